@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.25)
+project(Sardonyx VERSION 0.1.0 DESCRIPTION "An ONNX inference engine" LANGUAGES CXX)
+
+option(SARDONYX_BUILD_TOOLS "Build onnx_run" ON)
+option(SARDONYX_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(SARDONYX_BUILD_TESTS "Build the C++ tests" OFF)
+option(SARDONYX_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(SARDONYX_BUILD_PYTHON "Build the Python module" OFF)
+option(SARDONYX_WARNINGS_AS_ERRORS "Stop the build at a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(hwy REQUIRED)
+find_package(Protobuf REQUIRED)
+
+include(cmake/Components.cmake)
+
+# A folder includes only from those before it.
+add_subdirectory(core)
+add_subdirectory(allocators)
+add_subdirectory(kernels)
+add_subdirectory(graph)
+add_subdirectory(optimizer)
+add_subdirectory(providers)
+add_subdirectory(runtime)
+
+get_property(components GLOBAL PROPERTY SARDONYX_COMPONENTS)
+
+add_library(sardonyx SHARED)
+add_library(Sardonyx::sardonyx ALIAS sardonyx)
+target_link_libraries(sardonyx PRIVATE ${components})
+target_include_directories(sardonyx PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(sardonyx PUBLIC cxx_std_20)
+target_link_options(sardonyx PRIVATE LINKER:--no-undefined)
+
+# The same objects with their internals visible, for tests and benchmarks.
+add_library(sardonyx_internals STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(sardonyx_internals PUBLIC ${components})
+
+if(SARDONYX_BUILD_PYTHON)
+    add_subdirectory(bindings/python)
+endif()
+if(SARDONYX_BUILD_TOOLS)
+    add_subdirectory(tools)
+endif()
+if(SARDONYX_BUILD_EXAMPLES)
+    add_subdirectory(examples)
+endif()
+if(SARDONYX_BUILD_BENCHMARKS)
+    add_subdirectory(bench)
+endif()
+if(SARDONYX_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,20 @@
+# Compiler settings for all of our own code.
+add_library(sardonyx_settings INTERFACE)
+target_compile_features(sardonyx_settings INTERFACE cxx_std_20)
+target_compile_options(sardonyx_settings INTERFACE
+    -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers
+    $<$<BOOL:${SARDONYX_WARNINGS_AS_ERRORS}>:-Werror>)
+
+# sardonyx_component(NAME SOURCES ... [USES folders...] [LIBRARIES third-party...])
+#
+# One folder of the engine, as the object library sardonyx_NAME. Third-party libraries stay private to it.
+function(sardonyx_component name)
+    cmake_parse_arguments(PARSE_ARGV 1 component "" "" "SOURCES;USES;LIBRARIES")
+    list(TRANSFORM component_USES PREPEND sardonyx_)
+    add_library(sardonyx_${name} OBJECT ${component_SOURCES})
+    target_include_directories(sardonyx_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+    target_link_libraries(sardonyx_${name}
+        PUBLIC sardonyx_settings fmt::fmt ${component_USES}
+        PRIVATE ${component_LIBRARIES})
+    set_property(GLOBAL APPEND PROPERTY SARDONYX_COMPONENTS sardonyx_${name})
+endfunction()

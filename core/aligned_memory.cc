@@ -1,0 +1,49 @@
+#include "core/aligned_memory.h"
+
+#include <sys/mman.h>
+
+#include <new>
+
+#include "core/checked_arithmetic.h"
+#include "core/fail.h"
+
+namespace sardonyx {
+namespace {
+
+constexpr std::size_t kHugePageSize = std::size_t{2} << 20;
+
+}  // namespace
+
+void AlignedDelete::operator()(std::byte* memory) const noexcept {
+    ::operator delete(memory, std::align_val_t{kAlignment});
+}
+
+AlignedBytes allocate_aligned(std::size_t size) {
+    void* memory = ::operator new(size, std::align_val_t{kAlignment}, std::nothrow);
+    if (memory == nullptr) {
+        fail(ErrorCode::kOutOfMemory, "out of memory: cannot allocate {} bytes", size);
+    }
+    return AlignedBytes(static_cast<std::byte*>(memory));
+}
+
+void Pages::Unmap::operator()(void* address) const noexcept {
+    munmap(address, size);
+}
+
+Pages::Pages(std::size_t size) : mapping_(nullptr, Unmap{0}) {
+    const bool huge = size >= kHugePageSize;
+    std::size_t mapped_size = checked_add(size, huge ? kHugePageSize : kAlignment);
+    void* address = mmap(nullptr, mapped_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (address == MAP_FAILED) {
+        fail(ErrorCode::kOutOfMemory, "out of memory: cannot map {} bytes", size);
+    }
+    mapping_ = {address, Unmap{mapped_size}};
+    if (huge) {
+        std::align(kHugePageSize, size, address, mapped_size);
+        // Only advice, so a refusal is harmless. A part-filled huge page at the end would waste memory.
+        madvise(address, size - size % kHugePageSize, MADV_HUGEPAGE);
+    }
+    bytes_ = {static_cast<std::byte*>(address), size};
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+namespace sardonyx {
+
+/// A cache line, and the widest vector register.
+inline constexpr std::size_t kAlignment = 64;
+
+struct AlignedDelete {
+    void operator()(std::byte* memory) const noexcept;
+};
+
+using AlignedBytes = std::unique_ptr<std::byte, AlignedDelete>;
+
+/// Uninitialised heap memory. Throws `kOutOfMemory`.
+AlignedBytes allocate_aligned(std::size_t size);
+
+/// Zeroed pages straight from the system, which count as resident only once touched and go back to it on destruction.
+/// They are huge pages where the size and the system allow, which saves page faults and TLB misses.
+class Pages {
+public:
+    explicit Pages(std::size_t size);
+
+    [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+
+private:
+    struct Unmap {
+        std::size_t size;
+        void operator()(void* address) const noexcept;
+    };
+
+    std::unique_ptr<void, Unmap> mapping_;
+    std::span<std::byte> bytes_;
+};
+
+}  // namespace sardonyx

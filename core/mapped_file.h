@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+namespace sardonyx {
+
+/// A whole file, mapped for reading.
+class MappedFile : public std::enable_shared_from_this<MappedFile> {
+public:
+    /// Throws `kFileError` with the path and the cause.
+    explicit MappedFile(const std::filesystem::path& path);
+    MappedFile(const MappedFile&) = delete;
+    MappedFile& operator=(const MappedFile&) = delete;
+    ~MappedFile();
+
+    [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+
+    /// Keeps the mapping alive for a reader of `part`. When the lease ends, those pages leave the process's resident
+    /// memory. The file must be owned by a `shared_ptr`.
+    [[nodiscard]] std::shared_ptr<const void> lease(std::span<const std::byte> part) const;
+
+private:
+    void release_pages(std::span<const std::byte> part) const;
+
+    std::span<std::byte> bytes_;
+};
+
+}  // namespace sardonyx

@@ -1,0 +1,126 @@
+#include "sardonyx/tensor.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/aligned_memory.h"
+#include "core/element_traits.h"
+#include "core/fail.h"
+#include "core/shape.h"
+
+namespace sardonyx {
+
+struct Tensor::Storage {
+    Storage(ElementType element_type, ShapeArgument dims)
+        : type(element_type_from_number(static_cast<int64_t>(element_type))),
+          shape(dims),
+          count(sardonyx::element_count(dims)),
+          byte_size(storage_size(type, count)) {}
+
+    ElementType type;
+    Shape shape;
+    int64_t count;
+    size_t byte_size;
+    Device device;
+
+    const void* data = nullptr;
+    void* mutable_data = nullptr;
+    bool writable = false;
+
+    // At most one of these holds the elements.
+    AlignedBytes bytes;
+    std::vector<std::string> strings;
+    std::shared_ptr<const void> owner;
+
+    void allow_writes(void* elements) {
+        data = elements;
+        mutable_data = elements;
+        writable = true;
+    }
+};
+
+Tensor::Tensor(std::shared_ptr<Storage> storage) noexcept : storage_(std::move(storage)) {}
+
+Tensor::Tensor(ElementType type, ShapeArgument shape) : Tensor(uninitialized(type, shape)) {
+    if (type != ElementType::kString) {
+        std::memset(mutable_data(), 0, byte_size());
+    }
+}
+
+Tensor Tensor::uninitialized(ElementType type, ShapeArgument shape) {
+    auto storage = std::make_shared<Storage>(type, shape);
+    if (type == ElementType::kString) {
+        storage->strings.resize(static_cast<size_t>(storage->count));
+        storage->allow_writes(storage->strings.data());
+    } else {
+        storage->bytes = allocate_aligned(storage->byte_size);
+        storage->allow_writes(storage->bytes.get());
+    }
+    return Tensor(std::move(storage));
+}
+
+Tensor Tensor::borrow(ElementType type, ShapeArgument shape, const void* data, size_t byte_size,
+                      std::shared_ptr<const void> owner) {
+    auto storage = std::make_shared<Storage>(type, shape);
+    if (byte_size != storage->byte_size) {
+        fail(ErrorCode::kInvalidArgument, "a {} tensor of shape {} takes {} bytes, but {} were given", type_name(type),
+             to_string(shape), storage->byte_size, byte_size);
+    }
+    require(data != nullptr || byte_size == 0, "a tensor cannot borrow a null pointer");
+    storage->data = data;
+    storage->owner = std::move(owner);
+    return Tensor(std::move(storage));
+}
+
+Tensor Tensor::borrow(ElementType type, ShapeArgument shape, void* data, size_t byte_size,
+                      std::shared_ptr<const void> owner) {
+    const Tensor tensor = borrow(type, shape, static_cast<const void*>(data), byte_size, std::move(owner));
+    tensor.storage_->allow_writes(data);
+    return tensor;
+}
+
+Tensor Tensor::clone() const {
+    Tensor copy = uninitialized(type(), shape());
+    if (type() == ElementType::kString) {
+        std::ranges::copy(values<std::string>(), copy.mutable_values<std::string>().begin());
+    } else if (byte_size() != 0) {
+        std::memcpy(copy.mutable_data(), data(), byte_size());
+    }
+    return copy;
+}
+
+ElementType Tensor::type() const noexcept {
+    return storage_->type;
+}
+
+std::span<const int64_t> Tensor::shape() const noexcept {
+    return storage_->shape;
+}
+
+size_t Tensor::element_count() const noexcept {
+    return static_cast<size_t>(storage_->count);
+}
+
+Device Tensor::device() const noexcept {
+    return storage_->device;
+}
+
+size_t Tensor::byte_size() const noexcept {
+    return storage_->byte_size;
+}
+
+const void* Tensor::data() const noexcept {
+    return storage_->data;
+}
+
+void* Tensor::mutable_data() {
+    require(storage_->writable, "this tensor borrows read-only memory: clone it to write");
+    return storage_->mutable_data;
+}
+
+void Tensor::require_type(ElementType wanted) const {
+    require(wanted == type(), "this tensor holds {}, not {}", type_name(type()), type_name(wanted));
+}
+
+}  // namespace sardonyx
