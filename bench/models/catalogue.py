@@ -1,0 +1,95 @@
+"""Every model, and the sets that group them.
+
+A cached file is found by name alone: after changing a recipe or a network, export it again with `--force`.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from bench.models.inputs import Features, Images, Inputs, Tokens
+from bench.models.recipe import Download, Export, Exporter, Recipe
+
+SMALL_VOCABULARY = 1000
+
+_BERT_TOKENS = Tokens(vocabulary=30522, has_segments=True)
+_SMALL_TOKENS = Tokens(SMALL_VOCABULARY)
+_SMALL_BERT_TOKENS = Tokens(SMALL_VOCABULARY, has_segments=True)
+_SMALL_ROBERTA_TOKENS = Tokens(SMALL_VOCABULARY, padding_token=1)
+
+
+def _full_size(name: str, inputs: Inputs) -> Recipe:
+    return Recipe(name, Export(f"full_size.{name}"), inputs)
+
+
+def _variants(network: str, inputs: Inputs, torchscript: Sequence[int], dynamo: Sequence[int]) -> list[Recipe]:
+    """One recipe for each of the opsets given for each exporter."""
+    family = network.rpartition(".")[2]
+    recipes = []
+    for exporter, opsets in ((Exporter.TORCHSCRIPT, torchscript), (Exporter.DYNAMO, dynamo)):
+        for opset in opsets:
+            recipes.append(Recipe(f"{family}_{exporter.value}_{opset}", Export(network, exporter, opset), inputs))
+    return recipes
+
+
+HEADLINE = [
+    _full_size("resnet50", Images()),
+    _full_size("mobilenet_v2", Images()),
+    _full_size("minilm", _BERT_TOKENS),
+    _full_size("bert_base", _BERT_TOKENS),
+]
+
+FLOAT = [
+    *HEADLINE,
+    _full_size("efficientnet_b0", Images()),
+    _full_size("convnext_tiny", Images()),
+    _full_size("vit_b_16", Images()),
+    _full_size("whisper_tiny_encoder", Features((80, 3000))),
+]
+
+OVERHEAD = [_full_size("mlp", Features((32,)))]
+
+# The TorchScript exporter stops at opset 20, and the dynamo exporter starts at 18.
+COVERAGE = [
+    *_variants("encoders.bert_eager", _SMALL_BERT_TOKENS, torchscript=[11, 13, 17, 20], dynamo=[18, 23]),
+    *_variants("encoders.bert_sdpa", _SMALL_BERT_TOKENS, torchscript=[14, 17, 20], dynamo=[18, 20, 23]),
+    *_variants("encoders.distilbert", _SMALL_TOKENS, torchscript=[14], dynamo=[21]),
+    *_variants("encoders.roberta", _SMALL_ROBERTA_TOKENS, torchscript=[16], dynamo=[22]),
+    *_variants("encoders.albert", _SMALL_BERT_TOKENS, torchscript=[15], dynamo=[20]),
+    *_variants("encoders.electra", _SMALL_BERT_TOKENS, torchscript=[18], dynamo=[19]),
+    *_variants("encoders.mpnet", _SMALL_ROBERTA_TOKENS, torchscript=[12], dynamo=[18]),
+    *_variants("encoders.deberta_v2", _SMALL_TOKENS, torchscript=[17], dynamo=[20]),
+    *_variants("encoders.modernbert", _SMALL_TOKENS, torchscript=[17], dynamo=[18, 23]),
+    *_variants("encoders.t5_encoder", _SMALL_TOKENS, torchscript=[14], dynamo=[18, 23]),
+    *_variants("encoders.vit_encoder", Images(48), torchscript=[19], dynamo=[23]),
+    Recipe("minilm_published", Download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), _BERT_TOKENS),
+    *_variants("classifiers.alexnet", Images(224), torchscript=[11], dynamo=[18]),
+    *_variants("classifiers.vgg", Images(112), torchscript=[12], dynamo=[19]),
+    *_variants("classifiers.resnet", Images(97), torchscript=[11], dynamo=[18]),
+    *_variants("classifiers.resnext", Images(75), torchscript=[13], dynamo=[22]),
+    *_variants("classifiers.densenet", Images(96), torchscript=[11, 15], dynamo=[20]),
+    *_variants("classifiers.squeezenet", Images(101), torchscript=[12], dynamo=[21]),
+    *_variants("classifiers.googlenet", Images(112), torchscript=[16], dynamo=[18]),
+    *_variants("classifiers.inception", Images(139), torchscript=[11], dynamo=[22]),
+    *_variants("classifiers.shufflenet", Images(128), torchscript=[11, 17], dynamo=[18]),
+    *_variants("classifiers.mobilenet_v3", Images(127), torchscript=[11, 14], dynamo=[23]),
+    *_variants("classifiers.mnasnet", Images(96), torchscript=[18], dynamo=[19]),
+    *_variants("classifiers.efficientnet", Images(83), torchscript=[13], dynamo=[21]),
+    *_variants("classifiers.regnet", Images(90), torchscript=[19], dynamo=[20]),
+    *_variants("classifiers.convnext", Images(64), torchscript=[11, 20], dynamo=[18, 23]),
+    *_variants("classifiers.vit", Images(48), torchscript=[14], dynamo=[18, 23]),
+    *_variants("classifiers.swin", Images(56), torchscript=[17], dynamo=[20]),
+    *_variants("classifiers.swin_v2", Images(56), torchscript=[13], dynamo=[18]),
+    *_variants("classifiers.maxvit", Images(64), torchscript=[17], dynamo=[18]),
+]
+
+SETS = {"headline": HEADLINE, "float": FLOAT, "overhead": OVERHEAD, "coverage": COVERAGE}
+RECIPES = {recipe.name: recipe for recipes in SETS.values() for recipe in recipes}
+
+
+def select(set_names: Iterable[str], model_names: Iterable[str]) -> list[Recipe]:
+    """The models of the given sets and the ones named, each once. Raises `LookupError` for an unknown model."""
+    names = [recipe.name for set_name in set_names for recipe in SETS[set_name]]
+    names.extend(model_names)
+    unknown = [name for name in names if name not in RECIPES]
+    if unknown:
+        raise LookupError(f"unknown model {', '.join(unknown)}; `python -m bench.models list` shows the catalogue")
+    return [RECIPES[name] for name in dict.fromkeys(names)]

@@ -1,0 +1,69 @@
+"""Writes a PyTorch network as ONNX, with dynamic batch and sequence dimensions."""
+
+import importlib
+import warnings
+from pathlib import Path
+
+import torch
+
+from bench.models.inputs import Inputs, InputSize
+from bench.models.recipe import Export, Exporter
+
+# Tracing freezes a dimension of size 1, and Transformers drops an attention mask that masks nothing.
+_TRACED_SIZE = InputSize(batch=2, sequence=12, padded=True)
+
+
+def export(source: Export, inputs: Inputs, destination: Path) -> None:
+    """Builds the network from a fixed seed and writes it to `destination`, with any external data beside it."""
+    torch.manual_seed(0)
+    network = _build(source.network).eval()
+    example = tuple(torch.from_numpy(array) for array in inputs.make(_TRACED_SIZE).values())
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Tracing warns about each Python condition in the network's code.
+        if source.exporter is Exporter.TORCHSCRIPT:
+            _export_with_torchscript(network, example, inputs, source.opset, destination)
+        else:
+            _export_with_dynamo(network, example, inputs, source.opset, destination)
+
+
+def _build(qualified_name: str) -> torch.nn.Module:
+    module_name, _, function_name = qualified_name.partition(".")
+    module = importlib.import_module(f"bench.models.networks.{module_name}")
+    network: torch.nn.Module = getattr(module, function_name)()
+    return network
+
+
+def _export_with_torchscript(
+    network: torch.nn.Module, example: tuple[torch.Tensor, ...], inputs: Inputs, opset: int, destination: Path
+) -> None:
+    input_axes = {name: dict(enumerate(axes)) for name, axes in inputs.dynamic_axes().items()}
+    # Every network's output leads with the same dynamic dimensions as its inputs.
+    output_axes = next(iter(input_axes.values()))
+    torch.onnx.export(
+        network,
+        example,
+        destination,
+        dynamo=False,
+        opset_version=opset,
+        input_names=list(input_axes),
+        output_names=["output"],
+        dynamic_axes={**input_axes, "output": output_axes},
+    )
+
+
+def _export_with_dynamo(
+    network: torch.nn.Module, example: tuple[torch.Tensor, ...], inputs: Inputs, opset: int, destination: Path
+) -> None:
+    torch.onnx.export(
+        network,
+        example,
+        destination,
+        dynamo=True,
+        opset_version=opset,
+        input_names=list(inputs.dynamic_axes()),
+        output_names=["output"],
+        dynamic_shapes=[dict(enumerate(axes)) for axes in inputs.dynamic_axes().values()],
+        external_data=True,
+        verbose=False,
+    )

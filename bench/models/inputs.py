@@ -1,0 +1,95 @@
+"""Seeded inputs that resemble real ones, for any batch size and sequence length."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Feeds = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class InputSize:
+    """The dynamic dimensions of a model's inputs. Models without tokens ignore `sequence` and `padded`."""
+
+    batch: int = 1
+    sequence: int = 128
+    padded: bool = False
+
+
+class Inputs(Protocol):
+    """A kind of model input."""
+
+    def dynamic_axes(self) -> dict[str, tuple[str, ...]]:
+        """Maps each input, in the model's order, to the names of its leading dynamic dimensions."""
+
+    def make(self, size: InputSize, seed: int = 0) -> Feeds:
+        """Returns the same arrays for the same size and seed."""
+
+
+@dataclass(frozen=True)
+class Images:
+    """Normalised square RGB images."""
+
+    side: int = 224
+
+    def dynamic_axes(self) -> dict[str, tuple[str, ...]]:
+        return {"image": ("batch",)}
+
+    def make(self, size: InputSize, seed: int = 0) -> Feeds:
+        # White noise alone averages out in a network's pooling, which would give every image the same answer.
+        # Photographs have structure at every scale, so patches of several sizes are added up.
+        random = np.random.default_rng(seed)
+        image = np.zeros((size.batch, 3, self.side, self.side))
+        for patches_per_side in (1, 4, 16, self.side):
+            colours = random.normal(scale=0.5, size=(size.batch, 3, patches_per_side, patches_per_side))
+            patch_of_pixel = np.arange(self.side) * patches_per_side // self.side
+            image += colours.take(patch_of_pixel, axis=2).take(patch_of_pixel, axis=3)
+        return {"image": image.astype(np.float32)}
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Token identifiers with an attention mask and, for the BERT family, segment identifiers."""
+
+    vocabulary: int
+    has_segments: bool = False
+    padding_token: int = 0
+
+    def dynamic_axes(self) -> dict[str, tuple[str, ...]]:
+        names = ["input_ids", "attention_mask"]
+        if self.has_segments:
+            names.append("token_type_ids")
+        return dict.fromkeys(names, ("batch", "sequence"))
+
+    def make(self, size: InputSize, seed: int = 0) -> Feeds:
+        random = np.random.default_rng(seed)
+        first_word = self.vocabulary // 16  # Vocabularies begin with special and unused tokens.
+        words = random.integers(first_word, self.vocabulary, size=(size.batch, size.sequence))
+
+        lengths = np.full((size.batch, 1), size.sequence)
+        if size.padded and size.sequence > 1:
+            lengths = random.integers(size.sequence // 2, size.sequence, size=(size.batch, 1))
+            lengths[1:2] = size.sequence  # A tokenizer pads a batch to its longest row.
+        positions = np.arange(size.sequence)
+        is_word = positions < lengths
+
+        feeds = {"input_ids": np.where(is_word, words, self.padding_token), "attention_mask": is_word}
+        if self.has_segments:
+            feeds["token_type_ids"] = is_word & (positions >= lengths // 2)
+        return {name: array.astype(np.int64) for name, array in feeds.items()}
+
+
+@dataclass(frozen=True)
+class Features:
+    """A batch of real-valued arrays of one shape, such as table rows or spectrograms."""
+
+    shape: tuple[int, ...]
+
+    def dynamic_axes(self) -> dict[str, tuple[str, ...]]:
+        return {"features": ("batch",)}
+
+    def make(self, size: InputSize, seed: int = 0) -> Feeds:
+        random = np.random.default_rng(seed)
+        return {"features": random.normal(scale=0.5, size=(size.batch, *self.shape)).astype(np.float32)}

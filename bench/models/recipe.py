@@ -1,0 +1,45 @@
+"""What it takes to make a model's file."""
+
+import enum
+from dataclasses import dataclass
+
+from bench.models.inputs import Inputs
+
+
+class Exporter(enum.Enum):
+    """PyTorch's two ONNX exporters. They spell the same network with different operators."""
+
+    TORCHSCRIPT = "torchscript"
+    DYNAMO = "dynamo"  # Its files keep their weights in external data.
+
+
+@dataclass(frozen=True)
+class Export:
+    """A PyTorch network. `network` is `module.function` in `bench.models.networks`, so that naming it imports nothing."""
+
+    network: str
+    exporter: Exporter = Exporter.TORCHSCRIPT
+    opset: int = 17
+
+    def __str__(self) -> str:
+        return f"{self.exporter.value}, opset {self.opset}"
+
+
+@dataclass(frozen=True)
+class Download:
+    """An ONNX file published on Hugging Face."""
+
+    repository: str
+    filename: str
+
+    def __str__(self) -> str:
+        return f"published by {self.repository}"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A model of the catalogue: the name of its file in the cache, where it comes from and what it takes."""
+
+    name: str
+    source: Export | Download
+    inputs: Inputs

@@ -1,0 +1,239 @@
+#include "core/npy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cstring>
+#include <optional>
+#include <string_view>
+
+#include "core/aligned_memory.h"
+#include "core/element_traits.h"
+#include "core/fail.h"
+#include "core/geometry.h"
+#include "core/rounding.h"
+
+namespace sardonyx {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+
+struct TypeCode {
+    std::string_view code;
+    ElementType type;
+};
+
+constexpr auto kTypeCodes = std::to_array<TypeCode>({
+    {"b1", ElementType::kBool},
+    {"i1", ElementType::kInt8},
+    {"i2", ElementType::kInt16},
+    {"i4", ElementType::kInt32},
+    {"i8", ElementType::kInt64},
+    {"u1", ElementType::kUInt8},
+    {"u2", ElementType::kUInt16},
+    {"u4", ElementType::kUInt32},
+    {"u8", ElementType::kUInt64},
+    {"f2", ElementType::kFloat16},
+    {"f4", ElementType::kFloat32},
+    {"f8", ElementType::kFloat64},
+    {"c8", ElementType::kComplex64},
+    {"c16", ElementType::kComplex128},
+});
+
+struct Header {
+    ElementType type = ElementType::kUndefined;
+    bool big_endian = false;
+    std::optional<bool> fortran_order;
+    std::optional<Shape> shape;
+};
+
+/// Reads the header, which is a Python literal: `{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }`.
+class HeaderParser {
+public:
+    explicit HeaderParser(std::string_view text) : rest_(text) {}
+
+    Header parse() {
+        Header header;
+        expect("{");
+        while (!accept("}")) {
+            read_entry(header);
+            accept(",");
+        }
+        require(header.type != ElementType::kUndefined && header.fortran_order && header.shape,
+                "the .npy header must have 'descr', 'fortran_order' and 'shape'");
+        return header;
+    }
+
+private:
+    void read_entry(Header& header) {
+        const std::string_view key = read_string();
+        expect(":");
+        if (key == "descr") {
+            read_type(header);
+        } else if (key == "fortran_order") {
+            header.fortran_order = read_boolean();
+        } else {
+            require(key == "shape", "the .npy header has the unknown key '{}'", key);
+            header.shape = read_shape();
+        }
+    }
+
+    void read_type(Header& header) {
+        require(!accept("["), "the .npy file holds a structured array, but only plain numbers can be read");
+        const std::string_view descriptor = read_string();
+        const std::size_t order_length = descriptor.find_first_of("<>|=") == 0 ? 1 : 0;
+        const auto* entry = std::ranges::find(kTypeCodes, descriptor.substr(order_length), &TypeCode::code);
+        require(entry != kTypeCodes.end(), "the .npy file has dtype '{}', but only numbers and bool can be read",
+                descriptor);
+        header.type = entry->type;
+        header.big_endian = descriptor.starts_with('>');
+    }
+
+    bool read_boolean() {
+        if (accept("True")) {
+            return true;
+        }
+        expect("False");
+        return false;
+    }
+
+    Shape read_shape() {
+        Shape shape;
+        expect("(");
+        while (!accept(")")) {
+            int64_t size = 0;
+            const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), size);
+            require(error == std::errc(), "the .npy header is malformed: expected the size of an axis");
+            rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+            shape.push_back(size);
+            accept("L");  // Python 2 wrote long integers with this suffix.
+            accept(",");
+        }
+        return shape;
+    }
+
+    std::string_view read_string() {
+        const char quote = accept("\"") ? '"' : '\'';
+        if (quote == '\'') {
+            expect("'");
+        }
+        const std::size_t length = rest_.find(quote);
+        require(length != std::string_view::npos, "the .npy header is malformed: a string does not end");
+        const std::string_view text = rest_.substr(0, length);
+        rest_.remove_prefix(length + 1);
+        return text;
+    }
+
+    bool accept(std::string_view token) {
+        rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+        if (!rest_.starts_with(token)) {
+            return false;
+        }
+        rest_.remove_prefix(token.size());
+        return true;
+    }
+
+    void expect(std::string_view token) { require(accept(token), "the .npy header is malformed: expected {}", token); }
+
+    std::string_view rest_;
+};
+
+/// Removes the first `size` bytes of `file` and returns them.
+std::string_view take(std::string_view& file, std::size_t size) {
+    require(size <= file.size(), "the .npy file is cut short within its header");
+    const std::string_view front = file.substr(0, size);
+    file.remove_prefix(size);
+    return front;
+}
+
+/// Leaves only the elements in `file`.
+Header take_header(std::string_view& file) {
+    require(file.starts_with(kMagic), "this is not a .npy file: it does not start with NumPy's signature");
+    file.remove_prefix(kMagic.size());
+    const int version = static_cast<unsigned char>(take(file, 2).front());
+    require(version >= 1 && version <= 3, "the .npy file has version {}, but only 1 to 3 can be read", version);
+
+    const std::string_view length_field = take(file, version == 1 ? 2 : 4);
+    std::uint32_t length = 0;
+    std::memcpy(&length, length_field.data(), length_field.size());
+    return HeaderParser(take(file, length)).parse();
+}
+
+void copy_from_fortran_order(std::string_view elements, Tensor& tensor) {
+    Shape last_axis_first;
+    for (size_t axis = tensor.shape().size(); axis-- > 0;) {
+        last_axis_first.push_back(static_cast<int64_t>(axis));
+    }
+    const Geometry source = Geometry::dense(tensor.type(), Shape(tensor.shape()), Layout(last_axis_first));
+    const size_t size = element_size(tensor.type());
+    auto* target = static_cast<char*>(tensor.mutable_data());
+    for (size_t index = 0; index < tensor.element_count(); ++index) {
+        const auto position = static_cast<size_t>(source.offset_of(static_cast<int64_t>(index)));
+        elements.copy(target + index * size, size, position * size);
+    }
+}
+
+void reverse_byte_order(std::span<char> bytes, ElementType type) {
+    const bool complex = type == ElementType::kComplex64 || type == ElementType::kComplex128;
+    const size_t number_size = element_size(type) / (complex ? 2 : 1);
+    for (size_t offset = 0; offset < bytes.size(); offset += number_size) {
+        std::ranges::reverse(bytes.subspan(offset, number_size));
+    }
+}
+
+}  // namespace
+
+Tensor decode_npy(std::span<const std::byte> file) {
+    std::string_view elements(reinterpret_cast<const char*>(file.data()), file.size());
+    const Header header = take_header(elements);
+    const Shape& shape = *header.shape;
+
+    // Checked before allocating, so that a damaged header cannot ask for more memory than the file holds.
+    const size_t byte_size = storage_size(header.type, element_count(shape));
+    require(elements.size() >= byte_size, "the .npy file is cut short: {} {} takes {} bytes, but it holds {}",
+            type_name(header.type), to_string(shape), byte_size, elements.size());
+
+    Tensor tensor = Tensor::uninitialized(header.type, shape);
+    const std::span<char> bytes(static_cast<char*>(tensor.mutable_data()), byte_size);
+    if (*header.fortran_order) {
+        copy_from_fortran_order(elements, tensor);
+    } else {
+        elements.copy(bytes.data(), byte_size);
+    }
+    if (header.big_endian) {
+        reverse_byte_order(bytes, header.type);
+    }
+    if (header.type == ElementType::kBool) {
+        // NumPy takes any other byte as true, but C++ allows only 1.
+        std::ranges::replace_if(bytes, [](char byte) { return byte != 0; }, char{1});
+    }
+    return tensor;
+}
+
+std::string encode_npy(const Tensor& tensor) {
+    const auto* entry = std::ranges::find(kTypeCodes, tensor.type(), &TypeCode::type);
+    require(entry != kTypeCodes.end(), "a {} tensor cannot be written as .npy: use .pb", type_name(tensor.type()));
+
+    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                     element_size(tensor.type()) == 1 ? '|' : '<', entry->code,
+                                     fmt::join(tensor.shape(), ", "), tensor.shape().size() == 1 ? "," : "");
+
+    // Version 1 is enough, since the rank limit keeps the header far below 64 kB. Padding aligns the elements.
+    constexpr size_t kPrefixSize = kMagic.size() + 4;
+    header.resize(round_up(kPrefixSize + header.size() + 1, kAlignment) - kPrefixSize, ' ');
+    header.back() = '\n';
+
+    std::string file(kMagic);
+    file.reserve(kPrefixSize + header.size() + tensor.byte_size());
+    file += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
+    file += header;
+    file += std::string_view(static_cast<const char*>(tensor.data()), tensor.byte_size());
+    return file;
+}
+
+}  // namespace sardonyx

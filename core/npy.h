@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "sardonyx/tensor.h"
+
+// NumPy's `.npy` format, for the numeric types and bool.
+
+namespace sardonyx {
+
+/// Reads versions 1 to 3, in either axis order and either byte order. The result owns its memory.
+Tensor decode_npy(std::span<const std::byte> file);
+
+/// Throws for an element type that NumPy lacks, and for strings.
+std::string encode_npy(const Tensor& tensor);
+
+}  // namespace sardonyx
