@@ -1,0 +1,6 @@
+add_executable(machine_limits machine_limits.cc)
+target_link_libraries(machine_limits PRIVATE sardonyx_settings fmt::fmt Threads::Threads)
+# The limits are the machine's, whatever the build type, and the peak needs each multiply fused with its add.
+target_compile_options(machine_limits PRIVATE -O2 -ffp-contract=fast)
+
+add_subdirectory(kernels)
