@@ -6,7 +6,9 @@ from bench.models import cache, catalogue
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.models", description="List or export the catalogue's models.")
+    parser = argparse.ArgumentParser(
+        prog="python -m bench.models", description="List or export the catalogue's models."
+    )
     parser.add_argument("command", choices=["list", "export"])
     parser.add_argument("models", nargs="*", metavar="MODEL", help="default: list all, export the headline set")
     parser.add_argument("--set", dest="sets", action="append", default=[], choices=catalogue.SETS, help="add a set")

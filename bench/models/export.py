@@ -1,4 +1,4 @@
-"""Writes a PyTorch network as ONNX, with dynamic batch and sequence dimensions."""
+"""Writes a PyTorch network as ONNX, with the dynamic dimensions that its inputs declare."""
 
 import importlib
 import warnings
@@ -37,9 +37,10 @@ def _build(qualified_name: str) -> torch.nn.Module:
 def _export_with_torchscript(
     network: torch.nn.Module, example: tuple[torch.Tensor, ...], inputs: Inputs, opset: int, destination: Path
 ) -> None:
-    input_axes = {name: dict(enumerate(axes)) for name, axes in inputs.dynamic_axes().items()}
-    # Every network's output leads with the same dynamic dimensions as its inputs.
-    output_axes = next(iter(input_axes.values()))
+    input_axes = inputs.dynamic_axes()
+    # Every network's output keeps the batch and sequence of its inputs, and pools an image's sides away.
+    first_input_axes = next(iter(input_axes.values()))
+    output_axes = {axis: name for axis, name in first_input_axes.items() if name in ("batch", "sequence")}
     torch.onnx.export(
         network,
         example,
@@ -63,7 +64,7 @@ def _export_with_dynamo(
         opset_version=opset,
         input_names=list(inputs.dynamic_axes()),
         output_names=["output"],
-        dynamic_shapes=[dict(enumerate(axes)) for axes in inputs.dynamic_axes().values()],
+        dynamic_shapes=list(inputs.dynamic_axes().values()),
         external_data=True,
         verbose=False,
     )

@@ -11,18 +11,19 @@ Feeds = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class InputSize:
-    """The dynamic dimensions of a model's inputs. Models without tokens ignore `sequence` and `padded`."""
+    """The dynamic dimensions of a model's inputs. A model ignores those that it lacks or has fixed."""
 
     batch: int = 1
     sequence: int = 128
     padded: bool = False
+    height_and_width: tuple[int, int] | None = None
 
 
 class Inputs(Protocol):
     """A kind of model input."""
 
-    def dynamic_axes(self) -> dict[str, tuple[str, ...]]:
-        """Maps each input, in the model's order, to the names of its leading dynamic dimensions."""
+    def dynamic_axes(self) -> dict[str, dict[int, str]]:
+        """Maps each input, in the model's order, to the positions and names of its dynamic dimensions."""
 
     def make(self, size: InputSize, seed: int = 0) -> Feeds:
         """Returns the same arrays for the same size and seed."""
@@ -30,22 +31,25 @@ class Inputs(Protocol):
 
 @dataclass(frozen=True)
 class Images:
-    """Normalised square RGB images."""
+    """Normalised RGB images: squares of one side, which is only the default if the model is `resizable`."""
 
     side: int = 224
+    resizable: bool = False
 
-    def dynamic_axes(self) -> dict[str, tuple[str, ...]]:
-        return {"image": ("batch",)}
+    def dynamic_axes(self) -> dict[str, dict[int, str]]:
+        return {"image": {0: "batch", 2: "height", 3: "width"} if self.resizable else {0: "batch"}}
 
     def make(self, size: InputSize, seed: int = 0) -> Feeds:
         # White noise alone averages out in a network's pooling, which would give every image the same answer.
         # Photographs have structure at every scale, so patches of several sizes are added up.
         random = np.random.default_rng(seed)
-        image = np.zeros((size.batch, 3, self.side, self.side))
-        for patches_per_side in (1, 4, 16, self.side):
+        height, width = size.height_and_width if self.resizable and size.height_and_width else (self.side, self.side)
+        image = np.zeros((size.batch, 3, height, width))
+        for patches_per_side in (1, 4, 16, max(height, width)):
             colours = random.normal(scale=0.5, size=(size.batch, 3, patches_per_side, patches_per_side))
-            patch_of_pixel = np.arange(self.side) * patches_per_side // self.side
-            image += colours.take(patch_of_pixel, axis=2).take(patch_of_pixel, axis=3)
+            patch_of_row = np.arange(height) * patches_per_side // height
+            patch_of_column = np.arange(width) * patches_per_side // width
+            image += colours.take(patch_of_row, axis=2).take(patch_of_column, axis=3)
         return {"image": image.astype(np.float32)}
 
 
@@ -57,11 +61,11 @@ class Tokens:
     has_segments: bool = False
     padding_token: int = 0
 
-    def dynamic_axes(self) -> dict[str, tuple[str, ...]]:
+    def dynamic_axes(self) -> dict[str, dict[int, str]]:
         names = ["input_ids", "attention_mask"]
         if self.has_segments:
             names.append("token_type_ids")
-        return dict.fromkeys(names, ("batch", "sequence"))
+        return {name: {0: "batch", 1: "sequence"} for name in names}
 
     def make(self, size: InputSize, seed: int = 0) -> Feeds:
         random = np.random.default_rng(seed)
@@ -87,8 +91,8 @@ class Features:
 
     shape: tuple[int, ...]
 
-    def dynamic_axes(self) -> dict[str, tuple[str, ...]]:
-        return {"features": ("batch",)}
+    def dynamic_axes(self) -> dict[str, dict[int, str]]:
+        return {"features": {0: "batch"}}
 
     def make(self, size: InputSize, seed: int = 0) -> Feeds:
         random = np.random.default_rng(seed)

@@ -15,7 +15,7 @@ class Exporter(enum.Enum):
 
 @dataclass(frozen=True)
 class Export:
-    """A PyTorch network. `network` is `module.function` in `bench.models.networks`, so that naming it imports nothing."""
+    """A PyTorch network. `network` is `module.function` in `bench.models.networks`, so naming it imports nothing."""
 
     network: str
     exporter: Exporter = Exporter.TORCHSCRIPT

@@ -36,7 +36,14 @@ def bert_sdpa() -> nn.Module:
 
 
 def distilbert() -> nn.Module:
-    return _text_encoder(transformers.DistilBertModel, "sdpa", dim=_WIDTH, n_heads=_HEADS, n_layers=_LAYERS, hidden_dim=_FEED_FORWARD_WIDTH)
+    return _text_encoder(
+        transformers.DistilBertModel,
+        "sdpa",
+        dim=_WIDTH,
+        n_heads=_HEADS,
+        n_layers=_LAYERS,
+        hidden_dim=_FEED_FORWARD_WIDTH,
+    )
 
 
 def roberta() -> nn.Module:

@@ -1,7 +1,7 @@
 """Random weights that behave like trained ones.
 
-Default initialisers hide mistakes: biases are zero, scales are one, some classifier heads are all zero, and an untrained
-BatchNorm lets activations vanish with depth.
+Default initialisers hide mistakes: biases are zero, scales are one, some classifier heads are all zero, and an
+untrained BatchNorm lets activations vanish with depth.
 """
 
 import torch
