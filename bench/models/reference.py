@@ -1,0 +1,53 @@
+"""The right answer for a model, which is unoptimised ONNX Runtime's, and the distance from it."""
+
+import importlib
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FLOAT32_TOLERANCE = 1e-4
+
+Outputs = Sequence[NDArray[Any]]
+
+
+def reference_session(model: Path, profile_prefix: Path | None = None) -> Any:
+    """A session that runs the file's nodes as they are written, and can record each in a profile."""
+    # The race's worker processes import this module too, and must not carry a second engine.
+    onnxruntime = importlib.import_module("onnxruntime")
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 3
+    if profile_prefix is not None:
+        options.enable_profiling = True
+        options.profile_file_prefix = str(profile_prefix)
+        options.add_session_config_entry("session.disable_prepacking", "1")  # A profile omits packed weights.
+    return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+
+
+def relative_error(actual: Outputs, expected: Outputs) -> float:
+    """The largest relative L2 error of any output, or infinity if one is not finite.
+
+    Raises `ValueError` if the outputs differ in number, type or shape.
+    """
+    actual_types, expected_types = _describe(actual), _describe(expected)
+    if actual_types != expected_types:
+        raise ValueError(f"expected {expected_types}, got {actual_types}")
+    return max(_relative_l2(ours, theirs) for ours, theirs in zip(actual, expected, strict=True))
+
+
+def _describe(outputs: Outputs) -> str:
+    return ", ".join(f"{output.dtype}{list(output.shape)}" for output in outputs)
+
+
+def _relative_l2(actual: NDArray[Any], expected: NDArray[Any]) -> float:
+    # Not np.linalg.norm: its BLAS threads would go on spinning while an engine is timed.
+    wide = expected.astype(np.float64)
+    distance = math.sqrt(np.square(actual - wide).sum())
+    length = math.sqrt(np.square(wide).sum())
+    if distance == 0:
+        return 0.0
+    return distance / length if length > 0 and math.isfinite(distance) else math.inf

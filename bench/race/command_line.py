@@ -1,0 +1,87 @@
+"""The options of `python -m bench`."""
+
+import argparse
+import importlib.util
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.models import catalogue
+from bench.race.cases import DEFAULT_SETS, Case, make_cases
+from bench.race.engines import ENGINES
+from bench.race.machine import DEFAULT_LIMITS_PROGRAM
+
+
+@dataclass(frozen=True)
+class Options:
+    cases: list[Case]
+    engines: list[str]  # The subject, then its peers.
+    threads: int
+    seconds: int
+    json_path: Path | None
+    limits_program: Path
+
+
+def parse_options(arguments: list[str] | None = None) -> Options:
+    """Exits with a message if the options are wrong, or name an engine that is not installed."""
+    parser = _make_parser()
+    parsed = parser.parse_intermixed_args(arguments)
+    try:
+        recipes = catalogue.select(parsed.sets, parsed.models) or catalogue.select(DEFAULT_SETS, [])
+    except LookupError as error:
+        parser.error(str(error))
+
+    engines = [parsed.against_itself] * 2 if parsed.against_itself else parsed.engines
+    for package in dict.fromkeys([*engines, "onnxruntime"]):  # ONNX Runtime also gives the expected outputs.
+        if importlib.util.find_spec(package) is None:
+            parser.error(f"the Python package {package} is missing; `./dev bench` provides all that a race needs")
+    if parsed.json and not parsed.json.parent.is_dir():
+        parser.error(f"the folder {parsed.json.parent} does not exist")
+
+    cases = make_cases(recipes, parsed.batch, parsed.sequence)
+    return Options(cases, engines, parsed.threads, parsed.seconds, parsed.json, parsed.limits_program)
+
+
+def _make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="./dev bench", description="Race inference engines on whole models.")
+    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"default: the sets {' and '.join(DEFAULT_SETS)}")
+    parser.add_argument("--set", dest="sets", action="append", default=[], choices=catalogue.SETS, help="add a set")
+    parser.add_argument("--batch", type=_positive, default=1, metavar="N", help="default: 1")
+    parser.add_argument("--sequence", type=_positive, metavar="N", help="tokens; default: 128, and also 16 for minilm")
+
+    lineup = parser.add_mutually_exclusive_group()
+    lineup.add_argument(
+        "--engines",
+        type=_engine_list,
+        default=list(ENGINES),
+        metavar="A,B,...",
+        help=f"the first is compared with the others; default: {','.join(ENGINES)}",
+    )
+    lineup.add_argument("--against-itself", choices=ENGINES, help="check the harness: every verdict should be a tie")
+
+    cores = len(os.sched_getaffinity(0))
+    parser.add_argument("--threads", type=_positive, default=min(2, cores), metavar="N", help="default: %(default)s")
+    parser.add_argument("--seconds", type=_positive, default=40, metavar="N", help="budget for each case; default: 40")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    parser.add_argument(
+        "--limits-program",
+        type=Path,
+        default=DEFAULT_LIMITS_PROGRAM,
+        metavar="FILE",
+        help="default: machine_limits from the release build",
+    )
+    return parser
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a positive integer, got {text!r}")
+    return int(text)
+
+
+def _engine_list(text: str) -> list[str]:
+    names = text.split(",")
+    for name in names:
+        if name not in ENGINES:
+            raise argparse.ArgumentTypeError(f"unknown engine {name!r}; choose from {', '.join(ENGINES)}")
+    return names

@@ -1,0 +1,55 @@
+"""The machine that a race runs on, and its measured limits."""
+
+import json
+import platform
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.race.workload import Workload
+
+DEFAULT_LIMITS_PROGRAM = Path(__file__).parents[2] / "build" / "release" / "bin" / "machine_limits"
+
+
+@dataclass(frozen=True)
+class Floor:
+    """The time that a model would take at one of the machine's limits."""
+
+    seconds: float
+    bound_by: str
+
+
+@dataclass(frozen=True)
+class Limits:
+    instruction_set: str
+    float32_flops: float
+    read_bytes_per_second: float
+
+    def floor(self, workload: Workload) -> Floor:
+        arithmetic = Floor(workload.flops / self.float32_flops, "arithmetic")
+        bandwidth = Floor(workload.weight_bytes / self.read_bytes_per_second, "bandwidth")
+        return arithmetic if arithmetic.seconds >= bandwidth.seconds else bandwidth
+
+
+@dataclass(frozen=True)
+class Machine:
+    cpu: str
+    threads: int
+    limits: Limits | None  # On that many threads.
+
+
+def measure_limits(program: Path, threads: int) -> Limits:
+    measured = json.loads(subprocess.run([program, str(threads)], check=True, stdout=subprocess.PIPE).stdout)
+    return Limits(measured["instruction_set"], measured["float32_flops"], measured["read_bytes_per_second"])
+
+
+def cpu_name(cpuinfo: str) -> str:
+    """Names the CPU that /proc/cpuinfo describes. Virtual machines hide the generation, which the numbers give away."""
+    fields: dict[str, str] = {}
+    for line in cpuinfo.splitlines():
+        key, _, value = line.partition(":")
+        fields.setdefault(key.strip(), value.strip())
+    name = fields.get("model name") or platform.machine()
+    if "cpu family" in fields and "model" in fields:
+        return f"{name} (family {fields['cpu family']}, model {fields['model']})"
+    return name

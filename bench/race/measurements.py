@@ -1,0 +1,38 @@
+"""What a race records about one engine on one case."""
+
+import array
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Measurements:
+    """Times are in seconds. Once `failure` is set, the rest is incomplete."""
+
+    engine: str
+    label: str  # Tells apart two entries of one engine.
+    version: str = ""
+    failure: str | None = None
+    error: float = 0.0  # Relative L2 against the reference, the worst of all heats.
+
+    # One for each heat. The peak is what loading and running add to the process once its imports are done.
+    first_result_times: list[float] = field(default_factory=list)
+    peak_bytes: list[int] = field(default_factory=list)
+    import_bytes: list[int] = field(default_factory=list)
+
+    round_times: list[float] = field(default_factory=list)  # The median latency of each burst.
+    latencies: "array.array[float]" = field(default_factory=lambda: array.array("d"))
+
+    def add_burst(self, latencies: Sequence[float]) -> None:
+        self.round_times.append(statistics.median(latencies))
+        self.latencies.extend(latencies)
+
+
+def make_entries(engines: Sequence[str]) -> list[Measurements]:
+    """Empty records for these engines. An engine that is named again gets a number."""
+    entries = []
+    for index, engine in enumerate(engines):
+        occurrence = engines[: index + 1].count(engine)
+        entries.append(Measurements(engine, label=engine if occurrence == 1 else f"{engine}#{occurrence}"))
+    return entries

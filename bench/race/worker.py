@@ -1,0 +1,103 @@
+"""The side of a race that runs in an engine's own process."""
+
+import array
+import ctypes
+import gc
+import signal
+import time
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.models.inputs import Feeds
+from bench.race.engines import ENGINES, Run
+
+# A load is several times slower after a few idle seconds, so every engine gets the same short pause before it.
+_PAUSE_SECONDS = 0.1
+
+_PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every engine in a race is given."""
+
+    model: Path
+    feeds: Feeds
+    threads: int
+
+
+@dataclass(frozen=True)
+class FirstResult:
+    version: str
+    seconds: float
+    outputs: list[NDArray[Any]]
+    interpreter_bytes: int  # Resident before the engine's library is imported.
+    import_bytes: int  # Added by that import.
+
+
+@dataclass(frozen=True)
+class Burst:
+    latencies: "array.array[float]"
+    peak_bytes: int  # The most that the process has had resident, the interpreter and imports included.
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+def serve(connection: Connection, engine_name: str, job: Job) -> None:
+    """Sends a `FirstResult`, then a `Burst` for each duration that it receives. An error is sent as a `Failure`."""
+    # A stopped process cannot notice that its parent is gone, so the kernel must end it.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        run, first_result = _start(engine_name, job)
+        connection.send(first_result)
+        gc.disable()
+        while True:
+            latencies = _time_burst(run, seconds=connection.recv())
+            connection.send(Burst(latencies, _memory_bytes("VmHWM")))
+    except Exception as error:  # Each engine has exception types of its own.
+        connection.send(Failure(f"{type(error).__name__}: {error}"))
+
+
+def _start(engine_name: str, job: Job) -> tuple[Run, FirstResult]:
+    interpreter_bytes = _memory_bytes("VmRSS")
+    engine = ENGINES[engine_name]()
+    import_bytes = _memory_bytes("VmRSS") - interpreter_bytes
+
+    time.sleep(_PAUSE_SECONDS)
+    start = time.perf_counter()
+    run = engine.load(job.model, job.feeds, job.threads)
+    outputs = run()
+    seconds = time.perf_counter() - start
+
+    arrays = [np.asarray(outputs[index]) for index in range(len(outputs))]
+    return run, FirstResult(engine.version, seconds, arrays, interpreter_bytes, import_bytes)
+
+
+def _time_burst(run: Run, seconds: float) -> "array.array[float]":
+    clock = time.perf_counter
+    latencies = array.array("d")
+    deadline = clock() + seconds
+    while True:
+        start = clock()
+        run()
+        end = clock()
+        latencies.append(end - start)
+        if end >= deadline:
+            break
+    # The first run wakes the threads and refills the caches. If it fills the burst alone, that cost is lost in it.
+    return latencies[1:] or latencies
+
+
+def _memory_bytes(field: str) -> int:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    kibibytes = next(line.split()[1] for line in lines if line.startswith(f"{field}:"))
+    return int(kibibytes) * 1024
