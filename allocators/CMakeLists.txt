@@ -1,0 +1,6 @@
+sardonyx_component(allocators
+    SOURCES
+        arena.cc
+        offset_planner.cc
+        weight_store.cc
+    USES core)
