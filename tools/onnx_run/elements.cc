@@ -1,0 +1,82 @@
+#include "tools/onnx_run/elements.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <cstring>
+
+#include "tools/onnx_run/narrow_float.h"
+#include "tools/onnx_run/refuse.h"
+
+namespace onnx_run {
+namespace {
+
+using sardonyx::ElementType;
+using sardonyx::Tensor;
+
+static_assert(std::endian::native == std::endian::little);
+
+/// The bits of an element that is at most 64 wide.
+std::uint64_t bits_at(const Tensor& tensor, std::size_t index) {
+    const std::size_t width = bit_width(tensor.type());
+    const std::size_t first_bit = index * width;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, static_cast<const std::byte*>(tensor.data()) + first_bit / 8, (width + 7) / 8);
+    return width < 8 ? (bits >> (first_bit % 8)) % (1U << width) : bits;
+}
+
+std::int64_t signed_at(const Tensor& tensor, std::size_t index) {
+    const std::size_t spare_bits = 64 - bit_width(tensor.type());
+    return static_cast<std::int64_t>(bits_at(tensor, index) << spare_bits) >> spare_bits;
+}
+
+}  // namespace
+
+Element element_at(const Tensor& tensor, std::size_t index) {
+    switch (tensor.type()) {
+        case ElementType::kFloat32:
+            return double{std::bit_cast<float>(static_cast<std::uint32_t>(bits_at(tensor, index)))};
+        case ElementType::kFloat64:
+            return std::bit_cast<double>(bits_at(tensor, index));
+        case ElementType::kBool:
+            return bits_at(tensor, index) != 0;
+        case ElementType::kInt2:
+        case ElementType::kInt4:
+        case ElementType::kInt8:
+        case ElementType::kInt16:
+        case ElementType::kInt32:
+        case ElementType::kInt64:
+            return signed_at(tensor, index);
+        case ElementType::kUInt2:
+        case ElementType::kUInt4:
+        case ElementType::kUInt8:
+        case ElementType::kUInt16:
+        case ElementType::kUInt32:
+        case ElementType::kUInt64:
+            return bits_at(tensor, index);
+        case ElementType::kString:
+            return std::string_view(tensor.values<std::string>()[index]);
+        default:
+            if (const NarrowFloat* format = NarrowFloat::of(tensor.type())) {
+                return format->decode(bits_at(tensor, index));
+            }
+            refuse("elements of type {} cannot be shown or compared", type_name(tensor.type()));
+    }
+}
+
+std::string to_string(const Element& element) {
+    if (const auto* real = std::get_if<double>(&element)) {
+        return fmt::format("{:.6g}", *real);
+    }
+    if (const auto* text = std::get_if<std::string_view>(&element)) {
+        return fmt::format("{:?}", *text);
+    }
+    return std::visit([](auto value) { return fmt::format("{}", value); }, element);
+}
+
+std::string type_and_shape(const Tensor& tensor) {
+    return fmt::format("{} [{}]", type_name(tensor.type()), fmt::join(tensor.shape(), ", "));
+}
+
+}  // namespace onnx_run

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "sardonyx/tensor.h"
+
+// Reading the elements of a tensor of any type.
+
+namespace onnx_run {
+
+/// One element, widened without loss.
+using Element = std::variant<bool, std::int64_t, std::uint64_t, double, std::string_view>;
+
+/// `index` counts in row-major order. Throws for complex numbers.
+Element element_at(const sardonyx::Tensor& tensor, std::size_t index);
+
+std::string to_string(const Element& element);
+
+/// Written as `float [1, 3, 224, 224]`.
+std::string type_and_shape(const sardonyx::Tensor& tensor);
+
+}  // namespace onnx_run

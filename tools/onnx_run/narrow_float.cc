@@ -1,0 +1,75 @@
+#include "tools/onnx_run/narrow_float.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+namespace onnx_run {
+namespace {
+
+using sardonyx::ElementType;
+using Specials = NarrowFloat::Specials;
+
+constexpr auto kFormats = std::to_array<NarrowFloat>({
+    {ElementType::kFloat16, 5, 10, 15, Specials::kIeee},
+    {ElementType::kBFloat16, 8, 7, 127, Specials::kIeee},
+    {ElementType::kFloat8E4M3FN, 4, 3, 7, Specials::kAllOnesIsNan},
+    {ElementType::kFloat8E4M3FNUZ, 4, 3, 8, Specials::kNegativeZeroIsNan},
+    {ElementType::kFloat8E5M2, 5, 2, 15, Specials::kIeee},
+    {ElementType::kFloat8E5M2FNUZ, 5, 2, 16, Specials::kNegativeZeroIsNan},
+    {ElementType::kFloat8E8M0, 8, 0, 127, Specials::kAllOnesIsNan},
+    {ElementType::kFloat4E2M1, 2, 1, 1, Specials::kNone},
+});
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+std::uint64_t power_of_two(int exponent) {
+    return std::uint64_t{1} << exponent;
+}
+
+/// Subnormal numbers share the exponent of the smallest normal one.
+int exponent_of(double value, int bias) {
+    return value == 0 ? 1 - bias : std::max(std::ilogb(value), 1 - bias);
+}
+
+}  // namespace
+
+const NarrowFloat* NarrowFloat::of(ElementType type) {
+    const auto* format = std::ranges::find(kFormats, type, &NarrowFloat::type);
+    return format == kFormats.end() ? nullptr : format;
+}
+
+double NarrowFloat::decode(std::uint64_t bits) const {
+    const std::uint64_t sign_bit = power_of_two(exponent_bits + mantissa_bits);
+    const double sign = (bits & sign_bit) != 0 ? -1 : 1;
+    const std::uint64_t magnitude = bits % sign_bit;
+    const std::uint64_t exponent = magnitude >> mantissa_bits;
+    const std::uint64_t mantissa = magnitude % power_of_two(mantissa_bits);
+
+    if (specials == Specials::kIeee && exponent == power_of_two(exponent_bits) - 1) {
+        return mantissa == 0 ? sign * kInfinity : kNan;
+    }
+    if ((specials == Specials::kAllOnesIsNan && magnitude == sign_bit - 1) ||
+        (specials == Specials::kNegativeZeroIsNan && bits == sign_bit)) {
+        return kNan;
+    }
+    if (exponent == 0 && mantissa_bits > 0) {
+        return sign * std::ldexp(mantissa, 1 - bias - mantissa_bits);
+    }
+    return sign * std::ldexp(power_of_two(mantissa_bits) + mantissa, static_cast<int>(exponent) - bias - mantissa_bits);
+}
+
+std::uint64_t NarrowFloat::encode(double value) const {
+    // The leading one of a normal number carries into the exponent field.
+    const auto exponent_field = static_cast<std::uint64_t>(exponent_of(value, bias) + bias - 1) << mantissa_bits;
+    const std::uint64_t magnitude = exponent_field + static_cast<std::uint64_t>(std::abs(value) / spacing_at(value));
+    return value < 0 && magnitude != 0 ? magnitude + power_of_two(exponent_bits + mantissa_bits) : magnitude;
+}
+
+double NarrowFloat::spacing_at(double value) const {
+    return std::ldexp(1.0, exponent_of(value, bias) - mantissa_bits);
+}
+
+}  // namespace onnx_run
