@@ -1,0 +1,24 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
+
+# The package can be imported from the build folder: put its `python` folder on PYTHONPATH.
+set(package_folder ${PROJECT_BINARY_DIR}/python/sardonyx)
+
+nanobind_add_module(sardonyx_python NB_DOMAIN sardonyx NB_SUPPRESS_WARNINGS NOMINSIZE arrays.cc module.cc)
+target_include_directories(sardonyx_python PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(sardonyx_python PRIVATE Sardonyx::sardonyx sardonyx_settings Python::NumPy)
+set_target_properties(sardonyx_python PROPERTIES
+    OUTPUT_NAME _native
+    LIBRARY_OUTPUT_DIRECTORY ${package_folder}
+    INSTALL_RPATH $ORIGIN)
+
+file(MAKE_DIRECTORY ${package_folder})
+foreach(name IN ITEMS __init__.py _errors.py _native.pyi _options.py _session.py py.typed)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sardonyx/${name} ${package_folder}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+    install(TARGETS sardonyx sardonyx_python LIBRARY DESTINATION sardonyx)
+endif()

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "sardonyx/tensor.h"
+
+// Between NumPy arrays and tensors. This uses NumPy's C API, because going through DLPack or the buffer protocol costs
+// a good part of a small model's run. Every function needs the GIL.
+
+namespace sardonyx::python {
+
+/// Loads NumPy. Call it before the others.
+void import_numpy();
+
+/// `source` as a dense, aligned array in native byte order, which is `source` itself if it is one already.
+///
+/// Python's own lists and numbers have no width, so they become `preferred` unless that would drop fractions or turn
+/// numbers into booleans. Anything else keeps its type.
+nanobind::object to_dense_array(nanobind::handle source, ElementType preferred);
+
+/// Refers to the elements of an array from `to_dense_array`, which must outlive the tensor.
+Tensor borrow_tensor(nanobind::handle dense_array);
+
+/// A writable array that shares the tensor's elements and keeps them alive.
+nanobind::object to_array(const Tensor& tensor);
+
+}  // namespace sardonyx::python
