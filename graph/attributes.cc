@@ -1,0 +1,100 @@
+#include "graph/attributes.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/tensor_elements.h"
+#include "graph/facts.h"
+
+namespace sardonyx {
+namespace {
+
+struct SameValue {
+    bool operator()(const Tensor& left, const Tensor& right) const { return identical(left, right); }
+
+    template <typename Left, typename Right>
+    bool operator()(const Left& left, const Right& right) const {
+        if constexpr (std::is_same_v<Left, Right>) {
+            return left == right;
+        } else {
+            return false;
+        }
+    }
+};
+
+struct Describe {
+    std::string operator()(const Tensor& tensor) const { return to_string(Facts::of(tensor)); }
+
+    template <typename T>
+    std::string operator()(const T& value) const {
+        return fmt::format("{}", value);
+    }
+};
+
+}  // namespace
+
+template <typename T>
+const T& Attributes::get(std::string_view name, std::string_view expected) const {
+    const auto entry = entries_.find(name);
+    require(entry != entries_.end(), "attribute '{}' is missing", name);
+    require(std::holds_alternative<T>(entry->second), "attribute '{}' must be {}", name, expected);
+    return std::get<T>(entry->second);
+}
+
+std::int64_t Attributes::integer(std::string_view name) const {
+    return get<std::int64_t>(name, "an integer");
+}
+
+std::int64_t Attributes::integer(std::string_view name, std::int64_t fallback) const {
+    return has(name) ? integer(name) : fallback;
+}
+
+bool Attributes::flag(std::string_view name, bool fallback) const {
+    return has(name) ? integer(name) != 0 : fallback;
+}
+
+float Attributes::real(std::string_view name) const {
+    return get<float>(name, "a float");
+}
+
+float Attributes::real(std::string_view name, float fallback) const {
+    return has(name) ? real(name) : fallback;
+}
+
+std::string_view Attributes::text(std::string_view name) const {
+    return get<std::string>(name, "a string");
+}
+
+std::string_view Attributes::text(std::string_view name, std::string_view fallback) const {
+    return has(name) ? text(name) : fallback;
+}
+
+const Integers& Attributes::integers(std::string_view name) const {
+    return get<Integers>(name, "a list of integers");
+}
+
+const std::vector<float>& Attributes::reals(std::string_view name) const {
+    return get<std::vector<float>>(name, "a list of floats");
+}
+
+const Tensor& Attributes::tensor(std::string_view name) const {
+    return get<Tensor>(name, "a tensor");
+}
+
+bool Attributes::operator==(const Attributes& other) const {
+    return std::ranges::equal(entries_, other.entries_, [](const auto& left, const auto& right) {
+        return left.first == right.first && std::visit(SameValue(), left.second, right.second);
+    });
+}
+
+std::string to_string(const Attributes& attributes) {
+    std::vector<std::string> entries;
+    for (const auto& [name, value] : attributes.entries()) {
+        entries.push_back(name + "=" + std::visit(Describe(), value));
+    }
+    return fmt::format("{}", fmt::join(entries, ", "));
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "sardonyx/tensor.h"
+
+namespace sardonyx {
+
+using Integers = std::vector<std::int64_t>;
+using Attribute = std::variant<std::int64_t, float, std::string, Integers, std::vector<float>, Tensor>;
+
+/// A node's attributes. A getter throws when the attribute has another type, or is absent and has no fallback.
+class Attributes {
+public:
+    using Map = std::map<std::string, Attribute, std::less<>>;
+
+    Attributes() = default;
+    Attributes(std::initializer_list<Map::value_type> entries) : entries_(entries) {}
+
+    [[nodiscard]] bool has(std::string_view name) const { return entries_.contains(name); }
+    void set(const std::string& name, const Attribute& value) { entries_.insert_or_assign(name, value); }
+
+    [[nodiscard]] std::int64_t integer(std::string_view name) const;
+    [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t fallback) const;
+    [[nodiscard]] bool flag(std::string_view name, bool fallback = false) const;
+    [[nodiscard]] float real(std::string_view name) const;
+    [[nodiscard]] float real(std::string_view name, float fallback) const;
+    [[nodiscard]] std::string_view text(std::string_view name) const;
+    [[nodiscard]] std::string_view text(std::string_view name, std::string_view fallback) const;
+    [[nodiscard]] const Integers& integers(std::string_view name) const;
+    [[nodiscard]] const std::vector<float>& reals(std::string_view name) const;
+    [[nodiscard]] const Tensor& tensor(std::string_view name) const;
+
+    [[nodiscard]] const Map& entries() const { return entries_; }
+
+    bool operator==(const Attributes& other) const;
+
+private:
+    template <typename T>
+    const T& get(std::string_view name, std::string_view expected) const;
+
+    Map entries_;
+};
+
+/// Written as `axis=1, perm=[1, 0]`.
+std::string to_string(const Attributes& attributes);
+
+}  // namespace sardonyx

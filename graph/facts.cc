@@ -1,0 +1,60 @@
+#include "graph/facts.h"
+
+#include <fmt/core.h>
+
+#include "core/element_traits.h"
+#include "core/tensor_elements.h"
+
+namespace sardonyx {
+
+Facts Facts::of(const Tensor& tensor) {
+    return {.type = tensor.type(), .shape = to_dims(tensor.shape()), .constant = tensor};
+}
+
+std::optional<size_t> Facts::rank() const {
+    return shape ? std::optional(shape->size()) : std::nullopt;
+}
+
+Dim Facts::dim(int64_t axis) const {
+    if (!shape) {
+        return {};
+    }
+    const auto axes = static_cast<int64_t>(shape->size());
+    return axis >= -axes && axis < axes ? (*shape)[normalize_axis(axis, shape->size())] : Dim();
+}
+
+std::optional<double> Facts::single_number() const {
+    if (!constant || constant->element_count() != 1 || !is_computable(type)) {
+        return std::nullopt;
+    }
+    return to_doubles(*constant).front();
+}
+
+std::optional<Dims> Facts::symbolic_elements() const {
+    if (elements) {
+        return elements;
+    }
+    const Dim count = shape ? product(*shape) : Dim();
+    if (!is_integer(type) || !count.is_constant() || count.value() > static_cast<int64_t>(kMaxRank)) {
+        return std::nullopt;
+    }
+    return constant ? to_dims(to_integers(*constant)) : Dims(static_cast<size_t>(count.value()));
+}
+
+std::optional<Tensor> Facts::tensor_from_elements() const {
+    if (!elements || !shape) {
+        return std::nullopt;
+    }
+    const std::optional<Shape> values = to_shape(*elements);
+    const std::optional<Shape> sizes = to_shape(*shape);
+    if (!values || !sizes) {
+        return std::nullopt;
+    }
+    return tensor_from_integers(type, *sizes, *values);
+}
+
+std::string to_string(const Facts& facts) {
+    return fmt::format("{}{}", type_name(facts.type), facts.shape ? to_string(*facts.shape) : "[...]");
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,137 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/fail.h"
+
+namespace sardonyx {
+
+const Tensor& Edge::constant() const {
+    if (!facts.constant) {
+        fail(ErrorCode::kInternal, "'{}' is not a constant", name);
+    }
+    return *facts.constant;
+}
+
+std::vector<Node*> Graph::snapshot() {
+    std::vector<Node*> present;
+    present.reserve(nodes_.size());
+    for (Node& node : nodes_) {
+        present.push_back(&node);
+    }
+    return present;
+}
+
+Edge* Graph::add_edge() {
+    Edge& edge = edges_.emplace_back();
+    edge.id_ = edges_.size() - 1;
+    return &edge;
+}
+
+Edge* Graph::add_input(const std::string& name, const Facts& facts) {
+    Edge* edge = add_edge();
+    edge->name = name;
+    edge->facts = facts;
+    inputs_.push_back(edge);
+    return edge;
+}
+
+Edge* Graph::add_constant(const Tensor& tensor) {
+    Edge* edge = add_edge();
+    edge->facts = Facts::of(tensor);
+    return edge;
+}
+
+void Graph::add_output(Edge* edge) {
+    edge->is_graph_output_ = true;
+    outputs_.push_back(edge);
+}
+
+Node& Graph::add_node(const Operator& op, std::vector<Edge*> inputs, size_t output_count, Node* before) {
+    while (!inputs.empty() && inputs.back() == nullptr) {
+        inputs.pop_back();
+    }
+    const auto position = nodes_.emplace(before != nullptr ? before->position_ : nodes_.end());
+    Node& node = *position;
+    node.position_ = position;
+    node.op_ = &op;
+    node.inputs_.resize(inputs.size());
+    node.use_positions_.resize(inputs.size());
+    for (size_t index = 0; index < inputs.size(); ++index) {
+        if (inputs[index] != nullptr) {
+            link(node, index, inputs[index]);
+        }
+    }
+    for (size_t index = 0; index < output_count; ++index) {
+        node.outputs_.push_back(add_edge());
+        node.outputs_.back()->producer_ = &node;
+    }
+    return node;
+}
+
+void Graph::link(Node& node, size_t input, Edge* edge) {
+    node.inputs_[input] = edge;
+    node.use_positions_[input] = edge->uses_.size();
+    edge->uses_.push_back({&node, input});
+}
+
+void Graph::unlink(Node& node, size_t input) {
+    std::vector<Use>& uses = node.inputs_[input]->uses_;
+    const size_t position = node.use_positions_[input];
+    const Use moved = uses.back();
+    uses[position] = moved;
+    moved.node->use_positions_[moved.input] = position;
+    uses.pop_back();
+    node.inputs_[input] = nullptr;
+}
+
+void Graph::replace_uses(Edge* old, Edge* replacement) {
+    if (old == replacement) {
+        return;
+    }
+    for (const Use& use : old->uses_) {
+        link(*use.node, use.input, replacement);
+    }
+    old->uses_.clear();
+    if (old->is_graph_output_) {
+        std::ranges::replace(outputs_, old, replacement);
+        old->is_graph_output_ = false;
+        replacement->is_graph_output_ = true;
+    }
+    if (replacement->name.empty()) {
+        replacement->name = old->name;
+    }
+}
+
+bool Graph::erase_if_dead(Node& node) {
+    std::vector<Node*> candidates{&node};
+    while (!candidates.empty()) {
+        Node& candidate = *candidates.back();
+        candidates.pop_back();
+        if (candidate.erased_ || !std::ranges::all_of(candidate.outputs_, &Edge::is_dead)) {
+            continue;
+        }
+        for (size_t index = 0; index < candidate.inputs_.size(); ++index) {
+            Edge* input = candidate.inputs_[index];
+            if (input == nullptr) {
+                continue;
+            }
+            unlink(candidate, index);
+            if (input->producer_ != nullptr) {
+                candidates.push_back(input->producer_);
+            } else if (input->is_dead()) {
+                input->facts.constant.reset();
+            }
+        }
+        candidate.erased_ = true;
+        erased_nodes_.splice(erased_nodes_.end(), nodes_, candidate.position_);
+    }
+    return node.erased_;
+}
+
+Dim Graph::new_symbol() {
+    return last_symbol_ == std::numeric_limits<Dim::Symbol>::max() ? Dim() : Dim::symbol(++last_symbol_);
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/layout.h"
+#include "graph/attributes.h"
+#include "graph/facts.h"
+#include "graph/operator.h"
+
+namespace sardonyx {
+
+class Node;
+
+struct Use {
+    Node* node;
+    size_t input;
+};
+
+/// A tensor in the graph: an input, a constant or the output of a node.
+class Edge {
+public:
+    std::string name;  ///< For people only. It may be empty or repeated.
+    Facts facts;
+    Layout layout;  ///< The order in which its producer should write it, if that has the choice.
+
+    /// Below the graph's `edge_count`, for tables on the side.
+    [[nodiscard]] size_t id() const { return id_; }
+    [[nodiscard]] Node* producer() const { return producer_; }
+    [[nodiscard]] std::span<const Use> uses() const { return uses_; }
+    [[nodiscard]] bool is_graph_output() const { return is_graph_output_; }
+    [[nodiscard]] bool is_constant() const { return facts.constant.has_value(); }
+    [[nodiscard]] bool is_dead() const { return uses_.empty() && !is_graph_output_; }
+
+    /// The elements of an edge that is known to be constant.
+    [[nodiscard]] const Tensor& constant() const;
+
+private:
+    friend class Graph;
+
+    size_t id_ = 0;
+    Node* producer_ = nullptr;
+    std::vector<Use> uses_;
+    bool is_graph_output_ = false;
+};
+
+class Node {
+public:
+    Attributes attributes;
+    std::string origin;  ///< The node of the file that this one comes from, as errors name it.
+
+    [[nodiscard]] const Operator& op() const { return *op_; }
+    [[nodiscard]] bool is(std::string_view name) const { return op_->name == name; }
+
+    /// An omitted input is null.
+    [[nodiscard]] const std::vector<Edge*>& inputs() const { return inputs_; }
+    [[nodiscard]] Edge* input(size_t index) const { return index < inputs_.size() ? inputs_[index] : nullptr; }
+    [[nodiscard]] const std::vector<Edge*>& outputs() const { return outputs_; }
+    [[nodiscard]] Edge* output() const { return outputs_.front(); }
+
+    /// An erased node keeps its address, so that a work list may still hold it.
+    [[nodiscard]] bool is_erased() const { return erased_; }
+
+private:
+    friend class Graph;
+
+    const Operator* op_ = nullptr;
+    std::vector<Edge*> inputs_;
+    std::vector<size_t> use_positions_;  // Where each input lists this node, so that unlinking takes constant time.
+    std::vector<Edge*> outputs_;
+    std::list<Node>::iterator position_;
+    bool erased_ = false;
+};
+
+/// Owns nodes and edges, and keeps the links between them whole. The nodes are always in an order that can run.
+class Graph {
+public:
+    Graph() = default;
+    Graph(const Graph&) = delete;
+    Graph& operator=(const Graph&) = delete;
+    Graph(Graph&&) = default;
+    Graph& operator=(Graph&&) = default;
+    ~Graph() = default;
+
+    [[nodiscard]] const std::list<Node>& nodes() const { return nodes_; }
+    [[nodiscard]] const std::vector<Edge*>& inputs() const { return inputs_; }
+    [[nodiscard]] const std::vector<Edge*>& outputs() const { return outputs_; }
+    [[nodiscard]] size_t edge_count() const { return edges_.size(); }
+
+    /// The present nodes, for a loop that changes the graph.
+    [[nodiscard]] std::vector<Node*> snapshot();
+
+    Edge* add_input(const std::string& name, const Facts& facts);
+    Edge* add_constant(const Tensor& tensor);
+    void add_output(Edge* edge);
+
+    /// Inserts a node in front of `before`, or at the end. Its outputs have no facts; a `Builder` infers them.
+    Node& add_node(const Operator& op, std::vector<Edge*> inputs, size_t output_count, Node* before);
+
+    /// Makes every reader of `old`, the graph's outputs included, read `replacement`, which must come before them.
+    void replace_uses(Edge* old, Edge* replacement);
+
+    /// Erases a node whose outputs are all dead, and then the nodes and constants that only it needed.
+    bool erase_if_dead(Node& node);
+
+    /// A size that equals no other. It is unknown once the symbols have run out.
+    Dim new_symbol();
+
+private:
+    Edge* add_edge();
+    static void link(Node& node, size_t input, Edge* edge);
+    static void unlink(Node& node, size_t input);
+
+    std::deque<Edge> edges_;
+    std::list<Node> nodes_;
+    std::list<Node> erased_nodes_;
+    std::vector<Edge*> inputs_;
+    std::vector<Edge*> outputs_;
+    Dim::Symbol last_symbol_ = 0;
+};
+
+}  // namespace sardonyx

@@ -1,0 +1,163 @@
+#include "graph/inference.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/tensor_elements.h"
+
+namespace sardonyx {
+namespace {
+
+void check_input_count(const Node& node) {
+    const Operator& op = node.op();
+    const size_t count = node.inputs().size();
+    require(op.variadic || count <= op.inputs.size(), "{} takes at most {} inputs, not {}", op.name, op.inputs.size(),
+            count);
+    for (size_t index = 0; index < std::max(count, op.inputs.size()); ++index) {
+        require(node.input(index) != nullptr || op.parameter(index).optional, "input {} is missing", index);
+    }
+}
+
+void check_input_type(const Operator& op, size_t index, ElementType type, ElementType data_type) {
+    const std::string_view name = type_name(type);
+    switch (op.parameter(index).type) {
+        case Parameter::Type::kData:
+            require(type == data_type, "input {} is {}, but must be {} like those before it", index, name,
+                    type_name(data_type));
+            if (!op.data_types(type)) {
+                const ErrorCode code = is_computable(type) ? ErrorCode::kInvalidArgument : ErrorCode::kNotImplemented;
+                fail(code, "{} does not take elements of type {}", op.name, name);
+            }
+            break;
+        case Parameter::Type::kIndex:
+            require(type == ElementType::kInt32 || type == ElementType::kInt64,
+                    "input {} is {}, but must be int32 or int64", index, name);
+            break;
+        case Parameter::Type::kBool:
+            require(type == ElementType::kBool, "input {} is {}, but must be bool", index, name);
+            break;
+        case Parameter::Type::kNumber:
+            require(is_float(type) || is_integer(type), "input {} is {}, but must be a number", index, name);
+            break;
+    }
+}
+
+/// Both are true, so each axis keeps the better. One that stays unknown gets a symbol, for its readers to compare.
+void merge_shape(Graph& graph, std::optional<Dims>& known, Dims inferred) {
+    for (size_t axis = 0; axis < inferred.size(); ++axis) {
+        if (known && known->size() == inferred.size()) {
+            inferred[axis] = more_precise(inferred[axis], (*known)[axis]);
+        }
+        if (inferred[axis].is_unknown()) {
+            inferred[axis] = graph.new_symbol();
+        }
+    }
+    known = inferred;
+}
+
+}  // namespace
+
+Inference::Inference(const Node& node, std::span<const Facts* const> inputs) : node_(node), inputs_(inputs) {
+    outputs_.reserve(node.outputs().size());
+    for (const Edge* output : node.outputs()) {
+        outputs_.push_back({.type = output->facts.type});
+    }
+    if (std::ranges::all_of(inputs, [](const Facts* input) { return input == nullptr || input->shape; })) {
+        node.op().infer(*this);
+    }
+    for (const Facts& output : outputs_) {
+        if (output.shape && std::ranges::any_of(*output.shape, [](Dim dim) { return dim.value() < 0; })) {
+            fail(ErrorCode::kInvalidArgument, "the output would have the shape {}", to_string(*output.shape));
+        }
+    }
+}
+
+const Dims& Inference::shape(size_t index) const {
+    const std::optional<Dims>& dims = input(index).shape;
+    if (!dims) {
+        fail(ErrorCode::kInternal, "the rank of input {} is unknown", index);
+    }
+    return *dims;
+}
+
+std::optional<Integers> Inference::integers(size_t index) const {
+    const Facts& facts = input(index);
+    const std::optional<Tensor> tensor = facts.constant ? facts.constant : facts.tensor_from_elements();
+    return tensor ? std::optional(to_integers(*tensor)) : std::nullopt;
+}
+
+Integers Inference::planned_integers(size_t index) const {
+    std::optional<Integers> values = integers(index);
+    if (!values) {
+        fail(ErrorCode::kInternal, "the plan does not know input {}", index);
+    }
+    return std::move(*values);
+}
+
+size_t Inference::axis(int64_t fallback) const {
+    return normalize_axis(attributes().integer("axis", fallback), rank(0));
+}
+
+void Inference::set_elements(const std::optional<Dims>& elements) {
+    if (outputs_.front().type == ElementType::kInt64) {
+        outputs_.front().elements = elements;
+    }
+}
+
+Shape Inference::planned_shape(size_t output) const {
+    const std::optional<Dims>& dims = outputs_[output].shape;
+    const std::optional<Shape> shape = dims ? to_shape(*dims) : std::nullopt;
+    if (!shape) {
+        fail(ErrorCode::kInvalidArgument, "the output is too large: {}", to_string(outputs_[output]));
+    }
+    return *shape;
+}
+
+ElementType infer_type(const Node& node) {
+    const Operator& op = node.op();
+    check_input_count(node);
+    ElementType data_type = ElementType::kUndefined;
+    for (size_t index = 0; index < node.inputs().size(); ++index) {
+        if (const Edge* input = node.input(index)) {
+            if (data_type == ElementType::kUndefined && op.parameter(index).type == Parameter::Type::kData) {
+                data_type = input->facts.type;
+            }
+            check_input_type(op, index, input->facts.type, data_type);
+        }
+    }
+    return op.result_type != nullptr ? op.result_type(node.attributes) : data_type;
+}
+
+void refine_shapes(Graph& graph, Node& node) {
+    std::vector<const Facts*> inputs;
+    for (const Edge* input : node.inputs()) {
+        inputs.push_back(input != nullptr ? &input->facts : nullptr);
+    }
+    try {
+        const Inference inference(node, inputs);
+        for (size_t index = 0; index < node.outputs().size(); ++index) {
+            const Facts& inferred = inference.outputs()[index];
+            Facts& known = node.outputs()[index]->facts;
+            if (inferred.shape) {
+                merge_shape(graph, known.shape, *inferred.shape);
+                known.elements = inferred.elements;
+            }
+        }
+    } catch (const Error&) {
+        for (Edge* output : node.outputs()) {
+            output->facts.shape.reset();
+        }
+    }
+}
+
+std::string describe_call(const Node& node, std::span<const Facts* const> inputs) {
+    std::vector<std::string> described;
+    for (const Facts* input : inputs) {
+        described.push_back(input != nullptr ? to_string(*input) : "none");
+    }
+    return fmt::format("{}, computing {}({})", node.origin, node.op().name, fmt::join(described, ", "));
+}
+
+}  // namespace sardonyx

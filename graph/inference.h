@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace sardonyx {
+
+/// One application of an operator's shape function: the facts that go in, and those that come out.
+class Inference {
+public:
+    /// Runs the shape function of `node` on `inputs`, where an omitted one is null. They must outlive this object.
+    Inference(const Node& node, std::span<const Facts* const> inputs);
+
+    [[nodiscard]] const Attributes& attributes() const { return node_.attributes; }
+
+    [[nodiscard]] size_t input_count() const { return inputs_.size(); }
+    [[nodiscard]] bool has(size_t index) const { return index < inputs_.size() && inputs_[index] != nullptr; }
+    [[nodiscard]] const Facts& input(size_t index) const { return *inputs_[index]; }
+    [[nodiscard]] const Dims& shape(size_t index) const;
+    [[nodiscard]] size_t rank(size_t index) const { return shape(index).size(); }
+
+    /// The elements of an input, if all are known.
+    [[nodiscard]] std::optional<Integers> integers(size_t index) const;
+
+    /// The same for code that runs only in a plan, which knows every input that decides a shape.
+    [[nodiscard]] Integers planned_integers(size_t index) const;
+
+    /// The attribute `axis` as an index into the first input's shape.
+    [[nodiscard]] size_t axis(int64_t fallback) const;
+
+    void set_shape(const Dims& shape, size_t output = 0) { outputs_[output].shape = shape; }
+
+    /// Records the elements of the first output, if that is an int64 tensor.
+    void set_elements(const std::optional<Dims>& elements);
+
+    [[nodiscard]] const std::vector<Facts>& outputs() const { return outputs_; }
+
+    /// The shape of an output in a plan. Throws if a size overflowed.
+    [[nodiscard]] Shape planned_shape(size_t output) const;
+
+private:
+    const Node& node_;
+    std::span<const Facts* const> inputs_;
+    std::vector<Facts> outputs_;
+};
+
+/// Checks the number and types of a node's inputs against its operator, and returns the type of its outputs.
+ElementType infer_type(const Node& node);
+
+/// Adds what the shape function can tell to the facts of a node's outputs. Shapes that do not fit are left for a run
+/// to report, because the node may never be reached.
+void refine_shapes(Graph& graph, Node& node);
+
+/// Names a node and its inputs, to go in front of an error's message.
+std::string describe_call(const Node& node, std::span<const Facts* const> inputs);
+
+}  // namespace sardonyx

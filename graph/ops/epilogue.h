@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+// FusedConv and FusedMatMul compute activation(product + bias + residual).
+//
+// The bias has one element for each channel or column. The residual broadcasts against the product in both directions,
+// as it would in an Add. The attribute `activation` names an elementwise operator, whose own attributes follow with
+// `activation_` in front. Those of Clip are `min` and `max`.
+
+namespace sardonyx {
+
+inline constexpr std::size_t kBiasInput = 2;
+inline constexpr std::size_t kResidualInput = 3;
+
+inline constexpr std::string_view kActivationAttribute = "activation";
+inline constexpr std::string_view kActivationPrefix = "activation_";
+
+}  // namespace sardonyx

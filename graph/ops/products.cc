@@ -1,0 +1,68 @@
+#include "core/fail.h"
+#include "graph/inference.h"
+#include "graph/ops/epilogue.h"
+#include "graph/ops/families.h"
+
+namespace sardonyx {
+namespace {
+
+/// NumPy's rule: a vector is a row on the left and a column on the right, and leading axes broadcast.
+Dims product_shape(const Dims& left, const Dims& right) {
+    require(!left.empty() && !right.empty(), "a scalar cannot be multiplied as a matrix");
+    const Dim& depth = right[right.size() == 1 ? 0 : right.size() - 2];
+    if (differ(left.back(), depth)) {
+        fail(ErrorCode::kInvalidArgument, "shapes {} and {} cannot be multiplied", to_string(left), to_string(right));
+    }
+    const auto batch = [](const Dims& shape) { return shape.slice(0, shape.size() - std::min<size_t>(shape.size(), 2)); };
+    Dims shape = broadcast_dims(batch(left), batch(right));
+    if (left.size() > 1) {
+        shape.push_back(left[left.size() - 2]);
+    }
+    if (right.size() > 1) {
+        shape.push_back(right.back());
+    }
+    return shape;
+}
+
+/// With the internal attribute `transpose_right`, the right input is a matrix that is stored transposed. It saves
+/// making a copy of every weight of a Gemm.
+void infer_matmul(Inference& call) {
+    Dims right = call.shape(1);
+    if (call.attributes().flag("transpose_right")) {
+        require(right.size() == 2, "the right input must be a matrix");
+        std::swap(right[0], right[1]);
+    }
+    const Dims shape = product_shape(call.shape(0), right);
+    call.set_shape(call.has(kResidualInput) ? broadcast_dims(shape, call.shape(kResidualInput)) : shape);
+}
+
+/// Softmax(scale * query x keys + mask) x values, where the keys arrive transposed and everything broadcasts as it
+/// would in those operators. With `zero_nan`, a probability that is NaN, as in a fully masked row, counts as zero.
+void infer_attention(Inference& call) {
+    require(call.rank(0) >= 2 && call.rank(1) >= 2 && call.rank(2) >= 2, "attention takes matrices, not vectors");
+    Dims scores = product_shape(call.shape(0), call.shape(1));
+    if (call.has(3)) {
+        scores = broadcast_dims(scores, call.shape(3));
+    }
+    call.set_shape(product_shape(scores, call.shape(2)));
+}
+
+}  // namespace
+
+std::vector<Operator> product_operators() {
+    return {
+        {.name = "MatMul", .inputs = {kData, kData}, .data_types = is_number, .infer = infer_matmul},
+        {.name = "FusedMatMul",
+         .inputs = {kData, kData, kOptionalData, kOptionalData},
+         .data_types = is_float,
+         .infer = infer_matmul,
+         .internal = true},
+        {.name = "ScaledDotProductAttention",
+         .inputs = {kData, kData, kData, kOptionalData},
+         .data_types = is_float,
+         .infer = infer_attention,
+         .internal = true},
+    };
+}
+
+}  // namespace sardonyx

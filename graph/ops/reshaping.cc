@@ -1,0 +1,153 @@
+// Views that keep every element, under another shape or order.
+
+#include "core/fail.h"
+#include "graph/inference.h"
+#include "graph/ops/axes.h"
+#include "graph/ops/families.h"
+
+namespace sardonyx {
+namespace {
+
+void set_shape_of_same_elements(Inference& call, const Dims& shape) {
+    call.set_shape(shape);
+    call.set_elements(call.input(0).elements);
+}
+
+void infer_identity(Inference& call) {
+    set_shape_of_same_elements(call, call.shape(0));
+}
+
+/// The sizes that an input lists. There are none if even their number is unknown.
+std::optional<Dims> listed_sizes(const Inference& call, size_t index) {
+    require(call.rank(index) <= 1, "the sizes must be a vector, not of rank {}", call.rank(index));
+    const Dim count = product(call.shape(index));
+    if (count.is_constant() && count.value() > static_cast<int64_t>(kMaxRank)) {
+        fail_rank_limit();
+    }
+    return call.input(index).symbolic_elements();
+}
+
+void infer_reshape(Inference& call) {
+    const std::optional<Dims> target = listed_sizes(call, 1);
+    if (!target) {
+        return;
+    }
+    const Dims& input = call.shape(0);
+    const auto refuse = [&] {
+        fail(ErrorCode::kInvalidArgument, "cannot reshape {} to {}", to_string(input), to_string(*target));
+    };
+    Dims shape = *target;
+    std::optional<size_t> free_axis;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+        if (shape[axis] == 0 && !call.attributes().flag("allowzero")) {
+            if (axis >= input.size()) {
+                refuse();
+            }
+            shape[axis] = input[axis];
+        } else if (shape[axis] == -1 && !free_axis) {
+            free_axis = axis;
+            shape[axis] = 1;
+        } else if (shape[axis].value() < 0) {
+            refuse();
+        }
+    }
+    if (free_axis) {
+        if (product(shape) == 0) {
+            refuse();
+        }
+        shape[*free_axis] = product(input) / product(shape);
+    }
+    if (differ(product(shape), product(input)) || (to_shape(shape) && product(shape).is_unknown())) {
+        refuse();
+    }
+    set_shape_of_same_elements(call, shape);
+}
+
+void infer_flatten(Inference& call) {
+    const Dims& input = call.shape(0);
+    const bool after_last = call.attributes().integer("axis", 1) == static_cast<int64_t>(input.size());
+    const size_t axis = after_last ? input.size() : call.axis(1);
+    call.set_shape({product(input.slice(0, axis)), product(input.from(axis))});
+}
+
+void infer_squeeze(Inference& call) {
+    const Dims& input = call.shape(0);
+    const std::optional<Integers> axes = call.has(1) ? call.integers(1) : Integers();
+    if (!axes || (axes->empty() && !to_shape(input))) {
+        return;
+    }
+    const AxisSet listed = axis_set(*axes, input.size());
+    Dims shape;
+    for (size_t axis = 0; axis < input.size(); ++axis) {
+        require(!listed[axis] || !differ(input[axis], 1), "axis {} has size {}, not 1", axis, input[axis].value());
+        if (axes->empty() ? input[axis] != 1 : !listed[axis]) {
+            shape.push_back(input[axis]);
+        }
+    }
+    set_shape_of_same_elements(call, shape);
+}
+
+void infer_unsqueeze(Inference& call) {
+    const std::optional<Integers> axes = call.integers(1);
+    if (!axes) {
+        return;
+    }
+    Dims shape = call.shape(0);
+    const AxisSet added = axis_set(*axes, shape.size() + axes->size());
+    for (size_t axis = 0; axis < added.size(); ++axis) {
+        if (added[axis]) {
+            shape.insert(axis, 1);
+        }
+    }
+    set_shape_of_same_elements(call, shape);
+}
+
+std::optional<View> view_reshaped(const Inference& call, const Geometry& input, size_t output) {
+    const std::optional<Geometry> geometry = input.reshaped(call.planned_shape(output));
+    return geometry ? std::optional(View{*geometry}) : std::nullopt;
+}
+
+void infer_transpose(Inference& call) {
+    Dims shape;
+    for (const int64_t axis : permutation_of(call.attributes(), call.rank(0))) {
+        shape.push_back(call.shape(0)[axis]);
+    }
+    call.set_shape(shape);
+}
+
+std::optional<View> view_transposed(const Inference& call, const Geometry& input, size_t /*output*/) {
+    return View{input.transposed(permutation_of(call.attributes(), input.rank()))};
+}
+
+void infer_expand(Inference& call) {
+    if (const std::optional<Dims> target = listed_sizes(call, 1)) {
+        call.set_shape(broadcast_dims(call.shape(0), *target));
+    }
+}
+
+std::optional<View> view_expanded(const Inference& call, const Geometry& input, size_t output) {
+    return View{input.broadcast_to(call.planned_shape(output))};
+}
+
+Operator view_operator(std::string_view name, std::vector<Parameter> inputs, decltype(Operator::infer) infer,
+                       decltype(Operator::view) view) {
+    return {.name = name, .inputs = std::move(inputs), .data_types = is_movable, .infer = infer, .view = view};
+}
+
+}  // namespace
+
+std::vector<Operator> reshaping_operators() {
+    Operator identity = view_operator("Identity", {kData}, infer_identity, view_reshaped);
+    identity.keeps_axes = true;
+    return {
+        identity,
+        view_operator("Reshape", {kData, kSizes}, infer_reshape, view_reshaped),
+        view_operator("Flatten", {kData}, infer_flatten, view_reshaped),
+        view_operator("Squeeze", {kData, kOptionalSizes}, infer_squeeze, view_reshaped),
+        view_operator("Unsqueeze", {kData, kSizes}, infer_unsqueeze, view_reshaped),
+        view_operator("Transpose", {kData}, infer_transpose, view_transposed),
+        view_operator("Expand", {kData, kSizes}, infer_expand, view_expanded),
+    };
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "core/window_axis.h"
+#include "graph/attributes.h"
+
+namespace sardonyx {
+
+/// The window of a Conv or a pooling over an input of the given shape, with `auto_pad` and `ceil_mode` worked out.
+Window resolve_window(const Attributes& attributes, const Shape& input, std::span<const int64_t> kernel);
+
+}  // namespace sardonyx

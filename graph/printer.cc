@@ -1,0 +1,58 @@
+#include "graph/printer.h"
+
+#include <fmt/ranges.h>
+
+#include "core/tensor_elements.h"
+
+namespace sardonyx {
+namespace {
+
+constexpr size_t kMaxElementsShown = 6;
+
+std::string label(const Edge* edge) {
+    if (edge == nullptr) {
+        return "none";
+    }
+    if (edge->is_constant() && is_computable(edge->facts.type) &&
+        edge->constant().element_count() <= kMaxElementsShown) {
+        const std::string elements = fmt::format("{:g}", fmt::join(to_doubles(edge->constant()), ", "));
+        return edge->facts.rank() == 0 ? elements : "[" + elements + "]";
+    }
+    return "%" + (edge->name.empty() ? std::to_string(edge->id()) : edge->name);
+}
+
+std::string labels(const std::vector<Edge*>& edges) {
+    std::vector<std::string> each;
+    each.reserve(edges.size());
+    for (const Edge* edge : edges) {
+        each.push_back(label(edge));
+    }
+    return fmt::format("{}", fmt::join(each, ", "));
+}
+
+std::string to_string(const Node& node) {
+    std::string line = fmt::format("{} = {}({})", labels(node.outputs()), node.op().name, labels(node.inputs()));
+    if (!node.attributes.entries().empty()) {
+        line += " {" + to_string(node.attributes) + "}";
+    }
+    line += " : " + to_string(node.output()->facts);
+    if (!node.output()->layout.is_row_major()) {
+        line += " " + to_string(node.output()->layout);
+    }
+    return line;
+}
+
+}  // namespace
+
+std::string to_string(const Graph& graph) {
+    std::string text;
+    for (const Edge* input : graph.inputs()) {
+        text += fmt::format("input {} : {}\n", label(input), to_string(input->facts));
+    }
+    for (const Node& node : graph.nodes()) {
+        text += "  " + to_string(node) + "\n";
+    }
+    return text + "return " + labels(graph.outputs());
+}
+
+}  // namespace sardonyx
