@@ -28,7 +28,16 @@ ALLOWED = {
     "examples": ("include/",),
 }
 CODE_FOLDERS = {*ALLOWED, "bench", "tests"}
-ROOT_ENTRIES = {*CODE_FOLDERS, "cmake", "docs", "CMakeLists.txt", "CMakePresets.json", "dev", "pyproject.toml", "README.md"}
+ROOT_ENTRIES = {
+    *CODE_FOLDERS,
+    "cmake",
+    "docs",
+    "CMakeLists.txt",
+    "CMakePresets.json",
+    "dev",
+    "pyproject.toml",
+    "README.md",
+}
 PROTOBUF_FOLDER = "graph/onnx/"
 
 INCLUDE_LINE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

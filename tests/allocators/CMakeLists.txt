@@ -1,0 +1,1 @@
+sardonyx_test(allocator_tests SOURCES allocator_test.cc offset_planner_test.cc)

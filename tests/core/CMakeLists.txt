@@ -1,0 +1,9 @@
+sardonyx_test(core_tests
+    SOURCES
+        files_test.cc
+        geometry_test.cc
+        machine_test.cc
+        npy_test.cc
+        numbers_test.cc
+        tensor_test.cc
+        thread_pool_test.cc)

@@ -1,0 +1,136 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <random>
+#include <thread>
+
+#include "allocators/arena.h"
+#include "allocators/plain_allocator.h"
+#include "allocators/weight_store.h"
+#include "tests/core/error_matcher.h"
+
+namespace sardonyx {
+namespace {
+
+using std::size_t;
+
+constexpr size_t kMegabyte = size_t{1} << 20;
+
+bool is_aligned(const std::byte* memory) {
+    return reinterpret_cast<std::uintptr_t>(memory) % kAlignment == 0;
+}
+
+bool is_filled_with(std::span<const std::byte> bytes, std::byte mark) {
+    return std::ranges::count(bytes, mark) == std::ssize(bytes);
+}
+
+/// Takes and returns blocks at random. Each is filled with a mark, which a block that overlapped it would destroy.
+void churn(Allocator& allocator, unsigned seed) {
+    struct Block {
+        Allocation memory;
+        std::span<std::byte> bytes;
+        std::byte mark;
+    };
+    std::mt19937 random(seed);
+    std::array<Block, 24> blocks{};
+    for (int step = 0; step < 300; ++step) {
+        Block& block = blocks[random() % blocks.size()];
+        ASSERT_TRUE(is_filled_with(block.bytes, block.mark)) << "seed " << seed << ", step " << step;
+        block.memory.reset();
+
+        const size_t size = random() % (size_t{1} << random() % 22);
+        block.memory = allocator.allocate(size);
+        ASSERT_TRUE(is_aligned(block.memory.get()));
+        block.bytes = {block.memory.get(), size};
+        block.mark = static_cast<std::byte>(random());
+        std::ranges::fill(block.bytes, block.mark);
+    }
+}
+
+TEST(PlainAllocator, KeepsLiveBlocksApart) {
+    PlainAllocator allocator;
+    EXPECT_NO_FATAL_FAILURE(churn(allocator, 1));
+}
+
+TEST(Arena, KeepsLiveBlocksApartAcrossThreads) {
+    Arena arena;
+    std::array<std::jthread, 4> threads;
+    for (unsigned seed = 0; seed < threads.size(); ++seed) {
+        threads[seed] = std::jthread([&arena, seed] { EXPECT_NO_FATAL_FAILURE(churn(arena, seed)); });
+    }
+}
+
+TEST(Arena, StopsGrowingUnderARepeatedSeriesOfRequests) {
+    for (unsigned seed = 0; seed < 6; ++seed) {
+        Arena arena;
+        for (int round = 0; round < 4; ++round) {
+            churn(arena, seed);
+        }
+        const size_t settled = arena.capacity();
+        churn(arena, seed);
+        EXPECT_EQ(arena.capacity(), settled) << "seed " << seed;
+    }
+}
+
+TEST(Arena, MergesBlocksFreedInAnyOrder) {
+    std::mt19937 random(1);
+    Arena arena;
+    for (int trial = 0; trial < 50; ++trial) {
+        std::array<Allocation, 16> blocks;
+        std::ranges::generate(blocks, [&] { return arena.allocate(kMegabyte / blocks.size()); });
+        const std::byte* start = blocks[0].get();
+        std::ranges::shuffle(blocks, random);
+        std::ranges::for_each(blocks, [](Allocation& block) { block.reset(); });
+
+        // A block that stays alive pins the region, so that the arena cannot just replace it.
+        const Allocation pin = arena.allocate(kAlignment);
+        ASSERT_EQ(arena.allocate(kMegabyte - kAlignment).get(), start + kAlignment);
+        ASSERT_EQ(arena.capacity(), kMegabyte);
+    }
+}
+
+TEST(Arena, TakesTheTightestGap) {
+    Arena arena;
+    Allocation large = arena.allocate(1024);
+    const Allocation first_fence = arena.allocate(1);
+    Allocation small = arena.allocate(256);
+    const Allocation second_fence = arena.allocate(1);
+    const std::byte* tightest = small.get();
+    large.reset();
+    small.reset();
+    EXPECT_EQ(arena.allocate(200).get(), tightest);
+}
+
+TEST(Arena, HoldsOnlyTheLastOfEverLargerRequests) {
+    Arena arena;
+    for (size_t size = kMegabyte; size <= 20 * kMegabyte; size += kMegabyte) {
+        arena.allocate(size).reset();
+        EXPECT_EQ(arena.capacity(), size);
+    }
+}
+
+TEST(Arena, StaysUsableAfterARequestThatCannotBeMet) {
+    Arena arena;
+    EXPECT_THAT([&] { return arena.allocate(SIZE_MAX / 2); }, fails_with(ErrorCode::kOutOfMemory, "out of memory"));
+    EXPECT_THAT([&] { return arena.allocate(SIZE_MAX); }, is_refused_with("too large"));
+    EXPECT_NE(arena.allocate(0), nullptr);
+}
+
+TEST(WeightStore, GivesZeroedAlignedBlocksThatStayIntact) {
+    WeightStore store;
+    std::vector<std::span<std::byte>> blocks;
+    for (const size_t size : std::array<size_t, 7>{0, 1, 100, kMegabyte - 64, 3 * kMegabyte, 65, 4096}) {
+        const std::span<std::byte> block = blocks.emplace_back(store.allocate_bytes(size));
+        EXPECT_EQ(block.size(), size);
+        EXPECT_TRUE(is_aligned(block.data()));
+        EXPECT_TRUE(is_filled_with(block, std::byte{0}));
+        std::ranges::fill(block, static_cast<std::byte>(blocks.size()));
+    }
+    for (size_t index = 0; index < blocks.size(); ++index) {
+        EXPECT_TRUE(is_filled_with(blocks[index], static_cast<std::byte>(index + 1)));
+    }
+}
+
+}  // namespace
+}  // namespace sardonyx

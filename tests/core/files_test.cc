@@ -1,0 +1,123 @@
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "core/atomic_file.h"
+#include "core/mapped_file.h"
+#include "tests/core/error_matcher.h"
+
+namespace sardonyx {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string text_of(std::span<const std::byte> bytes) {
+    return std::string(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+}
+
+std::string contents_of(const fs::path& path) {
+    return text_of(MappedFile(path).bytes());
+}
+
+/// While it lives, writes fail as they do on a full disk.
+class FileSizeLimit {
+public:
+    explicit FileSizeLimit(rlim_t size) : earlier_handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+        getrlimit(RLIMIT_FSIZE, &earlier_limit_);
+        const rlimit limit{.rlim_cur = size, .rlim_max = earlier_limit_.rlim_max};
+        setrlimit(RLIMIT_FSIZE, &limit);
+    }
+
+    ~FileSizeLimit() {
+        setrlimit(RLIMIT_FSIZE, &earlier_limit_);
+        std::signal(SIGXFSZ, earlier_handler_);
+    }
+
+private:
+    void (*earlier_handler_)(int);
+    rlimit earlier_limit_{};
+};
+
+class Files : public testing::Test {
+protected:
+    void SetUp() override {
+        std::string pattern = testing::TempDir() + "sardonyx-XXXXXX";
+        ASSERT_NE(mkdtemp(pattern.data()), nullptr);
+        folder_ = pattern;
+        file_ = folder_ / "file";
+    }
+
+    void TearDown() override { fs::remove_all(folder_); }
+
+    [[nodiscard]] std::ptrdiff_t entry_count() const { return std::distance(fs::directory_iterator(folder_), {}); }
+
+    fs::path folder_;
+    fs::path file_;
+};
+
+TEST_F(Files, WritingCreatesAndReplacesAndLeavesNothingElse) {
+    for (const std::string contents : {"the first", "second", ""}) {
+        write_file_atomically(file_, contents);
+        EXPECT_EQ(contents_of(file_), contents);
+        EXPECT_EQ(entry_count(), 1);
+    }
+}
+
+TEST_F(Files, ReplacingKeepsPermissionsAndLinks) {
+    write_file_atomically(file_, "old");
+    fs::permissions(file_, fs::perms::owner_read | fs::perms::owner_write);
+    fs::create_symlink("file", folder_ / "link");
+
+    write_file_atomically(folder_ / "link", "new");
+    EXPECT_TRUE(fs::is_symlink(folder_ / "link"));
+    EXPECT_EQ(contents_of(file_), "new");
+    EXPECT_EQ(fs::status(file_).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
+TEST_F(Files, AFailedWriteLeavesTheEarlierFileWhole) {
+    write_file_atomically(file_, "old");
+    const auto write_beyond_the_limit = [&] {
+        const FileSizeLimit limit(100);
+        write_file_atomically(file_, std::string(1000, 'x'));
+    };
+    EXPECT_THAT(write_beyond_the_limit, fails_with(ErrorCode::kFileError, file_.string()));
+    EXPECT_EQ(contents_of(file_), "old");
+    EXPECT_EQ(entry_count(), 1);
+}
+
+TEST_F(Files, ErrorsNameTheCause) {
+    const fs::path pipe = folder_ / "pipe";
+    ASSERT_EQ(mkfifo(pipe.c_str(), S_IRWXU), 0);
+    const std::vector<std::pair<fs::path, std::string>> paths_and_causes{
+        {folder_ / "absent" / "file", "No such file"},
+        {folder_, "a folder"},
+        {pipe, "not a regular file"},
+    };
+    for (const auto& entry : paths_and_causes) {
+        EXPECT_THAT([&] { contents_of(entry.first); }, fails_with(ErrorCode::kFileError, entry.second));
+        EXPECT_THAT([&] { write_file_atomically(entry.first, "x"); }, fails_with(ErrorCode::kFileError, entry.second));
+    }
+}
+
+TEST_F(Files, ALeaseKeepsTheMappingAliveAndEndsWithoutHarmingItsNeighbour) {
+    write_file_atomically(file_, std::string(5000, 'a') + std::string(5000, 'b'));
+    auto mapping = std::make_shared<MappedFile>(file_);
+    const std::weak_ptr<MappedFile> observer = mapping;
+    const std::span<const std::byte> second_half = mapping->bytes().subspan(5000);
+    std::shared_ptr<const void> first_lease = mapping->lease(mapping->bytes().first(5000));
+    std::shared_ptr<const void> second_lease = mapping->lease(second_half);
+
+    mapping.reset();
+    first_lease.reset();
+    EXPECT_EQ(text_of(second_half), std::string(5000, 'b'));
+    second_lease.reset();
+    EXPECT_TRUE(observer.expired());
+}
+
+}  // namespace
+}  // namespace sardonyx

@@ -1,0 +1,151 @@
+#include "core/thread_pool.h"
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <latch>
+#include <optional>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+namespace sardonyx {
+namespace {
+
+/// An item cost at which one item is worth a thread.
+constexpr int64_t kCostly = 1'000'000;
+
+/// The counters are not atomic, so that the thread sanitizer checks the pool's ordering too.
+bool visits_each_item_once(ThreadPool& pool, int64_t count, int64_t item_cost) {
+    std::vector<int> visits(count);
+    pool.parallel_for(count, item_cost, [&](WorkRange range) {
+        for (int64_t item = range.begin; item < range.end; ++item) {
+            ++visits.at(item);
+        }
+    });
+    return std::ranges::count(visits, 1) == count;
+}
+
+/// Calls `action` on every thread of the pool at the same time. It hangs unless each worker joins the loop.
+void on_every_thread(ThreadPool& pool, FunctionRef<void(int)> action) {
+    std::latch all_arrived(pool.thread_count());
+    pool.parallel_for(pool.thread_count(), kCostly, [&](WorkRange range) {
+        all_arrived.arrive_and_wait();
+        action(range.thread);
+    });
+}
+
+TEST(ThreadPool, VisitsEachItemOnce) {
+    for (const int threads : {1, 2, 3, 70}) {
+        ThreadPool pool(threads);
+        for (const int64_t count : {0, 1, 2, 7, 64, 1000, 40'001}) {
+            for (const int64_t cost : {int64_t{0}, int64_t{1}, int64_t{300}, kCostly, INT64_MAX}) {
+                EXPECT_TRUE(visits_each_item_once(pool, count, cost)) << threads << " " << count << " " << cost;
+            }
+        }
+    }
+}
+
+TEST(ThreadPool, KeepsCheapLoopsOnTheCaller) {
+    ThreadPool pool(4);
+    std::vector<std::thread::id> callers;
+    pool.parallel_for(100, 1, [&](WorkRange) { callers.push_back(std::this_thread::get_id()); });
+    EXPECT_EQ(callers, std::vector{std::this_thread::get_id()});
+}
+
+TEST(ThreadPool, GivesSimultaneousPartsDifferentThreadIndices) {
+    ThreadPool pool(4);
+    std::vector<int> uses(4);
+    on_every_thread(pool, [&](int thread) { ++uses.at(thread); });
+    EXPECT_EQ(uses, std::vector(4, 1));
+}
+
+TEST(ThreadPool, WakesWorkersThatFellAsleep) {
+    ThreadPool pool(3);
+    std::atomic<int> arrivals = 0;
+    for (int round = 0; round < 5; ++round) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        on_every_thread(pool, [&](int) { ++arrivals; });
+    }
+    EXPECT_EQ(arrivals, 15);
+}
+
+TEST(ThreadPool, FinishesNestedLoops) {
+    ThreadPool pool(3);
+    std::atomic<int> complete = 0;
+    pool.parallel_for(40, kCostly, [&](WorkRange range) {
+        for (int64_t item = range.begin; item < range.end; ++item) {
+            complete += visits_each_item_once(pool, 50, kCostly) ? 1 : 0;
+        }
+    });
+    EXPECT_EQ(complete, 40);
+}
+
+TEST(ThreadPool, FinishesALoopWhileEveryWorkerIsBusy) {
+    ThreadPool pool(3);
+    std::latch inner_loop_done(1);
+    on_every_thread(pool, [&](int thread) {
+        if (thread == 0) {
+            EXPECT_TRUE(visits_each_item_once(pool, 100, kCostly));
+            inner_loop_done.count_down();
+        }
+        inner_loop_done.wait();
+    });
+}
+
+TEST(ThreadPool, ServesConcurrentCallers) {
+    constexpr int kCallers = 4;
+    constexpr int kLoops = 2000;
+    ThreadPool pool(3);
+    std::atomic<int> complete = 0;
+    std::vector<std::jthread> callers(kCallers);
+    for (std::jthread& caller : callers) {
+        caller = std::jthread([&] {
+            const ThreadPool::StayAwake awake(pool);
+            for (int loop = 0; loop < kLoops; ++loop) {
+                complete += visits_each_item_once(pool, 1 + loop % 37, kCostly) ? 1 : 0;
+            }
+        });
+    }
+    callers.clear();
+    EXPECT_EQ(complete, kCallers * kLoops);
+}
+
+TEST(ThreadPool, PassesOnAnExceptionFromAnyThreadAndStaysUsable) {
+    ThreadPool pool(3);
+    for (int thrower = 0; thrower < pool.thread_count(); ++thrower) {
+        const auto throw_on_one_thread = [&](int thread) {
+            if (thread == thrower) {
+                throw std::domain_error("from one part");
+            }
+        };
+        EXPECT_THROW(on_every_thread(pool, throw_on_one_thread), std::domain_error);
+        EXPECT_TRUE(visits_each_item_once(pool, 100, kCostly));
+    }
+    EXPECT_THROW(on_every_thread(pool, [](int) { throw std::domain_error("from all parts"); }), std::domain_error);
+}
+
+TEST(ThreadPool, WorksAndCanBeDestroyedInAForkedChild) {
+    std::optional<ThreadPool> pool(3);
+    on_every_thread(*pool, [](int) {});
+
+    const pid_t child = fork();
+    ASSERT_GE(child, 0);
+    if (child == 0) {
+        alarm(60);  // A hang then ends the child instead of outliving the test.
+        const bool complete = visits_each_item_once(*pool, 1000, kCostly);
+        pool.reset();
+        _exit(complete ? 0 : 1);
+    }
+    int status = -1;
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    EXPECT_EQ(status, 0);
+    EXPECT_TRUE(visits_each_item_once(*pool, 1000, kCostly));
+}
+
+}  // namespace
+}  // namespace sardonyx
