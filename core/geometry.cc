@@ -77,6 +77,30 @@ Geometry Geometry::axes(size_t first, size_t last) const {
     return {.type = type, .shape = shape.slice(first, last), .strides = strides.slice(first, last)};
 }
 
+Geometry Geometry::without_axis(size_t axis) const {
+    Geometry result = *this;
+    result.shape.erase(axis);
+    result.strides.erase(axis);
+    return result;
+}
+
+Geometry Geometry::transposed(std::span<const int64_t> permutation) const {
+    Geometry result{.type = type};
+    for (const int64_t axis : permutation) {
+        result.shape.push_back(shape[axis]);
+        result.strides.push_back(strides[axis]);
+    }
+    return result;
+}
+
+Geometry Geometry::in_order_of(const Layout& layout) const {
+    Shape order;
+    for (size_t position = 0; position < rank(); ++position) {
+        order.push_back(static_cast<int64_t>(layout.axis_at(position)));
+    }
+    return transposed(order);
+}
+
 int64_t Geometry::offset_of(int64_t index) const {
     int64_t offset = 0;
     for (size_t axis = rank(); axis-- > 0 && index != 0;) {

@@ -37,6 +37,14 @@ struct Geometry {
     /// The axes from `first` up to but not including `last`.
     [[nodiscard]] Geometry axes(size_t first, size_t last) const;
 
+    [[nodiscard]] Geometry without_axis(size_t axis) const;
+
+    /// The same elements, where axis `i` is the old axis `permutation[i]`.
+    [[nodiscard]] Geometry transposed(std::span<const int64_t> permutation) const;
+
+    /// The same elements, with the axes in the order in which `layout` stores them.
+    [[nodiscard]] Geometry in_order_of(const Layout& layout) const;
+
     /// The offset of the element with the given row-major index.
     [[nodiscard]] int64_t offset_of(int64_t index) const;
 };

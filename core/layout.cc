@@ -13,16 +13,19 @@ Layout::Layout(std::span<const int64_t> order) {
     }
 }
 
-Layout Layout::channels_last(size_t rank) {
-    if (rank < 3) {
-        return {};
+Layout Layout::with_innermost(size_t axis, size_t rank) {
+    Shape order;
+    for (size_t other = 0; other < rank; ++other) {
+        if (other != axis) {
+            order.push_back(static_cast<int64_t>(other));
+        }
     }
-    Shape order{0};
-    for (size_t axis = 2; axis < rank; ++axis) {
-        order.push_back(static_cast<int64_t>(axis));
-    }
-    order.push_back(1);
+    order.push_back(static_cast<int64_t>(axis));
     return Layout(order);
+}
+
+Layout Layout::channels_last(size_t rank) {
+    return rank < 3 ? Layout() : with_innermost(1, rank);
 }
 
 Layout Layout::transposed(std::span<const int64_t> permutation) const {

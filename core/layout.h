@@ -18,6 +18,9 @@ public:
     /// `order` lists the axes from the outermost in memory to the innermost.
     explicit Layout(std::span<const int64_t> order);
 
+    /// Row-major, except that `axis` is innermost.
+    static Layout with_innermost(size_t axis, size_t rank);
+
     /// Axis 1 innermost.
     static Layout channels_last(size_t rank);
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/graph.h"
+#include "sardonyx/session.h"
+
+namespace sardonyx {
+
+struct ModelInput {
+    ValueInfo info;
+    std::optional<Tensor> default_value;
+};
+
+/// A graph, and its inputs and outputs as the file declares them, in the graph's order.
+struct Model {
+    Graph graph;
+    std::vector<ModelInput> inputs;
+    std::vector<ValueInfo> outputs;
+};
+
+}  // namespace sardonyx

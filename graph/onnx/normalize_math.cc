@@ -1,0 +1,134 @@
+// Arithmetic, reductions and products.
+
+#include "core/fail.h"
+#include "graph/onnx/normalizer.h"
+
+namespace sardonyx {
+namespace {
+
+/// Sums of 16-bit floats are taken in float32.
+Edge* widened(Edge* edge, Builder& builder) {
+    const bool narrow = is_float(edge->facts.type) && bit_width(edge->facts.type) < 32;
+    return narrow ? builder.cast(edge, ElementType::kFloat32) : edge;
+}
+
+Edge* chain(std::string_view op, const SourceNode& node, Builder& builder) {
+    Edge* result = node.input(0);
+    for (size_t index = 1; index < node.inputs.size(); ++index) {
+        result = builder.add(op, {result, node.input(index)});
+    }
+    return result;
+}
+
+Outputs extreme(const SourceNode& node, Builder& builder) {
+    return {chain(node.op, node, builder)};
+}
+
+Outputs sum(const SourceNode& node, Builder& builder) {
+    return {chain("Add", node, builder)};
+}
+
+Outputs mean(const SourceNode& node, Builder& builder) {
+    Edge* total = chain("Add", node, builder);
+    return {builder.add("Div", {total, builder.scalar(static_cast<double>(node.inputs.size()), total)})};
+}
+
+Outputs clip(const SourceNode& node, Builder& builder) {
+    Edge* data = node.input(0);
+    const auto bound = [&](std::string_view name, size_t index) {
+        return node.attributes.has(name) ? builder.scalar(node.attributes.real(name), data) : node.optional_input(index);
+    };
+    Edge* low = bound("min", 1);
+    Edge* high = bound("max", 2);
+    for (Edge** given : {&low, &high}) {
+        // Exporters write a bound as a vector of one, which must not add an axis to the result.
+        if (*given != nullptr && (*given)->facts.rank() != 0) {
+            *given = builder.reshape(*given, builder.integers({}));
+        }
+    }
+    if (low != nullptr && high != nullptr) {
+        return {builder.add("Clip", {data, low, high})};
+    }
+    if (low != nullptr) {
+        return {builder.add("Max", {data, low})};
+    }
+    return {high != nullptr ? builder.add("Min", {data, high}) : data};
+}
+
+Edge* reduce(std::string_view op, Edge* data, const SourceNode& node, Builder& builder) {
+    Edge* axes = node.attribute_or_input("axes", 1, builder);
+    return builder.add(op, {data, axes}, node.pick({"keepdims", "noop_with_empty_axes"}));
+}
+
+Outputs plain_reduction(const SourceNode& node, Builder& builder) {
+    return {reduce(node.op, node.input(0), node, builder)};
+}
+
+Outputs reduce_l1(const SourceNode& node, Builder& builder) {
+    return {reduce("ReduceSum", builder.add("Abs", {node.input(0)}), node, builder)};
+}
+
+Edge* sum_of_squares(Edge* data, const SourceNode& node, Builder& builder) {
+    return reduce("ReduceSum", builder.add("Mul", {data, data}), node, builder);
+}
+
+Outputs reduce_sum_square(const SourceNode& node, Builder& builder) {
+    return {builder.cast(sum_of_squares(widened(node.input(0), builder), node, builder), node.input(0)->facts.type)};
+}
+
+Outputs reduce_l2(const SourceNode& node, Builder& builder) {
+    const ElementType type = node.input(0)->facts.type;
+    Edge* data = is_float(type) ? widened(node.input(0), builder) : builder.cast(node.input(0), ElementType::kFloat64);
+    return {builder.cast(builder.add("Sqrt", {sum_of_squares(data, node, builder)}), type)};
+}
+
+Edge* scaled(Edge* edge, float factor, Builder& builder) {
+    if (factor == 1) {
+        return edge;
+    }
+    Edge* real = is_float(edge->facts.type) ? edge : builder.cast(edge, ElementType::kFloat64);
+    return builder.cast(builder.add("Mul", {real, builder.scalar(factor, real)}), edge->facts.type);
+}
+
+Outputs gemm(const SourceNode& node, Builder& builder) {
+    for (size_t index = 0; index < 2; ++index) {
+        require(node.input(index)->facts.rank().value_or(2) == 2, "input {} must be a matrix", index);
+    }
+    Edge* left = widened(node.input(0), builder);
+    if (node.attributes.flag("transA")) {
+        left = builder.transpose(left, {1, 0});
+    }
+    const Attributes attributes = node.attributes.flag("transB") ? Attributes{{"transpose_right", 1}} : Attributes();
+    Edge* result = builder.add("MatMul", {left, widened(node.input(1), builder)}, attributes);
+    result = scaled(result, node.attributes.real("alpha", 1), builder);
+
+    const float beta = node.attributes.real("beta", 1);
+    if (node.optional_input(2) != nullptr && beta != 0) {
+        result = builder.add("Add", {result, scaled(widened(node.input(2), builder), beta, builder)});
+    }
+    return {builder.cast(result, node.input(0)->facts.type)};
+}
+
+}  // namespace
+
+std::vector<Normalizer> math_normalizers() {
+    return {
+        {"Min", extreme},
+        {"Max", extreme},
+        {"Sum", sum},
+        {"Mean", mean},
+        {"Clip", clip},
+        {"ReduceSum", plain_reduction},
+        {"ReduceMean", plain_reduction},
+        {"ReduceProd", plain_reduction},
+        {"ReduceMin", plain_reduction},
+        {"ReduceMax", plain_reduction},
+        {"ReduceL1", reduce_l1},
+        {"ReduceL2", reduce_l2},
+        {"ReduceSumSquare", reduce_sum_square},
+        {"Gemm", gemm},
+        {"Einsum", normalize_einsum},
+    };
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,110 @@
+// Operators that make, convert or rearrange tensors.
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/tensor_elements.h"
+#include "graph/onnx/normalizer.h"
+
+namespace sardonyx {
+namespace {
+
+Tensor constant_value(const Attributes& attributes) {
+    if (attributes.has("value_float")) {
+        return scalar_tensor(ElementType::kFloat32, attributes.real("value_float"));
+    }
+    if (attributes.has("value_floats")) {
+        const std::vector<float>& elements = attributes.reals("value_floats");
+        return Tensor::borrow({std::ssize(elements)}, elements).clone();
+    }
+    if (attributes.has("value_int")) {
+        return tensor_from_integers(ElementType::kInt64, {}, Integers{attributes.integer("value_int")});
+    }
+    if (attributes.has("value_ints")) {
+        return integer_vector(attributes.integers("value_ints"));
+    }
+    if (attributes.has("value_string")) {
+        Tensor text(ElementType::kString, {});
+        text.mutable_values<std::string>()[0] = attributes.text("value_string");
+        return text;
+    }
+    return attributes.tensor("value");
+}
+
+Outputs constant(const SourceNode& node, Builder& builder) {
+    return {builder.constant(constant_value(node.attributes))};
+}
+
+Outputs constant_of_shape(const SourceNode& node, Builder& builder) {
+    const bool given = node.attributes.has("value");
+    const Tensor value = given ? node.attributes.tensor("value") : scalar_tensor(ElementType::kFloat32, 0);
+    require(value.element_count() == 1, "attribute 'value' must have one element, not {}", value.element_count());
+    return {builder.add("Expand", {builder.constant(reshaped(value, {})), node.input(0)})};
+}
+
+Outputs cast_like(const SourceNode& node, Builder& builder) {
+    return {builder.cast(node.input(0), node.input(1)->facts.type)};
+}
+
+Outputs dropout(const SourceNode& node, Builder& builder) {
+    Edge* data = node.input(0);
+    const Edge* ratio = node.optional_input(1);
+    const Edge* training = node.optional_input(2);
+    const bool drops_nothing = ratio != nullptr && ratio->facts.single_number() == 0;
+    if (training != nullptr && training->facts.single_number() != 0 && !drops_nothing) {
+        fail(ErrorCode::kNotImplemented, "Dropout in training mode is not supported");
+    }
+    if (!node.wants(1)) {
+        return {data};
+    }
+    const ElementType mask_type = node.opset < 10 ? data->facts.type : ElementType::kBool;
+    return {data, builder.add("Expand", {builder.constant(scalar_tensor(mask_type, 1)), builder.add("Shape", {data})})};
+}
+
+Outputs with_axes_as_input(const SourceNode& node, Builder& builder) {
+    return {builder.add(node.op, {node.input(0), node.attribute_or_input("axes", 1, builder)})};
+}
+
+Outputs slice(const SourceNode& node, Builder& builder) {
+    return {builder.add("Slice", {node.input(0), node.attribute_or_input("starts", 1, builder),
+                                  node.attribute_or_input("ends", 2, builder),
+                                  node.attribute_or_input("axes", 3, builder), node.optional_input(4)})};
+}
+
+Outputs split(const SourceNode& node, Builder& builder) {
+    const auto count = std::ssize(node.wanted_outputs);
+    require(node.attributes.integer("num_outputs", count) == count, "attribute 'num_outputs' must be {}", count);
+    Edge* sizes = node.attribute_or_input("split", 1, builder);
+    return builder.add_node("Split", {node.input(0), sizes}, node.pick({"axis"}), node.wanted_outputs.size()).outputs();
+}
+
+Outputs pad(const SourceNode& node, Builder& builder) {
+    Edge* data = node.input(0);
+    Edge* value = node.attributes.has("value") ? builder.scalar(node.attributes.real("value"), data) : node.optional_input(2);
+    Edge* amounts = node.attribute_or_input("pads", 1, builder);
+    return {builder.add("Pad", {data, amounts, value, node.optional_input(3)}, node.pick({"mode"}))};
+}
+
+Outputs non_zero(const SourceNode& node, Builder& builder) {
+    Edge* mask = builder.cast(node.input(0), ElementType::kBool);
+    return {builder.add("NonZero", {mask, builder.add("CountTrue", {mask})})};
+}
+
+}  // namespace
+
+std::vector<Normalizer> tensor_normalizers() {
+    return {
+        {"Constant", constant},
+        {"ConstantOfShape", constant_of_shape},
+        {"CastLike", cast_like},
+        {"Dropout", dropout},
+        {"Squeeze", with_axes_as_input},
+        {"Unsqueeze", with_axes_as_input},
+        {"Slice", slice},
+        {"Split", split},
+        {"Pad", pad},
+        {"NonZero", non_zero},
+    };
+}
+
+}  // namespace sardonyx

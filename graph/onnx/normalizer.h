@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "graph/builder.h"
+
+// Normalising turns a node of any opset into the one form that the rest of the engine knows. An operator whose
+// definition already matches the file's needs no normaliser.
+
+namespace sardonyx {
+
+/// A node of the default domain, as the file has it.
+struct SourceNode {
+    std::string_view op;
+    int64_t opset = 0;
+    Attributes attributes;
+    std::vector<Edge*> inputs;
+    std::vector<bool> wanted_outputs;
+
+    /// Throws if the input is omitted.
+    [[nodiscard]] Edge* input(size_t index) const;
+    [[nodiscard]] Edge* optional_input(size_t index) const { return index < inputs.size() ? inputs[index] : nullptr; }
+    [[nodiscard]] bool wants(size_t output) const { return output < wanted_outputs.size() && wanted_outputs[output]; }
+
+    /// A list of integers that old opsets give as an attribute and new ones as an input. Null if it is neither.
+    Edge* attribute_or_input(std::string_view name, size_t index, Builder& builder) const;
+
+    /// Those of the named attributes that the node has.
+    [[nodiscard]] Attributes pick(std::initializer_list<std::string_view> names) const;
+};
+
+/// The edges of a node's outputs. Optional outputs that are not computed are null, or left off.
+using Outputs = std::vector<Edge*>;
+
+struct Normalizer {
+    std::string_view op;
+    Outputs (*normalize)(const SourceNode&, Builder&);
+};
+
+std::vector<Normalizer> tensor_normalizers();
+std::vector<Normalizer> math_normalizers();
+std::vector<Normalizer> layer_normalizers();
+Outputs normalize_attention(const SourceNode& node, Builder& builder);
+Outputs normalize_einsum(const SourceNode& node, Builder& builder);
+
+bool can_normalize(std::string_view op);
+Outputs normalize(const SourceNode& node, Builder& builder);
+
+}  // namespace sardonyx

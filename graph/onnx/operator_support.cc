@@ -1,0 +1,97 @@
+#include "graph/onnx/operator_support.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/fail.h"
+#include "graph/onnx/node_order.h"
+#include "graph/onnx/normalizer.h"
+
+namespace sardonyx {
+namespace {
+
+constexpr std::string_view kDefaultDomain = "ai.onnx";
+
+/// Before this version, operators broadcast by attribute.
+constexpr int64_t kOldestOpset = 7;
+constexpr int64_t kNewestOpset = 27;
+
+std::string canonical(const std::string& domain) {
+    return domain.empty() ? std::string(kDefaultDomain) : domain;
+}
+
+bool is_built_in(const proto::Node& node) {
+    return canonical(node.domain()) == kDefaultDomain && can_normalize(node.op_type());
+}
+
+/// Nodes that are yet to be looked at, and the versions that they are written in.
+struct Body {
+    const ProtoNodes* nodes;
+    const ProtoOpsets* opsets;
+};
+
+std::string describe_operator(const proto::Node& node, int64_t version) {
+    const std::string opset = version > 0 ? fmt::format("opset {}", version) : "no opset imported";
+    return fmt::format("{} (domain {}, {})", node.op_type(), canonical(node.domain()), opset);
+}
+
+}  // namespace
+
+int64_t opset_version(const ProtoOpsets& opsets, const std::string& domain) {
+    for (const proto::OperatorSet& opset : opsets) {
+        if (canonical(opset.domain()) == canonical(domain)) {
+            return opset.version();
+        }
+    }
+    return 0;
+}
+
+LocalFunctions::LocalFunctions(const proto::Model& model) {
+    for (const proto::Function& function : model.functions()) {
+        functions_[{canonical(function.domain()), function.name(), function.overload()}] = &function;
+    }
+}
+
+const proto::Function* LocalFunctions::called_by(const proto::Node& node) const {
+    if (functions_.empty() || is_built_in(node)) {
+        return nullptr;
+    }
+    const auto found = functions_.find({canonical(node.domain()), node.op_type(), node.overload()});
+    return found != functions_.end() ? found->second : nullptr;
+}
+
+void require_supported_operators(const proto::Model& model, const LocalFunctions& functions, const Logger& logger) {
+    std::set<std::string> unsupported;
+    std::set<const proto::Function*> seen_functions;
+    std::vector<Body> bodies{{&model.graph().node(), &model.opset_import()}};
+    while (!bodies.empty()) {
+        const Body body = bodies.back();
+        bodies.pop_back();
+        for (const proto::Node& node : *body.nodes) {
+            const int64_t version = opset_version(*body.opsets, node.domain());
+            if (const proto::Function* function = functions.called_by(node)) {
+                if (seen_functions.insert(function).second) {
+                    bodies.push_back({&function->node(), &function->opset_import()});
+                }
+            } else if (!is_built_in(node) || version < kOldestOpset) {
+                unsupported.insert(describe_operator(node, version));
+            }
+            for (const proto::Attribute& attribute : node.attribute()) {
+                if (attribute.has_g()) {
+                    bodies.push_back({&attribute.g().node(), body.opsets});
+                }
+            }
+        }
+    }
+    if (!unsupported.empty()) {
+        fail(ErrorCode::kNotImplemented, "it uses {} that Sardonyx does not support: {}",
+             unsupported.size() == 1 ? "an operator" : "operators", fmt::format("{}", fmt::join(unsupported, ", ")));
+    }
+    if (const int64_t version = opset_version(model.opset_import(), ""); version > kNewestOpset) {
+        logger.write(LogLevel::kWarning, fmt::format("the model's opset {} is read as opset {}, the newest known",
+                                                     version, kNewestOpset));
+    }
+}
+
+}  // namespace sardonyx

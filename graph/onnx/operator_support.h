@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "core/logger.h"
+#include "format.pb.h"
+
+namespace sardonyx {
+
+using ProtoOpsets = google::protobuf::RepeatedPtrField<proto::OperatorSet>;
+
+/// The version that a model or a function imports for a domain, or 0 if it imports none.
+std::int64_t opset_version(const ProtoOpsets& opsets, const std::string& domain);
+
+/// The functions that a model defines.
+class LocalFunctions {
+public:
+    explicit LocalFunctions(const proto::Model& model);
+
+    /// The function that a node calls, or null. A built-in operator goes before a function of the same name.
+    [[nodiscard]] const proto::Function* called_by(const proto::Node& node) const;
+
+private:
+    std::map<std::tuple<std::string, std::string, std::string>, const proto::Function*> functions_;
+};
+
+/// Throws one error that lists every operator that the model uses and this build lacks.
+void require_supported_operators(const proto::Model& model, const LocalFunctions& functions, const Logger& logger);
+
+}  // namespace sardonyx

@@ -1,0 +1,136 @@
+#include "graph/onnx/reader.h"
+
+#include <map>
+
+#include "core/element_traits.h"
+#include "core/fail.h"
+#include "graph/onnx/importer.h"
+#include "graph/onnx/tensor_codec.h"
+
+namespace sardonyx {
+namespace {
+
+/// From this IR version on, an initializer that is also an input is only a default.
+constexpr int64_t kFirstIrWithDefaults = 4;
+
+/// A file without its initializers, which are still serialised.
+struct ParsedFile {
+    proto::Model model;
+    std::vector<Bytes> initializers;
+};
+
+ParsedFile parse(Bytes bytes) {
+    if (bytes.empty()) {
+        fail(ErrorCode::kInvalidModel, "it is empty, and so not an ONNX model");
+    }
+    ParsedFile file;
+    for (const Bytes graph : parse_except(bytes, proto::Model::kGraphFieldNumber, file.model)) {
+        for (const Bytes tensor : parse_except(graph, proto::Graph::kInitializerFieldNumber, *file.model.mutable_graph())) {
+            file.initializers.push_back(tensor);
+        }
+    }
+    if (!file.model.has_graph() || file.model.opset_import().empty()) {
+        fail(ErrorCode::kInvalidModel, "it is cut short, or not an ONNX model: it has no {}",
+             file.model.has_graph() ? "opset" : "graph");
+    }
+    return file;
+}
+
+ValueInfo describe_value(const proto::ValueInfo& declared, ElementType type) {
+    ValueInfo info{.name = declared.name(), .type = fmt::format("tensor({})", type_name(type)), .element_type = type};
+    if (declared.type().tensor_type().has_shape()) {
+        info.shape.emplace();
+        for (const auto& dim : declared.type().tensor_type().shape().dim()) {
+            // Some exporters write -1 for a free size.
+            const bool fixed = dim.has_dim_value() && dim.dim_value() >= 0;
+            info.shape->push_back({fixed ? std::optional(dim.dim_value()) : std::nullopt, dim.dim_param()});
+        }
+    }
+    return info;
+}
+
+ValueInfo describe_input(const proto::ValueInfo& declared) {
+    if (!declared.type().has_tensor_type()) {
+        fail(ErrorCode::kNotImplemented, "input '{}' is not declared as a tensor", declared.name());
+    }
+    return describe_value(declared, element_type_from_number(declared.type().tensor_type().elem_type()));
+}
+
+/// Each free size gets a symbol of its own, because files give one name to sizes that differ.
+Facts input_facts(const ValueInfo& info, Graph& graph) {
+    Facts facts{.type = info.element_type};
+    if (info.shape) {
+        facts.shape.emplace();
+        for (const Dimension& dimension : *info.shape) {
+            facts.shape->push_back(dimension.size ? Dim(*dimension.size) : graph.new_symbol());
+        }
+    }
+    return facts;
+}
+
+std::map<std::string, Tensor> decode_initializers(const ParsedFile& file, const std::shared_ptr<const MappedFile>& mapping,
+                                                  ExternalData& external_data) {
+    std::map<std::string, Tensor> initializers;
+    for (const Bytes serialised : file.initializers) {
+        const NamedTensor decoded = decode_tensor(StoredBytes{serialised, mapping}, external_data);
+        initializers.insert_or_assign(decoded.name, decoded.tensor);
+    }
+    for (const proto::SparseTensor& sparse : file.model.graph().sparse_initializer()) {
+        initializers.insert_or_assign(sparse.values().name(), decode_sparse_tensor(sparse, external_data));
+    }
+    return initializers;
+}
+
+void add_inputs_and_constants(const proto::Model& file, std::map<std::string, Tensor> initializers, Model& model,
+                              Scope& scope) {
+    for (const proto::ValueInfo& declared : file.graph().input()) {
+        const auto initializer = initializers.find(declared.name());
+        if (initializer != initializers.end() && file.ir_version() < kFirstIrWithDefaults) {
+            continue;
+        }
+        ModelInput& input = model.inputs.emplace_back(ModelInput{describe_input(declared)});
+        if (initializer != initializers.end()) {
+            input.default_value = initializers.extract(initializer).mapped();
+        }
+        scope.define(declared.name(), model.graph.add_input(declared.name(), input_facts(input.info, model.graph)));
+    }
+    for (const auto& [name, tensor] : initializers) {
+        scope.define(name, model.graph.add_constant(tensor));
+    }
+}
+
+void add_outputs(const proto::Graph& graph, const Scope& scope, Model& model) {
+    require(graph.output_size() > 0, "the graph has no output");
+    for (const proto::ValueInfo& declared : graph.output()) {
+        require(!declared.name().empty(), "an output has no name");
+        Edge* edge = scope.find(declared.name());
+        model.graph.add_output(edge);
+        model.outputs.push_back(describe_value(declared, edge->facts.type));
+    }
+}
+
+Model read(const StoredBytes& source, ExternalData external_data, const Logger& logger) {
+    const ParsedFile file = parse(source.bytes);
+    const LocalFunctions functions(file.model);
+    require_supported_operators(file.model, functions, logger);
+
+    Model model;
+    Scope scope(file.model.opset_import());
+    add_inputs_and_constants(file.model, decode_initializers(file, source.file, external_data), model, scope);
+    Importer(model.graph, functions, external_data).import_nodes(file.model.graph().node(), scope);
+    add_outputs(file.model.graph(), scope, model);
+    return model;
+}
+
+}  // namespace
+
+Model read_model(const std::filesystem::path& path, const Logger& logger) {
+    const auto file = std::make_shared<const MappedFile>(path);
+    return read({file->bytes(), file}, ExternalData(path), logger);
+}
+
+Model read_model(std::span<const std::byte> bytes, const Logger& logger) {
+    return read({bytes}, ExternalData(std::nullopt), logger);
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "core/logger.h"
+#include "graph/model.h"
+
+namespace sardonyx {
+
+// Both give a normalised graph. Its large constants still lie in the file, or in the caller's bytes.
+
+Model read_model(const std::filesystem::path& path, const Logger& logger);
+Model read_model(std::span<const std::byte> bytes, const Logger& logger);
+
+}  // namespace sardonyx

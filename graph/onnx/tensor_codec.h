@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "format.pb.h"
+#include "graph/onnx/external_data.h"
+#include "sardonyx/tensor.h"
+
+namespace sardonyx {
+
+struct NamedTensor {
+    std::string name;
+    Tensor tensor;
+};
+
+/// Decodes a message that is already parsed. Only external data stays where it lies.
+Tensor decode_tensor(const proto::Tensor& message, ExternalData& external_data);
+
+/// Decodes a serialised message. A large tensor refers to the bytes where they lie, and gives up their pages when it
+/// is destroyed.
+NamedTensor decode_tensor(const StoredBytes& serialised, ExternalData& external_data);
+
+Tensor decode_sparse_tensor(const proto::SparseTensor& message, ExternalData& external_data);
+
+}  // namespace sardonyx
