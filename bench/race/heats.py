@@ -53,7 +53,7 @@ class _Lane:
             burst = self._contestant.burst(_BURST_SECONDS)
             self._entry.peak_bytes[-1] = burst.peak_bytes - self._baseline_bytes
             if timed:
-                self._entry.add_burst(burst.latencies)
+                self._entry.add_burst(burst.latencies, burst.queued_share)
 
     @contextlib.contextmanager
     def _recording_failure(self) -> Iterator[None]:

@@ -22,10 +22,12 @@ class Measurements:
     import_bytes: list[int] = field(default_factory=list)
 
     round_times: list[float] = field(default_factory=list)  # The median latency of each burst.
+    queued_shares: list[float] = field(default_factory=list)
     latencies: "array.array[float]" = field(default_factory=lambda: array.array("d"))
 
-    def add_burst(self, latencies: Sequence[float]) -> None:
+    def add_burst(self, latencies: Sequence[float], queued_share: float) -> None:
         self.round_times.append(statistics.median(latencies))
+        self.queued_shares.append(queued_share)
         self.latencies.extend(latencies)
 
 

@@ -27,6 +27,7 @@ class Figures:
     import_bytes: int
     relative_error: float
     share_of_limit: float | None
+    queued_share: float
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def _figures(entry: Measurements, floor: Floor | None) -> Figures:
         import_bytes=statistics.median_high(entry.import_bytes),
         relative_error=entry.error,
         share_of_limit=floor.seconds / median if floor else None,
+        queued_share=statistics.fmean(entry.queued_shares),
     )
 
 

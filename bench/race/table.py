@@ -9,6 +9,9 @@ from bench.race.standings import Figures, SetScore, Standing, score_sets
 
 _ENGINE_HEADINGS = ("engine", "median ms", "p99 ms", "first result ms", "peak MB", "of limit", "error", "runs")
 
+# Sharing cores hurts some thread pools far more than others, so pairing does not cancel it.
+_BUSY_QUEUED_SHARE = 0.05
+
 
 def format_machine(machine: Machine) -> str:
     heading = f"{machine.cpu}, {_count(machine.threads, 'thread')}"
@@ -29,6 +32,9 @@ def format_standing(standing: Standing) -> str:
     lines += [f"{label} FAILED: {reason}" for label, reason in standing.failures.items()]
     for peer, ratio in standing.ratios.items():
         lines.append(f"{standing.subject} against {peer}: {_format_ratio(ratio)}, {_count(ratio.pairs, 'round')}")
+    for label, figures in standing.figures.items():
+        if figures.queued_share > _BUSY_QUEUED_SHARE:
+            lines.append(f"warning: {label} waited for a core {figures.queued_share:.0%} of the time")
     return "\n  ".join([heading, *lines])
 
 

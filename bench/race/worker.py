@@ -1,6 +1,7 @@
 """The side of a race that runs in an engine's own process."""
 
 import array
+import contextlib
 import ctypes
 import gc
 import signal
@@ -44,6 +45,7 @@ class FirstResult:
 class Burst:
     latencies: "array.array[float]"
     peak_bytes: int  # The most that the process has had resident, the interpreter and imports included.
+    queued_share: float  # Of the time that its threads were ready to run, the part spent waiting for a core.
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,7 @@ def serve(connection: Connection, engine_name: str, job: Job) -> None:
         connection.send(first_result)
         gc.disable()
         while True:
-            latencies = _time_burst(run, seconds=connection.recv())
-            connection.send(Burst(latencies, _memory_bytes("VmHWM")))
+            connection.send(_run_burst(run, seconds=connection.recv()))
     except Exception as error:  # Each engine has exception types of its own.
         connection.send(Failure(f"{type(error).__name__}: {error}"))
 
@@ -82,7 +83,15 @@ def _start(engine_name: str, job: Job) -> tuple[Run, FirstResult]:
     return run, FirstResult(engine.version, seconds, arrays, interpreter_bytes, import_bytes)
 
 
-def _time_burst(run: Run, seconds: float) -> "array.array[float]":
+def _run_burst(run: Run, seconds: float) -> Burst:
+    running_before, queued_before = _scheduler_nanoseconds()
+    latencies = _time_runs(run, seconds)
+    running_after, queued_after = _scheduler_nanoseconds()
+    running, queued = running_after - running_before, queued_after - queued_before
+    return Burst(latencies, _memory_bytes("VmHWM"), queued_share=queued / max(1, running + queued))
+
+
+def _time_runs(run: Run, seconds: float) -> "array.array[float]":
     clock = time.perf_counter
     latencies = array.array("d")
     deadline = clock() + seconds
@@ -95,6 +104,17 @@ def _time_burst(run: Run, seconds: float) -> "array.array[float]":
             break
     # The first run wakes the threads and refills the caches. If it fills the burst alone, that cost is lost in it.
     return latencies[1:] or latencies
+
+
+def _scheduler_nanoseconds() -> tuple[int, int]:
+    """How long this process's threads have run, and how long they have waited for a core."""
+    running = queued = 0
+    for thread in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):  # The thread has ended, or the kernel keeps no such count.
+            fields = (thread / "schedstat").read_text().split()
+            running += int(fields[0])
+            queued += int(fields[1])
+    return running, queued
 
 
 def _memory_bytes(field: str) -> int:

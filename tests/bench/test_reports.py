@@ -17,24 +17,24 @@ from bench.race.workload import Workload
 MACHINE = Machine("Some CPU", threads=2, limits=Limits("avx2", 160e9, 33e9))
 
 
-def finisher(name, round_milliseconds):
+def finisher(name, round_milliseconds, queued_share):
     entry = Measurements(name, name, version="1.0", error=2e-7)
     entry.first_result_times = [0.3, 0.1, 0.2]
     entry.peak_bytes = [50_000_000, 70_000_000, 60_000_000]
     entry.import_bytes = [1, 1, 1]
     for milliseconds in round_milliseconds:
-        entry.add_burst([milliseconds / 1000] * 10)
+        entry.add_burst([milliseconds / 1000] * 10, queued_share)
     return entry
 
 
-def standing(model="resnet50", **engines):
+def standing(model="resnet50", queued_share=0.01, **engines):
     """Each engine is a steady time in milliseconds, a list of times, or the reason that it failed."""
     entries = []
     for name, result in engines.items():
         if isinstance(result, str):
             entries.append(Measurements(name, name, failure=result))
         else:
-            entries.append(finisher(name, result if isinstance(result, list) else [result] * 10))
+            entries.append(finisher(name, result if isinstance(result, list) else [result] * 10, queued_share))
     case = Case(catalogue.RECIPES[model], InputSize())
     return make_standing(case, Workload(flops=8, weight_bytes=4), Floor(0.008, "arithmetic"), entries)
 
@@ -101,6 +101,12 @@ def test_table_of_a_case():
         "broken FAILED: it exited with code 3",
         "ours against peer: 1.25 (1.25 to 1.25), faster, 10 rounds",
     ]
+
+
+def test_table_warns_of_a_busy_machine():
+    text = table.format_standing(standing(ours=10, queued_share=0.3))
+
+    assert words_of_lines(text)[-1] == "warning: ours waited for a core 30% of the time"
 
 
 def test_table_keeps_the_digits_of_a_few_microseconds():
