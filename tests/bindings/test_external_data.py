@@ -1,0 +1,127 @@
+"""Weights in a file beside the model. Every file here, inside the model's folder or not, is the test's own."""
+
+import numpy as np
+import onnx
+import pytest
+
+import sardonyx
+from tests.support import Graph
+
+WEIGHTS = np.arange(1024, dtype=np.float32)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A model's folder with `weights.bin` in it, and a file as good just outside it."""
+    folder = tmp_path / "model"
+    folder.mkdir()
+    (folder / "weights.bin").write_bytes(WEIGHTS.tobytes())
+    (tmp_path / "outside.bin").write_bytes(WEIGHTS.tobytes())
+    return folder
+
+
+def write_model(path, **entries):
+    """Writes a model that adds external weights to its input, and returns the path."""
+    graph = Graph()
+    proto = onnx.load_from_string(graph.build(graph.input(WEIGHTS) + graph.constant(WEIGHTS)).data)
+    tensor = proto.graph.initializer[0]
+    tensor.ClearField("raw_data")
+    tensor.data_location = onnx.TensorProto.EXTERNAL
+    for key, value in entries.items():
+        tensor.external_data.add(key=key, value=str(value))
+    path.write_bytes(proto.SerializeToString())
+    return path
+
+
+def assert_has_the_weights(session):
+    np.testing.assert_array_equal(session.run(None, {"input0": np.zeros_like(WEIGHTS)})[0], WEIGHTS)
+
+
+def test_offset_and_length_are_optional(folder):
+    assert_has_the_weights(sardonyx.InferenceSession(write_model(folder / "model.onnx", location="weights.bin")))
+
+
+@pytest.mark.parametrize("offset", [1, 4, 4099])
+def test_data_at_any_offset_in_a_subfolder(folder, offset):
+    (folder / "parts").mkdir()
+    (folder / "parts" / "all.bin").write_bytes(bytes(offset) + WEIGHTS.tobytes() + b"more")
+    path = write_model(folder / "model.onnx", location="parts/all.bin", offset=offset, length=WEIGHTS.nbytes)
+    assert_has_the_weights(sardonyx.InferenceSession(path))
+
+
+def test_a_model_named_without_its_folder(folder, monkeypatch):
+    write_model(folder / "model.onnx", location="weights.bin")
+    monkeypatch.chdir(folder)
+    assert_has_the_weights(sardonyx.InferenceSession("model.onnx"))
+
+
+def test_the_data_can_be_overwritten_after_loading(folder):
+    session = sardonyx.InferenceSession(write_model(folder / "model.onnx", location="weights.bin"))
+    for contents in (bytes(WEIGHTS.nbytes), b""):
+        (folder / "weights.bin").write_bytes(contents)
+        assert_has_the_weights(session)
+
+
+def test_links_into_a_blob_folder_as_in_the_hugging_face_cache(tmp_path):
+    blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshots" / "main"
+    blobs.mkdir()
+    snapshot.mkdir(parents=True)
+    write_model(blobs / "1a2b", location="model.onnx_data")
+    (blobs / "3c4d").write_bytes(WEIGHTS.tobytes())
+    (snapshot / "model.onnx").symlink_to("../../blobs/1a2b")
+    (snapshot / "model.onnx_data").symlink_to("../../blobs/3c4d")
+    assert_has_the_weights(sardonyx.InferenceSession(snapshot / "model.onnx"))
+
+
+def test_basepath_is_ignored(folder):
+    path = write_model(folder / "model.onnx", location="outside.bin", basepath=folder.parent)
+    with pytest.raises(sardonyx.Error, match=r"outside\.bin"):
+        sardonyx.InferenceSession(path)
+
+
+@pytest.mark.parametrize(
+    "location",
+    ["{parent}/outside.bin", "{parent}/model/weights.bin", "../outside.bin", "../model-2/weights.bin", "link.bin"],
+)
+def test_an_absolute_path_or_a_way_out_of_the_folder_is_refused(folder, location):
+    (folder / "link.bin").symlink_to("../outside.bin")
+    sibling = folder.with_name("model-2")  # Its path starts with that of the model's folder.
+    sibling.mkdir()
+    (sibling / "weights.bin").write_bytes(WEIGHTS.tobytes())
+    location = location.format(parent=folder.parent)
+
+    with pytest.raises(sardonyx.InvalidModelError) as raised:
+        sardonyx.InferenceSession(write_model(folder / "model.onnx", location=location))
+    assert location in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"offset": -4},
+        {"offset": "ten"},
+        {"offset": "0x"},
+        {"offset": 4},
+        {"offset": 2**63 - 1, "length": WEIGHTS.nbytes},
+        {"offset": 2**64 - 1, "length": WEIGHTS.nbytes},
+        {"offset": 10**30},
+        {"length": -1},
+        {"length": WEIGHTS.nbytes - 4},
+        {"length": WEIGHTS.nbytes + 4},
+    ],
+    ids=str,
+)
+def test_a_bad_offset_or_length_is_refused(folder, entries):
+    with pytest.raises(sardonyx.InvalidModelError, match="constant0"):
+        sardonyx.InferenceSession(write_model(folder / "model.onnx", location="weights.bin", **entries))
+
+
+def test_a_missing_data_file_is_named(folder):
+    with pytest.raises(sardonyx.Error, match=r"absent\.bin"):
+        sardonyx.InferenceSession(write_model(folder / "model.onnx", location="absent.bin"))
+
+
+def test_a_model_from_bytes_does_not_look_in_the_working_folder(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    with pytest.raises(sardonyx.Error, match="external"):
+        sardonyx.InferenceSession(write_model(folder / "model.onnx", location="weights.bin").read_bytes())

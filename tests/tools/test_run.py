@@ -1,0 +1,148 @@
+"""`onnx_run MODEL`."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from tests.support import Graph
+
+LEFT = np.arange(12, dtype=np.float32).reshape(4, 3)
+RIGHT = np.ones((4, 3), np.float32)
+
+
+def save_model(path, model, *output_names):
+    proto = onnx.load_from_string(model.data)
+    for node, output, name in zip(proto.graph.node, proto.graph.output, output_names, strict=True):
+        node.output[0] = output.name = name
+    onnx.save(proto, path)
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path):
+    """`subtract.onnx` gives the `difference` of `input0` and `input1`, which are both float [batch, 3]."""
+    graph = Graph()
+    model = graph.build(graph.input(LEFT, dims=["batch", 3]) - graph.input(RIGHT, dims=["batch", 3]))
+    save_model(tmp_path / "subtract.onnx", model, "difference")
+    np.save(tmp_path / "left.npy", LEFT)
+    np.save(tmp_path / "right.npy", RIGHT)
+    np.save(tmp_path / "day=1.npy", np.asfortranarray(LEFT.astype(">f4")))
+    np.save(tmp_path / "doubles.npy", LEFT.astype(np.float64))
+    onnx.save_tensor(numpy_helper.from_array(RIGHT, "input1"), tmp_path / "right.pb")
+    (tmp_path / "cut.onnx").write_bytes(model.data[:40])
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "left.npy").read_bytes()[:-1])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "subtract.onnx -i left.npy -i right.npy",
+        "run subtract.onnx --input input1=right.npy --input input0=left.npy",
+        "-i right.pb -i left.npy subtract.onnx",
+        "subtract.onnx -i day=1.npy -i right.npy",
+        "subtract.onnx -i input0=day=1.npy -i right.npy",
+        "subtract.onnx -i left.npy -i right.npy --optimization-level disabled --threads 1 --log-level error",
+        "subtract.onnx -i left.npy -i right.npy --no-memory-arena --no-memory-pattern",
+    ],
+)
+def test_binds_files_and_writes_outputs(onnx_run, tmp_path, arguments):
+    assert "difference.npy" in onnx_run(f"{arguments} -o new/folder")
+    np.testing.assert_array_equal(np.load(tmp_path / "new/folder/difference.npy"), LEFT - RIGHT, strict=True)
+
+
+def test_writes_named_protobuf_tensors(onnx_run, tmp_path):
+    onnx_run("subtract.onnx -i left.npy -i right.npy --output-dir . --output-format pb")
+    tensor = onnx.load_tensor(tmp_path / "difference.pb")
+    assert tensor.name == "difference"
+    np.testing.assert_array_equal(numpy_helper.to_array(tensor), LEFT - RIGHT, strict=True)
+
+
+def test_output_files_are_distinct_and_stay_in_their_folder(onnx_run, tmp_path):
+    graph = Graph()
+    x = graph.input([1.0])
+    save_model(tmp_path / "names.onnx", graph.build(x + 1.0, x + 2.0, x + 3.0), "a/b", "a:b", "../up")
+    onnx_run("names.onnx -o out")
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"a_b.npy", "a_b_2.npy", "_.._up.npy"}
+
+
+def test_summarises_each_output(onnx_run):
+    output = onnx_run("subtract.onnx -i left.npy -i right.npy")
+    assert "difference: float [4, 3]" in output
+    assert "[-1, 0, 1, 2, " in output
+    assert "min -1, max 10, mean 4.5" in output
+
+
+@pytest.mark.parametrize(
+    ("flags", "shape"),
+    [
+        ("", "[1, 3]"),
+        ("--shape 5x3", "[5, 3]"),
+        ("--shape input1=6,3", "[6, 3]"),
+        ("-i left.npy --shape 4x3", "[4, 3]"),
+    ],
+)
+def test_random_inputs_agree_on_named_axes(onnx_run, flags, shape):
+    output = onnx_run(f"subtract.onnx {flags}")
+    assert f"input0: float {shape}" in output
+    assert f"input1: float {shape}, random" in output
+
+
+@pytest.mark.parametrize(
+    ("dtype", "least"), [("float16", -1), ("float32", -1), ("float64", -1), ("int64", 0), ("bool", 0)]
+)
+def test_random_inputs_follow_the_seed_and_fill_their_range(onnx_run, tmp_path, dtype, least):
+    graph = Graph()
+    save_model(tmp_path / "copy.onnx", graph.build(graph.Identity(graph.input(np.zeros(2000, dtype)))), "copy")
+
+    def draw(flags):
+        onnx_run(f"copy.onnx -o . {flags}")
+        return np.load(tmp_path / "copy.npy").astype(np.float64)
+
+    values = draw("")
+    assert np.array_equal(values, draw("--seed 0"))
+    assert not np.array_equal(values, draw("--seed 1"))
+    assert (values.min(), values.mean(), values.max()) == pytest.approx((least, (least + 1) / 2, 1), abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("absent.onnx", ["absent.onnx", "No such file"]),
+        ("cut.onnx", ["cut.onnx", "ONNX"]),
+        ("left.npy", ["left.npy", "ONNX"]),
+        ("subtract.onnx -i absent.npy", ["absent.npy"]),
+        ("subtract.onnx -i cut.npy", ["cut.npy", "cut short"]),
+        ("subtract.onnx -i left.npy", ["input1"]),
+        ("subtract.onnx -i left.npy -i left.npy -i left.npy", ["too many", "input0", "input1"]),
+        ("subtract.onnx -i image=left.npy -i right.pb", ["image", "input0"]),
+        ("subtract.onnx -i doubles.npy -i right.npy", ["input0", "float", "double"]),
+        ("subtract.onnx --shape image=1x3", ["image", "input0"]),
+        ("subtract.onnx --shape 2x4", ["input0", "[2, 4]", "[batch, 3]"]),
+        ("subtract.onnx --shape 2x", ["'2x'", "shape"]),
+        ("subtract.onnx --disable-pass no_such_pass", ["no_such_pass"]),
+        ("subtract.onnx -o left.npy", ["left.npy"]),
+    ],
+)
+def test_a_failure_ends_with_one_message(onnx_run, arguments, words):
+    _, message = onnx_run(arguments, status=1).split("onnx_run: ")
+    assert [word for word in words if word not in message] == [], message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "word"),
+    [
+        ("", "Usage"),
+        ("run", "MODEL"),
+        ("test", "DIR"),
+        ("subtract.onnx --fast", "--fast"),
+        ("subtract.onnx --optimization-level most", "extended"),
+        ("subtract.onnx --output-format pb", "--output-dir"),
+    ],
+)
+def test_a_wrong_command_line_has_its_own_status(onnx_run, arguments, word):
+    assert word in onnx_run(arguments, status=2)
+
+
+@pytest.mark.parametrize("arguments", ["--help", "run --help", "test -h"])
+def test_help_shows_the_flags(onnx_run, arguments):
+    assert "--optimization-level" in onnx_run(arguments)
