@@ -1,0 +1,88 @@
+#include "optimizer/optimizer.h"
+
+#include <array>
+
+#include "graph/verifier.h"
+#include "optimizer/passes/passes.h"
+
+namespace sardonyx {
+namespace {
+
+struct Simplification {
+    std::string_view name;
+    bool (*run)(Graph&, const Evaluator&);
+};
+
+struct Specialization {
+    std::string_view name;
+    OptimizationLevel level;
+    void (*run)(Graph&, const Target&);
+};
+
+template <bool (*kPass)(Graph&)>
+bool without_evaluator(Graph& graph, const Evaluator& /*evaluate*/) {
+    return kPass(graph);
+}
+
+constexpr std::array kSimplifications{
+    Simplification{"dead_code", without_evaluator<remove_dead_code>},
+    Simplification{"constant_folding", fold_constants},
+    Simplification{"shape_chains", without_evaluator<shorten_shape_chains>},
+    Simplification{"identities", without_evaluator<remove_identities>},
+    Simplification{"common_subexpressions", without_evaluator<merge_common_subexpressions>},
+    Simplification{"weight_scaling", without_evaluator<fold_scales_into_weights>},
+};
+
+// Epilogues come last among the fusions, because they would take the products and sums that the others look for.
+constexpr std::array kSpecializations{
+    Specialization{"gelu_fusion", OptimizationLevel::kExtended, fuse_gelu},
+    Specialization{"activation_fusion", OptimizationLevel::kExtended, fuse_activations},
+    Specialization{"normalization_fusion", OptimizationLevel::kExtended, fuse_normalizations},
+    Specialization{"attention_fusion", OptimizationLevel::kExtended, fuse_attention},
+    Specialization{"epilogue_fusion", OptimizationLevel::kExtended, fuse_epilogues},
+    Specialization{"layout_propagation", OptimizationLevel::kAll, propagate_layouts},
+};
+
+/// One simplification uncovers work for another. Real models settle in three or four rounds.
+constexpr int kMaxRounds = 10;
+
+}  // namespace
+
+std::vector<std::string_view> pass_names() {
+    std::vector<std::string_view> names;
+    names.reserve(kSimplifications.size() + kSpecializations.size());
+    for (const Simplification& pass : kSimplifications) {
+        names.push_back(pass.name);
+    }
+    for (const Specialization& pass : kSpecializations) {
+        names.push_back(pass.name);
+    }
+    return names;
+}
+
+void simplify(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate) {
+    bool changed = options.level >= OptimizationLevel::kBasic;
+    for (int round = 0; changed && round < kMaxRounds; ++round) {
+        changed = false;
+        for (const Simplification& pass : kSimplifications) {
+            if (!options.disabled_passes.contains(pass.name)) {
+                changed |= pass.run(graph, evaluate);
+            }
+        }
+    }
+    verify(graph);
+}
+
+void specialize(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate, const Target& target) {
+    if (convert_to_working_types(graph, target)) {
+        simplify(graph, options, evaluate);
+    }
+    for (const Specialization& pass : kSpecializations) {
+        if (options.level >= pass.level && !options.disabled_passes.contains(pass.name)) {
+            pass.run(graph, target);
+        }
+    }
+    verify(graph);
+}
+
+}  // namespace sardonyx

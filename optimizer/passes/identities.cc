@@ -1,0 +1,139 @@
+// Removes nodes that change nothing, and merges chains of views.
+
+#include <algorithm>
+
+#include "core/tensor_elements.h"
+#include "graph/ops/axes.h"
+#include "optimizer/passes/passes.h"
+#include "optimizer/rewrite.h"
+
+namespace sardonyx {
+namespace {
+
+bool has_same_shape(const Edge* left, const Edge* right) {
+    return left->facts.shape && right->facts.shape && *left->facts.shape == *right->facts.shape;
+}
+
+bool keeps_shape(const Match& match) {
+    return has_same_shape(match.root().input(0), match.root().output());
+}
+
+bool keeps_type(const Match& match) {
+    return match.root().input(0)->facts.type == match.root().output()->facts.type;
+}
+
+bool holds_only(const Edge* edge, int64_t value) {
+    return edge->is_constant() &&
+           std::ranges::all_of(to_integers(edge->constant()), [&](int64_t element) { return element == value; });
+}
+
+bool slices_nothing_off(const Match& match) {
+    const Edge* steps = match.root().input(4);
+    return keeps_shape(match) && (steps == nullptr || holds_only(steps, 1));
+}
+
+bool pads_nothing(const Match& match) {
+    return keeps_shape(match) && holds_only(match.root().input(1), 0);
+}
+
+/// Nothing unless shape inference has accepted the node.
+std::optional<Shape> known_permutation(const Node& transpose) {
+    const std::optional<size_t> rank = transpose.output()->facts.rank();
+    return rank ? std::optional(permutation_of(transpose.attributes, *rank)) : std::nullopt;
+}
+
+bool keeps_axis_order(const Match& match) {
+    const std::optional<Shape> permutation = known_permutation(match.root());
+    return permutation && std::ranges::is_sorted(*permutation);
+}
+
+Rule bypass(const Pattern& pattern, std::function<bool(const Match&)> condition = nullptr) {
+    return {pattern, std::move(condition), [](const Match& match, Builder&) { return match.root().input(0); }};
+}
+
+Rule multiplication_by_one() {
+    return {either({any("x") * scalar("one"), any("x") / scalar("one")}),
+            [](const Match& match) { return match.number("one") == 1; },
+            [](const Match& match, Builder&) { return match["x"]; }};
+}
+
+Rule transpose_of_transpose() {
+    return {.pattern = op("Transpose", {op("Transpose", {any("x")}).as("inner")}),
+            .condition = [](const Match& match) { return known_permutation(match.root()).has_value(); },
+            .replace =
+                [](const Match& match, Builder& builder) {
+                    const Shape inner = *known_permutation(match.node("inner"));
+                    const Shape outer = *known_permutation(match.root());
+                    Integers combined;
+                    for (const int64_t axis : outer) {
+                        combined.push_back(inner[axis]);
+                    }
+                    return builder.transpose(match["x"], combined);
+                },
+            .allows_shared_values = true};
+}
+
+/// A size of zero refers to the inner result, unless `allowzero` makes it literal.
+bool ignores_inner_shape(const Match& match) {
+    const Edge* sizes = match["sizes"];
+    return match.root().attributes.flag("allowzero") ||
+           (sizes->is_constant() && std::ranges::count(to_integers(sizes->constant()), 0) == 0);
+}
+
+Rule reshape_of_reshape() {
+    const Pattern inner = either({op("Reshape"), op("Flatten"), op("Squeeze"), op("Unsqueeze")}).as("inner");
+    return {.pattern = op("Reshape", {inner, any("sizes")}),
+            .condition = [](const Match& match) { return match["inner"]->facts.shape && ignores_inner_shape(match); },
+            .replace =
+                [](const Match& match, Builder& builder) {
+                    return builder.add("Reshape", {match.node("inner").input(0), match["sizes"]}, match.root().attributes);
+                },
+            .allows_shared_values = true};
+}
+
+bool swaps_only_matrix_axes(const Match& match) {
+    const std::optional<Dims>& input = match["x"]->facts.shape;
+    const std::optional<Dims>& output = match.root().output()->facts.shape;
+    if (!input || !output || input->size() < 2 || known_permutation(match.node("swapped")) != Shape{0, 2, 1}) {
+        return false;
+    }
+    Dims expected = *input;
+    std::swap(expected[expected.size() - 2], expected.back());
+    return *output == expected && match["merged"]->facts.dim(1) == match["x"]->facts.dim(-2) &&
+           match["merged"]->facts.dim(2) == match["x"]->facts.dim(-1);
+}
+
+/// PyTorch's dynamo exporter transposes a batch of matrices by merging the batch axes and splitting them again.
+Rule transpose_between_reshapes() {
+    const Pattern merged = op("Reshape", {any("x"), any("merged sizes")}).as("merged");
+    return {.pattern = op("Reshape", {op("Transpose", {merged}).as("swapped"), any("sizes")}),
+            .condition = swaps_only_matrix_axes,
+            .replace =
+                [](const Match& match, Builder& builder) {
+                    Integers permutation = axis_range(0, *match["x"]->facts.rank());
+                    std::swap(permutation[permutation.size() - 2], permutation.back());
+                    return builder.transpose(match["x"], permutation);
+                },
+            .allows_shared_values = true};
+}
+
+}  // namespace
+
+bool remove_identities(Graph& graph) {
+    const Pattern reshaping = either({op("Reshape"), op("Flatten"), op("Squeeze"), op("Expand"), op("Tile")});
+    return rewrite(graph, {
+                              bypass(op("Identity")),
+                              bypass(op("Cast"), keeps_type),
+                              bypass(reshaping, keeps_shape),
+                              bypass(op("Concat", {any("x")}), keeps_shape),
+                              bypass(op("Slice"), slices_nothing_off),
+                              bypass(op("Pad"), pads_nothing),
+                              bypass(op("Transpose"), keeps_axis_order),
+                              multiplication_by_one(),
+                              transpose_of_transpose(),
+                              transpose_between_reshapes(),
+                              reshape_of_reshape(),
+                          });
+}
+
+}  // namespace sardonyx

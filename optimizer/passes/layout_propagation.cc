@@ -1,0 +1,63 @@
+// Tags each edge with the order in which it is best written, so that a plan needs copies only at the borders of a
+// region of convolutions, and none around a Transpose. Tags are advice: any tagging gives the same results.
+
+#include <algorithm>
+
+#include "graph/ops/axes.h"
+#include "optimizer/passes/passes.h"
+
+namespace sardonyx {
+namespace {
+
+Layout inherited_layout(const Node& node, size_t rank) {
+    for (size_t index = 0; index < node.inputs().size(); ++index) {
+        const Edge* input = node.input(index);
+        if (input != nullptr && input->facts.rank() == rank && !input->layout.is_row_major()) {
+            return input->layout;
+        }
+    }
+    return {};
+}
+
+/// If the only reader is a Transpose that moves whole rows and is then reshaped, the layout that makes both free.
+Layout layout_for_reader(const Edge& edge, size_t rank) {
+    if (edge.is_graph_output() || edge.uses().size() != 1) {
+        return {};
+    }
+    const Node& reader = *edge.uses().front().node;
+    const auto reshapes = [](const Use& use) { return use.node->is("Reshape"); };
+    if (!reader.is("Transpose") || reader.output()->facts.rank() != rank ||
+        std::ranges::none_of(reader.output()->uses(), reshapes)) {
+        return {};
+    }
+    const Shape permutation = permutation_of(reader.attributes, rank);
+    return rank > 0 && permutation.back() + 1 == static_cast<int64_t>(rank) ? Layout(permutation) : Layout();
+}
+
+Layout choose_layout(const Node& node, const Edge& output, size_t rank, const Target& target) {
+    if (node.is("Transpose")) {
+        return node.input(0)->layout.transposed(permutation_of(node.attributes, rank));
+    }
+    const Layout inherited = node.op().keeps_axes ? inherited_layout(node, rank) : Layout();
+    if (node.op().view != nullptr) {
+        return inherited;
+    }
+    if (const std::optional<Layout> fixed = target.fixed_layout(node, rank)) {
+        return *fixed;
+    }
+    return inherited.is_row_major() ? layout_for_reader(output, rank) : inherited;
+}
+
+}  // namespace
+
+void propagate_layouts(Graph& graph, const Target& target) {
+    for (const Node& node : graph.nodes()) {
+        for (Edge* output : node.outputs()) {
+            if (const std::optional<size_t> rank = output->facts.rank()) {
+                output->layout = choose_layout(node, *output, *rank, target);
+            }
+        }
+    }
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,100 @@
+// Layer and RMS normalisation: first the bare normalisation, then the gain and the bias that follow it.
+
+#include <algorithm>
+
+#include "core/tensor_elements.h"
+#include "optimizer/passes/fusion.h"
+#include "optimizer/passes/passes.h"
+
+namespace sardonyx {
+namespace {
+
+constexpr size_t kGainInput = 1;
+constexpr size_t kShiftInput = 2;
+
+/// The first axis, counted from the end, if a ReduceMean keeps its axes and covers all from there to the last.
+std::optional<int64_t> first_trailing_axis(const Node& mean) {
+    if (!mean.attributes.flag("keepdims", true)) {
+        return std::nullopt;
+    }
+    const auto rank = static_cast<int64_t>(mean.input(0)->facts.rank().value_or(0));
+    Integers axes = to_integers(mean.input(1)->constant());
+    for (int64_t& axis : axes) {
+        axis = axis >= 0 ? axis - rank : axis;
+    }
+    std::ranges::sort(axes);
+    for (size_t index = 0; index < axes.size(); ++index) {
+        if (axes[index] != static_cast<int64_t>(index) - std::ssize(axes)) {
+            return std::nullopt;
+        }
+    }
+    return axes.empty() ? std::nullopt : std::optional(axes.front());
+}
+
+/// `values` over their root mean square.
+Pattern standardized(const Pattern& values) {
+    const Pattern squares = either({op("Pow", {values, number(2)}), values * values});
+    const Pattern variance = op("ReduceMean", {squares, constant("variance axes")}).as("variance");
+    const Pattern deviation = op("Sqrt", {variance + scalar("epsilon")});
+    return either({values / deviation, values * either({op("Reciprocal", {deviation}), number(1) / deviation})});
+}
+
+bool spans_trailing_axes(const Match& match) {
+    const std::optional<int64_t> axis = first_trailing_axis(match.node("variance"));
+    return axis && (match["mean"] == nullptr || first_trailing_axis(match.node("mean")) == axis);
+}
+
+Rule bare_normalization(const Target& target, std::string_view name, const Pattern& values) {
+    const auto replace = [name](const Match& match, Builder& builder) {
+        return builder.add(name, {match["x"]},
+                           {{"axis", *first_trailing_axis(match.node("variance"))},
+                            {"epsilon", static_cast<float>(match.number("epsilon"))}});
+    };
+    return fusion(target, name, {standardized(values), spans_trailing_axes, replace});
+}
+
+/// Whether broadcasting `operand` against `result` provably leaves the shape of `result`.
+bool fits_within(const Facts& operand, const Facts& result) {
+    if (!operand.shape || !result.shape || operand.shape->size() > result.shape->size()) {
+        return false;
+    }
+    for (int64_t axis = -std::ssize(*operand.shape); axis < 0; ++axis) {
+        if (operand.dim(axis) != 1 && operand.dim(axis) != result.dim(axis)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/// Makes the other operand of the root the normalisation's input at `index`. The gain applies before the shift.
+Rule absorb(const Pattern& pattern, size_t index) {
+    return {pattern,
+            [index](const Match& match) {
+                const Facts& operand = match["operand"]->facts;
+                return match.node("norm").inputs().size() <= index && operand.rank() <= 1 &&
+                       fits_within(operand, match["norm"]->facts);
+            },
+            [index](const Match& match, Builder& builder) {
+                const Node& norm = match.node("norm");
+                std::vector<Edge*> inputs = norm.inputs();
+                inputs.resize(index);
+                inputs.push_back(match["operand"]);
+                return builder.add(norm.op().name, inputs, norm.attributes);
+            }};
+}
+
+}  // namespace
+
+void fuse_normalizations(Graph& graph, const Target& target) {
+    const Pattern x = any("x");
+    const Pattern centered = (x - op("ReduceMean", {x, constant("mean axes")}).as("mean")).as("centered");
+    const Pattern layer_norm = op("LayerNormalization");
+    rewrite(graph, {
+                       bare_normalization(target, "LayerNormalization", centered),
+                       bare_normalization(target, "RMSNormalization", x),
+                       absorb(either({layer_norm, op("RMSNormalization")}).as("norm") * any("operand"), kGainInput),
+                       absorb(layer_norm.as("norm") + any("operand"), kShiftInput),
+                   });
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,65 @@
+// Replaces arithmetic on shapes with the constants that it stands for.
+
+#include <algorithm>
+
+#include "graph/inference.h"
+#include "optimizer/passes/passes.h"
+#include "optimizer/rewrite.h"
+
+namespace sardonyx {
+namespace {
+
+/// The computed sizes of a Reshape in its own notation, where 0 copies a size and -1 stands for what is left.
+std::optional<Integers> constant_sizes(const Node& reshape) {
+    const std::optional<Dims>& input = reshape.input(0)->facts.shape;
+    const std::optional<Dims>& target = reshape.input(1)->facts.elements;
+    if (!input || !target) {
+        return std::nullopt;
+    }
+    Integers sizes;
+    bool adds_free_size = false;
+    for (const Dim& size : *target) {
+        const size_t axis = sizes.size();
+        if (size == 0 && reshape.attributes.flag("allowzero")) {
+            return std::nullopt;
+        }
+        if (size.is_constant()) {
+            sizes.push_back(size.value());
+        } else if (axis < input->size() && size == (*input)[axis]) {
+            sizes.push_back(0);
+        } else {
+            sizes.push_back(-1);
+            adds_free_size = true;
+        }
+    }
+    // What is left is undefined once a copied size turns out to be zero.
+    const bool is_ambiguous = std::ranges::count(sizes, -1) > 1 || std::ranges::count(sizes, 0) > 0;
+    return adds_free_size && is_ambiguous ? std::nullopt : std::optional(sizes);
+}
+
+Edge* shortened(Graph& graph, Node& node) {
+    if (const std::optional<Tensor> elements = node.output()->facts.tensor_from_elements()) {
+        return graph.add_constant(*elements);
+    }
+    if (const std::optional<Integers> sizes = node.is("Reshape") ? constant_sizes(node) : std::nullopt) {
+        Builder builder(graph, node);
+        return builder.add("Reshape", {node.input(0), builder.integers(*sizes)});
+    }
+    return nullptr;
+}
+
+}  // namespace
+
+bool shorten_shape_chains(Graph& graph) {
+    bool changed = false;
+    for (Node* node : graph.snapshot()) {
+        refine_shapes(graph, *node);
+        if (Edge* replacement = shortened(graph, *node)) {
+            replace_node(graph, *node, {replacement});
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+}  // namespace sardonyx

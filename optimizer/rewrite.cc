@@ -1,0 +1,59 @@
+#include "optimizer/rewrite.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+
+namespace sardonyx {
+namespace {
+
+bool may_be_same(const Facts& left, const Facts& right) {
+    return left.type == right.type &&
+           (!left.shape || !right.shape || std::ranges::equal(*left.shape, *right.shape, std::not_fn(differ)));
+}
+
+/// Returns whether the rule applied, and then puts the nodes that it made on the work list.
+bool try_rule(Graph& graph, Node& node, const Rule& rule, std::vector<Node*>& work) {
+    Match match(node);
+    const auto acceptable = [&] {
+        return (rule.allows_shared_values || match.is_self_contained()) && (!rule.condition || rule.condition(match));
+    };
+    if (!rule.pattern.find(match, acceptable)) {
+        return false;
+    }
+    Builder builder(graph, node);
+    replace_node(graph, node, {rule.replace(match, builder)});
+    work.insert(work.end(), builder.added_nodes().rbegin(), builder.added_nodes().rend());
+    return true;
+}
+
+}  // namespace
+
+void replace_node(Graph& graph, Node& node, const std::vector<Edge*>& replacements) {
+    for (size_t index = 0; index < replacements.size(); ++index) {
+        Edge* old = node.outputs()[index];
+        if (!may_be_same(old->facts, replacements[index]->facts)) {
+            fail(ErrorCode::kInternal, "a rewrite of {} turned {} into {}", node.origin, to_string(old->facts),
+                 to_string(replacements[index]->facts));
+        }
+        graph.replace_uses(old, replacements[index]);
+    }
+    graph.erase_if_dead(node);
+}
+
+bool rewrite(Graph& graph, const std::vector<Rule>& rules) {
+    // The next node is at the back. A rewritten node's readers come later, so they see the result.
+    std::vector<Node*> work = graph.snapshot();
+    std::ranges::reverse(work);
+    bool changed = false;
+    while (!work.empty()) {
+        Node& node = *work.back();
+        work.pop_back();
+        if (!node.is_erased() && node.outputs().size() == 1 && !node.output()->is_dead()) {
+            changed |= std::ranges::any_of(rules, [&](const Rule& rule) { return try_rule(graph, node, rule, work); });
+        }
+    }
+    return changed;
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "graph/graph.h"
+
+namespace sardonyx {
+
+/// What the optimiser needs to know of the provider that will run a graph.
+class Target {
+public:
+    virtual ~Target() = default;
+
+    /// The type in which to compute a node whose data has the given type. If it is another, casts are added.
+    [[nodiscard]] virtual ElementType working_type(const Node& node, ElementType type) const = 0;
+
+    /// Whether a fusion may produce this operator.
+    [[nodiscard]] virtual bool wants_fused(std::string_view op, ElementType type) const = 0;
+
+    /// Whether FusedConv and FusedMatMul can apply this elementwise operator to their result.
+    [[nodiscard]] virtual bool has_epilogue(std::string_view activation) const = 0;
+
+    /// The layout in which a node writes its output, or nothing if it can write any.
+    [[nodiscard]] virtual std::optional<Layout> fixed_layout(const Node& node, size_t rank) const = 0;
+};
+
+}  // namespace sardonyx
