@@ -1,8 +1,8 @@
 """Fixtures that run a model of the catalogue in Sardonyx and in the reference. A missing file is exported first."""
 
 import pytest
-import sardonyx
 
+import sardonyx
 from bench.models import cache
 from bench.models.reference import reference_session
 
