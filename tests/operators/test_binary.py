@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 import pytest
-import sardonyx
 
+import sardonyx
 from tests.support import (
     ALL_TYPES,
     EXACT,

@@ -106,7 +106,7 @@ TABLE = np.arange(24, dtype=np.float32).reshape(4, 6)
         ("Gather", [[TABLE, index] for index in (0, 3, -2)]),
         ("ConstantOfShape", [[sizes] for sizes in ([2, 3], [3, 2], [40, 40], [0, 1])]),
         ("Range", [[0.0, 3.0, 1.0], [1.0, 4.0, 1.0], [0.0, 3.0, 0.125], [3.0, 0.0, 1.0]]),
-        ("NonZero", [[TABLE > threshold] for threshold in (20, -1, 99, 11)]),
+        ("NonZero", [[threshold < TABLE] for threshold in (20, -1, 99, 11)]),
     ],
     ids=lambda parameter: parameter if isinstance(parameter, str) else "",
 )

@@ -3,8 +3,8 @@
 import numpy as np
 import onnx
 import pytest
-import sardonyx
 
+import sardonyx
 from tests.support import Model, check_model, open_session
 
 IMPORTS = 'opset_import: ["" : 18, "local" : 1]'

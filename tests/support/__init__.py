@@ -1,6 +1,6 @@
 """What the black-box tests share: building small models, running them, and comparing the results."""
 
-from tests.support.builder import Graph, Model, Value, element_type
+from tests.support.builder import Graph, Model, Value, as_array, element_type
 from tests.support.checks import check_model, check_node, check_rejected, check_reruns, node_model
 from tests.support.comparison import EXACT, Tolerance, assert_matches, assert_outputs_match
 from tests.support.sampling import ALL_TYPES, FLOATS, INTEGERS, NUMBERS, SIGNED, UNSIGNED, Sampler
@@ -20,6 +20,7 @@ __all__ = [
     "Sampler",
     "Tolerance",
     "Value",
+    "as_array",
     "assert_matches",
     "assert_outputs_match",
     "check_model",

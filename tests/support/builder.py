@@ -142,6 +142,9 @@ class Graph:
         self.computed += results
         return results
 
+    def remove_last_node(self) -> None:
+        del self.computed[-len(self._nodes.pop().output) :]
+
     def build(self, *outputs: Value) -> Model:
         """Outputs are declared with a type but no shape, so that the engine has to work the shapes out."""
         graph = helper.make_graph(self._nodes, "test", self._inputs, [], self._initializers)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import pytest
-import sardonyx
 
+import sardonyx
 from tests.support.builder import Graph, Model, Value, as_array
 from tests.support.comparison import Tolerance, assert_outputs_match
 from tests.support.sessions import LEVELS, open_session, reference_outputs

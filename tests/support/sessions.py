@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-import sardonyx
 
+import sardonyx
 from tests.support.builder import Model
 from tests.support.sampling import Array
 

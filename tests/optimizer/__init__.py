@@ -1,0 +1,1 @@
+"""What the optimiser rewrites, what it leaves alone, and that results stay right either way."""
