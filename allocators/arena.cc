@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <functional>
 
-#include "core/checked_arithmetic.h"
-
 namespace sardonyx {
 namespace {
 
 constexpr std::size_t kSmallestRegion = std::size_t{1} << 20;
 
 std::size_t block_size(std::size_t requested) {
-    return checked_add(std::max<std::size_t>(requested, 1), kAlignment - 1) / kAlignment * kAlignment;
+    return aligned_size(std::max<std::size_t>(requested, 1));
 }
 
 std::byte* end_of(std::span<std::byte> block) {

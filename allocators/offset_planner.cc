@@ -7,7 +7,6 @@
 
 #include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
-#include "core/rounding.h"
 
 namespace sardonyx {
 namespace {
@@ -35,9 +34,10 @@ size_t find_place(std::span<const Extent> sorted_extents, size_t size) {
     size_t best_offset = 0;
     size_t best_gap = std::numeric_limits<size_t>::max();
     for (const Extent& extent : sorted_extents) {
-        if (extent.begin >= free_from + size && extent.begin - free_from < best_gap) {
+        const size_t gap = extent.begin - std::min(extent.begin, free_from);
+        if (gap >= size && gap < best_gap) {
             best_offset = free_from;
-            best_gap = extent.begin - free_from;
+            best_gap = gap;
         }
         free_from = std::max(free_from, extent.end);
     }
@@ -47,7 +47,9 @@ size_t find_place(std::span<const Extent> sorted_extents, size_t size) {
 }  // namespace
 
 Conflicts overlapping_lifetimes(std::span<const Lifetime> lifetimes) {
-    const auto starts_earlier = [&](size_t left, size_t right) { return lifetimes[left].first < lifetimes[right].first; };
+    const auto starts_earlier = [&](size_t left, size_t right) {
+        return lifetimes[left].first < lifetimes[right].first;
+    };
     Conflicts conflicts(lifetimes.size());
     std::vector<size_t> live;
     for (const size_t buffer : sorted_indices(lifetimes.size(), starts_earlier)) {
@@ -75,7 +77,7 @@ OffsetPlan plan_offsets(std::span<const size_t> sizes, const Conflicts& conflict
         }
         std::ranges::sort(taken);
 
-        const size_t size = round_up(sizes[buffer], kAlignment);
+        const size_t size = aligned_size(sizes[buffer]);
         plan.offsets[buffer] = find_place(taken, size);
         ends[buffer] = checked_add(plan.offsets[buffer], size);
         plan.total_size = std::max(plan.total_size, ends[buffer]);

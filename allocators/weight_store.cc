@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/rounding.h"
-
 namespace sardonyx {
 namespace {
 
@@ -13,7 +11,7 @@ constexpr std::size_t kLargestSharedRegion = std::size_t{256} << 20;
 }  // namespace
 
 std::span<std::byte> WeightStore::allocate_bytes(std::size_t size) {
-    const std::size_t padded_size = round_up(std::max<std::size_t>(size, 1), kAlignment);
+    const std::size_t padded_size = aligned_size(std::max<std::size_t>(size, 1));
     if (padded_size > unused_.size()) {
         // Untouched pages cost nothing, and few regions mean few part-filled huge pages.
         const std::size_t usual_size = std::clamp(16 * used_, kSmallestRegion, kLargestSharedRegion);

@@ -4,6 +4,10 @@ target_compile_features(sardonyx_settings INTERFACE cxx_std_20)
 target_compile_options(sardonyx_settings INTERFACE
     -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers
     $<$<BOOL:${SARDONYX_WARNINGS_AS_ERRORS}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC 12 reports overlapping copies that do not exist when std::string is inlined.
+    target_compile_options(sardonyx_settings INTERFACE -Wno-restrict)
+endif()
 
 # sardonyx_component(NAME SOURCES ... [USES folders...] [LIBRARIES third-party...])
 #

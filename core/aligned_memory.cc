@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <cstdint>
 #include <new>
 
 #include "core/checked_arithmetic.h"
@@ -18,8 +19,14 @@ void AlignedDelete::operator()(std::byte* memory) const noexcept {
     ::operator delete(memory, std::align_val_t{kAlignment});
 }
 
+std::size_t aligned_size(std::size_t size) {
+    return checked_add(size, kAlignment - 1) / kAlignment * kAlignment;
+}
+
 AlignedBytes allocate_aligned(std::size_t size) {
-    void* memory = ::operator new(size, std::align_val_t{kAlignment}, std::nothrow);
+    // libstdc++ rounds the size up to the alignment, which would turn the very largest sizes into zero.
+    const bool is_possible = size <= PTRDIFF_MAX;
+    void* memory = is_possible ? ::operator new(size, std::align_val_t{kAlignment}, std::nothrow) : nullptr;
     if (memory == nullptr) {
         fail(ErrorCode::kOutOfMemory, "out of memory: cannot allocate {} bytes", size);
     }

@@ -15,6 +15,9 @@ struct AlignedDelete {
 
 using AlignedBytes = std::unique_ptr<std::byte, AlignedDelete>;
 
+/// `size` rounded up to a multiple of `kAlignment`. Throws on overflow.
+std::size_t aligned_size(std::size_t size);
+
 /// Uninitialised heap memory. Throws `kOutOfMemory`.
 AlignedBytes allocate_aligned(std::size_t size);
 

@@ -20,7 +20,9 @@ public:
               return (*static_cast<const Callable*>(erased))(std::forward<Arguments>(arguments)...);
           }) {}
 
-    Result operator()(Arguments... arguments) const { return invoke_(callable_, std::forward<Arguments>(arguments)...); }
+    Result operator()(Arguments... arguments) const {
+        return invoke_(callable_, std::forward<Arguments>(arguments)...);
+    }
 
 private:
     const void* callable_;

@@ -19,6 +19,9 @@ size_t Geometry::byte_size() const {
 }
 
 bool Geometry::is_dense(const Layout& layout) const {
+    if (!layout.fits(rank())) {
+        return false;
+    }
     return element_count() == 0 || same_placement(*this, {type, shape, layout.strides(shape)});
 }
 

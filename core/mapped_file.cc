@@ -22,7 +22,7 @@ namespace {
 MappedFile::MappedFile(const std::filesystem::path& path) {
     // Without O_NONBLOCK, opening a pipe would wait for a writer.
     const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    struct stat status {};
+    struct stat status{};
     if (!file.is_open() || fstat(file.number(), &status) != 0) {
         fail_to_read(path, std::generic_category().message(errno));
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <vector>
 
 #include "core/aligned_memory.h"
@@ -51,7 +52,11 @@ Tensor::Tensor(ElementType type, ShapeArgument shape) : Tensor(uninitialized(typ
 Tensor Tensor::uninitialized(ElementType type, ShapeArgument shape) {
     auto storage = std::make_shared<Storage>(type, shape);
     if (type == ElementType::kString) {
-        storage->strings.resize(static_cast<size_t>(storage->count));
+        try {
+            storage->strings.resize(static_cast<size_t>(storage->count));
+        } catch (const std::bad_alloc&) {
+            rethrow_with_context("a string tensor of shape " + to_string(shape));
+        }
         storage->allow_writes(storage->strings.data());
     } else {
         storage->bytes = allocate_aligned(storage->byte_size);

@@ -180,7 +180,8 @@ private:
             if (state == State::kOffered || state == State::kStopped) {
                 return state;
             }
-            if (spinner.pause() && has_spun_enough(idle_since) && state_.compare_exchange_strong(state, State::kAsleep)) {
+            if (spinner.pause() && has_spun_enough(idle_since) &&
+                state_.compare_exchange_strong(state, State::kAsleep)) {
                 state_.wait(State::kAsleep);
                 idle_since = Clock::now();
             }
@@ -235,7 +236,8 @@ void ThreadPool::parallel_for(int64_t count, int64_t item_cost, FunctionRef<void
         return;
     }
 
-    const int64_t part_size = std::max(ceil_divide(kCyclesPerPart, item_cost), count / (participants * kPartsPerThread));
+    const int64_t part_size =
+        std::max(ceil_divide(kCyclesPerPart, item_cost), count / (participants * kPartsPerThread));
     Loop loop(count, part_size, participants, body);
     int joined = 1;
     auto unasked = crew_->workers.begin();

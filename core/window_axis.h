@@ -38,7 +38,8 @@ struct WindowAxis {
     [[nodiscard]] Taps taps_within(int64_t output, int64_t low, int64_t high) const {
         const int64_t start = position(output, 0);
         const int64_t first = start >= low ? 0 : ceil_divide(low - start, dilation);
-        const int64_t last = start + extent() <= high ? taps : ceil_divide(std::max<int64_t>(high - start, 0), dilation);
+        const int64_t last =
+            start + extent() <= high ? taps : ceil_divide(std::max<int64_t>(high - start, 0), dilation);
         return {first, std::max(first, last)};
     }
 };
