@@ -10,6 +10,9 @@ from bench.race.workload import Workload
 
 DEFAULT_LIMITS_PROGRAM = Path(__file__).parents[2] / "build" / "release" / "bin" / "machine_limits"
 
+# One attempt is so short that a passing disturbance can halve it.
+_LIMITS_ATTEMPTS = 4
+
 
 @dataclass(frozen=True)
 class Floor:
@@ -39,8 +42,13 @@ class Machine:
 
 
 def measure_limits(program: Path, threads: int) -> Limits:
-    measured = json.loads(subprocess.run([program, str(threads)], check=True, stdout=subprocess.PIPE).stdout)
-    return Limits(measured["instruction_set"], measured["float32_flops"], measured["read_bytes_per_second"])
+    command = [str(program), str(threads)]
+    attempts = [json.loads(subprocess.check_output(command)) for _ in range(_LIMITS_ATTEMPTS)]
+    return Limits(
+        instruction_set=attempts[0]["instruction_set"],
+        float32_flops=max(attempt["float32_flops"] for attempt in attempts),
+        read_bytes_per_second=max(attempt["read_bytes_per_second"] for attempt in attempts),
+    )
 
 
 def cpu_name(cpuinfo: str) -> str:
