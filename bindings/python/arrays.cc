@@ -117,7 +117,7 @@ Tensor borrow_tensor(nb::handle dense_array) {
         kNumpyTypes, [&](const NumpyType& candidate) { return candidate.kind == kind && candidate.size == size; });
     // Extension types, such as the narrow floats of ml_dtypes, may claim a kind that is not theirs.
     if (entry == kNumpyTypes.end() || PyTypeNum_ISUSERDEF(PyArray_TYPE(array))) {
-        const std::string dtype = nb::str(dense_array.attr("dtype")).c_str();
+        const std::string dtype = nb::str(nb::handle(reinterpret_cast<PyObject*>(PyArray_DESCR(array)))).c_str();
         throw Error(ErrorCode::kInvalidArgument, "expected numbers or booleans, but got dtype " + dtype);
     }
 

@@ -61,10 +61,10 @@ TEST(ElementTraits, FollowOnnxNumbers) {
 }
 
 TEST(RethrowWithContext, PrefixesTheMessageAndGivesEveryExceptionACode) {
-    const auto rethrowing = [](auto exception) {
+    const auto rethrowing = []<typename Exception>(const Exception& exception) {
         return [exception] {
             try {
-                throw decltype(exception)(exception);
+                throw Exception(exception);
             } catch (...) {
                 rethrow_with_context("node 'a'");
             }

@@ -25,17 +25,17 @@ constexpr const char* kExamples = R"(Examples:
 class SessionFlags {
 public:
     void add_to(CLI::App& verb) {
-        CLI::App& group = *verb.add_option_group("Session options");
-        group.add_option("--optimization-level", optimization_level_, "How far to optimise (default: all)")
+        verb.option_defaults()->group("Session options");
+        verb.add_option("--optimization-level", optimization_level_, "How far to optimise (default: all)")
             ->check(CLI::IsMember(optimization_levels_));
-        group.add_option("--disable-pass", disabled_passes_, "Switch off an optimiser pass; may be repeated")
+        verb.add_option("--disable-pass", disabled_passes_, "Switch off an optimiser pass; may be repeated")
             ->type_name("NAME")
             ->allow_extra_args(false);
-        group.add_option("--threads", threads_, "Threads for each operator (default: 0, one for each core)")
+        verb.add_option("--threads", threads_, "Threads for each operator (default: 0, one for each core)")
             ->type_name("N");
-        group.add_flag("--no-memory-arena", no_arena_, "Give working memory back after each use");
-        group.add_flag("--no-memory-pattern", no_pattern_, "Allocate buffer by buffer, not as one planned block");
-        group.add_option("--log-level", log_level_, "The least severe messages to show (default: warning)")
+        verb.add_flag("--no-memory-arena", no_arena_, "Give working memory back after each use");
+        verb.add_flag("--no-memory-pattern", no_pattern_, "Allocate buffer by buffer, not as one planned block");
+        verb.add_option("--log-level", log_level_, "The least severe messages to show (default: warning)")
             ->check(CLI::IsMember(log_levels_));
     }
 
@@ -113,11 +113,14 @@ int execute(std::vector<std::string> arguments) {
     SessionFlags session_flags;
 
     CLI::App app("Runs ONNX models with Sardonyx.", "onnx_run");
-    app.footer(kExamples);
     CLI::App& run_verb = add_run_verb(app, run_request);
     CLI::App& test_verb = add_test_verb(app, test_folders);
     session_flags.add_to(run_verb);
     session_flags.add_to(test_verb);
+    // These come after the verbs, which would inherit them.
+    app.footer(kExamples);
+    app.set_help_flag();
+    app.set_help_all_flag("-h,--help", "Print this help message and exit");
     app.require_subcommand(1);
     app.set_version_flag("--version", "onnx_run " + std::string(sardonyx::version()));
 
