@@ -1,0 +1,117 @@
+#include "kernels/cpu/convolution.h"
+
+#include <algorithm>
+
+#include "core/checked_arithmetic.h"
+#include "kernels/cpu/packing.h"
+#include "kernels/cpu/strided.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+bool needs_copy(const ConvolutionShape& shape) {
+    const bool is_padded = std::ranges::any_of(shape.window, [](const WindowAxis& axis) { return axis.pad_begin + axis.pad_end > 0; });
+    return is_padded || (shape.input.strides[1] != 1 && shape.input.shape[1] > shape.groups);
+}
+
+Geometry source_of(const ConvolutionShape& shape) {
+    if (!needs_copy(shape)) {
+        return shape.input;
+    }
+    Shape padded = shape.input.shape.slice(0, 2);
+    for (const WindowAxis& axis : shape.window) {
+        padded.push_back(axis.pad_begin + axis.input_size + axis.pad_end);
+    }
+    return Geometry::dense(shape.input.type, padded, Layout::channels_last(padded.size()));
+}
+
+Product::Dimensions product_dimensions(const ConvolutionShape& shape, const Geometry& source) {
+    Geometry pixels{.shape = {source.shape[0]}, .strides = {source.strides[0]}};
+    Geometry taps;
+    for (size_t index = 0; index < shape.window.size(); ++index) {
+        const WindowAxis& axis = shape.window[index];
+        pixels.shape.push_back(axis.output_size);
+        pixels.strides.push_back(axis.stride * source.strides[index + 2]);
+        taps.shape.push_back(axis.taps);
+        taps.strides.push_back(axis.dilation * source.strides[index + 2]);
+    }
+    std::vector<DepthRun> runs;
+    const int64_t channels = source.shape[1] / shape.groups;
+    Cursor tap(taps, 0);
+    for (int64_t remaining = channels > 0 ? taps.element_count() : 0; remaining > 0; --remaining, tap.advance()) {
+        runs.push_back({tap.offset(), channels});
+    }
+    return {.rows = pixels,
+            .runs = std::move(runs),
+            .columns = shape.filters / shape.groups,
+            .output_stride = shape.filters,
+            .count = shape.groups};
+}
+
+int64_t tap_count(const Window& window) {
+    int64_t count = 1;
+    for (const WindowAxis& axis : window) {
+        count = checked_multiply(count, axis.taps);
+    }
+    return count;
+}
+
+}  // namespace
+
+Shape ConvolutionShape::output_shape() const {
+    Shape shape{input.shape[0], filters};
+    for (const WindowAxis& axis : window) {
+        shape.push_back(axis.output_size);
+    }
+    return shape;
+}
+
+Convolution::Convolution(const ConvolutionShape& shape, int threads)
+    : source_(source_of(shape)),
+      group_channels_(shape.input.shape[1] / shape.groups),
+      group_filters_(shape.filters / shape.groups),
+      group_packed_size_(cpu::packed_size(tap_count(shape.window) * group_channels_, group_filters_)),
+      product_(product_dimensions(shape, source_), threads) {
+    if (needs_copy(shape)) {
+        Shape before(2);
+        for (const WindowAxis& axis : shape.window) {
+            before.push_back(axis.pad_begin);
+        }
+        padding_ = Assembly::padding(shape.input, source_, before, PadMode::kConstant);
+    }
+}
+
+int64_t Convolution::packed_size(const Geometry& weights, int64_t groups) {
+    return groups * cpu::packed_size(element_count(weights.shape.from(1)), weights.shape[0] / groups);
+}
+
+void Convolution::pack(const Geometry& weights, int64_t groups, const void* elements, float* packed, ThreadPool& pool) {
+    // Groups, then taps and channels as the depth, then a group's filters.
+    const int64_t group_filters = weights.shape[0] / groups;
+    Geometry matrices{.type = weights.type, .shape = {groups}, .strides = {group_filters * weights.strides[0]}};
+    matrices.shape.append(weights.shape.from(2));
+    matrices.strides.append(weights.strides.from(2));
+    matrices.shape.append(Shape{weights.shape[1], group_filters});
+    matrices.strides.append(Strides{weights.strides[1], weights.strides[0]});
+    pack_matrices(matrices, weights.rank() - 1, elements, packed, pool);
+}
+
+void Convolution::run(const ProductOperands& operands, std::byte* scratch, ThreadPool& pool) const {
+    const float* source = operands.left;
+    if (padding_) {
+        constexpr float kZero = 0;
+        padding_->run(std::array<const void*, 2>{operands.left, &kZero}, scratch, pool);
+        source = reinterpret_cast<const float*>(scratch);
+    }
+    const auto operands_of = [&](int64_t group) {
+        const auto at_group = [&](const float* row) { return row != nullptr ? row + group * group_filters_ : nullptr; };
+        const Epilogue& epilogue = operands.epilogue;
+        return ProductOperands{.left = source + group * group_channels_ * source_.strides[1],
+                               .packed_right = operands.packed_right + group * group_packed_size_,
+                               .output = operands.output + group * group_filters_,
+                               .epilogue = {at_group(epilogue.bias), at_group(epilogue.residual), epilogue.activation}};
+    };
+    product_.run(operands_of, pool);
+}
+
+}  // namespace sardonyx::cpu

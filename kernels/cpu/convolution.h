@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "core/window_axis.h"
+#include "kernels/cpu/assembly.h"
+#include "kernels/cpu/product.h"
+
+namespace sardonyx::cpu {
+
+struct ConvolutionShape {
+    Geometry input;  ///< Batch, channels and the spatial axes.
+    Window window;
+    int64_t filters;
+    int64_t groups = 1;
+
+    [[nodiscard]] Shape output_shape() const;
+};
+
+/// A float32 convolution of any rank into a channels-last output, as a product whose rows are windows of the input.
+/// No matrix of windows is made. The input may have any strides, and is copied if it must be padded or its channels
+/// are not contiguous.
+class Convolution {
+public:
+    Convolution(const ConvolutionShape& shape, int threads);
+
+    /// The size in floats, and the making, of the packed form of weights in ONNX order.
+    static int64_t packed_size(const Geometry& weights, int64_t groups);
+    static void pack(const Geometry& weights, int64_t groups, const void* elements, float* packed, ThreadPool& pool);
+
+    [[nodiscard]] size_t scratch_size() const { return padding_ ? source_.byte_size() : 0; }
+
+    void run(const ProductOperands& operands, std::byte* scratch, ThreadPool& pool) const;
+
+private:
+    Geometry source_;  // What the product reads: the input or its copy.
+    std::optional<Assembly> padding_;
+    int64_t group_channels_;
+    int64_t group_filters_;
+    int64_t group_packed_size_;
+    Product product_;
+};
+
+}  // namespace sardonyx::cpu

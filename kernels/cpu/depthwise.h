@@ -1,0 +1,25 @@
+#pragma once
+
+#include "kernels/cpu/convolution.h"
+#include "kernels/cpu/window_walk.h"
+
+namespace sardonyx::cpu {
+
+/// A float32 convolution with one filter for each channel. The input and the output are channels-last. It has the
+/// interface of `Convolution`, but the residual must not be the output.
+class DepthwiseConvolution {
+public:
+    DepthwiseConvolution(const ConvolutionShape& shape, int threads) : walk_(shape.input, shape.window, threads) {}
+
+    static int64_t packed_size(const Geometry& weights, int64_t groups);
+    static void pack(const Geometry& weights, int64_t groups, const void* elements, float* packed, ThreadPool& pool);
+
+    [[nodiscard]] size_t scratch_size() const { return walk_.scratch_size(); }
+
+    void run(const ProductOperands& operands, std::byte* scratch, ThreadPool& pool) const;
+
+private:
+    WindowWalk walk_;
+};
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,63 @@
+#include "kernels/cpu/element_reader.h"
+
+#include <algorithm>
+
+#include "core/element_traits.h"
+#include "core/number_conversion.h"
+#include "core/type_dispatch.h"
+#include "kernels/cpu/strided.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+template <typename From, typename To>
+void convert(const void* source, int64_t stride, void* destination, int64_t count) {
+    const auto* from = static_cast<const From*>(source);
+    auto* to = static_cast<To*>(destination);
+    if (stride == 0) {
+        std::fill_n(to, count, convert_number<To>(*from));
+    } else if (std::is_same_v<From, To> && stride == 1) {
+        std::memmove(destination, source, count * sizeof(To));
+    } else {
+        for (int64_t index = 0; index < count; ++index) {
+            to[index] = convert_number<To>(from[index * stride]);
+        }
+    }
+}
+
+}  // namespace
+
+Converter converter(ElementType from, ElementType to) {
+    return visit_type(from, [&]<typename From>(std::type_identity<From>) {
+        return visit_type(to, []<typename To>(std::type_identity<To>) -> Converter { return convert<From, To>; });
+    });
+}
+
+ElementReader::ElementReader(const Geometry& tensor, ElementType wanted)
+    : tensor_(coalesced(tensor)),
+      convert_(converter(tensor.type, wanted)),
+      same_type_(tensor.type == wanted),
+      stored_size_(static_cast<int64_t>(element_size(tensor.type))),
+      wanted_size_(static_cast<int64_t>(element_size(wanted))) {}
+
+const void* ElementReader::read(const void* tensor, int64_t first, int64_t count, Block& block) const {
+    const auto* elements = static_cast<const std::byte*>(tensor);
+    const bool is_direct = same_type_ && inner_stride() == 1;
+    if (is_direct && tensor_.rank() == 1) {
+        return elements + first * stored_size_;
+    }
+    Cursor cursor(tensor_, first);
+    for (int64_t done = 0; done < count;) {
+        const std::byte* run = elements + cursor.offset() * stored_size_;
+        const int64_t length = std::min(count - done, tensor_.shape.back() - cursor.index(tensor_.rank() - 1));
+        if (is_direct && length == count) {
+            return run;
+        }
+        convert_(run, inner_stride(), block.bytes.data() + done * wanted_size_, length);
+        cursor.advance(length);
+        done += length;
+    }
+    return block.data();
+}
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+
+// The scalar functions that elementwise kernels, epilogues and reductions apply.
+
+namespace sardonyx::cpu {
+
+enum class UnaryKind : std::uint8_t {
+    kIdentity,
+    kAbs,
+    kNegate,
+    kSign,
+    kSquare,
+    kFloor,
+    kCeil,
+    kRound,
+    kReciprocal,
+    kSqrt,
+    kExp,
+    kLog,
+    kSin,
+    kCos,
+    kTanh,
+    kErf,
+    kSigmoid,
+    kRelu,
+    kClamp,        ///< Between alpha and beta.
+    kLeakyRelu,    ///< With the slope alpha.
+    kSelu,         ///< beta * (alpha * (exp(x) - 1)) below zero, and beta * x above.
+    kSoftplus,
+    kHardSigmoid,  ///< alpha * x + beta, clamped to [0, 1].
+    kHardSwish,
+    kSwish,        ///< x * sigmoid(alpha * x).
+    kGelu,
+    kGeluTanh,
+};
+
+struct UnaryFunction {
+    UnaryKind kind = UnaryKind::kIdentity;
+    float alpha = 0;
+    float beta = 0;
+};
+
+/// Integers wrap around, and NaN wins in Min and Max.
+enum class BinaryKind : std::uint8_t {
+    kAdd,
+    kSubtract,
+    kMultiply,
+    kDivide,
+    kMin,
+    kMax,
+    kModulo,     ///< With the sign of the divisor.
+    kRemainder,  ///< With the sign of the dividend.
+    kPower,
+    kPRelu,
+};
+
+enum class Comparison : std::uint8_t { kEqual, kNotEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "kernels/cpu/convolution.h"
+#include "kernels/cpu/matmul.h"
+
+// Products in the types that have no packed kernel. Operands are dense, and outputs row-major.
+
+namespace sardonyx::cpu {
+
+/// For float64, int64 and uint64. Each matrix is row-major, except that the right ones may be transposed.
+void multiply_with_eigen(const MatrixStacks& stacks, const void* left, const void* right, void* output, ThreadPool& pool);
+
+/// The bias may be null.
+void convolve_doubles(const ConvolutionShape& shape, const double* input, const double* weights, const double* bias,
+                      double* output, ThreadPool& pool);
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,43 @@
+#include "kernels/cpu/pooling.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace sardonyx::cpu {
+namespace {
+
+void pool_doubles(const PixelSpan<double>& span, bool maximum, double scale) {
+    for (int64_t pixel = 0; pixel < span.pixels; ++pixel) {
+        for (int64_t channel = 0; channel < span.channels; ++channel) {
+            double result = maximum ? -std::numeric_limits<double>::infinity() : 0;
+            for (const Tap& tap : span.taps) {
+                const double value = span.input[pixel * span.input_step + tap.input_offset + channel];
+                result = maximum ? std::max(result, value) : result + value;
+            }
+            span.output[pixel * span.channels + channel] = maximum ? result : result * scale;
+        }
+    }
+}
+
+}  // namespace
+
+void Pooling::run(const void* input, void* output, std::byte* scratch, ThreadPool& pool) const {
+    const VectorKernels& kernels = vector_kernels();
+    const bool maximum = kind_ == PoolingKind::kMaximum;
+    walk_.run(scratch, pool, [&](const WindowWalk::Span& span) {
+        const int64_t counted = kind_ == PoolingKind::kAverageWithPadding ? span.taps_with_padding : std::ssize(span.taps);
+        const double scale = 1 / static_cast<double>(std::max<int64_t>(counted, 1));
+        if (type_ == ElementType::kFloat64) {
+            pool_doubles(walk_.pixels_of(span, static_cast<const double*>(input), static_cast<double*>(output)), maximum, scale);
+            return;
+        }
+        const PixelSpan<float> pixels = walk_.pixels_of(span, static_cast<const float*>(input), static_cast<float*>(output));
+        if (maximum) {
+            kernels.pool_maximum(pixels);
+        } else {
+            kernels.pool_sum(pixels, static_cast<float>(scale));
+        }
+    });
+}
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,111 @@
+// Functions of one or two rows.
+
+namespace sardonyx::cpu::HWY_NAMESPACE {
+
+/// Calls `visit` with the vector form of a function, if it has one.
+template <typename Visitor>
+HWY_INLINE bool visit_unary(const UnaryFunction& function, const Visitor& visit) {
+    const float alpha = function.alpha;
+    const float beta = function.beta;
+    switch (function.kind) {
+        case UnaryKind::kSquare:
+            return visit([](Vector x) HWY_ATTR { return x * x; });
+        case UnaryKind::kSqrt:
+            return visit([](Vector x) HWY_ATTR { return hn::Sqrt(x); });
+        case UnaryKind::kExp:
+            return visit([](Vector x) HWY_ATTR { return exp(x); });
+        case UnaryKind::kTanh:
+            return visit([](Vector x) HWY_ATTR { return tanh(x); });
+        case UnaryKind::kErf:
+            return visit([](Vector x) HWY_ATTR { return erf(x); });
+        case UnaryKind::kSigmoid:
+            return visit([](Vector x) HWY_ATTR { return sigmoid(x); });
+        case UnaryKind::kRelu:
+            return visit([](Vector x) HWY_ATTR { return at_least(x, splat(0)); });
+        case UnaryKind::kClamp:
+            return visit([=](Vector x) HWY_ATTR { return clamped(x, alpha, beta); });
+        case UnaryKind::kLeakyRelu:
+            return visit([=](Vector x) HWY_ATTR { return hn::IfThenElse(x < splat(0), x * splat(alpha), x); });
+        case UnaryKind::kHardSigmoid:
+            return visit([=](Vector x) HWY_ATTR { return clamped(hn::MulAdd(x, splat(alpha), splat(beta)), 0, 1); });
+        case UnaryKind::kHardSwish:
+            return visit([](Vector x) HWY_ATTR { return x * clamped(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), 0, 1); });
+        case UnaryKind::kSwish:
+            return visit([=](Vector x) HWY_ATTR { return x * sigmoid(x * splat(alpha)); });
+        case UnaryKind::kGelu:
+            return visit([](Vector x) HWY_ATTR { return gelu(x); });
+        case UnaryKind::kGeluTanh:
+            return visit([](Vector x) HWY_ATTR { return gelu_tanh(x); });
+        default:
+            return false;
+    }
+}
+
+/// Both matrices have the same distance between rows, and may be the same.
+HWY_NOINLINE inline bool apply_unary_to_rows(const UnaryFunction& function, const float* input, float* output,
+                                             int64_t rows, int64_t columns, int64_t stride) {
+    return visit_unary(function, [=](const auto& apply) HWY_ATTR {
+        for (int64_t row = 0; row < rows; ++row) {
+            const float* source = input + row * stride;
+            float* destination = output + row * stride;
+            for_each_vector(columns, [=](int64_t index, auto lanes) HWY_ATTR {
+                store_first(apply(load_first(source + index, lanes)), destination + index, lanes);
+            });
+        }
+        return true;
+    });
+}
+
+inline bool apply_unary(const UnaryFunction& function, const float* input, float* output, int64_t count) {
+    return apply_unary_to_rows(function, input, output, 1, count, 0);
+}
+
+/// Whether an activation is cheap enough to apply to sums that are still in registers.
+HWY_INLINE bool is_clamp(const UnaryFunction& activation) {
+    return activation.kind == UnaryKind::kIdentity || activation.kind == UnaryKind::kRelu ||
+           activation.kind == UnaryKind::kClamp;
+}
+
+template <size_t kCount>
+HWY_INLINE void apply_clamp(const UnaryFunction& activation, std::array<Vector, kCount>& sums) {
+    if (activation.kind == UnaryKind::kRelu) {
+        HWY_UNROLL(24)
+        for (Vector& sum : sums) {
+            sum = at_least(sum, splat(0));
+        }
+    } else if (activation.kind == UnaryKind::kClamp) {
+        HWY_UNROLL(24)
+        for (Vector& sum : sums) {
+            sum = clamped(sum, activation.alpha, activation.beta);
+        }
+    }
+}
+
+inline bool apply_binary(BinaryKind kind, const float* left, const float* right, float* output, int64_t count) {
+    const auto combine = [=](const auto& apply) HWY_ATTR {
+        for_each_vector(count, [=](int64_t index, auto lanes) HWY_ATTR {
+            store_first(apply(load_first(left + index, lanes), load_first(right + index, lanes)), output + index, lanes);
+        });
+        return true;
+    };
+    switch (kind) {
+        case BinaryKind::kAdd:
+            return combine([](Vector a, Vector b) HWY_ATTR { return a + b; });
+        case BinaryKind::kSubtract:
+            return combine([](Vector a, Vector b) HWY_ATTR { return a - b; });
+        case BinaryKind::kMultiply:
+            return combine([](Vector a, Vector b) HWY_ATTR { return a * b; });
+        case BinaryKind::kDivide:
+            return combine([](Vector a, Vector b) HWY_ATTR { return a / b; });
+        case BinaryKind::kMin:
+            return combine([](Vector a, Vector b) HWY_ATTR { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); });
+        case BinaryKind::kMax:
+            return combine([](Vector a, Vector b) HWY_ATTR { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); });
+        case BinaryKind::kPRelu:
+            return combine([](Vector a, Vector b) HWY_ATTR { return hn::IfThenElse(a < splat(0), a * b, a); });
+        default:
+            return false;
+    }
+}
+
+}  // namespace sardonyx::cpu::HWY_NAMESPACE

@@ -1,0 +1,89 @@
+// A vector of floats, and what Highway lacks for it.
+
+namespace sardonyx::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+
+constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(Floats()));
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+HWY_INLINE Vector splat(float value) {
+    return hn::Set(Floats(), value);
+}
+
+HWY_INLINE Vector load(const float* source) {
+    return hn::LoadU(Floats(), source);
+}
+
+HWY_INLINE void store(Vector values, float* destination) {
+    hn::StoreU(values, Floats(), destination);
+}
+
+/// Reads up to a vector. Lanes beyond `count` are zero, and their memory is not touched.
+HWY_INLINE Vector load_first(const float* source, int64_t count) {
+    if (count >= kLanes) {
+        return load(source);
+    }
+#if HWY_MEM_OPS_MIGHT_FAULT
+    std::array<float, kLanes> lanes{};
+    std::copy_n(source, count, lanes.begin());
+    return load(lanes.data());
+#else
+    return hn::MaskedLoad(hn::FirstN(Floats(), count), Floats(), source);
+#endif
+}
+
+HWY_INLINE void store_first(Vector values, float* destination, int64_t count) {
+    if (count >= kLanes) {
+        store(values, destination);
+        return;
+    }
+#if HWY_MEM_OPS_MIGHT_FAULT
+    std::array<float, kLanes> lanes{};
+    store(values, lanes.data());
+    std::copy_n(lanes.begin(), count, destination);
+#else
+    hn::BlendedStore(values, hn::FirstN(Floats(), count), Floats(), destination);
+#endif
+}
+
+/// Replaces the lanes beyond `count`.
+HWY_INLINE Vector keep_first(Vector values, int64_t count, float filler) {
+    return count >= kLanes ? values : hn::IfThenElse(hn::FirstN(Floats(), count), values, splat(filler));
+}
+
+/// Calls `body(index, lanes)` for each vector of a row. Only the last can be short, and the others are known not to be.
+template <typename Body>
+HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
+    int64_t index = 0;
+    for (; index + kLanes <= count; index += kLanes) {
+        body(index, std::integral_constant<int64_t, kLanes>());
+    }
+    if (index < count) {
+        body(index, count - index);
+    }
+}
+
+// Both let a NaN in `values` through. On x86 that takes one instruction, which returns its second operand for a NaN.
+constexpr bool kMaxKeepsSecondNan = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3;
+
+HWY_INLINE Vector at_least(Vector values, Vector low) {
+    return kMaxKeepsSecondNan ? hn::Max(low, values) : hn::IfThenElse(values < low, low, values);
+}
+
+HWY_INLINE Vector at_most(Vector values, Vector high) {
+    return kMaxKeepsSecondNan ? hn::Min(high, values) : hn::IfThenElse(values > high, high, values);
+}
+
+HWY_INLINE Vector clamped(Vector values, float low, float high) {
+    return at_most(at_least(values, splat(low)), splat(high));
+}
+
+HWY_INLINE float sum_of_lanes(Vector values) {
+    return hn::GetLane(hn::SumOfLanes(Floats(), values));
+}
+
+}  // namespace sardonyx::cpu::HWY_NAMESPACE

@@ -1,0 +1,62 @@
+#include "kernels/cpu/simd/vector_kernels.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numbers>
+#include <utility>
+
+#include "core/cpu_features.h"
+#include "core/rounding.h"
+
+// Highway includes this file again for each instruction set. The `-inl.h` files therefore have no guards, and each
+// relies on those before it.
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd/vector_kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+#include "kernels/cpu/simd/vector-inl.h"
+#include "kernels/cpu/simd/math-inl.h"
+#include "kernels/cpu/simd/elementwise-inl.h"
+#include "kernels/cpu/simd/normalization-inl.h"
+#include "kernels/cpu/simd/product-inl.h"
+#include "kernels/cpu/simd/window-inl.h"
+HWY_AFTER_NAMESPACE();
+// clang-format on
+
+namespace sardonyx::cpu::HWY_NAMESPACE {
+
+[[maybe_unused]] constexpr VectorKernels kKernels{
+    .lanes = kLanes,
+    .tile_rows = kTileRows,
+    .panel_width = kTileVectors * kLanes,
+    .multiply_panel = multiply_panel,
+    .convolve_depthwise = convolve_depthwise,
+    .pool_maximum = pool_maximum,
+    .pool_sum = pool_sum,
+    .apply_unary = apply_unary,
+    .apply_binary = apply_binary,
+    .softmax = softmax,
+    .normalize = normalize,
+};
+
+}  // namespace sardonyx::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace sardonyx::cpu {
+
+const VectorKernels& vector_kernels() {
+    // Highway's own dispatch is not used, because its choice is global to the process and ours can be capped.
+    static constexpr std::array<const VectorKernels*, 3> kBySet{&HWY_STATIC_DISPATCH(kKernels),
+                                                                HWY_CHOOSE_AVX2(kKernels), HWY_CHOOSE_AVX3(kKernels)};
+    static const VectorKernels* const kActive = kBySet[static_cast<size_t>(active_instruction_set())];
+    return kActive != nullptr ? *kActive : *kBySet.front();
+}
+
+}  // namespace sardonyx::cpu
+#endif

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <span>
+
+#include "core/shape.h"
+#include "kernels/cpu/functions.h"
+
+// The innermost float32 loops. They are compiled once for each instruction set, and everything around them once.
+
+namespace sardonyx::cpu {
+
+/// Consecutive elements of a row of a product's left operand. A row of a matrix is one run. A convolution has one for
+/// each row of its window.
+struct DepthRun {
+    int64_t offset;
+    int64_t length;
+};
+
+/// Some rows times one panel of a packed matrix: `output = activation(bias + rows x panel + addend)`.
+struct PanelProduct {
+    const float* left = nullptr;
+    std::span<const int64_t> row_offsets;
+    std::span<const DepthRun> runs;
+
+    /// For each step of the runs, `columns` elements, padded to whole vectors.
+    const float* panel = nullptr;
+    int64_t columns = 0;
+
+    /// What the next call will read. It is fetched from memory meanwhile.
+    std::span<const float> upcoming;
+
+    const float* bias = nullptr;
+    const float* addend = nullptr;  ///< It may be the output itself.
+    int64_t addend_stride = 0;
+    UnaryFunction activation;
+
+    float* output = nullptr;
+    int64_t output_stride = 0;
+};
+
+/// One position of a window that lies inside the input.
+struct Tap {
+    int64_t input_offset;
+    int64_t index;  ///< Among all the positions of the window, in row-major order.
+};
+
+/// Neighbouring output pixels whose windows have the same taps. The channels of a pixel are contiguous.
+template <typename T>
+struct PixelSpan {
+    const T* input;
+    int64_t input_step;
+    T* output;
+    int64_t pixels;
+    int64_t channels;
+    std::span<const Tap> taps;
+};
+
+struct SoftmaxRow {
+    const float* input;
+    float* output;  ///< It may be the input.
+    int64_t count;
+    float scale = 1;
+    const float* mask = nullptr;  ///< Added after scaling.
+    bool logarithm = false;
+    bool zero_nan = false;  ///< Whether a row that comes out as NaN becomes zeros.
+};
+
+struct NormalizationRow {
+    const float* input;
+    float* output;  ///< It may be the input.
+    int64_t count;
+    float epsilon;
+    bool subtract_mean;
+    const float* gain = nullptr;
+    const float* shift = nullptr;
+};
+
+struct VectorKernels {
+    int64_t lanes;
+    int64_t tile_rows;
+    int64_t panel_width;
+
+    void (*multiply_panel)(const PanelProduct&);
+
+    /// `weights` holds the channels of each tap in turn. The bias may be null.
+    void (*convolve_depthwise)(const PixelSpan<float>&, const float* weights, const float* bias, const UnaryFunction&);
+    void (*pool_maximum)(const PixelSpan<float>&);
+    void (*pool_sum)(const PixelSpan<float>&, float scale);
+
+    /// These two return false, having done nothing, for a function that has no vector form.
+    bool (*apply_unary)(const UnaryFunction&, const float* input, float* output, int64_t count);
+    bool (*apply_binary)(BinaryKind, const float* left, const float* right, float* output, int64_t count);
+
+    void (*softmax)(const SoftmaxRow&);
+    void (*normalize)(const NormalizationRow&);
+};
+
+/// Those for the active instruction set.
+const VectorKernels& vector_kernels();
+
+}  // namespace sardonyx::cpu

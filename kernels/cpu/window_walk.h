@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "core/function_ref.h"
+#include "core/geometry.h"
+#include "core/thread_pool.h"
+#include "core/window_axis.h"
+#include "kernels/cpu/simd/vector_kernels.h"
+
+namespace sardonyx::cpu {
+
+/// Visits the windows over a channels-last tensor without padding it. Each row of the channels-last output is cut
+/// into spans of pixels whose windows have the same taps inside the input.
+class WindowWalk {
+public:
+    struct Span {
+        int64_t input_offset;
+        int64_t output_offset;
+        int64_t pixels;
+        std::span<const Tap> taps;
+        int64_t taps_with_padding;  ///< Those inside the input or its declared padding.
+    };
+
+    WindowWalk(const Geometry& input, const Window& window, int threads);
+
+    [[nodiscard]] size_t scratch_size() const { return static_cast<size_t>(threads_ * taps_per_thread_) * sizeof(Tap); }
+
+    void run(std::byte* scratch, ThreadPool& pool, FunctionRef<void(const Span&)> visit) const;
+
+    template <typename T>
+    PixelSpan<T> pixels_of(const Span& span, const T* input, T* output) const {
+        return {.input = input + span.input_offset,
+                .input_step = window_.back().stride * input_strides_.back(),
+                .output = output + span.output_offset,
+                .pixels = span.pixels,
+                .channels = channels_,
+                .taps = span.taps};
+    }
+
+private:
+    /// Outputs along the last axis that have the same taps.
+    struct Stretch {
+        int64_t first;
+        int64_t count;
+        WindowAxis::Taps taps;
+        int64_t taps_with_padding;
+    };
+
+    void walk_row(int64_t row, Tap* taps, FunctionRef<void(const Span&)> visit) const;
+
+    Window window_;
+    Strides input_strides_;  // Of the spatial axes.
+    int64_t image_stride_;
+    int64_t channels_;
+    int64_t rows_;
+    int64_t taps_per_thread_ = 1;
+    int64_t threads_;
+    std::vector<Stretch> stretches_;
+};
+
+}  // namespace sardonyx::cpu
