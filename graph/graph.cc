@@ -130,6 +130,14 @@ bool Graph::erase_if_dead(Node& node) {
     return node.erased_;
 }
 
+void Graph::release_unread_constants() {
+    for (Edge& edge : edges_) {
+        if (edge.uses_.empty()) {
+            edge.facts.constant.reset();
+        }
+    }
+}
+
 Dim Graph::new_symbol() {
     return last_symbol_ == std::numeric_limits<Dim::Symbol>::max() ? Dim() : Dim::symbol(++last_symbol_);
 }

@@ -106,6 +106,9 @@ public:
     /// Erases a node whose outputs are all dead, and then the nodes and constants that only it needed.
     bool erase_if_dead(Node& node);
 
+    /// Drops the elements of the constants that no node reads.
+    void release_unread_constants();
+
     /// A size that equals no other. It is unknown once the symbols have run out.
     Dim new_symbol();
 

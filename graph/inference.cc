@@ -130,11 +130,17 @@ ElementType infer_type(const Node& node) {
     return op.result_type != nullptr ? op.result_type(node.attributes) : data_type;
 }
 
-void refine_shapes(Graph& graph, Node& node) {
+std::vector<const Facts*> input_facts(const Node& node) {
     std::vector<const Facts*> inputs;
+    inputs.reserve(node.inputs().size());
     for (const Edge* input : node.inputs()) {
         inputs.push_back(input != nullptr ? &input->facts : nullptr);
     }
+    return inputs;
+}
+
+void refine_shapes(Graph& graph, Node& node) {
+    const std::vector<const Facts*> inputs = input_facts(node);
     try {
         const Inference inference(node, inputs);
         for (size_t index = 0; index < node.outputs().size(); ++index) {

@@ -47,6 +47,9 @@ private:
     std::vector<Facts> outputs_;
 };
 
+/// What the graph knows of a node's inputs, with null for an omitted one.
+std::vector<const Facts*> input_facts(const Node& node);
+
 /// Checks the number and types of a node's inputs against its operator, and returns the type of its outputs.
 ElementType infer_type(const Node& node);
 

@@ -52,7 +52,8 @@ StoredBytes ExternalData::find(const proto::Tensor& tensor, size_t size) {
     const size_t offset = number_entry(tensor, "offset", 0);
     const size_t length = number_entry(tensor, "length", size);
     if (length != size) {
-        fail(ErrorCode::kInvalidModel, "its external data has a length of {} bytes, but its shape needs {}", length, size);
+        fail(ErrorCode::kInvalidModel, "its external data has a length of {} bytes, but its shape needs {}", length,
+             size);
     }
     const std::shared_ptr<const MappedFile>& file = open(*location);
     const Bytes whole = file->bytes();
@@ -81,7 +82,8 @@ const std::shared_ptr<const MappedFile>& ExternalData::open(const std::string& l
     const fs::path folder = fs::absolute(*model_path_).parent_path();
     const fs::path target = resolved(folder / relative);
     if (!lies_under(target, resolved(folder)) && !lies_under(target, resolved(*model_path_).parent_path())) {
-        fail(ErrorCode::kInvalidModel, "its external data '{}' is a link that leads outside the model's folder", location);
+        fail(ErrorCode::kInvalidModel, "its external data '{}' is a link that leads outside the model's folder",
+             location);
     }
     return files_.emplace(location, std::make_shared<MappedFile>(target)).first->second;
 }

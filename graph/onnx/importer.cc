@@ -82,7 +82,8 @@ void Importer::import_node(const proto::Node& node, Scope& scope) {
 
 std::vector<Edge*> Importer::inline_call(const proto::Function& function, const std::vector<Edge*>& arguments,
                                          Attributes attributes) {
-    require(std::ranges::find(call_stack_, &function) == call_stack_.end(), "function '{}' is recursive", function.name());
+    require(std::ranges::find(call_stack_, &function) == call_stack_.end(), "function '{}' is recursive",
+            function.name());
     require(call_stack_.size() < kMaxCallDepth && graph_.edge_count() < kMaxEdges,
             "the model's functions are nested too deeply to inline");
     require(std::ssize(arguments) <= function.input_size(), "function '{}' takes {} inputs, not {}", function.name(),

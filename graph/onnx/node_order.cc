@@ -44,7 +44,8 @@ std::vector<const proto::Node*> in_running_order(const ProtoNodes& nodes) {
                 progress[top.node] = Progress::kPlaced;
                 order.push_back(&node);
                 stack.pop_back();
-            } else if (const auto producer = producers.find(node.input(top.next_input++)); producer != producers.end()) {
+            } else if (const auto producer = producers.find(node.input(top.next_input++));
+                       producer != producers.end()) {
                 visit(producer->second);
             }
         }

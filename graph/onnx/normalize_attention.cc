@@ -34,7 +34,8 @@ public:
         }
 
         Edge* weights = builder_.cast(probabilities, values->facts.type);
-        Edge* result = builder_.cast(builder_.add("MatMul", {weights, for_each_query_head(values)}), query_->facts.type);
+        Edge* result =
+            builder_.cast(builder_.add("MatMul", {weights, for_each_query_head(values)}), query_->facts.type);
         if (has_packed_heads()) {
             result = builder_.add("Reshape", {builder_.transpose(result, {0, 2, 1, 3}), builder_.integers({0, 0, -1})});
         }
@@ -49,7 +50,9 @@ private:
         return node_.input(kQuery)->facts.rank().value_or(node_.attributes.has("q_num_heads") ? 3 : 4) == 3;
     }
 
-    Edge* size_of(Edge* edge, int64_t axis) { return builder_.add("Shape", {edge}, {{"start", axis}, {"end", axis + 1}}); }
+    Edge* size_of(Edge* edge, int64_t axis) {
+        return builder_.add("Shape", {edge}, {{"start", axis}, {"end", axis + 1}});
+    }
 
     Edge* split_heads(Edge* edge, std::string_view count_attribute) {
         if (!has_packed_heads()) {
@@ -73,7 +76,8 @@ private:
         Edge* group = builder_.add("Div", {heads, size_of(edge, 1)});
         Edge* repeats = builder_.add("Concat", {group, builder_.integers({1, 1})}, {{"axis", 0}});
         Edge* repeated = builder_.add("Expand", {builder_.add("Unsqueeze", {edge, builder_.integers({2})}), repeats});
-        Edge* sizes = builder_.add("Concat", {size_of(edge, 0), heads, size_of(edge, 2), size_of(edge, 3)}, {{"axis", 0}});
+        Edge* sizes =
+            builder_.add("Concat", {size_of(edge, 0), heads, size_of(edge, 2), size_of(edge, 3)}, {{"axis", 0}});
         return builder_.reshape(repeated, sizes);
     }
 

@@ -134,8 +134,8 @@ Term multiply(Term left, Term right, const std::string& needed_later, Builder& b
             batch.push_back(label);
         }
     }
-    Edge* product = builder.add("MatMul", {arranged(left, batch + row + depth, builder),
-                                           arranged(right, batch + depth + column, builder)});
+    Edge* product = builder.add(
+        "MatMul", {arranged(left, batch + row + depth, builder), arranged(right, batch + depth + column, builder)});
     return sum_all_but(needed_later, {product, batch + row + column}, builder);
 }
 
@@ -149,8 +149,8 @@ Outputs normalize_einsum(const SourceNode& node, Builder& builder) {
         given_output = equation.substr(arrow + 2);
         equation.resize(arrow);
     }
-    require(std::ranges::count(equation, ',') + 1 == std::ssize(node.inputs), "the equation needs {} terms, one an input",
-            node.inputs.size());
+    require(std::ranges::count(equation, ',') + 1 == std::ssize(node.inputs),
+            "the equation needs {} terms, one an input", node.inputs.size());
 
     std::vector<Term> terms;
     std::string all_labels;

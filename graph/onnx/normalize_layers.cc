@@ -30,7 +30,8 @@ Edge* softmax_along(std::string_view op, Edge* data, int64_t axis, Builder& buil
     Edge* shifted = builder.add("Sub", {data, builder.add("ReduceMax", {data, axes})});
     Edge* powers = builder.add("Exp", {shifted});
     Edge* total = builder.add("ReduceSum", {powers, axes});
-    return op == "Softmax" ? builder.add("Div", {powers, total}) : builder.add("Sub", {shifted, builder.add("Log", {total})});
+    return op == "Softmax" ? builder.add("Div", {powers, total})
+                           : builder.add("Sub", {shifted, builder.add("Log", {total})});
 }
 
 /// Before opset 13, Softmax covers every axis from `axis` on.
@@ -66,7 +67,8 @@ Outputs batch_normalization(const SourceNode& node, Builder& builder) {
     const auto input = [&](size_t index) { return builder.cast(node.input(index), working_type); };
 
     Edge* data = input(0);
-    Edge* variance = builder.add("Add", {input(4), builder.scalar(node.attributes.real("epsilon", kDefaultEpsilon), data)});
+    Edge* variance =
+        builder.add("Add", {input(4), builder.scalar(node.attributes.real("epsilon", kDefaultEpsilon), data)});
     Edge* gain = builder.add("Div", {input(1), builder.add("Sqrt", {variance})});
     Edge* shift = builder.add("Sub", {input(2), builder.add("Mul", {input(3), gain})});
     if (node.attributes.flag("spatial", true)) {

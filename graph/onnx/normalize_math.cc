@@ -36,7 +36,8 @@ Outputs mean(const SourceNode& node, Builder& builder) {
 Outputs clip(const SourceNode& node, Builder& builder) {
     Edge* data = node.input(0);
     const auto bound = [&](std::string_view name, size_t index) {
-        return node.attributes.has(name) ? builder.scalar(node.attributes.real(name), data) : node.optional_input(index);
+        return node.attributes.has(name) ? builder.scalar(node.attributes.real(name), data)
+                                         : node.optional_input(index);
     };
     Edge* low = bound("min", 1);
     Edge* high = bound("max", 2);

@@ -80,7 +80,8 @@ Outputs split(const SourceNode& node, Builder& builder) {
 
 Outputs pad(const SourceNode& node, Builder& builder) {
     Edge* data = node.input(0);
-    Edge* value = node.attributes.has("value") ? builder.scalar(node.attributes.real("value"), data) : node.optional_input(2);
+    Edge* value =
+        node.attributes.has("value") ? builder.scalar(node.attributes.real("value"), data) : node.optional_input(2);
     Edge* amounts = node.attribute_or_input("pads", 1, builder);
     return {builder.add("Pad", {data, amounts, value, node.optional_input(3)}, node.pick({"mode"}))};
 }

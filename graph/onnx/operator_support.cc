@@ -89,8 +89,8 @@ void require_supported_operators(const proto::Model& model, const LocalFunctions
              unsupported.size() == 1 ? "an operator" : "operators", fmt::format("{}", fmt::join(unsupported, ", ")));
     }
     if (const int64_t version = opset_version(model.opset_import(), ""); version > kNewestOpset) {
-        logger.write(LogLevel::kWarning, fmt::format("the model's opset {} is read as opset {}, the newest known",
-                                                     version, kNewestOpset));
+        logger.write(LogLevel::kWarning,
+                     fmt::format("the model's opset {} is read as opset {}, the newest known", version, kNewestOpset));
     }
 }
 

@@ -25,7 +25,8 @@ ParsedFile parse(Bytes bytes) {
     }
     ParsedFile file;
     for (const Bytes graph : parse_except(bytes, proto::Model::kGraphFieldNumber, file.model)) {
-        for (const Bytes tensor : parse_except(graph, proto::Graph::kInitializerFieldNumber, *file.model.mutable_graph())) {
+        for (const Bytes tensor :
+             parse_except(graph, proto::Graph::kInitializerFieldNumber, *file.model.mutable_graph())) {
             file.initializers.push_back(tensor);
         }
     }
@@ -68,7 +69,8 @@ Facts input_facts(const ValueInfo& info, Graph& graph) {
     return facts;
 }
 
-std::map<std::string, Tensor> decode_initializers(const ParsedFile& file, const std::shared_ptr<const MappedFile>& mapping,
+std::map<std::string, Tensor> decode_initializers(const ParsedFile& file,
+                                                  const std::shared_ptr<const MappedFile>& mapping,
                                                   ExternalData& external_data) {
     std::map<std::string, Tensor> initializers;
     for (const Bytes serialised : file.initializers) {

@@ -70,7 +70,8 @@ Tensor from_typed_fields(ElementType type, const Shape& shape, const proto::Tens
 
 Tensor from_strings(const Shape& shape, const proto::Tensor& message) {
     if (message.string_data_size() != element_count(shape)) {
-        fail(ErrorCode::kInvalidModel, "it has {} strings, but the shape {}", message.string_data_size(), to_string(shape));
+        fail(ErrorCode::kInvalidModel, "it has {} strings, but the shape {}", message.string_data_size(),
+             to_string(shape));
     }
     Tensor tensor(ElementType::kString, shape);
     std::ranges::copy(message.string_data(), tensor.mutable_values<std::string>().begin());

@@ -41,8 +41,8 @@ void infer_concat(Inference& call) {
 
 void infer_tile(Inference& call) {
     Dims shape = call.shape(0);
-    require(!differ(product(call.shape(1)), static_cast<int64_t>(shape.size())), "there must be {} repeats, one an axis",
-            shape.size());
+    require(!differ(product(call.shape(1)), static_cast<int64_t>(shape.size())),
+            "there must be {} repeats, one an axis", shape.size());
     const Dims repeats = call.input(1).symbolic_elements().value_or(Dims(shape.size()));
     for (size_t axis = 0; axis < shape.size(); ++axis) {
         require(repeats[axis].value() >= 0, "axis {} cannot be repeated {} times", axis, repeats[axis].value());

@@ -54,7 +54,8 @@ ElementType cast_type(const Attributes& attributes) {
 }
 
 Operator elementwise(std::string_view name, std::vector<Parameter> inputs, TypeFilter types) {
-    return {.name = name, .inputs = std::move(inputs), .data_types = types, .infer = infer_broadcast, .keeps_axes = true};
+    return {
+        .name = name, .inputs = std::move(inputs), .data_types = types, .infer = infer_broadcast, .keeps_axes = true};
 }
 
 Operator unary(std::string_view name, TypeFilter types) {

@@ -87,7 +87,10 @@ void infer_scatter_nd(Inference& call) {
 std::vector<Operator> indexing_operators() {
     return {
         {.name = "Gather", .inputs = {kData, kIndices}, .data_types = is_movable, .infer = infer_gather},
-        {.name = "GatherElements", .inputs = {kData, kIndices}, .data_types = is_movable, .infer = infer_gather_elements},
+        {.name = "GatherElements",
+         .inputs = {kData, kIndices},
+         .data_types = is_movable,
+         .infer = infer_gather_elements},
         {.name = "GatherND", .inputs = {kData, kIndices}, .data_types = is_movable, .infer = infer_gather_nd},
         {.name = "ScatterND", .inputs = {kData, kIndices, kData}, .infer = infer_scatter_nd},
     };

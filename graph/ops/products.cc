@@ -13,7 +13,9 @@ Dims product_shape(const Dims& left, const Dims& right) {
     if (differ(left.back(), depth)) {
         fail(ErrorCode::kInvalidArgument, "shapes {} and {} cannot be multiplied", to_string(left), to_string(right));
     }
-    const auto batch = [](const Dims& shape) { return shape.slice(0, shape.size() - std::min<size_t>(shape.size(), 2)); };
+    const auto batch = [](const Dims& shape) {
+        return shape.slice(0, shape.size() - std::min<size_t>(shape.size(), 2));
+    };
     Dims shape = broadcast_dims(batch(left), batch(right));
     if (left.size() > 1) {
         shape.push_back(left[left.size() - 2]);

@@ -110,7 +110,11 @@ std::vector<Operator> shape_operators() {
         {.name = "Range", .inputs = {kBound, kBound, kBound}, .data_types = is_number, .infer = infer_range},
 
         // A shape that depends on data takes two nodes: one counts, and the other is planned from the count.
-        {.name = "CountTrue", .inputs = {kCondition}, .result_type = kGivesInt64, .infer = infer_scalar, .internal = true},
+        {.name = "CountTrue",
+         .inputs = {kCondition},
+         .result_type = kGivesInt64,
+         .infer = infer_scalar,
+         .internal = true},
         {.name = "NonZero", .inputs = {kCondition, kSizes}, .result_type = kGivesInt64, .infer = infer_non_zero},
     };
 }

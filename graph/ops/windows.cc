@@ -19,7 +19,8 @@ int64_t setting(const Attributes& attributes, std::string_view name, size_t inde
     }
     const Integers& values = attributes.integers(name);
     require(values.size() == count, "attribute '{}' has {} values, but needs {}", name, values.size(), count);
-    require(values[index] >= least && values[index] <= kMaxSetting, "attribute '{}' cannot hold {}", name, values[index]);
+    require(values[index] >= least && values[index] <= kMaxSetting, "attribute '{}' cannot hold {}", name,
+            values[index]);
     return values[index];
 }
 

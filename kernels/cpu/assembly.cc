@@ -98,7 +98,8 @@ void Assembly::extend(const Region& region, size_t axis, int64_t start, int64_t 
 void Assembly::run(std::span<const void* const> inputs, void* output, ThreadPool& pool) const {
     for (const Part& part : parts_) {
         const auto* source = static_cast<const std::byte*>(part.source == kFromOutput ? output : inputs[part.source]);
-        part.copy.run(source + part.source_byte_offset, static_cast<std::byte*>(output) + part.output_byte_offset, pool);
+        part.copy.run(source + part.source_byte_offset, static_cast<std::byte*>(output) + part.output_byte_offset,
+                      pool);
     }
 }
 

@@ -92,8 +92,9 @@ Attention::Attention(const AttentionShape& shape, int threads)
       block_rows_(keys_ <= 256 ? kMaxBlockRows / 2 : kMaxBlockRows),
       parts_per_head_(std::min(ceil_divide(threads * kTasksPerThread, std::max<int64_t>(heads_, 1)),
                                ceil_divide(queries_, block_rows_))),
-      workspace_size_(checked_add(whole_lines(packed_size(key_size_, keys_)) + whole_lines(packed_size(keys_, value_size_)),
-                                  checked_multiply(block_rows_ + 1, score_stride_))),
+      workspace_size_(
+          checked_add(whole_lines(packed_size(key_size_, keys_)) + whole_lines(packed_size(keys_, value_size_)),
+                      checked_multiply(block_rows_ + 1, score_stride_))),
       threads_(threads) {}
 
 size_t Attention::scratch_size() const {
@@ -108,7 +109,8 @@ Attention::Workspace Attention::workspace_at(float* memory) const {
 
 void Attention::run(const AttentionOperands& operands, std::byte* scratch, ThreadPool& pool) const {
     const int64_t blocks = ceil_divide(queries_, block_rows_);
-    const int64_t cost = (queries_ / std::max<int64_t>(parts_per_head_, 1) + 8) * keys_ * (key_size_ + value_size_ + 32) / 16;
+    const int64_t cost =
+        (queries_ / std::max<int64_t>(parts_per_head_, 1) + 8) * keys_ * (key_size_ + value_size_ + 32) / 16;
     pool.parallel_for(heads_ * parts_per_head_, cost, [&](WorkRange range) {
         const Workspace workspace = workspace_at(reinterpret_cast<float*>(scratch) + range.thread * workspace_size_);
         for (int64_t task = range.begin; task < range.end; ++task) {
@@ -124,21 +126,24 @@ void Attention::run(const AttentionOperands& operands, std::byte* scratch, Threa
                 pack_matrix(key_size_, keys_, head.keys, matrix_strides(shape_.keys), workspace.keys);
                 pack_matrix(keys_, value_size_, head.values, matrix_strides(shape_.values), workspace.values);
             }
-            for (int64_t block = blocks * part / parts_per_head_; block < blocks * (part + 1) / parts_per_head_; ++block) {
+            for (int64_t block = blocks * part / parts_per_head_; block < blocks * (part + 1) / parts_per_head_;
+                 ++block) {
                 attend(head, block * block_rows_, std::min(block_rows_, queries_ - block * block_rows_), workspace);
             }
         }
     });
 }
 
-void Attention::attend(const AttentionOperands& head, int64_t first_row, int64_t rows, const Workspace& workspace) const {
+void Attention::attend(const AttentionOperands& head, int64_t first_row, int64_t rows,
+                       const Workspace& workspace) const {
     const int64_t query_stride = matrix_strides(shape_.queries).row;
     multiply(*kernels_, {head.queries + first_row * query_stride, query_stride, rows, key_size_, workspace.keys, keys_,
                          workspace.scores, score_stride_});
 
     for (int64_t row = 0; row < rows; ++row) {
         float* scores = workspace.scores + row * score_stride_;
-        SoftmaxRow softmax{.input = scores, .output = scores, .count = keys_, .scale = shape_.scale, .zero_nan = shape_.zero_nan};
+        SoftmaxRow softmax{
+            .input = scores, .output = scores, .count = keys_, .scale = shape_.scale, .zero_nan = shape_.zero_nan};
         if (shape_.mask) {
             const MatrixStrides strides = matrix_strides(*shape_.mask);
             softmax.mask = head.mask + (first_row + row) * strides.row;

@@ -4,6 +4,7 @@
 
 #include "core/number_conversion.h"
 #include "core/type_dispatch.h"
+#include "kernels/cpu/strided.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -12,14 +13,34 @@ namespace {
 template <typename T>
 using Accumulator = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
 
+/// The elements along the axis, for one position on all the other axes.
+struct Line {
+    int64_t number;
+    int64_t start;
+    int64_t stride;
+    int64_t length;
+
+    [[nodiscard]] int64_t offset(int64_t index) const { return start + index * stride; }
+};
+
+void for_each_line(const Geometry& tensor, size_t axis, ThreadPool& pool, FunctionRef<void(const Line&)> visit) {
+    const Geometry starts = tensor.without_axis(axis);
+    pool.parallel_for(starts.element_count(), 3 * tensor.shape[axis], [&](WorkRange range) {
+        Cursor cursor(starts, range.begin);
+        for (int64_t number = range.begin; number < range.end; ++number, cursor.advance()) {
+            visit({number, cursor.offset(), tensor.strides[axis], tensor.shape[axis]});
+        }
+    });
+}
+
 template <typename T>
-int64_t find_extreme(const T* row, int64_t length, bool largest, bool prefer_last) {
+int64_t find_extreme(const T* input, const Line& line, bool largest, bool prefer_last) {
     using Number = std::conditional_t<std::is_class_v<T>, float, T>;
     const int64_t step = prefer_last ? -1 : 1;
-    int64_t best = prefer_last ? length - 1 : 0;
-    auto best_value = convert_number<Number>(row[best]);
-    for (int64_t index = best + step; index >= 0 && index < length && !std::isnan(best_value); index += step) {
-        const auto value = convert_number<Number>(row[index]);
+    int64_t best = prefer_last ? line.length - 1 : 0;
+    auto best_value = convert_number<Number>(input[line.offset(best)]);
+    for (int64_t index = best + step; index >= 0 && index < line.length && !std::isnan(best_value); index += step) {
+        const auto value = convert_number<Number>(input[line.offset(index)]);
         if ((largest ? value > best_value : value < best_value) || std::isnan(value)) {
             best = index;
             best_value = value;
@@ -29,35 +50,32 @@ int64_t find_extreme(const T* row, int64_t length, bool largest, bool prefer_las
 }
 
 template <typename T>
-void sum_row(const T* input, T* output, int64_t length, bool exclusive, bool reverse) {
+void sum_line(const T* input, T* output, const Line& line, bool exclusive, bool reverse) {
     Accumulator<T> total = 0;
-    for (int64_t step = 0; step < length; ++step) {
-        const int64_t index = reverse ? length - 1 - step : step;
+    for (int64_t step = 0; step < line.length; ++step) {
+        const int64_t offset = line.offset(reverse ? line.length - 1 - step : step);
         const Accumulator<T> before = total;
-        total += convert_number<Accumulator<T>>(input[index]);
-        output[index] = convert_number<T>(exclusive ? before : total);
+        total += convert_number<Accumulator<T>>(input[offset]);
+        output[offset] = convert_number<T>(exclusive ? before : total);
     }
 }
 
 }  // namespace
 
-void find_extremes(const Rows& rows, bool largest, bool prefer_last, const void* input, int64_t* positions,
-                   ThreadPool& pool) {
-    visit_type(rows.type, [&]<typename T>(std::type_identity<T>) {
-        pool.parallel_for(rows.count, 2 * rows.length, [&](WorkRange range) {
-            for (int64_t row = range.begin; row < range.end; ++row) {
-                positions[row] = find_extreme(static_cast<const T*>(input) + row * rows.length, rows.length, largest, prefer_last);
-            }
+void find_extremes(const Geometry& tensor, size_t axis, bool largest, bool prefer_last, const void* input,
+                   int64_t* positions, ThreadPool& pool) {
+    visit_type(tensor.type, [&]<typename T>(std::type_identity<T>) {
+        for_each_line(tensor, axis, pool, [&](const Line& line) {
+            positions[line.number] = find_extreme(static_cast<const T*>(input), line, largest, prefer_last);
         });
     });
 }
 
-void cumulative_sum(const Rows& rows, bool exclusive, bool reverse, const void* input, void* output, ThreadPool& pool) {
-    visit_type(rows.type, [&]<typename T>(std::type_identity<T>) {
-        pool.parallel_for(rows.count, 3 * rows.length, [&](WorkRange range) {
-            for (int64_t start = range.begin * rows.length; start < range.end * rows.length; start += rows.length) {
-                sum_row(static_cast<const T*>(input) + start, static_cast<T*>(output) + start, rows.length, exclusive, reverse);
-            }
+void cumulative_sum(const Geometry& tensor, size_t axis, bool exclusive, bool reverse, const void* input, void* output,
+                    ThreadPool& pool) {
+    visit_type(tensor.type, [&]<typename T>(std::type_identity<T>) {
+        for_each_line(tensor, axis, pool, [&](const Line& line) {
+            sum_line(static_cast<const T*>(input), static_cast<T*>(output), line, exclusive, reverse);
         });
     });
 }

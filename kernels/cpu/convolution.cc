@@ -10,7 +10,8 @@ namespace sardonyx::cpu {
 namespace {
 
 bool needs_copy(const ConvolutionShape& shape) {
-    const bool is_padded = std::ranges::any_of(shape.window, [](const WindowAxis& axis) { return axis.pad_begin + axis.pad_end > 0; });
+    const bool is_padded =
+        std::ranges::any_of(shape.window, [](const WindowAxis& axis) { return axis.pad_begin + axis.pad_end > 0; });
     return is_padded || (shape.input.strides[1] != 1 && shape.input.shape[1] > shape.groups);
 }
 

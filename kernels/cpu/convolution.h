@@ -22,6 +22,9 @@ struct ConvolutionShape {
 /// are not contiguous.
 class Convolution {
 public:
+    static constexpr std::string_view kName = "direct";
+    static constexpr bool kMayOverwriteResidual = true;
+
     Convolution(const ConvolutionShape& shape, int threads);
 
     /// The size in floats, and the making, of the packed form of weights in ONNX order.

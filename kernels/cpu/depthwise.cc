@@ -23,7 +23,8 @@ void DepthwiseConvolution::run(const ProductOperands& operands, std::byte* scrat
         }
         const int64_t count = pixels.pixels * pixels.channels;
         kernels.convolve_depthwise(pixels, operands.packed_right, epilogue.bias, {});
-        kernels.apply_binary(BinaryKind::kAdd, pixels.output, epilogue.residual + span.output_offset, pixels.output, count);
+        kernels.apply_binary(BinaryKind::kAdd, pixels.output, epilogue.residual + span.output_offset, pixels.output,
+                             count);
         kernels.apply_unary(epilogue.activation, pixels.output, pixels.output, count);
     });
 }

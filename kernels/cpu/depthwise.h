@@ -6,9 +6,12 @@
 namespace sardonyx::cpu {
 
 /// A float32 convolution with one filter for each channel. The input and the output are channels-last. It has the
-/// interface of `Convolution`, but the residual must not be the output.
+/// interface of `Convolution`.
 class DepthwiseConvolution {
 public:
+    static constexpr std::string_view kName = "depthwise";
+    static constexpr bool kMayOverwriteResidual = false;
+
     DepthwiseConvolution(const ConvolutionShape& shape, int threads) : walk_(shape.input, shape.window, threads) {}
 
     static int64_t packed_size(const Geometry& weights, int64_t groups);

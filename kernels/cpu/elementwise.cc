@@ -18,7 +18,8 @@ Elementwise::Elementwise(RowFunction function, std::span<const Geometry> inputs,
       count_(output.element_count()) {
     const Layout order = output.nearest_layout();
     for (size_t index = 0; index < function_.input_types.size(); ++index) {
-        readers_.emplace_back(inputs[index].broadcast_to(output.shape).in_order_of(order), function_.input_types[index]);
+        readers_.emplace_back(inputs[index].broadcast_to(output.shape).in_order_of(order),
+                              function_.input_types[index]);
     }
     if (output.type != function_.output_type) {
         convert_output_ = converter(function_.output_type, output.type);

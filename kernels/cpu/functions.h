@@ -25,13 +25,13 @@ enum class UnaryKind : std::uint8_t {
     kErf,
     kSigmoid,
     kRelu,
-    kClamp,        ///< Between alpha and beta.
-    kLeakyRelu,    ///< With the slope alpha.
-    kSelu,         ///< beta * (alpha * (exp(x) - 1)) below zero, and beta * x above.
+    kClamp,      ///< Between alpha and beta.
+    kLeakyRelu,  ///< With the slope alpha.
+    kSelu,       ///< beta * (alpha * (exp(x) - 1)) below zero, and beta * x above.
     kSoftplus,
     kHardSigmoid,  ///< alpha * x + beta, clamped to [0, 1].
     kHardSwish,
-    kSwish,        ///< x * sigmoid(alpha * x).
+    kSwish,  ///< x * sigmoid(alpha * x).
     kGelu,
     kGeluTanh,
 };

@@ -55,9 +55,11 @@ std::optional<int64_t> tap_offset(const ConvolutionShape& shape, const Cursor& p
 
 }  // namespace
 
-void multiply_with_eigen(const MatrixStacks& stacks, const void* left, const void* right, void* output, ThreadPool& pool) {
+void multiply_with_eigen(const MatrixStacks& stacks, const void* left, const void* right, void* output,
+                         ThreadPool& pool) {
     const auto multiply = [&]<typename T>(T) {
-        multiply_stacks(stacks, static_cast<const T*>(left), static_cast<const T*>(right), static_cast<T*>(output), pool);
+        multiply_stacks(stacks, static_cast<const T*>(left), static_cast<const T*>(right), static_cast<T*>(output),
+                        pool);
     };
     // Signed integers have the same bits as unsigned ones, which may wrap around.
     stacks.left.type == ElementType::kFloat64 ? multiply(double{}) : multiply(std::uint64_t{});
@@ -85,7 +87,8 @@ void convolve_doubles(const ConvolutionShape& shape, const double* input, const 
             for (int64_t index = 0; index < tap_count; ++index, tap.advance()) {
                 const std::optional<int64_t> offset = tap_offset(shape, pixel, tap);
                 for (int64_t channel = 0; offset && channel < channels; ++channel) {
-                    sum += image[channel * channel_stride + *offset] * weights[(filter * channels + channel) * tap_count + index];
+                    sum += image[channel * channel_stride + *offset] *
+                           weights[(filter * channels + channel) * tap_count + index];
                 }
             }
             output[pixel.offset()] = sum;

@@ -8,7 +8,8 @@
 namespace sardonyx::cpu {
 
 /// For float64, int64 and uint64. Each matrix is row-major, except that the right ones may be transposed.
-void multiply_with_eigen(const MatrixStacks& stacks, const void* left, const void* right, void* output, ThreadPool& pool);
+void multiply_with_eigen(const MatrixStacks& stacks, const void* left, const void* right, void* output,
+                         ThreadPool& pool);
 
 /// The bias may be null.
 void convolve_doubles(const ConvolutionShape& shape, const double* input, const double* weights, const double* bias,

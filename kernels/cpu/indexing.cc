@@ -16,7 +16,8 @@ constexpr int64_t kCostOfAnIndex = 10;
 int64_t checked_index(const Source& indices, int64_t position, const Geometry& data, size_t axis) {
     const int64_t index = read_index(indices, position);
     const int64_t size = data.shape[axis];
-    require(index >= -size && index < size, "index {} is out of range for axis {}, whose size is {}", index, axis, size);
+    require(index >= -size && index < size, "index {} is out of range for axis {}, whose size is {}", index, axis,
+            size);
     return index < 0 ? index + size : index;
 }
 
@@ -37,7 +38,8 @@ int64_t count_from(const Geometry& tensor, size_t first_axis) {
 
 /// Fills the output with `count` slices of `length` elements. `locate` gives the number of each among those of `data`.
 template <typename Locate>
-void copy_slices(const Source& data, int64_t count, int64_t length, void* output, ThreadPool& pool, const Locate& locate) {
+void copy_slices(const Source& data, int64_t count, int64_t length, void* output, ThreadPool& pool,
+                 const Locate& locate) {
     const int64_t size = length * static_cast<int64_t>(element_size(data.geometry.type));
     pool.parallel_for(count, kCostOfAnIndex + size / 8, [&](WorkRange range) {
         for (int64_t slice = range.begin; slice < range.end; ++slice) {
@@ -58,7 +60,8 @@ int64_t locate_tuple(const Geometry& data, const Source& indices, int64_t tuple,
     return slice;
 }
 
-void combine_slice(const RowFunction& combine, ElementType type, const std::byte* update, std::byte* slice, int64_t length) {
+void combine_slice(const RowFunction& combine, ElementType type, const std::byte* update, std::byte* slice,
+                   int64_t length) {
     const auto size = static_cast<int64_t>(element_size(type));
     const Converter widen = converter(type, combine.output_type);
     const Converter narrow = converter(combine.output_type, type);
@@ -114,7 +117,8 @@ void gather_nd(const Source& data, const Source& indices, size_t batch_axes, voi
     });
 }
 
-void scatter_nd(const Geometry& data, const Source& indices, const void* updates, const RowFunction* combine, void* output) {
+void scatter_nd(const Geometry& data, const Source& indices, const void* updates, const RowFunction* combine,
+                void* output) {
     const int64_t tuples = indices.geometry.without_axis(indices.geometry.rank() - 1).element_count();
     const int64_t length = count_from(data, static_cast<size_t>(indices.geometry.shape.back()));
     const int64_t size = length * static_cast<int64_t>(element_size(data.type));
@@ -142,7 +146,8 @@ void keep_triangle(const Source& matrices, int64_t diagonal, bool upper, void* o
             const int64_t kept = upper ? columns - border : border;
             auto* result = static_cast<std::byte*>(output);
             std::memset(result + row * columns * size, 0, columns * size);
-            std::memcpy(result + first * size, static_cast<const std::byte*>(matrices.data) + first * size, kept * size);
+            std::memcpy(result + first * size, static_cast<const std::byte*>(matrices.data) + first * size,
+                        kept * size);
         }
     });
 }

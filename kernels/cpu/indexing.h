@@ -20,7 +20,8 @@ void gather_elements(const Source& data, const Source& indices, size_t axis, voi
 void gather_nd(const Source& data, const Source& indices, size_t batch_axes, void* output, ThreadPool& pool);
 
 /// Writes into `output`, which holds the data already. With `combine`, an update is combined with what is there.
-void scatter_nd(const Geometry& data, const Source& indices, const void* updates, const RowFunction* combine, void* output);
+void scatter_nd(const Geometry& data, const Source& indices, const void* updates, const RowFunction* combine,
+                void* output);
 
 /// Keeps the elements of each matrix on and above, or on and below, the given diagonal, and zeroes the rest.
 void keep_triangle(const Source& matrices, int64_t diagonal, bool upper, void* output, ThreadPool& pool);

@@ -57,8 +57,10 @@ MatMul::MatMul(const Geometry& left, const Geometry& right, int threads)
 
 MatMul::MatMul(const MatrixStacks& stacks, const Geometry& packed_stack, int threads)
     : left_stack_(stacks.left.axes(0, count_stack_axes(stacks, packed_stack))),
-      right_stack_(packed_stack.broadcast_to(stacks.left.shape.slice(0, stacks.batch_axes())).axes(0, left_stack_.rank())),
-      output_matrix_size_(stacks.left.axes(left_stack_.rank(), stacks.left.rank() - 1).element_count() * stacks.columns()),
+      right_stack_(
+          packed_stack.broadcast_to(stacks.left.shape.slice(0, stacks.batch_axes())).axes(0, left_stack_.rank())),
+      output_matrix_size_(stacks.left.axes(left_stack_.rank(), stacks.left.rank() - 1).element_count() *
+                          stacks.columns()),
       product_({.rows = stacks.left.axes(left_stack_.rank(), stacks.left.rank() - 1),
                 .runs = {{0, stacks.depth()}},
                 .columns = stacks.columns(),

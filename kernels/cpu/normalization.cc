@@ -6,7 +6,8 @@ namespace {
 constexpr int64_t kCostOfARow = 60;
 
 template <typename Row>
-void apply_to_rows(void (*kernel)(const Row&), const Row& first, int64_t count, int64_t element_cost, ThreadPool& pool) {
+void apply_to_rows(void (*kernel)(const Row&), const Row& first, int64_t count, int64_t element_cost,
+                   ThreadPool& pool) {
     pool.parallel_for(count, kCostOfARow + first.count * element_cost, [&](WorkRange range) {
         Row row = first;
         for (int64_t index = range.begin; index < range.end; ++index) {

@@ -33,7 +33,8 @@ int64_t packed_size(int64_t depth, int64_t columns) {
 void pack_matrix(int64_t depth, int64_t columns, const void* source, MatrixStrides strides, float* packed) {
     const int64_t width = vector_kernels().panel_width;
     for (int64_t column = 0; column < columns; column += width) {
-        packed = pack_rows(depth, std::min(width, columns - column), advanced(source, column * strides.column), strides, packed);
+        packed = pack_rows(depth, std::min(width, columns - column), advanced(source, column * strides.column), strides,
+                           packed);
     }
 }
 
@@ -58,7 +59,8 @@ void pack_matrices(const Geometry& matrices, size_t depth_axes, const void* sour
             const void* first = advanced(source, stack.offset_of(matrix) + column * strides.column);
             float* next = packed + matrix * packed_size(depth, columns) + column * depth;
             for (int64_t row = 0; row < depth; row += run_length) {
-                next = pack_rows(run_length, std::min(width, columns - column), advanced(first, rows.offset_of(row)), strides, next);
+                next = pack_rows(run_length, std::min(width, columns - column), advanced(first, rows.offset_of(row)),
+                                 strides, next);
             }
         }
     });

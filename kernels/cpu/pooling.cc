@@ -25,13 +25,16 @@ void Pooling::run(const void* input, void* output, std::byte* scratch, ThreadPoo
     const VectorKernels& kernels = vector_kernels();
     const bool maximum = kind_ == PoolingKind::kMaximum;
     walk_.run(scratch, pool, [&](const WindowWalk::Span& span) {
-        const int64_t counted = kind_ == PoolingKind::kAverageWithPadding ? span.taps_with_padding : std::ssize(span.taps);
+        const int64_t counted =
+            kind_ == PoolingKind::kAverageWithPadding ? span.taps_with_padding : std::ssize(span.taps);
         const double scale = 1 / static_cast<double>(std::max<int64_t>(counted, 1));
         if (type_ == ElementType::kFloat64) {
-            pool_doubles(walk_.pixels_of(span, static_cast<const double*>(input), static_cast<double*>(output)), maximum, scale);
+            pool_doubles(walk_.pixels_of(span, static_cast<const double*>(input), static_cast<double*>(output)),
+                         maximum, scale);
             return;
         }
-        const PixelSpan<float> pixels = walk_.pixels_of(span, static_cast<const float*>(input), static_cast<float*>(output));
+        const PixelSpan<float> pixels =
+            walk_.pixels_of(span, static_cast<const float*>(input), static_cast<float*>(output));
         if (maximum) {
             kernels.pool_maximum(pixels);
         } else {

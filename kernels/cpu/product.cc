@@ -10,7 +10,10 @@
 namespace sardonyx::cpu {
 namespace {
 
-int64_t knob(const char* name, int64_t fallback) { const char* v = getenv(name); return v ? atoll(v) : fallback; }
+int64_t knob(const char* name, int64_t fallback) {
+    const char* v = getenv(name);
+    return v ? atoll(v) : fallback;
+}
 const int64_t kMaxBlockDepth = knob("KD", 512);
 constexpr int64_t kMaxBlockRows = 264;
 const int64_t kRowCap = knob("KR", 264);
@@ -77,7 +80,8 @@ void Product::cut_output(int threads) {
     const int64_t wanted = threads > 1 ? ceil_divide(threads * kTasksPerThread, count_) : 1;
     if (!splits_columns_first_) {
         constexpr int64_t kMinTilesPerBlock = 4;
-        row_blocks_ = std::max(row_blocks_, std::min(round_up(std::max(wanted, row_blocks_), threads), tiles / kMinTilesPerBlock));
+        row_blocks_ = std::max(row_blocks_,
+                               std::min(round_up(std::max(wanted, row_blocks_), threads), tiles / kMinTilesPerBlock));
     }
     column_blocks_ = std::min(ceil_divide(wanted, row_blocks_), panels);
     if (splits_columns_first_) {
@@ -97,7 +101,8 @@ Product::Task Product::task(int64_t index) const {
         return std::min(share_start(ceil_divide(columns_, width), column_blocks_, block) * width, columns_);
     };
     const int64_t first_row = row_start(row_block);
-    return {first_row, row_start(row_block + 1) - first_row, column_start(column_block), column_start(column_block + 1)};
+    return {first_row, row_start(row_block + 1) - first_row, column_start(column_block),
+            column_start(column_block + 1)};
 }
 
 std::span<const float> Product::panel(const float* packed, int64_t column, const DepthBlock& block) const {

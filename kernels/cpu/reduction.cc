@@ -88,7 +88,8 @@ void Reduction::run(const void* input, void* output, ThreadPool& pool) const {
         });
         return;
     }
-    const int64_t share = goes_across_ ? round_up(ceil_divide(outputs, pool.thread_count()), kShortRun) : kBlockLength / length;
+    const int64_t share =
+        goes_across_ ? round_up(ceil_divide(outputs, pool.thread_count()), kShortRun) : kBlockLength / length;
     const int64_t group = std::clamp<int64_t>(share, 1, kBlockLength);
     pool.parallel_for(ceil_divide(outputs, group), group * length / 2, [&](WorkRange groups) {
         Block totals;
@@ -126,7 +127,8 @@ void Reduction::combine_along(const std::byte* input, int64_t first, int64_t cou
         std::memcpy(partial.data(), reduced_reader_.read(elements, 0, width, gathered), width * working_size_);
         for (int64_t start = width; start < length; start += kBlockLength) {
             const int64_t taken = std::min(kBlockLength, length - start);
-            apply(combine_, partial.data(), reduced_reader_.read(elements, start, taken, gathered), partial.data(), taken);
+            apply(combine_, partial.data(), reduced_reader_.read(elements, start, taken, gathered), partial.data(),
+                  taken);
         }
         while (width > 1) {
             const int64_t folded = width / 2;

@@ -42,7 +42,10 @@ RowFunction rows_of(Function function, int64_t cost = 1) {
             static_cast<Output*>(output)[index] = function(std::get<kIndices>(rows)[index]...);
         }
     };
-    return {{kElementTypeOf<Inputs>...}, kElementTypeOf<Output>, std::bind_front(apply, std::index_sequence_for<Inputs...>()), cost};
+    return {{kElementTypeOf<Inputs>...},
+            kElementTypeOf<Output>,
+            std::bind_front(apply, std::index_sequence_for<Inputs...>()),
+            cost};
 }
 
 /// Integers are added and multiplied as unsigned ones, which wrap around.
@@ -216,7 +219,8 @@ RowFunction scalar_binary(BinaryKind kind) {
         case BinaryKind::kPower:
             return rows_of<T, T>([](T a, T b) { return power(a, b); }, kScalarCost);
         case BinaryKind::kPRelu:
-            return rows_of<T, T>([](T a, T b) { return is_negative(a) ? static_cast<T>(wrapping(a) * wrapping(b)) : a; });
+            return rows_of<T, T>(
+                [](T a, T b) { return is_negative(a) ? static_cast<T>(wrapping(a) * wrapping(b)) : a; });
     }
     fail(ErrorCode::kInternal, "function {} has no scalar form", static_cast<int>(kind));
 }
@@ -277,6 +281,10 @@ RowFunction binary_rows(BinaryKind kind, ElementType type) {
 
 RowFunction comparison_rows(Comparison comparison, ElementType type) {
     return visit_arithmetic(type, [&]<typename T>(T) { return scalar_comparison<T>(comparison); });
+}
+
+RowFunction negation_rows() {
+    return rows_of<bool>(std::logical_not<>());
 }
 
 RowFunction classification_rows(bool nan, bool negative_infinity, bool positive_infinity, ElementType type) {

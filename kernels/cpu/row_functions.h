@@ -32,6 +32,7 @@ RowFunction unary_rows(const UnaryFunction& function, ElementType type);
 RowFunction binary_rows(BinaryKind kind, ElementType type);
 
 RowFunction comparison_rows(Comparison comparison, ElementType type);
+RowFunction negation_rows();
 RowFunction classification_rows(bool nan, bool negative_infinity, bool positive_infinity, ElementType type);
 
 /// The first input between the second and the third. The third wins where they cross.

@@ -18,7 +18,8 @@ int64_t count_with_padding(const WindowAxis& axis, int64_t output) {
 }
 
 /// Multiplies the first `count` taps by those of one more axis, into `result`, which may be `taps` itself.
-int64_t add_axis(const Tap* taps, int64_t count, const WindowAxis& axis, WindowAxis::Taps along, int64_t stride, Tap* result) {
+int64_t add_axis(const Tap* taps, int64_t count, const WindowAxis& axis, WindowAxis::Taps along, int64_t stride,
+                 Tap* result) {
     for (int64_t outer = count; outer-- > 0;) {
         const Tap base = taps[outer];
         for (int64_t tap = along.first; tap < along.last; ++tap) {
@@ -82,7 +83,8 @@ void WindowWalk::walk_row(int64_t row, Tap* taps, FunctionRef<void(const Span&)>
     taps[0] = {0, 0};
     for (size_t index = 0; index < outer_axes; ++index) {
         const WindowAxis& axis = window_[index];
-        outer_count = add_axis(taps, outer_count, axis, taps_inside(axis, position[index]), input_strides_[index], taps);
+        outer_count =
+            add_axis(taps, outer_count, axis, taps_inside(axis, position[index]), input_strides_[index], taps);
         outer_with_padding *= count_with_padding(axis, position[index]);
         row_offset += axis.position(position[index], 0) * input_strides_[index];
     }

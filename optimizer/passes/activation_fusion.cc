@@ -15,7 +15,9 @@ Pattern product_of(const Pattern& first, const Pattern& second, const Pattern& t
 
 Rule activation(const Target& target, std::string_view name, const Pattern& pattern, const Attributes& attributes = {},
                 std::function<bool(const Match&)> condition = nullptr) {
-    const auto replace = [=](const Match& match, Builder& builder) { return builder.add(name, {match["x"]}, attributes); };
+    const auto replace = [=](const Match& match, Builder& builder) {
+        return builder.add(name, {match["x"]}, attributes);
+    };
     return fusion(target, name, {pattern, std::move(condition), replace});
 }
 
@@ -45,15 +47,16 @@ void fuse_gelu(Graph& graph, const Target& target) {
 void fuse_activations(Graph& graph, const Target& target) {
     const Pattern x = any("x");
     const Pattern clipped = op("Clip", {x + number(3), number(0), number(6)});
-    const Rule swish{x * op("Sigmoid", {either({x * scalar("alpha"), x})}), nullptr,
-                     [](const Match& match, Builder& builder) {
-                         return builder.add("Swish", {match["x"]}, {{"alpha", static_cast<float>(match.number("alpha", 1))}});
-                     }};
-    rewrite(graph, {
-                       fusion(target, "Swish", swish),
-                       activation(target, "HardSwish", x * op("HardSigmoid", {x}).as("gate"), {}, gates_like_hard_swish),
-                       activation(target, "HardSwish", either({(x * clipped) / number(6), x * (clipped / number(6))})),
-                   });
+    const Rule swish{
+        x * op("Sigmoid", {either({x * scalar("alpha"), x})}), nullptr, [](const Match& match, Builder& builder) {
+            return builder.add("Swish", {match["x"]}, {{"alpha", static_cast<float>(match.number("alpha", 1))}});
+        }};
+    rewrite(graph,
+            {
+                fusion(target, "Swish", swish),
+                activation(target, "HardSwish", x * op("HardSigmoid", {x}).as("gate"), {}, gates_like_hard_swish),
+                activation(target, "HardSwish", either({(x * clipped) / number(6), x * (clipped / number(6))})),
+            });
 }
 
 }  // namespace sardonyx

@@ -30,7 +30,8 @@ std::optional<double> total_bytes(const std::vector<Edge*>& edges) {
 }
 
 bool is_worth_folding(const Node& node) {
-    if (!std::ranges::all_of(node.inputs(), [](const Edge* input) { return input == nullptr || input->is_constant(); })) {
+    if (!std::ranges::all_of(node.inputs(),
+                             [](const Edge* input) { return input == nullptr || input->is_constant(); })) {
         return false;
     }
     const std::optional<double> result = total_bytes(node.outputs());

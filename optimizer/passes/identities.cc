@@ -86,7 +86,8 @@ Rule reshape_of_reshape() {
             .condition = [](const Match& match) { return match["inner"]->facts.shape && ignores_inner_shape(match); },
             .replace =
                 [](const Match& match, Builder& builder) {
-                    return builder.add("Reshape", {match.node("inner").input(0), match["sizes"]}, match.root().attributes);
+                    return builder.add("Reshape", {match.node("inner").input(0), match["sizes"]},
+                                       match.root().attributes);
                 },
             .allows_shared_values = true};
 }

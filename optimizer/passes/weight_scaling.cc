@@ -50,7 +50,8 @@ bool is_per_channel(const Edge* constant, const Edge* result) {
 }
 
 Edge* as_vector(Edge* constant, Builder& builder) {
-    return builder.constant(reshaped(constant->constant(), {static_cast<int64_t>(constant->constant().element_count())}));
+    return builder.constant(
+        reshaped(constant->constant(), {static_cast<int64_t>(constant->constant().element_count())}));
 }
 
 /// A constant with a scalar or an element for each of `weights`' slices along its first axis.
@@ -74,7 +75,8 @@ Rule scale_after_conv() {
             [](const Match& match, Builder& builder) {
                 const Node& conv = match.node("conv");
                 const std::string_view scaling = match.root().op().name;
-                Edge* weights = builder.add(scaling, {conv.input(1), along_first_axis(match["scale"], conv.input(1), builder)});
+                Edge* weights =
+                    builder.add(scaling, {conv.input(1), along_first_axis(match["scale"], conv.input(1), builder)});
                 Edge* bias = conv.input(kBiasInput);
                 if (bias != nullptr) {
                     bias = builder.add(scaling, {bias, as_vector(match["scale"], builder)});
@@ -93,9 +95,10 @@ Rule shift_after_conv() {
             [](const Match& match, Builder& builder) {
                 const Node& conv = match.node("conv");
                 Edge* shift = as_vector(match["shift"], builder);
-                Edge* bias = conv.input(kBiasInput) != nullptr
-                                 ? builder.add("Add", {conv.input(kBiasInput), shift})
-                                 : builder.add("Expand", {shift, builder.integers({conv.output()->facts.dim(1).value()})});
+                Edge* bias =
+                    conv.input(kBiasInput) != nullptr
+                        ? builder.add("Add", {conv.input(kBiasInput), shift})
+                        : builder.add("Expand", {shift, builder.integers({conv.output()->facts.dim(1).value()})});
                 return builder.add("Conv", {conv.input(0), conv.input(1), bias}, conv.attributes);
             }};
 }
@@ -111,11 +114,14 @@ Rule scale_after_matmul() {
             [](const Match& match, Builder& builder) {
                 const std::string_view scaling = match.root().op().name;
                 const Attributes& attributes = match.node("product").attributes;
-                Edge* scale = attributes.flag("transpose_right") ? along_first_axis(match["scale"], match["weights"], builder)
-                                                                 : as_vector(match["scale"], builder);
-                Edge* result = builder.add("MatMul", {match["x"], builder.add(scaling, {match["weights"], scale})}, attributes);
+                Edge* scale = attributes.flag("transpose_right")
+                                  ? along_first_axis(match["scale"], match["weights"], builder)
+                                  : as_vector(match["scale"], builder);
+                Edge* result =
+                    builder.add("MatMul", {match["x"], builder.add(scaling, {match["weights"], scale})}, attributes);
                 if (Edge* bias = match["bias"]) {
-                    result = builder.add("Add", {result, builder.add(scaling, {bias, as_vector(match["scale"], builder)})});
+                    result =
+                        builder.add("Add", {result, builder.add(scaling, {bias, as_vector(match["scale"], builder)})});
                 }
                 return result;
             }};

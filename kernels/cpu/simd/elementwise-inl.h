@@ -29,7 +29,8 @@ HWY_INLINE bool visit_unary(const UnaryFunction& function, const Visitor& visit)
         case UnaryKind::kHardSigmoid:
             return visit([=](Vector x) HWY_ATTR { return clamped(hn::MulAdd(x, splat(alpha), splat(beta)), 0, 1); });
         case UnaryKind::kHardSwish:
-            return visit([](Vector x) HWY_ATTR { return x * clamped(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), 0, 1); });
+            return visit([](Vector x)
+                             HWY_ATTR { return x * clamped(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), 0, 1); });
         case UnaryKind::kSwish:
             return visit([=](Vector x) HWY_ATTR { return x * sigmoid(x * splat(alpha)); });
         case UnaryKind::kGelu:
@@ -84,7 +85,8 @@ HWY_INLINE void apply_clamp(const UnaryFunction& activation, std::array<Vector, 
 inline bool apply_binary(BinaryKind kind, const float* left, const float* right, float* output, int64_t count) {
     const auto combine = [=](const auto& apply) HWY_ATTR {
         for_each_vector(count, [=](int64_t index, auto lanes) HWY_ATTR {
-            store_first(apply(load_first(left + index, lanes), load_first(right + index, lanes)), output + index, lanes);
+            store_first(apply(load_first(left + index, lanes), load_first(right + index, lanes)), output + index,
+                        lanes);
         });
         return true;
     };

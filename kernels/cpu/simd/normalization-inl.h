@@ -14,9 +14,8 @@ HWY_INLINE float sum_over_row(int64_t count, const Term& term) {
             sums[part] += term(start + part * kLanes, kWhole);
         }
     }
-    for_each_vector(count - start, [&](int64_t index, auto lanes) HWY_ATTR {
-        sums[0] += keep_first(term(start + index, lanes), lanes, 0);
-    });
+    for_each_vector(count - start, [&](int64_t index, auto lanes)
+                                       HWY_ATTR { sums[0] += keep_first(term(start + index, lanes), lanes, 0); });
     return sum_of_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 

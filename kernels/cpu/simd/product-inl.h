@@ -104,7 +104,9 @@ private:
 
     template <typename Lanes>
     HWY_INLINE void finish(const PanelProduct& product, int64_t first_row, Lanes last_lanes) {
-        const auto lanes_of = [=](int64_t index) -> int64_t { return index % kVectors == kVectors - 1 ? last_lanes : kLanes; };
+        const auto lanes_of = [=](int64_t index) -> int64_t {
+            return index % kVectors == kVectors - 1 ? last_lanes : kLanes;
+        };
         const auto offset_of = [=](int64_t index, int64_t stride) {
             return (first_row + index / kVectors) * stride + index % kVectors * kLanes;
         };
@@ -148,7 +150,8 @@ inline void multiply_panel(const PanelProduct& product) {
     }
     Lookahead lookahead{product.panel, 0};
     if (!product.upcoming.empty()) {
-        lookahead = {product.upcoming.data(), std::min(ceil_divide(std::ssize(product.upcoming), fetches), kFloatsPerLine)};
+        lookahead = {product.upcoming.data(),
+                     std::min(ceil_divide(std::ssize(product.upcoming), fetches), kFloatsPerLine)};
     }
 
     // The rows are shared out evenly, because a tile of one or two would wait on its own sums.

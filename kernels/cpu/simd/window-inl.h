@@ -106,7 +106,9 @@ struct ScaledSum {
 struct Maximum {
     static HWY_INLINE Vector initial(int64_t /*channel*/, int64_t /*lanes*/) { return splat(-kInfinity); }
     static HWY_INLINE Vector weight(const Tap& /*tap*/, int64_t /*channel*/, int64_t /*lanes*/) { return splat(1); }
-    static HWY_INLINE Vector combine(Vector largest, Vector input, Vector /*weight*/) { return at_least(largest, input); }
+    static HWY_INLINE Vector combine(Vector largest, Vector input, Vector /*weight*/) {
+        return at_least(largest, input);
+    }
 
     template <size_t kCount>
     static HWY_INLINE void finish(std::array<Vector, kCount>& /*largest*/) {}

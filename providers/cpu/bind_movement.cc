@@ -1,0 +1,157 @@
+// Operators that move or make elements without computing with them.
+
+#include "core/fail.h"
+#include "graph/ops/padding.h"
+#include "kernels/cpu/assembly.h"
+#include "kernels/cpu/axis_scans.h"
+#include "kernels/cpu/indexing.h"
+#include "providers/cpu/bindings.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+Routine assemble(const Assembly& assembly) {
+    return {[assembly](const Operands& operands) { assembly.run(operands.inputs, operands.output, operands.pool); }};
+}
+
+Kernel bind_concat(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kAnyStrides}, kAnyStrides, [](const Signature& signature) {
+                return assemble(Assembly::concatenation(signature.inputs, signature.output, signature.call.axis(0)));
+            }};
+}
+
+Kernel bind_tile(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kAnyStrides}, kAnyStrides, [](const Signature& signature) {
+                return assemble(Assembly::tiling(signature.inputs[0], signature.output));
+            }};
+}
+
+PadMode pad_mode(std::string_view name) {
+    constexpr std::array<std::string_view, 4> kNames{"constant", "edge", "reflect", "wrap"};
+    const auto* found = std::ranges::find(kNames, name);
+    require(found != kNames.end(), "attribute 'mode' cannot be '{}'", name);
+    return static_cast<PadMode>(found - kNames.begin());
+}
+
+Kernel bind_pad(const Node& node, WeightPacker* /*packer*/) {
+    return {{kAnyStrides},
+            kAnyStrides,
+            [mode = pad_mode(node.attributes.text("mode", "constant"))](const Signature& signature) {
+                const Assembly padding =
+                    Assembly::padding(signature.inputs[0], signature.output, padding_of(signature.call)->before, mode);
+                return Routine{[padding](const Operands& operands) {
+                    constexpr int64_t kZero = 0;
+                    const void* value = operands.input(2) != nullptr ? operands.input(2) : &kZero;
+                    padding.run(std::array{operands.input(0), value}, operands.output, operands.pool);
+                }};
+            }};
+}
+
+Kernel bind_trilu(const Node& node, WeightPacker* /*packer*/) {
+    return {{kRowMajor}, kRowMajor, [upper = node.attributes.flag("upper", true)](const Signature& signature) {
+                return Routine{[upper, inputs = std::vector(signature.inputs.begin(), signature.inputs.end())](
+                                   const Operands& operands) {
+                    const int64_t diagonal = inputs.size() > 1 ? read_index({inputs[1], operands.input(1)}, 0) : 0;
+                    keep_triangle({inputs[0], operands.input(0)}, diagonal, upper, operands.output, operands.pool);
+                }};
+            }};
+}
+
+using GatherFunction = void (*)(const Source&, const Source&, size_t, void*, ThreadPool&);
+
+Routine gathering(GatherFunction function, const Signature& signature, size_t axis) {
+    return {[=, data = signature.inputs[0], indices = signature.inputs[1]](const Operands& operands) {
+        function({data, operands.input(0)}, {indices, operands.input(1)}, axis, operands.output, operands.pool);
+    }};
+}
+
+template <GatherFunction kFunction>
+Kernel bind_gather_along_axis(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
+                return gathering(kFunction, signature, signature.call.axis(0));
+            }};
+}
+
+Kernel bind_gather_nd(const Node& node, WeightPacker* /*packer*/) {
+    const auto batch_axes = static_cast<size_t>(node.attributes.integer("batch_dims", 0));
+    return {{kRowMajor}, kRowMajor, [=](const Signature& signature) {
+                return gathering(gather_nd, signature, batch_axes);
+            }};
+}
+
+std::optional<RowFunction> scatter_reduction(std::string_view name, ElementType type) {
+    constexpr std::array<std::pair<std::string_view, BinaryKind>, 4> kReductions{{{"add", BinaryKind::kAdd},
+                                                                                  {"mul", BinaryKind::kMultiply},
+                                                                                  {"min", BinaryKind::kMin},
+                                                                                  {"max", BinaryKind::kMax}}};
+    for (const auto& [known, kind] : kReductions) {
+        if (name == known) {
+            return binary_rows(kind, type);
+        }
+    }
+    require(name == "none", "attribute 'reduction' cannot be '{}'", name);
+    return std::nullopt;
+}
+
+Kernel bind_scatter_nd(const Node& node, WeightPacker* /*packer*/) {
+    const std::optional<RowFunction> combine =
+        scatter_reduction(node.attributes.text("reduction", "none"), node.output()->facts.type);
+    return {{kAnyStrides, kRowMajor}, kRowMajor, [combine](const Signature& signature) {
+                const StridedCopy copy(signature.inputs[0], signature.output);
+                const auto execute = [=, data = signature.output,
+                                      indices = signature.inputs[1]](const Operands& operands) {
+                    if (operands.input(0) != operands.output) {
+                        copy.run(operands.input(0), operands.output, operands.pool);
+                    }
+                    scatter_nd(data, {indices, operands.input(1)}, operands.input(2), combine ? &*combine : nullptr,
+                               operands.output);
+                };
+                return Routine{.execute = execute, .overwritable_inputs = {0}};
+            }};
+}
+
+Kernel bind_range(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {
+        {kAnyStrides}, kRowMajor, [](const Signature& signature) {
+            return Routine{[type = signature.output.type, count = signature.output.shape[0]](const Operands& operands) {
+                fill_range(type, operands.input(0), operands.input(2), operands.output, count);
+            }};
+        }};
+}
+
+Kernel bind_count_true(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
+                return Routine{[mask = signature.inputs[0]](const Operands& operands) {
+                    *operands.result<int64_t>() = count_true({mask, operands.input(0)});
+                }};
+            }};
+}
+
+Kernel bind_non_zero(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {
+        {kRowMajor}, kRowMajor, [](const Signature& signature) {
+            return Routine{[mask = signature.inputs[0], count = signature.output.shape[1]](const Operands& operands) {
+                list_true({mask, operands.input(0)}, count, operands.result<int64_t>());
+            }};
+        }};
+}
+
+}  // namespace
+
+std::vector<Binding> movement_bindings() {
+    return {
+        {"Concat", bind_concat},
+        {"Tile", bind_tile},
+        {"Pad", bind_pad},
+        {"Trilu", bind_trilu},
+        {"Gather", bind_gather_along_axis<gather>},
+        {"GatherElements", bind_gather_along_axis<gather_elements>},
+        {"GatherND", bind_gather_nd},
+        {"ScatterND", bind_scatter_nd},
+        {"Range", bind_range},
+        {"CountTrue", bind_count_true},
+        {"NonZero", bind_non_zero},
+    };
+}
+
+}  // namespace sardonyx::cpu

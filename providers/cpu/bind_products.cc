@@ -1,0 +1,156 @@
+// Matrix products and convolutions.
+
+#include <fmt/core.h>
+
+#include "core/tensor_elements.h"
+#include "graph/ops/windows.h"
+#include "kernels/cpu/convolution.h"
+#include "kernels/cpu/depthwise.h"
+#include "kernels/cpu/generic_products.h"
+#include "kernels/cpu/matmul.h"
+#include "kernels/cpu/row_functions.h"
+#include "providers/cpu/bindings.h"
+#include "providers/cpu/fused_product.h"
+#include "providers/cpu/unary_functions.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+UnaryFunction activation_of(const Node& node) {
+    return node.op().internal ? fused_activation(node.attributes) : UnaryFunction();
+}
+
+Geometry right_operand(const Geometry& stored, bool transposed) {
+    return transposed ? stored.transposed(Shape{1, 0}) : stored;
+}
+
+Kernel generic_matmul(bool transposed) {
+    return {{kRowMajor}, kRowMajor, [transposed](const Signature& signature) {
+                const MatrixStacks stacks(signature.inputs[0], right_operand(signature.inputs[1], transposed));
+                return Routine{[stacks](const Operands& operands) {
+                    multiply_with_eigen(stacks, operands.input(0), operands.input(1), operands.output, operands.pool);
+                }};
+            }};
+}
+
+/// Null unless the weights are a constant that can be packed. A run reports any that have the wrong rank.
+const float* pack_matmul_weights(const Edge& weights, bool transposed, WeightPacker* packer) {
+    if (packer == nullptr || !weights.is_constant() ||
+        (transposed ? weights.facts.rank() != 2 : weights.facts.rank() == 0)) {
+        return nullptr;
+    }
+    const Geometry right = right_operand(geometry_of(weights.constant()), transposed);
+    return packer->packed(
+        weights, transposed ? "transposed panels" : "panels", MatMul::packed_size(right),
+        [&](float* packed, ThreadPool& pool) { MatMul::pack(right, weights.constant().data(), packed, pool); });
+}
+
+PreparedProduct prepare_matmul(const Signature& signature, bool transposed, const float* packed_weights) {
+    const Geometry& left = signature.inputs[0];
+    const Geometry right = right_operand(signature.inputs[1], transposed);
+    const MatrixStacks stacks(left, right);
+    Shape result = stacks.left.shape.slice(0, stacks.batch_axes() + (left.rank() > 1 ? 1 : 0));
+    if (right.rank() > 1) {
+        result.push_back(stacks.columns());
+    }
+    const MatMul matmul(left, right, signature.threads);
+    return {
+        .result = Geometry::dense(left.type, result),
+        .run = [matmul](const ProductOperands& operands, std::byte*, ThreadPool& pool) { matmul.run(operands, pool); },
+        .packed_weights = packed_weights,
+        .packed_size = MatMul::packed_size(right),
+        .pack = std::bind_front(MatMul::pack, right)};
+}
+
+Kernel bind_matmul(const Node& node, WeightPacker* packer) {
+    const bool transposed = node.attributes.flag("transpose_right");
+    if (node.output()->facts.type != ElementType::kFloat32) {
+        return generic_matmul(transposed);
+    }
+    const float* packed = pack_matmul_weights(*node.input(1), transposed, packer);
+    return {{kContiguousRows, packed != nullptr ? kUnread : kAnyStrides, kRowMajor, kAnyStrides},
+            kRowMajor,
+            [=, activation = activation_of(node)](const Signature& signature) {
+                return product_routine(signature, prepare_matmul(signature, transposed, packed), activation);
+            }};
+}
+
+ConvolutionShape convolution_shape(const Signature& signature) {
+    const Attributes& attributes = signature.call.attributes();
+    const Shape& weights = signature.inputs[1].shape;
+    return {.input = signature.inputs[0],
+            .window = resolve_window(attributes, signature.inputs[0].shape, weights.from(2)),
+            .filters = weights[0],
+            .groups = attributes.integer("group", 1)};
+}
+
+Kernel double_convolution() {
+    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
+                return Routine{[shape = convolution_shape(signature)](const Operands& operands) {
+                    convolve_doubles(shape, operands.input<double>(0), operands.input<double>(1),
+                                     operands.input<double>(2), operands.result<double>(), operands.pool);
+                }};
+            }};
+}
+
+template <typename Algorithm>
+const float* pack_filters(const Edge& weights, int64_t groups, WeightPacker* packer) {
+    if (packer == nullptr || !weights.is_constant() || weights.facts.rank() < 3 || groups < 1 ||
+        weights.facts.dim(0).value() % groups != 0) {
+        return nullptr;
+    }
+    const Geometry filters = geometry_of(weights.constant());
+    return packer->packed(weights, fmt::format("{} in {} groups", Algorithm::kName, groups),
+                          Algorithm::packed_size(filters, groups), [&](float* packed, ThreadPool& pool) {
+                              Algorithm::pack(filters, groups, weights.constant().data(), packed, pool);
+                          });
+}
+
+template <typename Algorithm>
+PreparedProduct prepare_convolution(const Signature& signature, const float* packed_weights) {
+    const ConvolutionShape shape = convolution_shape(signature);
+    const Algorithm algorithm(shape, signature.threads);
+    return {
+        .result = Geometry::dense(shape.input.type, shape.output_shape(), Layout::channels_last(shape.input.rank())),
+        .run = std::bind_front(&Algorithm::run, algorithm),
+        .scratch_size = algorithm.scratch_size(),
+        .may_overwrite_residual = Algorithm::kMayOverwriteResidual,
+        .packed_weights = packed_weights,
+        .packed_size = Algorithm::packed_size(signature.inputs[1], shape.groups),
+        .pack = std::bind_front(Algorithm::pack, signature.inputs[1], shape.groups)};
+}
+
+template <typename Algorithm>
+Kernel convolution_kernel(const Node& node, Access input, WeightPacker* packer) {
+    const float* packed = pack_filters<Algorithm>(*node.input(1), node.attributes.integer("group", 1), packer);
+    return {{input, packed != nullptr ? kUnread : kAnyStrides, kRowMajor, kAnyStrides},
+            kChannelsLast,
+            [packed, activation = activation_of(node)](const Signature& signature) {
+                return product_routine(signature, prepare_convolution<Algorithm>(signature, packed), activation);
+            }};
+}
+
+Kernel bind_convolution(const Node& node, WeightPacker* packer) {
+    if (node.output()->facts.type == ElementType::kFloat64) {
+        return double_convolution();
+    }
+    const Facts& weights = node.input(1)->facts;
+    const int64_t groups = node.attributes.integer("group", 1);
+    if (groups > 1 && weights.dim(0) == groups && weights.dim(1) == 1) {
+        return convolution_kernel<DepthwiseConvolution>(node, kChannelsLast, packer);
+    }
+    return convolution_kernel<Convolution>(node, kAnyStrides, packer);
+}
+
+}  // namespace
+
+std::vector<Binding> product_bindings() {
+    return {
+        {"MatMul", bind_matmul, arithmetic_type},
+        {"FusedMatMul", bind_matmul, arithmetic_type},
+        {"Conv", bind_convolution, nearest_wide_float},
+        {"FusedConv", bind_convolution, nearest_wide_float},
+    };
+}
+
+}  // namespace sardonyx::cpu

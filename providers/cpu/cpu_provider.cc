@@ -1,0 +1,54 @@
+#include "providers/cpu/cpu_provider.h"
+
+#include "core/fail.h"
+#include "kernels/cpu/simd/vector_kernels.h"
+#include "providers/cpu/unary_functions.h"
+
+namespace sardonyx {
+
+CpuProvider::CpuProvider() {
+    for (const auto family : {cpu::elementwise_bindings, cpu::movement_bindings, cpu::reduction_bindings,
+                              cpu::normalization_bindings, cpu::product_bindings}) {
+        for (const cpu::Binding& binding : family()) {
+            bindings_.emplace(binding.op, binding);
+        }
+    }
+}
+
+ElementType CpuProvider::working_type(const Node& node, ElementType type) const {
+    const auto binding = bindings_.find(node.op().name);
+    return binding != bindings_.end() && binding->second.working_type != nullptr ? binding->second.working_type(type)
+                                                                                 : type;
+}
+
+bool CpuProvider::wants_fused(std::string_view op, ElementType type) const {
+    return type == ElementType::kFloat32 && bindings_.contains(op);
+}
+
+bool CpuProvider::has_epilogue(std::string_view activation) const {
+    const std::optional<cpu::UnaryFunction> function = cpu::unary_function(activation, {});
+    return function && cpu::vector_kernels().apply_unary(*function, nullptr, nullptr, 0);
+}
+
+std::optional<Layout> CpuProvider::fixed_layout(const Node& node, size_t rank) const {
+    if (node.op().reads_only_shape) {
+        return Layout();
+    }
+    const Access access = bind(node, nullptr).output;
+    if (access.kind != Access::Kind::kDense) {
+        return std::nullopt;
+    }
+    return rank > 1 ? Layout::with_innermost(normalize_axis(access.innermost_axis, rank), rank) : Layout();
+}
+
+Kernel CpuProvider::bind(const Node& node, WeightPacker* packer) const {
+    const auto binding = bindings_.find(node.op().name);
+    const ElementType type = node.output()->facts.type;
+    if (binding == bindings_.end() || working_type(node, type) != type) {
+        fail(ErrorCode::kNotImplemented, "the CPU provider has no kernel for {} of {}", node.op().name,
+             type_name(type));
+    }
+    return binding->second.bind(node, packer);
+}
+
+}  // namespace sardonyx

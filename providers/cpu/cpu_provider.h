@@ -1,0 +1,25 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "providers/cpu/bindings.h"
+#include "providers/provider.h"
+
+namespace sardonyx {
+
+/// The built-in provider, which runs every operator.
+class CpuProvider final : public Provider {
+public:
+    CpuProvider();
+
+    [[nodiscard]] ElementType working_type(const Node& node, ElementType type) const override;
+    [[nodiscard]] bool wants_fused(std::string_view op, ElementType type) const override;
+    [[nodiscard]] bool has_epilogue(std::string_view activation) const override;
+    [[nodiscard]] std::optional<Layout> fixed_layout(const Node& node, size_t rank) const override;
+    [[nodiscard]] Kernel bind(const Node& node, WeightPacker* packer) const override;
+
+private:
+    std::unordered_map<std::string_view, cpu::Binding> bindings_;
+};
+
+}  // namespace sardonyx

@@ -1,0 +1,93 @@
+#include "providers/cpu/unary_functions.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/fail.h"
+#include "graph/ops/epilogue.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+/// The attribute that sets a parameter, if any does, and its default.
+struct Setting {
+    std::string_view attribute;
+    float fallback = 0;
+
+    [[nodiscard]] float from(const Attributes& attributes) const {
+        return attribute.empty() ? fallback : attributes.real(attribute, fallback);
+    }
+};
+
+struct Entry {
+    std::string_view op;
+    UnaryKind kind;
+    Setting alpha;
+    Setting beta;
+};
+
+constexpr std::array kEntries{
+    Entry{"Abs", UnaryKind::kAbs},
+    Entry{"Neg", UnaryKind::kNegate},
+    Entry{"Sign", UnaryKind::kSign},
+    Entry{"Floor", UnaryKind::kFloor},
+    Entry{"Ceil", UnaryKind::kCeil},
+    Entry{"Round", UnaryKind::kRound},
+    Entry{"Reciprocal", UnaryKind::kReciprocal},
+    Entry{"Sqrt", UnaryKind::kSqrt},
+    Entry{"Exp", UnaryKind::kExp},
+    Entry{"Log", UnaryKind::kLog},
+    Entry{"Sin", UnaryKind::kSin},
+    Entry{"Cos", UnaryKind::kCos},
+    Entry{"Tanh", UnaryKind::kTanh},
+    Entry{"Erf", UnaryKind::kErf},
+    Entry{"Sigmoid", UnaryKind::kSigmoid},
+    Entry{"Relu", UnaryKind::kRelu},
+    Entry{"LeakyRelu", UnaryKind::kLeakyRelu, {"alpha", 0.01F}},
+    Entry{"Elu", UnaryKind::kSelu, {"alpha", 1}, {"", 1}},
+    Entry{"Selu", UnaryKind::kSelu, {"alpha", 1.67326319F}, {"gamma", 1.05070102F}},
+    Entry{"Softplus", UnaryKind::kSoftplus},
+    Entry{"HardSigmoid", UnaryKind::kHardSigmoid, {"alpha", 0.2F}, {"beta", 0.5F}},
+    Entry{"HardSwish", UnaryKind::kHardSwish},
+    Entry{"Swish", UnaryKind::kSwish, {"alpha", 1}},
+    Entry{"Gelu", UnaryKind::kGelu},
+};
+
+bool asks_for_tanh(const Attributes& attributes) {
+    const std::string_view form = attributes.text("approximate", "none");
+    require(form == "none" || form == "tanh", "attribute 'approximate' cannot be '{}'", form);
+    return form == "tanh";
+}
+
+}  // namespace
+
+std::vector<std::string_view> unary_operators() {
+    std::vector<std::string_view> names(kEntries.size());
+    std::ranges::transform(kEntries, names.begin(), &Entry::op);
+    return names;
+}
+
+std::optional<UnaryFunction> unary_function(std::string_view op, const Attributes& attributes) {
+    if (op == "Clip") {
+        return UnaryFunction{UnaryKind::kClamp, attributes.real("min", 0), attributes.real("max", 0)};
+    }
+    const auto* entry = std::ranges::find(kEntries, op, &Entry::op);
+    if (entry == kEntries.end()) {
+        return std::nullopt;
+    }
+    const bool is_tanh_gelu = entry->kind == UnaryKind::kGelu && asks_for_tanh(attributes);
+    return UnaryFunction{is_tanh_gelu ? UnaryKind::kGeluTanh : entry->kind, entry->alpha.from(attributes),
+                         entry->beta.from(attributes)};
+}
+
+UnaryFunction fused_activation(const Attributes& attributes) {
+    Attributes own;
+    for (const auto& [name, value] : attributes.entries()) {
+        if (name.starts_with(kActivationPrefix)) {
+            own.set(name.substr(kActivationPrefix.size()), value);
+        }
+    }
+    return unary_function(attributes.text(kActivationAttribute, ""), own).value_or(UnaryFunction());
+}
+
+}  // namespace sardonyx::cpu

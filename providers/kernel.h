@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/geometry.h"
+#include "core/thread_pool.h"
+#include "graph/inference.h"
+
+// A node goes through three stages. It is bound to a `Kernel` once for a session, which prepares a `Routine` once for
+// a set of shapes, which executes in every run.
+
+namespace sardonyx {
+
+/// How a kernel needs an operand to lie in memory. The plan copies an input that does not.
+struct Access {
+    enum class Kind : std::uint8_t {
+        kAnyStrides,      ///< An output is then dense in the layout that its edge is tagged with.
+        kContiguousRows,  ///< The last axis has no gaps.
+        kDense,           ///< Row-major, except that `innermost_axis` comes last.
+        kUnread,          ///< A constant that the kernel has packed, or whose value it has taken.
+    };
+
+    Kind kind = Kind::kAnyStrides;
+    int64_t innermost_axis = -1;
+};
+
+inline constexpr Access kAnyStrides{};
+inline constexpr Access kContiguousRows{Access::Kind::kContiguousRows};
+inline constexpr Access kRowMajor{Access::Kind::kDense};
+inline constexpr Access kChannelsLast{Access::Kind::kDense, 1};
+inline constexpr Access kUnread{Access::Kind::kUnread};
+
+/// What `prepare` is told. The operator's shape function has accepted it, and the output is not empty.
+struct Signature {
+    const Inference& call;
+    std::span<const Geometry> inputs;
+    const Geometry& output;
+    int threads;
+};
+
+/// The addresses of the first elements, for one execution. An omitted or unread input is null.
+struct Operands {
+    std::span<const void* const> inputs;
+    void* output;
+    std::byte* scratch;
+    ThreadPool& pool;
+
+    template <typename T = void>
+    [[nodiscard]] const T* input(size_t index) const {
+        return index < inputs.size() ? static_cast<const T*>(inputs[index]) : nullptr;
+    }
+
+    template <typename T>
+    [[nodiscard]] T* result() const {
+        return static_cast<T*>(output);
+    }
+};
+
+struct Routine {
+    /// It must not allocate, and may be called by several runs at once.
+    std::function<void(const Operands&)> execute;
+
+    size_t scratch_size = 0;
+
+    /// The output may take the place of one of these inputs, if it lies the same way and nothing else needs it.
+    std::vector<size_t> overwritable_inputs;
+};
+
+struct Kernel {
+    std::vector<Access> inputs;  ///< The last holds for any further ones.
+    Access output;
+    std::function<Routine(const Signature&)> prepare;
+
+    [[nodiscard]] const Access& input(size_t index) const { return inputs[std::min(index, inputs.size() - 1)]; }
+};
+
+}  // namespace sardonyx

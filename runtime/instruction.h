@@ -1,0 +1,16 @@
+#pragma once
+
+#include "providers/kernel.h"
+
+namespace sardonyx {
+
+/// A node that is bound to its kernel. A view, or a node that only reads a shape, has an empty one.
+struct Instruction {
+    const Node* node;
+    Kernel kernel;
+
+    /// Whether it follows from shapes and constants and helps decide a shape, so that a plan computes it.
+    bool at_plan_time = false;
+};
+
+}  // namespace sardonyx

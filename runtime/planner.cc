@@ -1,0 +1,271 @@
+#include "runtime/planner.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/tensor_elements.h"
+#include "kernels/cpu/copy.h"
+#include "runtime/evaluation.h"
+
+namespace sardonyx {
+namespace {
+
+Layout dense_layout(const Access& access, size_t rank) {
+    const bool has_choice = access.kind == Access::Kind::kDense && rank > 1;
+    return has_choice ? Layout::with_innermost(normalize_axis(access.innermost_axis, rank), rank) : Layout();
+}
+
+bool satisfies(const Geometry& geometry, const Access& access) {
+    switch (access.kind) {
+        case Access::Kind::kContiguousRows:
+            return geometry.rank() == 0 || geometry.shape.back() <= 1 || geometry.strides.back() == 1;
+        case Access::Kind::kDense:
+            return geometry.is_dense(dense_layout(access, geometry.rank()));
+        default:
+            return true;
+    }
+}
+
+Geometry output_geometry(const Edge& edge, const Shape& shape, const Access& access) {
+    const Geometry tagged =
+        Geometry::dense(edge.facts.type, shape, edge.layout.fits(shape.size()) ? edge.layout : Layout());
+    const bool keeps_tag = access.kind != Access::Kind::kDense && satisfies(tagged, access);
+    return keeps_tag ? tagged : Geometry::dense(edge.facts.type, shape, dense_layout(access, shape.size()));
+}
+
+/// A graph output counts as a read that never comes.
+size_t count_reads(const Edge& edge) {
+    const auto reads =
+        std::ranges::count_if(edge.uses(), [](const Use& use) { return !use.node->op().reads_only_shape; });
+    return static_cast<size_t>(reads) + (edge.is_graph_output() ? 1 : 0);
+}
+
+}  // namespace
+
+void Planner::add_input(const Edge& edge, const Tensor& example, bool by_value) {
+    define(edge, {geometry_of(example), add_buffer({.kind = Buffer::Kind::kInput, .index = input_count_++})});
+    if (by_value) {
+        slot_of(edge).facts.constant = example.clone();
+    }
+}
+
+void Planner::add_constant(const Edge& edge, const Tensor& tensor) {
+    Slot& slot = slots_[&edge] = {Facts::of(tensor), {geometry_of(tensor)}};
+    if (tensor.type() == ElementType::kInt64) {
+        slot.facts.elements = slot.facts.symbolic_elements();
+    }
+}
+
+Planner::Slot& Planner::slot_of(const Edge& edge) {
+    const auto [entry, is_new] = slots_.try_emplace(&edge);
+    if (is_new) {
+        // One of the graph's constants. If it has been packed, only its shape is left.
+        entry->second = {edge.facts, {Geometry::dense(edge.facts.type, *to_shape(*edge.facts.shape))}};
+    }
+    return entry->second;
+}
+
+std::vector<const Facts*> Planner::planned_facts(const Node& node) {
+    std::vector<const Facts*> facts;
+    facts.reserve(node.inputs().size());
+    for (const Edge* input : node.inputs()) {
+        facts.push_back(input != nullptr ? &slot_of(*input).facts : nullptr);
+    }
+    return facts;
+}
+
+void Planner::define(const Edge& edge, const Placement& placement) {
+    slots_[&edge] = {{.type = edge.facts.type, .shape = to_dims(placement.geometry.shape)}, placement};
+    pending_reads_[placement.location.buffer] += count_reads(edge);
+}
+
+void Planner::add(const Instruction& instruction) {
+    if (instruction.at_plan_time) {
+        evaluate_now(instruction);
+    } else {
+        add_steps(instruction);
+    }
+}
+
+void Planner::evaluate_now(const Instruction& instruction) {
+    const Node& node = *instruction.node;
+    const std::vector<Tensor> results = evaluate(instruction, planned_facts(node), pool_);
+    for (size_t index = 0; index < results.size(); ++index) {
+        add_constant(*node.outputs()[index], results[index]);
+    }
+}
+
+void Planner::add_steps(const Instruction& instruction) {
+    const Node& node = *instruction.node;
+    const std::vector<const Facts*> facts = planned_facts(node);
+    try {
+        const Inference call(node, facts);
+        if (node.op().view != nullptr) {
+            add_views(node, call);
+        } else {
+            add_kernel(instruction, call, describe_call(node, facts));
+        }
+    } catch (...) {
+        rethrow_with_context(describe_call(node, facts));
+    }
+    for (const Edge* input : node.inputs()) {
+        const size_t buffer = input != nullptr ? slot_of(*input).placement.location.buffer : Location::kNowhere;
+        if (buffer != Location::kNowhere && plan_.buffers[buffer].kind == Buffer::Kind::kTemporary) {
+            --pending_reads_[buffer];
+        }
+    }
+}
+
+void Planner::add_views(const Node& node, const Inference& call) {
+    Placement source = placement_of(*node.input(0));
+    for (size_t output = 0; output < node.outputs().size(); ++output) {
+        // Refuses a view that could never be stored.
+        Geometry::dense(source.geometry.type, call.planned_shape(output));
+        std::optional<View> view = node.op().view(call, source.geometry, output);
+        if (!view) {
+            source = copied(source, Layout(), *node.input(0));
+            view = node.op().view(call, source.geometry, output);
+        }
+        const int64_t byte_offset = view->offset * static_cast<int64_t>(element_size(source.geometry.type));
+        define(*node.outputs()[output],
+               {view->geometry, {source.location.buffer, source.location.byte_offset + byte_offset}});
+    }
+}
+
+void Planner::add_kernel(const Instruction& instruction, const Inference& call, const std::string& description) {
+    const Node& node = *instruction.node;
+    const Geometry output = output_geometry(*node.output(), call.planned_shape(0), instruction.kernel.output);
+    if (output.element_count() == 0) {
+        add_constant(*node.output(), Tensor(output.type, output.shape));
+        return;
+    }
+
+    Step step{.description = description};
+    std::vector<Placement> inputs;
+    std::vector<Geometry> geometries;
+    for (size_t index = 0; index < node.inputs().size(); ++index) {
+        const Edge* input = node.input(index);
+        inputs.push_back(input != nullptr ? meeting(instruction.kernel.input(index), *input) : Placement());
+        geometries.push_back(inputs.back().geometry);
+        step.inputs.push_back(inputs.back().location);
+    }
+    Routine routine = instruction.kernel.prepare({call, geometries, output, pool_.thread_count()});
+
+    const auto overwritten = std::ranges::find_if(routine.overwritable_inputs,
+                                                  [&](size_t index) { return can_overwrite(inputs, index, output); });
+    step.output = overwritten != routine.overwritable_inputs.end() ? inputs[*overwritten].location
+                                                                   : add_temporary(output.byte_size());
+    step.scratch = routine.scratch_size > 0 ? add_temporary(routine.scratch_size) : Location();
+    step.execute = std::move(routine.execute);
+    define(*node.output(), {output, step.output});
+    add_step(std::move(step));
+}
+
+Planner::Placement Planner::placement_of(const Edge& edge) {
+    Slot& slot = slot_of(edge);
+    if (slot.placement.location.buffer == Location::kNowhere) {
+        slot.placement.location = add_buffer({.kind = Buffer::Kind::kConstant, .index = plan_.constants.size()});
+        plan_.constants.push_back(aligned(slot.facts.constant.value()));
+    }
+    return slot.placement;
+}
+
+Planner::Placement Planner::meeting(const Access& access, const Edge& edge) {
+    if (access.kind == Access::Kind::kUnread) {
+        return {slot_of(edge).placement.geometry};
+    }
+    Placement placement = placement_of(edge);
+    const Layout layout = dense_layout(access, placement.geometry.rank());
+    if (!satisfies(placement.geometry, access)) {
+        return copied(placement, layout, edge);
+    }
+    if (access.kind == Access::Kind::kDense) {
+        // An axis of size one may have had any stride, and kernels should not have to know.
+        placement.geometry.strides = layout.strides(placement.geometry.shape);
+    }
+    return placement;
+}
+
+Planner::Placement Planner::copied(const Placement& source, const Layout& layout, const Edge& edge) {
+    const Geometry geometry = Geometry::dense(source.geometry.type, source.geometry.shape, layout);
+    const Placement copy{geometry, add_temporary(geometry.byte_size())};
+    add_step(
+        {.description = fmt::format("'{}', copying {} to {}", edge.name, to_string(geometry.shape), to_string(layout)),
+         .execute = [strided = cpu::StridedCopy(source.geometry, geometry)](
+                        const Operands& operands) { strided.run(operands.input(0), operands.output, operands.pool); },
+         .inputs = {source.location},
+         .output = copy.location});
+    return copy;
+}
+
+bool Planner::can_overwrite(const std::vector<Placement>& inputs, size_t index, const Geometry& output) const {
+    if (index >= inputs.size() || inputs[index].location.buffer == Location::kNowhere) {
+        return false;
+    }
+    const Placement& input = inputs[index];
+    const size_t buffer = input.location.buffer;
+    // The one pending read is this node's own. A copy that was made for it has none.
+    return plan_.buffers[buffer].kind == Buffer::Kind::kTemporary && pending_reads_[buffer] <= 1 &&
+           plan_.buffers[buffer].size == output.byte_size() && input.geometry.type == output.type &&
+           same_placement(input.geometry, output);
+}
+
+Location Planner::add_buffer(const Buffer& buffer) {
+    plan_.buffers.push_back(buffer);
+    pending_reads_.push_back(0);
+    return {plan_.buffers.size() - 1};
+}
+
+Location Planner::add_temporary(size_t size) {
+    const size_t now = plan_.steps.size();
+    return add_buffer({.kind = Buffer::Kind::kTemporary, .size = size, .lifetime = {now, now}});
+}
+
+void Planner::add_step(Step step) {
+    for (const Location& input : step.inputs) {
+        if (input.buffer != Location::kNowhere) {
+            plan_.buffers[input.buffer].lifetime.last = plan_.steps.size();
+        }
+    }
+    plan_.steps.push_back(std::move(step));
+}
+
+Plan Planner::finish(std::span<const Edge* const> outputs) && {
+    for (const Edge* edge : outputs) {
+        Placement placement = placement_of(*edge);
+        const Buffer& present = plan_.buffers[placement.location.buffer];
+        const bool fills_buffer = placement.geometry.is_dense() && placement.geometry.byte_size() == present.size;
+        if (present.kind != Buffer::Kind::kTemporary || !fills_buffer) {
+            placement = copied(placement, Layout(), *edge);
+        }
+        Buffer& buffer = plan_.buffers[placement.location.buffer];
+        buffer.kind = Buffer::Kind::kOutput;
+        buffer.index = plan_.outputs.size();
+        plan_.outputs.push_back(placement.geometry);
+    }
+    place_temporaries();
+    return std::move(plan_);
+}
+
+void Planner::place_temporaries() {
+    std::vector<Buffer*> temporaries;
+    std::vector<size_t> sizes;
+    std::vector<Lifetime> lifetimes;
+    for (size_t index = 0; index < plan_.buffers.size(); ++index) {
+        Buffer& buffer = plan_.buffers[index];
+        if (buffer.kind == Buffer::Kind::kTemporary) {
+            temporaries.push_back(&buffer);
+            sizes.push_back(buffer.size);
+            lifetimes.push_back(buffer.lifetime);
+            plan_.steps[buffer.lifetime.first].acquired.push_back(index);
+            plan_.steps[buffer.lifetime.last].released.push_back(index);
+        }
+    }
+    const OffsetPlan offsets = plan_offsets(sizes, overlapping_lifetimes(lifetimes));
+    for (size_t index = 0; index < temporaries.size(); ++index) {
+        temporaries[index]->slab_offset = offsets.offsets[index];
+    }
+    plan_.slab_size = offsets.total_size;
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "runtime/instruction.h"
+#include "runtime/plan.h"
+
+namespace sardonyx {
+
+/// Follows instructions with concrete shapes, and lays down the steps and buffers that compute them.
+class Planner {
+public:
+    explicit Planner(ThreadPool& pool) : pool_(pool) {}
+
+    /// The plan's next input will have this tensor's type and shape and, with `by_value`, its elements too.
+    void add_input(const Edge& edge, const Tensor& example, bool by_value);
+
+    /// Gives an edge a value. The graph's own constants need none.
+    void add_constant(const Edge& edge, const Tensor& tensor);
+
+    /// Adds the steps of an instruction, or evaluates it if it belongs to plan time. An error names the node.
+    void add(const Instruction& instruction);
+
+    /// Adds steps even for an instruction that belongs to plan time.
+    void add_steps(const Instruction& instruction);
+
+    /// Each of `outputs` ends up row-major in memory of its own.
+    Plan finish(std::span<const Edge* const> outputs) &&;
+
+private:
+    struct Placement {
+        Geometry geometry;
+        Location location;
+    };
+
+    struct Slot {
+        Facts facts;
+        Placement placement;
+    };
+
+    Slot& slot_of(const Edge& edge);
+    std::vector<const Facts*> planned_facts(const Node& node);
+    void define(const Edge& edge, const Placement& placement);
+
+    void evaluate_now(const Instruction& instruction);
+    void add_views(const Node& node, const Inference& call);
+    void add_kernel(const Instruction& instruction, const Inference& call, const std::string& description);
+
+    Placement placement_of(const Edge& edge);
+    Placement meeting(const Access& access, const Edge& edge);
+    Placement copied(const Placement& source, const Layout& layout, const Edge& edge);
+    [[nodiscard]] bool can_overwrite(const std::vector<Placement>& inputs, size_t index, const Geometry& output) const;
+
+    Location add_buffer(const Buffer& buffer);
+    Location add_temporary(size_t size);
+    void add_step(Step step);
+    void place_temporaries();
+
+    ThreadPool& pool_;
+    Plan plan_;
+    std::unordered_map<const Edge*, Slot> slots_;
+    std::vector<size_t> pending_reads_;  // For each buffer, by nodes that have not been planned yet.
+    size_t input_count_ = 0;
+};
+
+}  // namespace sardonyx
