@@ -3,4 +3,7 @@ target_link_libraries(machine_limits PRIVATE sardonyx_settings fmt::fmt Threads:
 # The limits are the machine's, whatever the build type, and the peak needs each multiply fused with its add.
 target_compile_options(machine_limits PRIVATE -O2 -ffp-contract=fast)
 
+add_executable(step_profile step_profile.cc)
+target_link_libraries(step_profile PRIVATE sardonyx_internals)
+
 add_subdirectory(kernels)

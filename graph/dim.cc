@@ -91,6 +91,10 @@ bool differ(const Dim& left, const Dim& right) {
     return left.is_constant() && right.is_constant() && left.value() != right.value();
 }
 
+bool may_be_equal(const Dims& left, const Dims& right) {
+    return std::ranges::equal(left, right, std::not_fn(differ));
+}
+
 Dim more_precise(const Dim& preferred, const Dim& other) {
     return preferred.is_unknown() || (other.is_constant() && !preferred.is_constant()) ? other : preferred;
 }

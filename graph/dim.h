@@ -52,6 +52,8 @@ using Dims = AxisVector<Dim>;
 /// Whether the two are provably unequal.
 bool differ(const Dim& left, const Dim& right);
 
+bool may_be_equal(const Dims& left, const Dims& right);
+
 /// The more telling of two descriptions of one size.
 Dim more_precise(const Dim& preferred, const Dim& other);
 

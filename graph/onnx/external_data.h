@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/mapped_file.h"
-#include "format.pb.h"
+#include "onnx/format.pb.h"
 #include "graph/onnx/wire_format.h"
 
 namespace sardonyx {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "format.pb.h"
+#include "onnx/format.pb.h"
 
 namespace sardonyx {
 

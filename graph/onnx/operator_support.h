@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "core/logger.h"
-#include "format.pb.h"
+#include "onnx/format.pb.h"
 
 namespace sardonyx {
 

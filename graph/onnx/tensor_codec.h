@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "format.pb.h"
+#include "onnx/format.pb.h"
 #include "graph/onnx/external_data.h"
 #include "sardonyx/tensor.h"
 

@@ -76,7 +76,7 @@ void infer_gather_nd(Inference& call) {
 
 void infer_scatter_nd(Inference& call) {
     if (const std::optional<Dims> expected = picked_slices(call.shape(0), call.shape(1), 0)) {
-        const bool fits = std::ranges::equal(*expected, call.shape(2), std::not_fn(differ));
+        const bool fits = may_be_equal(*expected, call.shape(2));
         require(fits, "the updates must have the shape {}", to_string(*expected));
     }
     call.set_shape(call.shape(0));

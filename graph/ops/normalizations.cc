@@ -11,7 +11,7 @@ void infer_normalization(Inference& call) {
     normalize_axis(call.attributes().integer("axis", -1), shape.size());
     for (size_t index = 1; index < call.input_count(); ++index) {
         if (call.has(index)) {
-            const bool fits = std::ranges::equal(broadcast_dims(shape, call.shape(index)), shape, std::not_fn(differ));
+            const bool fits = may_be_equal(broadcast_dims(shape, call.shape(index)), shape);
             require(fits, "input {} does not broadcast to the first", index);
         }
     }

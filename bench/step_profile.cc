@@ -1,0 +1,88 @@
+// Times each step of a model's plan: step_profile MODEL THREADS INPUT.pb...
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "graph/onnx/reader.h"
+#include "runtime/engine.h"
+
+namespace sardonyx {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kDuration = std::chrono::seconds(3);
+
+class StepTimer final : public StepObserver {
+public:
+    void start_run() { next_ = 0; }
+
+    void before(const Step& step) override {
+        if (next_ == steps_.size()) {
+            steps_.push_back({step.description});
+        }
+        start_ = Clock::now();
+    }
+
+    void after(const Step& /*step*/) override {
+        steps_[next_++].microseconds.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start_).count());
+    }
+
+    void print_medians() {
+        double total = 0;
+        for (auto& [description, microseconds] : steps_) {
+            std::ranges::sort(microseconds);
+            const double median = microseconds[microseconds.size() / 2];
+            fmt::print("{:10.1f} us  {}\n", median, description);
+            total += median;
+        }
+        fmt::print("{:10.1f} us  in {} steps\n", total, steps_.size());
+    }
+
+private:
+    struct Timings {
+        std::string description;
+        std::vector<double> microseconds;
+    };
+
+    std::vector<Timings> steps_;
+    size_t next_ = 0;
+    Clock::time_point start_;
+};
+
+void profile(const std::vector<std::string>& arguments) {
+    Settings settings;
+    settings.intra_op_threads = std::stoi(arguments[1]);
+    const Engine engine(read_model(arguments[0], Logger()), settings, Logger());
+    std::vector<NamedValue> inputs;
+    for (size_t index = 2; index < arguments.size(); ++index) {
+        inputs.push_back(load_value(arguments[index]));
+    }
+    StepTimer timer;
+    for (const Clock::time_point end = Clock::now() + kDuration; Clock::now() < end;) {
+        timer.start_run();
+        engine.run(inputs, {}, &timer);
+    }
+    timer.print_medians();
+}
+
+}  // namespace
+}  // namespace sardonyx
+
+int main(int argc, char** argv) {
+    if (argc < 3) {
+        fmt::print(stderr, "usage: step_profile MODEL THREADS INPUT.pb...\n");
+        return 2;
+    }
+    try {
+        sardonyx::profile({argv + 1, argv + argc});
+        return 0;
+    } catch (const std::exception& error) {
+        fmt::print(stderr, "step_profile: {}\n", error.what());
+        return 1;
+    }
+}
