@@ -15,7 +15,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kDuration = std::chrono::seconds(3);
+constexpr auto kDuration = std::chrono::seconds(2);
 
 class StepTimer final : public StepObserver {
 public:
@@ -29,18 +29,23 @@ public:
     }
 
     void after(const Step& /*step*/) override {
-        steps_[next_++].microseconds.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start_).count());
+        steps_[next_++].microseconds.push_back(
+            std::chrono::duration<double, std::micro>(Clock::now() - start_).count());
     }
 
-    void print_medians() {
-        double total = 0;
+    /// The fastest time shows best what a change did when other work disturbs the machine.
+    void print() {
+        fmt::print("{:>10} {:>10}  step\n", "fastest us", "median us");
+        double total_fastest = 0;
+        double total_median = 0;
         for (auto& [description, microseconds] : steps_) {
             std::ranges::sort(microseconds);
             const double median = microseconds[microseconds.size() / 2];
-            fmt::print("{:10.1f} us  {}\n", median, description);
-            total += median;
+            fmt::print("{:10.1f} {:10.1f}  {}\n", microseconds.front(), median, description);
+            total_fastest += microseconds.front();
+            total_median += median;
         }
-        fmt::print("{:10.1f} us  in {} steps\n", total, steps_.size());
+        fmt::print("{:10.1f} {:10.1f}  all {} steps\n", total_fastest, total_median, steps_.size());
     }
 
 private:
@@ -67,7 +72,7 @@ void profile(const std::vector<std::string>& arguments) {
         timer.start_run();
         engine.run(inputs, {}, &timer);
     }
-    timer.print_medians();
+    timer.print();
 }
 
 }  // namespace

@@ -8,8 +8,7 @@ namespace sardonyx {
 namespace {
 
 bool may_be_same(const Facts& left, const Facts& right) {
-    return left.type == right.type &&
-           (!left.shape || !right.shape || may_be_equal(*left.shape, *right.shape));
+    return left.type == right.type && (!left.shape || !right.shape || may_be_equal(*left.shape, *right.shape));
 }
 
 /// Returns whether the rule applied, and then puts the nodes that it made on the work list.

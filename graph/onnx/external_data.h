@@ -7,8 +7,8 @@
 #include <string>
 
 #include "core/mapped_file.h"
-#include "onnx/format.pb.h"
 #include "graph/onnx/wire_format.h"
+#include "onnx/format.pb.h"
 
 namespace sardonyx {
 

@@ -1,5 +1,7 @@
 // Arithmetic, reductions and products.
 
+#include <limits>
+
 #include "core/fail.h"
 #include "graph/onnx/normalizer.h"
 
@@ -46,6 +48,11 @@ Outputs clip(const SourceNode& node, Builder& builder) {
         if (*given != nullptr && (*given)->facts.rank() != 0) {
             *given = builder.reshape(*given, builder.integers({}));
         }
+    }
+    if (is_float(data->facts.type)) {
+        constexpr double kInfinity = std::numeric_limits<double>::infinity();
+        low = low != nullptr ? low : builder.scalar(-kInfinity, data);
+        high = high != nullptr ? high : builder.scalar(kInfinity, data);
     }
     if (low != nullptr && high != nullptr) {
         return {builder.add("Clip", {data, low, high})};

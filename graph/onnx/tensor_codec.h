@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "onnx/format.pb.h"
 #include "graph/onnx/external_data.h"
+#include "onnx/format.pb.h"
 #include "sardonyx/tensor.h"
 
 namespace sardonyx {

@@ -88,8 +88,7 @@ void infer_conv(Inference& call) {
             "the input has {} channels, but the weights need {}", call.shape(0)[1].value(), channels.value());
     if (call.attributes().has("kernel_shape")) {
         const Dims declared = to_dims(call.attributes().integers("kernel_shape"));
-        require(may_be_equal(declared, weights.from(2)),
-                "attribute 'kernel_shape' differs from the weights");
+        require(may_be_equal(declared, weights.from(2)), "attribute 'kernel_shape' differs from the weights");
     }
     require(!call.has(kBiasInput) || (call.rank(kBiasInput) == 1 && !differ(call.shape(kBiasInput)[0], weights[0])),
             "the bias must be a vector with one element for each filter");

@@ -69,6 +69,9 @@ void multiply(const VectorKernels& kernels, const BlockProduct& block) {
         product.panel = block.packed + column * block.depth;
         product.columns = std::min(kernels.panel_width, block.columns - column);
         product.output = block.output + column;
+        const int64_t next_width = std::min(kernels.panel_width, block.columns - column - product.columns);
+        product.upcoming = {product.panel + product.columns * block.depth,
+                            static_cast<size_t>(next_width * block.depth)};
         kernels.multiply_panel(product);
     }
 }

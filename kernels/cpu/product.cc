@@ -10,15 +10,10 @@
 namespace sardonyx::cpu {
 namespace {
 
-int64_t knob(const char* name, int64_t fallback) {
-    const char* v = getenv(name);
-    return v ? atoll(v) : fallback;
-}
-const int64_t kMaxBlockDepth = knob("KD", 512);
+constexpr int64_t kMaxBlockDepth = 512;
 constexpr int64_t kMaxBlockRows = 264;
-const int64_t kRowCap = knob("KR", 264);
-const int64_t kShare = knob("KS", 2);
-const int64_t kTasksPerThread = knob("KT", 8);
+constexpr int64_t kMinTilesPerBlock = 4;
+constexpr int64_t kTasksPerThread = 8;
 
 /// The start of part `index` when `total` is shared evenly among `parts`.
 int64_t share_start(int64_t total, int64_t parts, int64_t index) {
@@ -70,16 +65,16 @@ void Product::cut_output(int threads) {
     const int64_t tiles = ceil_divide(rows_, kernels_->tile_rows);
     const int64_t panels = ceil_divide(columns_, kernels_->panel_width);
 
-    // A block of the left operand stays in the second-level cache while the panels stream past it.
-    const auto cached_floats = static_cast<int64_t>(level2_cache_size() / kShare / sizeof(float));
-    const int64_t block_rows = std::min(cached_floats / (depth_blocks_.front().length + 1), kRowCap);
+    // A block of the left operand stays in the second-level cache while the panels and the output stream past it.
+    const auto cached_floats = static_cast<int64_t>(level2_cache_size() / 2 / sizeof(float));
+    const int64_t block_rows = std::min(cached_floats / (depth_blocks_.front().length + 1), kMaxBlockRows);
     row_blocks_ = ceil_divide(tiles, std::max<int64_t>(block_rows / kernels_->tile_rows, 1));
 
-    // Threads share out the larger operand, so that each reads only its own part of it.
-    splits_columns_first_ = columns_ > rows_;
+    // Threads share out rows, which keeps activations in the core that wrote them. Only when the right operand is much
+    // the larger do they share out its columns, so that each reads a part of it.
+    splits_columns_first_ = depth_ * columns_ > 2 * rows_ * (depth_ + columns_);
     const int64_t wanted = threads > 1 ? ceil_divide(threads * kTasksPerThread, count_) : 1;
     if (!splits_columns_first_) {
-        constexpr int64_t kMinTilesPerBlock = 4;
         row_blocks_ = std::max(row_blocks_,
                                std::min(round_up(std::max(wanted, row_blocks_), threads), tiles / kMinTilesPerBlock));
     }

@@ -19,18 +19,28 @@ Layout inherited_layout(const Node& node, size_t rank) {
     return {};
 }
 
+/// The one node that reads the elements of an edge, or null.
+const Node* only_reader(const Edge& edge) {
+    const auto reads_elements = [](const Use& use) { return !use.node->op().reads_only_shape; };
+    if (edge.is_graph_output() || std::ranges::count_if(edge.uses(), reads_elements) != 1) {
+        return nullptr;
+    }
+    return std::ranges::find_if(edge.uses(), reads_elements)->node;
+}
+
 /// If the only reader is a Transpose that moves whole rows and is then reshaped, the layout that makes both free.
 Layout layout_for_reader(const Edge& edge, size_t rank) {
-    if (edge.is_graph_output() || edge.uses().size() != 1) {
-        return {};
+    const Node* reader = only_reader(edge);
+    if (reader != nullptr && reader->is("Reshape") && reader->output()->facts.rank() == rank) {
+        // Exporters put one here that changes nothing, though the symbols cannot prove it.
+        reader = only_reader(*reader->output());
     }
-    const Node& reader = *edge.uses().front().node;
     const auto reshapes = [](const Use& use) { return use.node->is("Reshape"); };
-    if (!reader.is("Transpose") || reader.output()->facts.rank() != rank ||
-        std::ranges::none_of(reader.output()->uses(), reshapes)) {
+    if (reader == nullptr || !reader->is("Transpose") || reader->output()->facts.rank() != rank ||
+        std::ranges::none_of(reader->output()->uses(), reshapes)) {
         return {};
     }
-    const Shape permutation = permutation_of(reader.attributes, rank);
+    const Shape permutation = permutation_of(reader->attributes, rank);
     return rank > 0 && permutation.back() + 1 == static_cast<int64_t>(rank) ? Layout(permutation) : Layout();
 }
 

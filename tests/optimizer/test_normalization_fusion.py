@@ -48,7 +48,7 @@ def t5_norm(g, x):
 LAYER_NORMS = {
     "as exported": lambda g, x: affine(g, standardised(g, x)),
     "last axis counted from the front": lambda g, x: affine(g, standardised(g, x, [2])),
-    "two axes": lambda g, x: affine(g, standardised(g, x, [-2, -1]), (SIZE, SIZE)),
+    "two axes": lambda g, x: affine(g, standardised(g, x, [-2, -1])),
     "square by product": lambda g, x: affine(g, standardised_by_product(g, x)),
     "centred twice": lambda g, x: affine(g, standardised_with_two_subtractions(g, x)),
     "no bias": lambda g, x: standardised(g, x) * g.weights(SIZE),

@@ -23,7 +23,7 @@ def with_dead_branch(g, x):
 SIMPLIFICATIONS = {
     "constant arithmetic": (lambda g, x: x - g.Sqrt(g.Abs(g.weights(4)) + 1.0), ["Sub"]),
     "constant views": (lambda g, x: x - g.Transpose(g.Slice(g.weights(9, 3), [1], [5])), ["Sub"]),
-    "constant with two outputs": (lambda g, x: g.Max(x, *g.node("Split", g.weights(8), outputs=2)), ["Max"]),
+    "constant with two outputs": (lambda g, x: g.Max(x, *g.node("Split", g.weights(8), outputs=2)), ["Max", "Max"]),
     "constant whose size depends on its values": (
         lambda g, x: g.Gather(x, g.Reshape(g.NonZero([1, 0, 1]), [-1]), axis=1),
         ["Gather"],

@@ -97,7 +97,9 @@ private:
             const Vector left = splat(rows[row][position]);
             HWY_UNROLL(4)
             for (int64_t vector = 0; vector < kVectors; ++vector) {
-                sums_[row * kVectors + vector] = hn::MulAdd(left, right[vector], sums_[row * kVectors + vector]);
+                Vector& sum = sums_[row * kVectors + vector];
+                sum = hn::MulAdd(left, right[vector], sum);
+                pin(sum);
             }
         }
     }

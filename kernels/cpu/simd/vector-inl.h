@@ -67,6 +67,14 @@ HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
     }
 }
 
+/// Makes the compiler finish a value here, in a register. Otherwise GCC interleaves unrolled steps until it runs out
+/// of registers and spills sums to the stack.
+HWY_INLINE void pin([[maybe_unused]] Vector& values) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+    asm volatile("" : "+v"(values.raw));
+#endif
+}
+
 // Both let a NaN in `values` through. On x86 that takes one instruction, which returns its second operand for a NaN.
 constexpr bool kMaxKeepsSecondNan = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3;
 
