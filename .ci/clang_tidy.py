@@ -1,15 +1,18 @@
-"""Runs clang-tidy on the project's C++ in parallel, and skips each file that has passed with the same inputs."""
+"""Runs clang-tidy on the project's C++ in parallel, and skips each file that has passed with the same inputs.
+
+Nearly all of clang-tidy's time goes to the standard headers, so files with the same flags are checked several at once.
+"""
 
 import argparse
-import enum
 import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
-from collections import Counter
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +22,14 @@ ROOT = Path(__file__).resolve().parent.parent
 # The compile commands are GCC's, and warnings are its job.
 CLANG_TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-w", "--extra-arg=-Qunused-arguments"]
 
+BATCH_SIZE = 16
 
-class Outcome(enum.Enum):
-    PASSED = "passed"
-    UNCHANGED = "unchanged since they passed"
-    FAILED = "failed"
+# What a file defines for itself, or a little more: the names on unindented lines that start a definition.
+PRIVATE_CODE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
+DEFINED_NAME = re.compile(
+    r"^(?:(?:struct|class|enum class|enum|using) (\w+)|\w[^(={\n]*[ &*](\w+)(?:[({]| =))", re.MULTILINE
+)
+STANDS_ALONE = re.compile(r"^int main\(|^#define ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,10 @@ class Unit:
     source: Path
     directory: Path
     arguments: tuple[str, ...]
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.arguments[1 : self.arguments.index("-c")]
 
 
 def output_of(*command: str | Path, directory: Path = ROOT) -> str:
@@ -74,28 +84,59 @@ def fingerprint(unit: Unit) -> str:
     """Covers all that a verdict depends on, but not where the checkout lies."""
     make_rule = output_of(*unit.arguments, "-M", "-MT", "unit", directory=unit.directory)
     read_files = [unit.directory / name for name in shlex.split(make_rule.replace("\\\n", " "))[1:]]
-    configurations = [folder / ".clang-tidy" for folder in unit.source.parents if folder.is_relative_to(ROOT)]
 
     parts = [tool_version(), *CLANG_TIDY, *unit.arguments]
-    parts += [f"{path} {digest_of(path)}" for path in read_files + configurations if path.exists()]
+    parts += [f"{path} {digest_of(path)}" for path in [*read_files, ROOT / ".clang-tidy"]]
     return hashlib.sha256("\n".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
 
-def check(unit: Unit, build: Path, cache: Path, ignore_cache: bool) -> Outcome:
-    try:
-        stamp = cache / fingerprint(unit)
-    except subprocess.CalledProcessError:
-        return Outcome.FAILED  # The preprocessor has said why.
-    if stamp.exists() and not ignore_cache:
-        return Outcome.UNCHANGED
+def private_names(unit: Unit) -> set[str]:
+    blocks = PRIVATE_CODE.findall(unit.source.read_text())
+    return {kind or other for block in blocks for kind, other in DEFINED_NAME.findall(block)}
 
-    result = subprocess.run([*CLANG_TIDY, "-p", str(build), str(unit.source)], capture_output=True, text=True)
+
+def make_batches(units: list[Unit]) -> list[list[Unit]]:
+    """Puts files together only if their flags are the same and their private names differ."""
+    alone = [[unit] for unit in units if STANDS_ALONE.search(unit.source.read_text())]
+    shared: list[tuple[list[Unit], set[str]]] = []
+    for unit in units:
+        if [unit] in alone:
+            continue
+        names = private_names(unit)
+        for batch, taken in shared:
+            if len(batch) < BATCH_SIZE and batch[0].flags == unit.flags and not names & taken:
+                batch.append(unit)
+                taken.update(names)
+                break
+        else:
+            shared.append(([unit], names))
+    return sorted(alone + [batch for batch, _ in shared], key=len, reverse=True)
+
+
+def run_clang_tidy(batch: list[Unit]) -> subprocess.CompletedProcess[str]:
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as joined:
+        joined.writelines(f'#include "{unit.source}"\n' for unit in batch)
+        joined.flush()
+        source = joined.name if len(batch) > 1 else str(batch[0].source)
+        command = [*CLANG_TIDY, f"--config-file={ROOT / '.clang-tidy'}", source, "--", *batch[0].flags]
+        return subprocess.run(command, cwd=batch[0].directory, capture_output=True, text=True)
+
+
+def check(batch: list[Unit], stamps: dict[Unit, Path]) -> int:
+    """Returns how many files are in a batch that failed."""
+    result = run_clang_tidy(batch)
+    if len(batch) > 1 and "clang-diagnostic-error" in result.stdout:
+        # The files clash with each other, or one does not compile.
+        middle = len(batch) // 2
+        return check(batch[:middle], stamps) + check(batch[middle:], stamps)
+    for unit in batch:
+        if result.returncode == 0:
+            stamps[unit].touch()
+        else:
+            stamps[unit].unlink(missing_ok=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
-        stamp.unlink(missing_ok=True)
-        return Outcome.FAILED
-    stamp.touch()
-    return Outcome.PASSED
+    return len(batch) if result.returncode != 0 else 0
 
 
 def main() -> int:
@@ -108,11 +149,18 @@ def main() -> int:
     build = options.build.resolve()
     options.cache.mkdir(parents=True, exist_ok=True)
     generate_headers(build)
+    units = read_units(build)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        outcomes = Counter(pool.map(lambda unit: check(unit, build, options.cache, options.all), read_units(build)))
+        stamps = {
+            unit: options.cache / digest for unit, digest in zip(units, pool.map(fingerprint, units), strict=True)
+        }
+        stale = [unit for unit in units if options.all or not stamps[unit].exists()]
+        failed = sum(pool.map(lambda batch: check(batch, stamps), make_batches(stale)))
 
-    print("clang-tidy:", ", ".join(f"{outcomes[outcome]} {outcome.value}" for outcome in Outcome))
-    return 1 if outcomes[Outcome.FAILED] else 0
+    print(
+        f"clang-tidy: {len(stale) - failed} passed, {len(units) - len(stale)} unchanged, {failed} in batches that failed"
+    )
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

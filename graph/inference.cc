@@ -154,6 +154,7 @@ void refine_shapes(Graph& graph, Node& node) {
     } catch (const Error&) {
         for (Edge* output : node.outputs()) {
             output->facts.shape.reset();
+            output->facts.elements.reset();
         }
     }
 }

@@ -10,6 +10,8 @@
 namespace sardonyx {
 namespace {
 
+constexpr size_t kMaxTensorBytes = size_t{1} << 40;
+
 Layout dense_layout(const Access& access, size_t rank) {
     const bool has_choice = access.kind == Access::Kind::kDense && rank > 1;
     return has_choice ? Layout::with_innermost(normalize_axis(access.innermost_axis, rank), rank) : Layout();
@@ -139,6 +141,9 @@ void Planner::add_kernel(const Instruction& instruction, const Inference& call, 
         add_constant(*node.output(), Tensor(output.type, output.shape));
         return;
     }
+
+    // Preparing for an output that no machine could hold might itself take for ever.
+    require(output.byte_size() <= kMaxTensorBytes, "the output is too large: {} bytes", output.byte_size());
 
     Step step{.description = description};
     std::vector<Placement> inputs;

@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t kMaxCallDepth = 100;
 
-/// A few nested functions that each call the next twice would otherwise fill the memory.
-constexpr size_t kMaxEdges = 4'000'000;
+/// A few nested functions that each call the next twice would otherwise never finish.
+constexpr int64_t kMaxInlinedNodes = 1'000'000;
 
 }  // namespace
 
@@ -84,7 +84,8 @@ std::vector<Edge*> Importer::inline_call(const proto::Function& function, const 
                                          Attributes attributes) {
     require(std::ranges::find(call_stack_, &function) == call_stack_.end(), "function '{}' is recursive",
             function.name());
-    require(call_stack_.size() < kMaxCallDepth && graph_.edge_count() < kMaxEdges,
+    inlined_nodes_ += function.node_size() + 1;
+    require(call_stack_.size() < kMaxCallDepth && inlined_nodes_ < kMaxInlinedNodes,
             "the model's functions are nested too deeply to inline");
     require(std::ssize(arguments) <= function.input_size(), "function '{}' takes {} inputs, not {}", function.name(),
             function.input_size(), arguments.size());

@@ -57,6 +57,7 @@ private:
     const LocalFunctions& functions_;
     ExternalData& external_data_;
     std::vector<const proto::Function*> call_stack_;
+    int64_t inlined_nodes_ = 0;
 };
 
 }  // namespace sardonyx

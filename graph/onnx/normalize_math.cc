@@ -31,8 +31,12 @@ Outputs sum(const SourceNode& node, Builder& builder) {
 }
 
 Outputs mean(const SourceNode& node, Builder& builder) {
-    Edge* total = chain("Add", node, builder);
-    return {builder.add("Div", {total, builder.scalar(static_cast<double>(node.inputs.size()), total)})};
+    Edge* total = widened(node.input(0), builder);
+    for (size_t index = 1; index < node.inputs.size(); ++index) {
+        total = builder.add("Add", {total, widened(node.input(index), builder)});
+    }
+    Edge* count = builder.scalar(static_cast<double>(node.inputs.size()), total);
+    return {builder.cast(builder.add("Div", {total, count}), node.input(0)->facts.type)};
 }
 
 Outputs clip(const SourceNode& node, Builder& builder) {
@@ -98,10 +102,16 @@ Edge* scaled(Edge* edge, float factor, Builder& builder) {
     return builder.cast(builder.add("Mul", {real, builder.scalar(factor, real)}), edge->facts.type);
 }
 
+/// The attributes of the engine's own MatMul are not for a file to set.
+Outputs matmul(const SourceNode& node, Builder& builder) {
+    return {builder.add("MatMul", node.inputs)};
+}
+
 Outputs gemm(const SourceNode& node, Builder& builder) {
     for (size_t index = 0; index < 2; ++index) {
         require(node.input(index)->facts.rank().value_or(2) == 2, "input {} must be a matrix", index);
     }
+    require(node.optional_input(2) == nullptr || node.input(2)->facts.rank() <= 2, "input 2 has more than two axes");
     Edge* left = widened(node.input(0), builder);
     if (node.attributes.flag("transA")) {
         left = builder.transpose(left, {1, 0});
@@ -134,6 +144,7 @@ std::vector<Normalizer> math_normalizers() {
         {"ReduceL1", reduce_l1},
         {"ReduceL2", reduce_l2},
         {"ReduceSumSquare", reduce_sum_square},
+        {"MatMul", matmul},
         {"Gemm", gemm},
         {"Einsum", normalize_einsum},
     };

@@ -42,6 +42,11 @@ Outputs constant_of_shape(const SourceNode& node, Builder& builder) {
     return {builder.add("Expand", {builder.constant(reshaped(value, {})), node.input(0)})};
 }
 
+/// Passing a constant straight on lets the nodes that read it know their ranks.
+Outputs identity(const SourceNode& node, Builder& builder) {
+    return {node.input(0)->is_constant() ? node.input(0) : builder.add("Identity", node.inputs)};
+}
+
 Outputs cast_like(const SourceNode& node, Builder& builder) {
     return {builder.cast(node.input(0), node.input(1)->facts.type)};
 }
@@ -52,7 +57,7 @@ Outputs dropout(const SourceNode& node, Builder& builder) {
     const Edge* training = node.optional_input(2);
     const bool drops_nothing = ratio != nullptr && ratio->facts.single_number() == 0;
     if (training != nullptr && training->facts.single_number() != 0 && !drops_nothing) {
-        fail(ErrorCode::kNotImplemented, "Dropout in training mode is not supported");
+        fail(ErrorCode::kNotImplemented, "Dropout is supported only where training_mode is the constant false");
     }
     if (!node.wants(1)) {
         return {data};
@@ -97,6 +102,7 @@ std::vector<Normalizer> tensor_normalizers() {
     return {
         {"Constant", constant},
         {"ConstantOfShape", constant_of_shape},
+        {"Identity", identity},
         {"CastLike", cast_like},
         {"Dropout", dropout},
         {"Squeeze", with_axes_as_input},

@@ -27,6 +27,17 @@ std::optional<Dims> listed_sizes(const Inference& call, size_t index) {
     return call.input(index).symbolic_elements();
 }
 
+/// A symbolic size may turn out to be 0 or -1, which mean something else. That is harmless where 0 would copy the same
+/// size, or where the tensor would then be empty.
+bool stands_for_itself(const Inference& call, const Dim& size, size_t axis) {
+    const Dims& input = call.shape(0);
+    if (size.is_constant() || size.value() < 0) {
+        return size.is_constant();
+    }
+    return call.attributes().flag("allowzero") || axis >= input.size() || size == input[axis] ||
+           !(product(input) / size).is_unknown();
+}
+
 void infer_reshape(Inference& call) {
     const std::optional<Dims> target = listed_sizes(call, 1);
     if (!target) {
@@ -47,8 +58,10 @@ void infer_reshape(Inference& call) {
         } else if (shape[axis] == -1 && !free_axis) {
             free_axis = axis;
             shape[axis] = 1;
-        } else if (shape[axis].value() < 0) {
+        } else if (shape[axis].is_constant() && shape[axis].value() < 0) {
             refuse();
+        } else if (!stands_for_itself(call, shape[axis], axis)) {
+            shape[axis] = Dim();
         }
     }
     if (free_axis) {

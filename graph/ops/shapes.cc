@@ -41,12 +41,9 @@ Dim integer_range_length(int64_t start, int64_t limit, int64_t delta) {
     return length > std::numeric_limits<int64_t>::max() ? Dim() : Dim(static_cast<int64_t>(length));
 }
 
-Dim float_range_length(double start, double limit, double delta, ElementType type) {
+Dim float_range_length(double start, double limit, double delta) {
     constexpr double kMaxLength = 0x1p62;
-    double length = (limit - start) / delta;
-    if (type != ElementType::kFloat64) {
-        length = (static_cast<float>(limit) - static_cast<float>(start)) / static_cast<float>(delta);
-    }
+    const double length = (limit - start) / delta;
     require(delta != 0 && length < kMaxLength, "there is no range from {} to {} in steps of {}", start, limit, delta);
     return static_cast<int64_t>(std::ceil(std::max(length, 0.0)));
 }
@@ -61,7 +58,7 @@ void infer_range(Inference& call) {
         const std::optional<double> limit = call.input(1).single_number();
         const std::optional<double> delta = call.input(2).single_number();
         if (start && limit && delta) {
-            call.set_shape({float_range_length(*start, *limit, *delta, call.input(0).type)});
+            call.set_shape({float_range_length(*start, *limit, *delta)});
         }
         return;
     }

@@ -5,6 +5,7 @@
 #include "core/element_traits.h"
 #include "core/number_conversion.h"
 #include "core/type_dispatch.h"
+#include "kernels/cpu/functions.h"
 #include "kernels/cpu/strided.h"
 
 namespace sardonyx::cpu {
@@ -12,15 +13,15 @@ namespace {
 
 template <typename From, typename To>
 void convert(const void* source, int64_t stride, void* destination, int64_t count) {
-    const auto* from = static_cast<const From*>(source);
+    const auto* from = static_cast<const Stored<From>*>(source);
     auto* to = static_cast<To*>(destination);
     if (stride == 0) {
-        std::fill_n(to, count, convert_number<To>(*from));
+        std::fill_n(to, count, convert_number<To>(static_cast<From>(*from)));
     } else if (std::is_same_v<From, To> && stride == 1) {
         std::memmove(destination, source, count * sizeof(To));
     } else {
         for (int64_t index = 0; index < count; ++index) {
-            to[index] = convert_number<To>(from[index * stride]);
+            to[index] = convert_number<To>(static_cast<From>(from[index * stride]));
         }
     }
 }

@@ -1,10 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 // The scalar functions that elementwise kernels, epilogues and reductions apply.
 
 namespace sardonyx::cpu {
+
+/// How to read an element of a tensor. A caller's bool may be any byte, which C++ does not allow of its own.
+template <typename T>
+using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
 enum class UnaryKind : std::uint8_t {
     kIdentity,

@@ -37,7 +37,7 @@ RowFunction rows_of(Function function, int64_t cost = 1) {
     using Output = std::invoke_result_t<Function, Inputs...>;
     const auto apply = [function]<size_t... kIndices>(std::index_sequence<kIndices...>, const void* const* inputs,
                                                       void* output, int64_t count) {
-        const std::tuple rows{static_cast<const Inputs*>(inputs[kIndices])...};
+        const std::tuple rows{static_cast<const Stored<Inputs>*>(inputs[kIndices])...};
         for (int64_t index = 0; index < count; ++index) {
             static_cast<Output*>(output)[index] = function(std::get<kIndices>(rows)[index]...);
         }

@@ -8,10 +8,9 @@
 namespace sardonyx {
 namespace {
 
-/// A result may be this large whatever it comes from. Beyond that it may at most double its inputs, as a widening Cast
-/// does, so that a small file cannot unfold into a large session.
-constexpr double kFreeBytes = 1 << 20;
-constexpr double kMaxGrowth = 2;
+/// Limits on what folding may add to the constants, so that a small file cannot unfold into a large session.
+constexpr double kMaxGrowthOfNode = 1 << 20;
+constexpr double kMaxGrowthOfSweep = 16 << 20;
 
 /// Nothing unless every size is known.
 std::optional<double> total_bytes(const std::vector<Edge*>& edges) {
@@ -29,13 +28,20 @@ std::optional<double> total_bytes(const std::vector<Edge*>& edges) {
     return bytes;
 }
 
-bool is_worth_folding(const Node& node) {
-    if (!std::ranges::all_of(node.inputs(),
-                             [](const Edge* input) { return input == nullptr || input->is_constant(); })) {
-        return false;
+/// The bytes that folding would add, or nothing if the node cannot be folded.
+std::optional<double> growth_of(const Node& node) {
+    const auto is_known = [](const Edge* input) { return input == nullptr || input->is_constant(); };
+    const std::optional<double> result =
+        std::ranges::all_of(node.inputs(), is_known) ? total_bytes(node.outputs()) : std::nullopt;
+    if (!result) {
+        return std::nullopt;
     }
-    const std::optional<double> result = total_bytes(node.outputs());
-    return result && *result <= std::max(kFreeBytes, kMaxGrowth * total_bytes(node.inputs()).value_or(0));
+    std::vector<Edge*> distinct = node.inputs();
+    std::ranges::sort(distinct);
+    distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+    // Widening 16-bit weights is free, or no float16 model could be packed.
+    const double replaced = total_bytes(distinct).value_or(0) * (node.is("Cast") ? 2 : 1);
+    return std::max(*result - replaced, 0.0);
 }
 
 /// A node that fails stays in the graph, and the run that reaches it reports the error.
@@ -51,12 +57,15 @@ std::optional<std::vector<Tensor>> try_to_evaluate(const Node& node, const Evalu
 
 bool fold_constants(Graph& graph, const Evaluator& evaluate) {
     bool changed = false;
+    double allowance = kMaxGrowthOfSweep;
     for (Node* node : graph.snapshot()) {
         // What was folded earlier in this sweep may have made the shapes clearer.
         refine_shapes(graph, *node);
-        if (!is_worth_folding(*node)) {
+        const std::optional<double> growth = growth_of(*node);
+        if (!growth || *growth > std::min(kMaxGrowthOfNode, allowance)) {
             continue;
         }
+        allowance -= *growth;
         if (const std::optional<std::vector<Tensor>> results = try_to_evaluate(*node, evaluate)) {
             std::vector<Edge*> constants;
             for (const Tensor& result : *results) {

@@ -59,7 +59,10 @@ Rule multiplication_by_one() {
 
 Rule transpose_of_transpose() {
     return {.pattern = op("Transpose", {op("Transpose", {any("x")}).as("inner")}),
-            .condition = [](const Match& match) { return known_permutation(match.root()).has_value(); },
+            .condition =
+                [](const Match& match) {
+                    return known_permutation(match.root()) && known_permutation(match.node("inner"));
+                },
             .replace =
                 [](const Match& match, Builder& builder) {
                     const Shape inner = *known_permutation(match.node("inner"));

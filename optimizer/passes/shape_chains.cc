@@ -32,9 +32,10 @@ std::optional<Integers> constant_sizes(const Node& reshape) {
             adds_free_size = true;
         }
     }
-    // What is left is undefined once a copied size turns out to be zero.
-    const bool is_ambiguous = std::ranges::count(sizes, -1) > 1 || std::ranges::count(sizes, 0) > 0;
-    return adds_free_size && is_ambiguous ? std::nullopt : std::optional(sizes);
+    // What is left is undefined once a copied size turns out to be zero, and must not hide a size that does not fit.
+    const bool is_safe =
+        std::ranges::count(sizes, -1) == 1 && std::ranges::count(sizes, 0) == 0 && product(*input) == product(*target);
+    return !adds_free_size || is_safe ? std::optional(sizes) : std::nullopt;
 }
 
 Edge* shortened(Graph& graph, Node& node) {

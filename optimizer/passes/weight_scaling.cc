@@ -27,12 +27,16 @@ bool varies_only_along(const Edge* constant, const Edge* result, size_t axis_fro
     return true;
 }
 
-/// An infinite scale would turn zero weights into NaN, and 16-bit weights would lose accuracy.
+/// A huge scale could overflow the weights, and a huge shift is there to round what it is added to.
+bool is_moderate(const Edge* constant, bool inverted = false) {
+    constexpr double kLimit = 1e6;
+    const auto is_within_limit = [&](double value) { return std::abs(inverted ? 1 / value : value) < kLimit; };
+    return is_float(constant->facts.type) && std::ranges::all_of(to_doubles(constant->constant()), is_within_limit);
+}
+
+/// Weights of 16 bits would lose accuracy.
 bool is_safe_scale(const Match& match) {
-    const Edge* scale = match["scale"];
-    const auto is_safe = [&](double value) { return std::isfinite(match.root().is("Div") ? 1 / value : value); };
-    return is_float(scale->facts.type) && bit_width(scale->facts.type) >= 32 &&
-           std::ranges::all_of(to_doubles(scale->constant()), is_safe);
+    return bit_width(match["scale"]->facts.type) >= 32 && is_moderate(match["scale"], match.root().is("Div"));
 }
 
 /// True of a constant, and of what an earlier rewrite computes from constants.
@@ -130,7 +134,7 @@ Rule scale_after_matmul() {
 Rule shift_after_matmul_bias() {
     return {(op("MatMul").as("product") + constant("bias")) + constant("shift"),
             [](const Match& match) {
-                return is_float(match["bias"]->facts.type) && varies_only_along(match["bias"], match["product"], 1) &&
+                return is_moderate(match["bias"]) && varies_only_along(match["bias"], match["product"], 1) &&
                        varies_only_along(match["shift"], match["product"], 1);
             },
             [](const Match& match, Builder& builder) {
