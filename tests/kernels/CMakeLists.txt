@@ -1,0 +1,6 @@
+sardonyx_test(kernel_tests
+    SOURCES
+        product_test.cc
+        row_test.cc
+        strided_test.cc
+        window_test.cc)

@@ -1,0 +1,169 @@
+#include <limits>
+
+#include "kernels/cpu/attention.h"
+#include "kernels/cpu/matmul.h"
+#include "tests/kernels/sampled_epilogue.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+struct ProductSize {
+    int64_t rows;
+    int64_t depth;
+    int64_t columns;
+};
+
+Shape stack_of(Shape batch, int64_t rows, int64_t columns) {
+    batch.append(Shape{rows, columns});
+    return batch;
+}
+
+/// Multiplies two row-major stacks of `count` matrices.
+template <typename Left>
+std::vector<double> naive_product(const std::vector<Left>& left, const std::vector<float>& right, int64_t count,
+                                  ProductSize size) {
+    std::vector<double> result(count * size.rows * size.columns);
+    for (int64_t row = 0; row < count * size.rows; ++row) {
+        for (int64_t step = 0; step < size.depth; ++step) {
+            const double factor = left[row * size.depth + step];
+            const int64_t right_row = row / size.rows * size.depth + step;
+            for (int64_t column = 0; column < size.columns; ++column) {
+                result[row * size.columns + column] += factor * right[right_row * size.columns + column];
+            }
+        }
+    }
+    return result;
+}
+
+void check_matmul(Sampler& sampler, const Shape& left_batch, const Shape& right_batch, ProductSize size) {
+    const auto [rows, depth, columns] = size;
+    const GuardedArray left(sampler.with_contiguous_rows(stack_of(left_batch, rows, depth)), sampler);
+    const GuardedArray right(sampler.strided(stack_of(right_batch, depth, columns)), sampler);
+    SCOPED_TRACE(to_string(left.geometry().shape) + " x " + to_string(right.geometry().shape));
+    const Shape batch = broadcast_shapes(left_batch, right_batch);
+    const Geometry result = dense(stack_of(batch, rows, columns));
+    const SampledEpilogue epilogue(sampler, result, columns, true);
+
+    std::vector<double> expected =
+        naive_product(left.broadcast_to(stack_of(batch, rows, depth)),
+                      right.broadcast_to(stack_of(batch, depth, columns)), element_count(batch), size);
+    for (int64_t index = 0; index < std::ssize(expected); ++index) {
+        expected[index] = epilogue.finish(expected[index], index, index % columns);
+    }
+    expect_result(expected, 1e-4, [&](ThreadPool& pool) {
+        const GuardedArray packed(dense({MatMul::packed_size(right.geometry())}));
+        const GuardedArray output(result);
+        MatMul::pack(right.geometry(), right.data(), packed.data(), pool);
+        MatMul(left.geometry(), right.geometry(), pool.thread_count())
+            .run({left.data(), packed.data(), output.data(), epilogue.prepare(output)}, pool);
+        return output.elements();
+    });
+}
+
+TEST(MatMul, HandlesEveryRemainderOfATile) {
+    const VectorKernels& kernels = vector_kernels();
+    Sampler sampler(1);
+    for (int64_t rows = 1; rows <= 2 * kernels.tile_rows + 1; ++rows) {
+        for (int64_t border = kernels.lanes; border <= kernels.panel_width + kernels.lanes; border += kernels.lanes) {
+            for (const int64_t columns : {border - 1, border, border + 1}) {
+                check_matmul(sampler, {}, {}, {rows, sampler.between(1, 19), columns});
+            }
+        }
+    }
+}
+
+TEST(MatMul, AppliesTheEpilogueOnceOverSeveralDepthBlocks) {
+    Sampler sampler(2);
+    for (int trial = 0; trial < 24; ++trial) {
+        const ProductSize size{sampler.between(1, 15), sampler.near({128, 256, 384, 512, 768, 1024, 1600}),
+                               sampler.near({1, 16, 48, 64})};
+        check_matmul(sampler, {}, {}, size);
+    }
+}
+
+TEST(MatMul, SharesTallAndWideProductsAmongThreads) {
+    Sampler sampler(3);
+    for (const ProductSize size : {ProductSize{531, 40, 33}, {265, 530, 20}, {1, 130, 700}, {70, 64, 390}}) {
+        check_matmul(sampler, {}, {}, size);
+    }
+}
+
+TEST(MatMul, BroadcastsBatches) {
+    Sampler sampler(4);
+    for (int trial = 0; trial < 40; ++trial) {
+        const Shape left_batch = sampler.shrunk({2, 3, 2}).from(sampler.between(0, 3));
+        const Shape right_batch = sampler.shrunk({2, 3, 2}).from(sampler.between(0, 3));
+        const ProductSize size{sampler.between(1, 9), sampler.between(1, 20), sampler.near({1, 8, 16, 32})};
+        check_matmul(sampler, left_batch, right_batch, size);
+    }
+}
+
+TEST(MatMul, LeavesOnlyTheEpilogueAtZeroDepth) {
+    Sampler sampler(5);
+    for (int trial = 0; trial < 12; ++trial) {
+        check_matmul(sampler, {2}, {}, {sampler.between(1, 15), 0, sampler.near({1, 16, 64})});
+    }
+}
+
+void check_attention(Sampler& sampler, int64_t query_count, int64_t key_count) {
+    const Shape heads{sampler.between(1, 2), sampler.between(1, 3)};
+    const int64_t key_size = sampler.near({1, 8, 32});
+    const int64_t value_size = sampler.near({1, 16, 32, 64});
+    const Shape score_shape = stack_of(heads, query_count, key_count);
+    SCOPED_TRACE("scores of " + to_string(score_shape));
+    const GuardedArray queries(sampler.with_contiguous_rows(stack_of(heads, query_count, key_size)), sampler);
+    const GuardedArray keys(sampler.strided(stack_of(sampler.shrunk(heads), key_size, key_count)), sampler);
+    const GuardedArray values(sampler.strided(stack_of(sampler.shrunk(heads), key_count, value_size)), sampler);
+    const GuardedArray mask(sampler.strided(sampler.shrunk(score_shape)), sampler);
+    const AttentionShape shape{.queries = queries.geometry(),
+                               .keys = keys.geometry(),
+                               .values = values.geometry(),
+                               .mask = sampler.coin() ? std::optional(mask.geometry()) : std::nullopt,
+                               .output = sampler.with_contiguous_rows(stack_of(heads, query_count, value_size)),
+                               .scale = 0.7F,
+                               .zero_nan = sampler.coin()};
+    // Where the mask is broadcast along the keys, this hides whole rows.
+    for (int64_t index = 1; index < mask.size(); index += 3) {
+        mask[index] = -std::numeric_limits<float>::infinity();
+    }
+
+    std::vector<double> scores =
+        naive_product(queries.elements(), keys.broadcast_to(stack_of(heads, key_size, key_count)), element_count(heads),
+                      {query_count, key_size, key_count});
+    const std::vector<float> addends = shape.mask ? mask.broadcast_to(score_shape) : std::vector<float>(scores.size());
+    for (size_t index = 0; index < scores.size(); ++index) {
+        scores[index] = scores[index] * shape.scale + addends[index];
+    }
+    for (size_t start = 0; start < scores.size(); start += key_count) {
+        reference_softmax(std::span(scores).subspan(start, key_count));
+    }
+    std::ranges::replace_if(scores, [&](double score) { return shape.zero_nan && std::isnan(score); }, 0.0);
+    const std::vector<double> expected =
+        naive_product(scores, values.broadcast_to(stack_of(heads, key_count, value_size)), element_count(heads),
+                      {query_count, key_count, value_size});
+
+    expect_result(expected, 1e-5, [&](ThreadPool& pool) {
+        const Attention attention(shape, pool.thread_count());
+        const GuardedArray scratch = GuardedArray::scratch(attention.scratch_size());
+        const GuardedArray output(shape.output);
+        attention.run({queries.data(), keys.data(), values.data(), shape.mask ? mask.data() : nullptr, output.data()},
+                      scratch.bytes(), pool);
+        return output.elements();
+    });
+}
+
+TEST(Attention, MatchesTheSeparateOperators) {
+    Sampler sampler(6);
+    for (int trial = 0; trial < 32; ++trial) {
+        const int64_t query_count = sampler.near({1, 6, 12, 48, 96});
+        check_attention(sampler, query_count, sampler.near({1, 8, 16, 32, 64}));
+    }
+}
+
+TEST(Attention, HandlesLongSequences) {
+    Sampler sampler(7);
+    check_attention(sampler, 7, 1030);
+}
+
+}  // namespace
+}  // namespace sardonyx::cpu

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "core/shape.h"
+#include "core/thread_pool.h"
+#include "kernels/cpu/functions.h"
+
+// Naive double-precision arithmetic, and the comparison of a kernel with it.
+
+namespace sardonyx::cpu {
+
+inline Shape coordinates_of(int64_t index, const Shape& shape) {
+    Shape coordinates(shape.size());
+    for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+        coordinates[axis] = index % shape[axis];
+    }
+    return coordinates;
+}
+
+inline double reference_value(const UnaryFunction& function, double x) {
+    switch (function.kind) {
+        case UnaryKind::kIdentity:
+            return x;
+        case UnaryKind::kRelu:
+            return std::max(x, 0.0);
+        case UnaryKind::kClamp:
+            return std::clamp<double>(x, function.alpha, function.beta);
+        case UnaryKind::kHardSwish:
+            return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
+        case UnaryKind::kExp:
+            return std::exp(x);
+        case UnaryKind::kTanh:
+            return std::tanh(x);
+        case UnaryKind::kErf:
+            return std::erf(x);
+        case UnaryKind::kSigmoid:
+            return 1 / (1 + std::exp(-x));
+        case UnaryKind::kSwish:
+            return x / (1 + std::exp(-function.alpha * x));
+        case UnaryKind::kGelu:
+            return x / 2 * std::erfc(-x / std::numbers::sqrt2);
+        case UnaryKind::kGeluTanh:
+            return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+        default:
+            ADD_FAILURE() << "no reference for function " << static_cast<int>(function.kind);
+            return 0;
+    }
+}
+
+inline void reference_softmax(std::span<double> row) {
+    const double largest = *std::ranges::max_element(row);
+    double total = 0;
+    for (double& element : row) {
+        element = std::exp(element - largest);
+        total += element;
+    }
+    for (double& element : row) {
+        element /= total;
+    }
+}
+
+/// Infinities and NaN must be met exactly.
+inline bool is_within(double actual, double expected, double bound) {
+    if (!std::isfinite(expected)) {
+        return actual == expected || (std::isnan(actual) && std::isnan(expected));
+    }
+    return std::abs(actual - expected) <= bound;
+}
+
+/// Checks that `kernel` comes within `tolerance * (1 + |expected|)`, and gives the same bits on 1, 2 and 3 threads.
+inline void expect_result(const std::vector<double>& expected, double tolerance,
+                          FunctionRef<std::vector<float>(ThreadPool&)> kernel) {
+    static std::array pools{ThreadPool(1), ThreadPool(2), ThreadPool(3)};
+    const std::vector<float> actual = kernel(pools[0]);
+    ASSERT_EQ(actual.size(), expected.size());
+    for (size_t index = 0; index < actual.size(); ++index) {
+        ASSERT_TRUE(is_within(actual[index], expected[index], tolerance * (1 + std::abs(expected[index]))))
+            << "element " << index << " is " << actual[index] << ", not " << expected[index];
+    }
+    const auto bits = [](float value) { return std::bit_cast<std::uint32_t>(value); };
+    for (ThreadPool& pool : std::span(pools).subspan(1)) {
+        EXPECT_TRUE(std::ranges::equal(kernel(pool), actual, {}, bits, bits))
+            << "the result changes on " << pool.thread_count() << " threads";
+    }
+}
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,202 @@
+#include <limits>
+
+#include "kernels/cpu/convolution.h"
+#include "kernels/cpu/depthwise.h"
+#include "kernels/cpu/pooling.h"
+#include "tests/kernels/sampled_epilogue.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+WindowAxis with_output_size(WindowAxis axis) {
+    axis.output_size = (axis.pad_begin + axis.input_size + axis.pad_end - axis.extent()) / axis.stride + 1;
+    return axis;
+}
+
+Window sample_window(Sampler& sampler, int64_t rank) {
+    const bool is_padded = sampler.between(0, 2) > 0;
+    Window window;
+    for (int64_t index = 0; index < rank; ++index) {
+        WindowAxis axis{.taps = sampler.between(1, rank == 1 ? 5 : 3),
+                        .stride = sampler.one_of({1, 1, 2, 3}),
+                        .dilation = sampler.one_of({1, 1, 2})};
+        axis.pad_begin = is_padded ? sampler.between(0, axis.taps - 1) : 0;
+        axis.pad_end = is_padded ? sampler.between(0, axis.taps - 1) : 0;
+        axis.input_size = axis.extent() + sampler.between(0, 24 / (rank * rank));
+        window.push_back(with_output_size(axis));
+    }
+    return window;
+}
+
+/// The kind that image classifiers use.
+Window square_window(int64_t size, int64_t taps, int64_t stride) {
+    const WindowAxis axis{
+        .input_size = size, .taps = taps, .stride = stride, .pad_begin = taps / 2, .pad_end = taps / 2};
+    return Window(2, with_output_size(axis));
+}
+
+Shape sizes_of(const Window& window, int64_t WindowAxis::* size, Shape leading = {}) {
+    for (const WindowAxis& axis : window) {
+        leading.push_back(axis.*size);
+    }
+    return leading;
+}
+
+Geometry channels_last(const Shape& shape) {
+    return dense(shape, Layout::channels_last(shape.size()));
+}
+
+/// Which input pixel lies under each tap of each output pixel, all in row-major order.
+struct TapTable {
+    static constexpr int64_t kInPadding = -1;
+
+    int64_t input_pixels;
+    int64_t output_pixels;
+    int64_t taps;
+    std::vector<int64_t> sources;
+
+    explicit TapTable(const Window& window)
+        : input_pixels(element_count(sizes_of(window, &WindowAxis::input_size))),
+          output_pixels(element_count(sizes_of(window, &WindowAxis::output_size))),
+          taps(element_count(sizes_of(window, &WindowAxis::taps))) {
+        const Shape visits = sizes_of(window, &WindowAxis::taps, sizes_of(window, &WindowAxis::output_size));
+        for (int64_t visit = 0; visit < output_pixels * taps; ++visit) {
+            const Shape at = coordinates_of(visit, visits);
+            int64_t source = 0;
+            for (size_t index = 0; index < window.size() && source != kInPadding; ++index) {
+                const WindowAxis& axis = window[index];
+                const int64_t position =
+                    at[index] * axis.stride + at[window.size() + index] * axis.dilation - axis.pad_begin;
+                source = position >= 0 && position < axis.input_size ? source * axis.input_size + position : kInPadding;
+            }
+            sources.push_back(source);
+        }
+    }
+
+    /// Gives `visit` each tap that lies inside one channel of one image, and the element under it.
+    template <typename Visit>
+    void for_each_tap(const GuardedArray& input, int64_t plane, int64_t pixel, const Visit& visit) const {
+        for (int64_t tap = 0; tap < taps; ++tap) {
+            if (const int64_t source = sources[pixel * taps + tap]; source != kInPadding) {
+                visit(tap, static_cast<double>(input[plane * input_pixels + source]));
+            }
+        }
+    }
+};
+
+template <typename Kernel>
+void check_convolution(Sampler& sampler, const ConvolutionShape& shape) {
+    const int64_t channels = shape.input.shape[1] / shape.groups;
+    const GuardedArray input(shape.input, sampler);
+    const GuardedArray weights(dense(sizes_of(shape.window, &WindowAxis::taps, {shape.filters, channels})), sampler);
+    SCOPED_TRACE(to_string(shape.input.shape) + " with weights " + to_string(weights.geometry().shape));
+    const Geometry result = channels_last(shape.output_shape());
+    const SampledEpilogue epilogue(sampler, result, shape.filters, Kernel::kMayOverwriteResidual);
+
+    const TapTable table(shape.window);
+    std::vector<double> expected(result.element_count());
+    for (int64_t index = 0; index < std::ssize(expected); ++index) {
+        const int64_t image = index / table.output_pixels / shape.filters;
+        const int64_t filter = index / table.output_pixels % shape.filters;
+        const int64_t first_plane = (image * shape.groups + filter / (shape.filters / shape.groups)) * channels;
+        double sum = 0;
+        for (int64_t channel = 0; channel < channels; ++channel) {
+            table.for_each_tap(input, first_plane + channel, index % table.output_pixels, [&](int64_t tap, double x) {
+                sum += x * weights[(filter * channels + channel) * table.taps + tap];
+            });
+        }
+        expected[index] = epilogue.finish(sum, index, filter);
+    }
+
+    expect_result(expected, 1e-4, [&](ThreadPool& pool) {
+        const Kernel kernel(shape, pool.thread_count());
+        const GuardedArray packed(dense({Kernel::packed_size(weights.geometry(), shape.groups)}));
+        const GuardedArray scratch = GuardedArray::scratch(kernel.scratch_size());
+        const GuardedArray output(result);
+        Kernel::pack(weights.geometry(), shape.groups, weights.data(), packed.data(), pool);
+        kernel.run({input.data(), packed.data(), output.data(), epilogue.prepare(output)}, scratch.bytes(), pool);
+        return output.elements();
+    });
+}
+
+void check_pooling(Sampler& sampler, PoolingKind kind, const Window& window, const Shape& planes) {
+    const GuardedArray input(channels_last(sizes_of(window, &WindowAxis::input_size, planes)), sampler);
+    SCOPED_TRACE(to_string(input.geometry().shape) + " by " + to_string(sizes_of(window, &WindowAxis::taps)));
+    const Geometry result = channels_last(sizes_of(window, &WindowAxis::output_size, planes));
+
+    const TapTable table(window);
+    std::vector<double> expected(result.element_count());
+    for (int64_t index = 0; index < std::ssize(expected); ++index) {
+        double largest = -std::numeric_limits<double>::infinity();
+        double sum = 0;
+        int64_t inside = 0;
+        table.for_each_tap(input, index / table.output_pixels, index % table.output_pixels, [&](int64_t, double x) {
+            largest = std::max(largest, x);
+            sum += x;
+            ++inside;
+        });
+        const int64_t divisor = kind == PoolingKind::kAverage ? inside : table.taps;
+        expected[index] = kind == PoolingKind::kMaximum ? largest : sum / static_cast<double>(divisor);
+    }
+
+    expect_result(expected, kind == PoolingKind::kMaximum ? 0 : 1e-6, [&](ThreadPool& pool) {
+        const Pooling pooling(kind, input.geometry(), window, pool.thread_count());
+        const GuardedArray scratch = GuardedArray::scratch(pooling.scratch_size());
+        const GuardedArray output(result);
+        pooling.run(input.data(), output.data(), scratch.bytes(), pool);
+        return output.elements();
+    });
+}
+
+TEST(Convolution, HandlesAnyWindowGroupsAndInputStrides) {
+    Sampler sampler(1);
+    for (int trial = 0; trial < 75; ++trial) {
+        const Window window = sample_window(sampler, 1 + trial % 3);
+        const int64_t groups = sampler.one_of({1, 1, 2, 3});
+        const Shape input =
+            sizes_of(window, &WindowAxis::input_size, {sampler.between(1, 2), groups * sampler.between(1, 5)});
+        const Geometry geometry = sampler.coin() ? channels_last(input) : sampler.strided(input);
+        check_convolution<Convolution>(sampler, {geometry, window, groups * sampler.near({1, 8, 16, 32}), groups});
+    }
+}
+
+TEST(Convolution, HandlesTheLayersOfClassifiers) {
+    Sampler sampler(2);
+    check_convolution<Convolution>(sampler, {dense({1, 3, 23, 23}), square_window(23, 7, 2), 16});
+    check_convolution<Convolution>(sampler, {channels_last({1, 24, 17, 17}), square_window(17, 1, 1), 65});
+    check_convolution<Convolution>(sampler, {channels_last({2, 32, 9, 9}), square_window(9, 1, 2), 64});
+    // A depth block ends in the middle of a tap.
+    check_convolution<Convolution>(sampler, {channels_last({1, 125, 6, 6}), square_window(6, 3, 1), 33});
+}
+
+TEST(DepthwiseConvolution, HandlesAnyWindowAndChannelCount) {
+    Sampler sampler(3);
+    for (int trial = 0; trial < 60; ++trial) {
+        const Window window = sample_window(sampler, 1 + trial % 3);
+        const int64_t channels = sampler.near({1, 8, 16, 32, 64});
+        const Shape input = sizes_of(window, &WindowAxis::input_size, {sampler.between(1, 2), channels});
+        check_convolution<DepthwiseConvolution>(sampler, {channels_last(input), window, channels, channels});
+    }
+}
+
+TEST(DepthwiseConvolution, HandlesTheLayersOfClassifiers) {
+    Sampler sampler(4);
+    for (const Window& window : {square_window(21, 3, 1), square_window(22, 3, 2), square_window(14, 5, 1)}) {
+        const Shape input = sizes_of(window, &WindowAxis::input_size, {1, 72});
+        check_convolution<DepthwiseConvolution>(sampler, {channels_last(input), window, 72, 72});
+    }
+}
+
+TEST(Pooling, HandlesAnyWindowAndChannelCount) {
+    Sampler sampler(5);
+    for (const PoolingKind kind : {PoolingKind::kMaximum, PoolingKind::kAverage, PoolingKind::kAverageWithPadding}) {
+        for (int trial = 0; trial < 18; ++trial) {
+            const Window window = sample_window(sampler, 1 + trial % 3);
+            check_pooling(sampler, kind, window, {sampler.between(1, 2), sampler.near({1, 8, 16, 32, 64})});
+        }
+        check_pooling(sampler, kind, square_window(28, 3, 2), {1, 64});
+    }
+}
+
+}  // namespace
+}  // namespace sardonyx::cpu
