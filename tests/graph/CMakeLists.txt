@@ -1,0 +1,5 @@
+sardonyx_test(graph_tests
+    SOURCES
+        graph_test.cc
+        rewrite_test.cc
+        shapes_test.cc)

@@ -1,0 +1,137 @@
+#include "optimizer/rewrite.h"
+
+#include "core/tensor_elements.h"
+#include "graph/verifier.h"
+#include "tests/core/error_matcher.h"
+#include "tests/graph/graph_fixture.h"
+
+namespace sardonyx {
+namespace {
+
+using testing::ElementsAre;
+
+std::optional<Match> first_match(const Pattern& pattern, const Edge* root) {
+    Match match(*root->producer());
+    return pattern.find(match, [] { return true; }) ? std::optional(match) : std::nullopt;
+}
+
+class PatternMatching : public GraphFixture {
+public:
+    Edge* x = input("x");
+    Edge* y = input("y");
+};
+
+TEST_F(PatternMatching, SwapsOnlyCommutativeOperands) {
+    Edge* negated = builder.add("Neg", {y});
+    const Pattern negation = op("Neg", {any("inner")});
+    const std::optional<Match> match = first_match(any("other") + negation, builder.add("Add", {negated, x}));
+    ASSERT_TRUE(match);
+    EXPECT_EQ((*match)["other"], x);
+    EXPECT_EQ((*match)["inner"], y);
+    EXPECT_FALSE(first_match(any("other") - negation, builder.add("Sub", {negated, x})));
+    EXPECT_TRUE(first_match(any("other") - negation, builder.add("Sub", {x, negated})));
+}
+
+TEST_F(PatternMatching, TakesARepeatedNameForOneEdge) {
+    EXPECT_TRUE(first_match(any("a") * any("a"), builder.add("Mul", {x, x})));
+    EXPECT_FALSE(first_match(any("a") * any("a"), builder.add("Mul", {x, y})));
+}
+
+TEST_F(PatternMatching, RevisesAnInnerChoiceThatALaterOperandRulesOut) {
+    Edge* root = builder.add("Div", {builder.add("Add", {x, y}), y});
+    const std::optional<Match> match = first_match((any("a") + any("b")) / any("a"), root);
+    ASSERT_TRUE(match);
+    EXPECT_EQ((*match)["a"], y);
+    EXPECT_EQ((*match)["b"], x);
+}
+
+TEST_F(PatternMatching, ForgetsTheNamesAndNodesOfAnAbandonedAlternative) {
+    Edge* negated = builder.add("Neg", {x});
+    graph.add_output(negated);
+    const Pattern operand = either({op("Neg", {any("a")}).as("negation"), any("a")});
+    const std::optional<Match> match = first_match(operand - any("a"), builder.add("Sub", {negated, negated}));
+    ASSERT_TRUE(match);
+    EXPECT_EQ((*match)["a"], negated);
+    EXPECT_EQ((*match)["negation"], nullptr);
+    EXPECT_TRUE(match->is_self_contained());
+}
+
+TEST_F(PatternMatching, TellsScalarsFromOtherConstants) {
+    const auto scaled_by = [&](const Shape& shape) {
+        const std::vector<double> tenths(element_count(shape), 0.1);
+        return builder.add("Mul", {x, builder.constant(tensor_from_doubles(ElementType::kFloat32, shape, tenths))});
+    };
+    EXPECT_TRUE(first_match(any("a") * number(0.1), scaled_by({})));
+    EXPECT_FALSE(first_match(any("a") * number(0.10001), scaled_by({})));
+    EXPECT_TRUE(first_match(any("a") * scalar("b"), scaled_by({1, 1})));
+    EXPECT_FALSE(first_match(any("a") * scalar("b"), scaled_by({1, 1, 1})));
+    EXPECT_FALSE(first_match(any("a") * scalar("b"), scaled_by({3})));
+    EXPECT_TRUE(first_match(any("a") * constant("b"), scaled_by({3})));
+    EXPECT_FALSE(first_match(any("a") * constant("b"), builder.add("Mul", {x, y})));
+}
+
+/// A rule that puts one operator on the edge named `x`.
+Rule rule_to(std::string_view name, const Pattern& pattern) {
+    return {.pattern = pattern,
+            .replace = [name](const Match& match, Builder& builder) { return builder.add(name, {match["x"]}); }};
+}
+
+class Rewriting : public GraphFixture {
+public:
+    void SetUp() override { graph.add_output(builder.add("Mul", {gate, x})); }
+    void TearDown() override { EXPECT_NO_THROW(verify(graph)); }
+
+    Edge* x = input("x");
+    Edge* gate = builder.add("Sigmoid", {x});
+    Rule swish = rule_to("Swish", any("x") * op("Sigmoid", {any("x")}));
+};
+
+TEST_F(Rewriting, ReplacesAMatchAndErasesIt) {
+    EXPECT_TRUE(rewrite(graph, {swish}));
+    EXPECT_THAT(operators(), ElementsAre("Swish"));
+    EXPECT_THAT(graph.outputs()[0]->producer()->inputs(), ElementsAre(x));
+    EXPECT_FALSE(rewrite(graph, {swish}));
+}
+
+TEST_F(Rewriting, RefusesAnInnerValueWithAnotherReaderUnlessAllowed) {
+    graph.add_output(builder.add("Neg", {gate}));
+    EXPECT_FALSE(rewrite(graph, {swish}));
+    swish.allows_shared_values = true;
+    EXPECT_TRUE(rewrite(graph, {swish}));
+    EXPECT_THAT(operators(), ElementsAre("Sigmoid", "Swish", "Neg"));
+}
+
+TEST_F(Rewriting, RefusesAnInnerValueThatIsAGraphOutput) {
+    graph.add_output(gate);
+    EXPECT_FALSE(rewrite(graph, {swish}));
+    EXPECT_THAT(operators(), ElementsAre("Sigmoid", "Mul"));
+}
+
+TEST_F(Rewriting, OffersTheConditionEachWayOfMatching) {
+    Rule rule = rule_to("Abs", any("x") * any("other"));
+    std::vector<const Edge*> offered;
+    rule.condition = [&](const Match& match) {
+        offered.push_back(match["x"]);
+        return false;
+    };
+    EXPECT_FALSE(rewrite(graph, {rule}));
+    EXPECT_THAT(offered, ElementsAre(gate, x));
+}
+
+TEST_F(Rewriting, RewritesNewNodesAndThenTheirReaders) {
+    graph.add_output(builder.add("Neg", {graph.outputs()[0]}));
+    Rule reader = rule_to("Exp", op("Neg", {op("Relu", {any("x")})}));
+    reader.allows_shared_values = true;
+    EXPECT_TRUE(rewrite(graph, {reader, rule_to("Relu", op("Swish", {any("x")})), swish}));
+    EXPECT_THAT(operators(), ElementsAre("Relu", "Exp"));
+}
+
+TEST_F(Rewriting, StopsAReplacementOfAnotherShapeOrType) {
+    for (const std::string_view name : {"Transpose", "IsNaN"}) {
+        EXPECT_THAT([&] { rewrite(graph, {rule_to(name, swish.pattern)}); },
+                    fails_with(ErrorCode::kInternal, "turned float[2, 3] into"));
+    }
+}
+
+}  // namespace
+}  // namespace sardonyx
