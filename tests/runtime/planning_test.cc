@@ -1,0 +1,107 @@
+#include <gtest/gtest.h>
+
+#include "providers/cpu/cpu_provider.h"
+#include "runtime/planner.h"
+#include "runtime/program.h"
+#include "tests/runtime/sample_models.h"
+
+namespace sardonyx {
+namespace {
+
+constexpr int64_t kSide = 64;
+constexpr size_t kMatrixBytes = kSide * kSide * sizeof(float);
+
+/// Plans a graph as it is written, with no optimiser, for a square input.
+class Planning : public testing::Test {
+public:
+    Plan plan(const std::vector<Edge*>& outputs) {
+        const Program& program = program_.emplace(writer.finish(outputs).graph, provider_, pool_);
+        EXPECT_EQ(program.segments().size(), 1U);
+        const Segment& segment = program.segments().front();
+        Planner planner(pool_);
+        planner.add_input(*x, Tensor(ElementType::kFloat32, {kSide, kSide}), false);
+        for (const Instruction& instruction : segment.instructions) {
+            planner.add(instruction);
+        }
+        return std::move(planner).finish(segment.outputs);
+    }
+
+    /// A product cannot run in place, and this kind needs no scratch.
+    Edge* product(Edge* rows) { return writer.add("MatMul", {rows, writer.weights({kSide, kSide})}); }
+
+    ModelWriter writer;
+    Edge* x = writer.input("x", {writer.symbol(), kSide});
+
+private:
+    CpuProvider provider_;
+    ThreadPool pool_{1};
+    std::optional<Program> program_;
+};
+
+TEST_F(Planning, AChainTakesTurnsInTwoBuffers) {
+    Edge* last = x;
+    for (int layer = 0; layer < 8; ++layer) {
+        last = product(last);
+    }
+    const Plan result = plan({last});
+    EXPECT_EQ(result.steps.size(), 8U);
+    EXPECT_EQ(result.slab_size, 2 * kMatrixBytes);
+}
+
+TEST_F(Planning, ElementwiseStepsRunInPlace) {
+    EXPECT_EQ(plan({product(writer.add("Tanh", {writer.add("Relu", {product(x)})}))}).slab_size, kMatrixBytes);
+}
+
+TEST_F(Planning, AnElementwiseChainRunsInTheOutputAndSparesTheInput) {
+    const Plan result = plan({writer.add("Exp", {writer.add("Tanh", {writer.add("Relu", {x})})})});
+    EXPECT_EQ(result.slab_size, 0U);
+    ASSERT_EQ(result.steps.size(), 3U);
+    for (const Step& step : result.steps) {
+        EXPECT_EQ(result.buffers[step.output.buffer].kind, Buffer::Kind::kOutput);
+    }
+}
+
+TEST_F(Planning, AValueThatAViewStillNeedsIsNotOverwritten) {
+    Edge* shared = product(x);
+    Edge* view = writer.builder().transpose(shared, {1, 0});
+    const Plan result = plan({writer.add("Add", {writer.add("Relu", {shared}), view})});
+    ASSERT_EQ(result.steps.size(), 3U);
+    EXPECT_NE(result.steps[1].output.buffer, result.steps[0].output.buffer);
+}
+
+TEST_F(Planning, ViewsAndArithmeticOnShapesLeaveNoStep) {
+    Builder& builder = writer.builder();
+    Edge* rows = writer.add("Gather", {writer.add("Shape", {x}), builder.integers({0})});
+    Edge* split = builder.reshape(x, writer.add("Concat", {rows, builder.integers({4, -1})}, {{"axis", 0}}));
+    Edge* sliced =
+        writer.add("Slice", {builder.transpose(split, {1, 0, 2}), builder.integers({1}), builder.integers({2})});
+    Edge* expanded = writer.add("Expand", {sliced, builder.integers({3, 1, 1})});
+    const Plan result = plan({writer.add("Flatten", {writer.add("Relu", {expanded})})});
+    EXPECT_EQ(result.steps.size(), 1U);
+    EXPECT_EQ(result.slab_size, 0U);
+    EXPECT_EQ(to_string(result.outputs.at(0).shape), "[3, 1024]");
+}
+
+TEST_F(Planning, AnOutputThatViewsTheInputIsCopied) {
+    const Plan result = plan({writer.add("Flatten", {x})});
+    ASSERT_EQ(result.steps.size(), 1U);
+    EXPECT_EQ(result.buffers[result.steps[0].output.buffer].kind, Buffer::Kind::kOutput);
+}
+
+TEST(PlanCache, IsBoundedAndKeepsWhatIsInUse) {
+    const auto key = [](int index) { return PlanKey{static_cast<std::byte>(index)}; };
+    PlanCache cache;
+    std::vector<std::weak_ptr<const Plan>> plans;
+    for (int index = 0; index < 200; ++index) {
+        const auto plan = std::make_shared<const Plan>();
+        plans.push_back(plan);
+        cache.insert(key(index), plan);
+        ASSERT_NE(cache.find(key(0)), nullptr);
+    }
+    EXPECT_EQ(std::ranges::count(plans, false, &std::weak_ptr<const Plan>::expired), 16);
+    EXPECT_EQ(cache.find(key(1)), nullptr);
+    EXPECT_EQ(cache.find(key(199)).get(), plans.back().lock().get());
+}
+
+}  // namespace
+}  // namespace sardonyx
