@@ -12,6 +12,12 @@ namespace sardonyx {
 /// An empty graph and the means to fill it.
 class GraphFixture : public testing::Test {
 public:
+    GraphFixture() = default;
+
+    // The builder refers to the graph, so neither may move.
+    GraphFixture(const GraphFixture&) = delete;
+    GraphFixture& operator=(const GraphFixture&) = delete;
+
     Edge* input(const std::string& name, const Dims& shape = {2, 3}) {
         return graph.add_input(name, {.type = ElementType::kFloat32, .shape = shape});
     }
