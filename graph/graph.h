@@ -81,7 +81,7 @@ public:
     Graph() = default;
     Graph(const Graph&) = delete;
     Graph& operator=(const Graph&) = delete;
-    Graph(Graph&&) = default;
+    Graph(Graph&&) = default;  // NOLINT(performance-noexcept-move-constructor): moving a deque allocates.
     Graph& operator=(Graph&&) = default;
     ~Graph() = default;
 
