@@ -20,5 +20,26 @@ function(sardonyx_component name)
     target_link_libraries(sardonyx_${name}
         PUBLIC sardonyx_settings fmt::fmt ${component_USES}
         PRIVATE ${component_LIBRARIES})
+    if(NOT name STREQUAL "kernels")
+        # Only the kernels gain from more, and it takes much longer to compile.
+        target_compile_options(sardonyx_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+    endif()
     set_property(GLOBAL APPEND PROPERTY SARDONYX_COMPONENTS sardonyx_${name})
+endfunction()
+
+# SCAFFOLD: lists the family tables that the sources define.
+function(sardonyx_families target type header namespace folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+    set(text "#pragma once\n#include <array>\n#include \"${header}\"\nnamespace ${namespace} {\n")
+    set(names "")
+    foreach(source ${sources})
+        file(STRINGS ${source} lines REGEX "^std::vector<${type}> [a-z_0-9]+\\(\\) {")
+        foreach(line ${lines})
+            string(REGEX REPLACE ".*> ([a-z_0-9]+).*" "\\1" name "${line}")
+            string(APPEND text "std::vector<${type}> ${name}();\n")
+            string(APPEND names "${name}, ")
+        endforeach()
+    endforeach()
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/families/${type}.families.h CONTENT "${text}inline constexpr std::array k${type}Families{${names}};\n}\n")
+    target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/families)
 endfunction()

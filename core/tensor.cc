@@ -9,6 +9,7 @@
 #include "core/element_traits.h"
 #include "core/fail.h"
 #include "core/shape.h"
+#include "core/tensor_ownership.h"
 
 namespace sardonyx {
 
@@ -122,6 +123,14 @@ const void* Tensor::data() const noexcept {
 void* Tensor::mutable_data() {
     require(storage_->writable, "this tensor borrows read-only memory: clone it to write");
     return storage_->mutable_data;
+}
+
+std::weak_ptr<const void> TensorOwnership::identity(const Tensor& tensor) {
+    return tensor.storage_;
+}
+
+bool TensorOwnership::is_exclusive(const Tensor& tensor) {
+    return tensor.storage_.use_count() == 1 && (tensor.storage_->bytes != nullptr || !tensor.storage_->strings.empty());
 }
 
 void Tensor::require_type(ElementType wanted) const {

@@ -26,6 +26,14 @@ struct SameValue {
 
 struct Describe {
     std::string operator()(const Tensor& tensor) const { return to_string(Facts::of(tensor)); }
+    std::string operator()(const ValueType& type) const { return to_string(type); }
+    std::string operator()(const std::shared_ptr<Graph>& /*graph*/) const { return "graph"; }
+
+    template <typename T>
+    std::string operator()(const std::vector<T>& list) const {
+        constexpr size_t kMaxShown = 24;
+        return list.size() > kMaxShown ? fmt::format("[{} values]", list.size()) : fmt::format("{}", list);
+    }
 
     template <typename T>
     std::string operator()(const T& value) const {
@@ -81,6 +89,28 @@ const std::vector<float>& Attributes::reals(std::string_view name) const {
 
 const Tensor& Attributes::tensor(std::string_view name) const {
     return get<Tensor>(name, "a tensor");
+}
+
+const std::vector<std::string>& Attributes::texts(std::string_view name) const {
+    return get<std::vector<std::string>>(name, "a list of strings");
+}
+
+const ValueType& Attributes::type(std::string_view name) const {
+    return get<ValueType>(name, "a type");
+}
+
+Graph& Attributes::graph(std::string_view name) const {
+    return *get<std::shared_ptr<Graph>>(name, "a graph");
+}
+
+std::vector<Graph*> Attributes::graphs() const {
+    std::vector<Graph*> found;
+    for (const auto& [name, value] : entries_) {
+        if (const auto* subgraph = std::get_if<std::shared_ptr<Graph>>(&value)) {
+            found.push_back(subgraph->get());
+        }
+    }
+    return found;
 }
 
 bool Attributes::operator==(const Attributes& other) const {

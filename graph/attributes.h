@@ -3,17 +3,21 @@
 #include <cstdint>
 #include <initializer_list>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
-#include "sardonyx/tensor.h"
+#include "graph/value_type.h"
 
 namespace sardonyx {
 
+class Graph;
+
 using Integers = std::vector<std::int64_t>;
-using Attribute = std::variant<std::int64_t, float, std::string, Integers, std::vector<float>, Tensor>;
+using Attribute = std::variant<std::int64_t, float, std::string, Integers, std::vector<float>, std::vector<std::string>,
+                               Tensor, ValueType, std::shared_ptr<Graph>>;
 
 /// A node's attributes. A getter throws when the attribute has another type, or is absent and has no fallback.
 class Attributes {
@@ -35,7 +39,13 @@ public:
     [[nodiscard]] std::string_view text(std::string_view name, std::string_view fallback) const;
     [[nodiscard]] const Integers& integers(std::string_view name) const;
     [[nodiscard]] const std::vector<float>& reals(std::string_view name) const;
+    [[nodiscard]] const std::vector<std::string>& texts(std::string_view name) const;
     [[nodiscard]] const Tensor& tensor(std::string_view name) const;
+    [[nodiscard]] const ValueType& type(std::string_view name) const;
+    [[nodiscard]] Graph& graph(std::string_view name) const;
+
+    /// Every subgraph.
+    [[nodiscard]] std::vector<Graph*> graphs() const;
 
     [[nodiscard]] const Map& entries() const { return entries_; }
 

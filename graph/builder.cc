@@ -18,13 +18,38 @@ Node& Builder::add_node(std::string_view op, std::vector<Edge*> inputs, Attribut
     Node& node = graph_.add_node(*definition, std::move(inputs), output_count, before_);
     node.attributes = std::move(attributes);
     node.origin = origin_;
-    const ElementType type = infer_type(node);
-    for (Edge* output : node.outputs()) {
-        output->facts.type = type;
+    const std::vector<Facts> types = infer_types(node);
+    for (size_t index = 0; index < output_count; ++index) {
+        node.outputs()[index]->facts = types[index];
     }
     refine_shapes(graph_, node);
     added_nodes_.push_back(&node);
     return node;
+}
+
+std::vector<Edge*> Builder::add_copy_of(const Graph& other, std::span<Edge* const> inputs) {
+    std::vector<Edge*> copies(other.edge_count());
+    for (size_t index = 0; index < other.inputs().size(); ++index) {
+        copies[other.inputs()[index]->id()] = inputs[index];
+    }
+    const auto copies_of = [&](std::vector<Edge*> edges) {
+        for (Edge*& edge : edges) {
+            if (edge != nullptr && copies[edge->id()] == nullptr) {
+                copies[edge->id()] = constant(edge->constant());
+            }
+            edge = edge != nullptr ? copies[edge->id()] : nullptr;
+        }
+        return edges;
+    };
+    for (const Node& node : other.nodes()) {
+        Node& copy = add_node(node.op().name, copies_of(node.inputs()), node.attributes, node.outputs().size());
+        copy.origin = node.origin;
+        for (size_t index = 0; index < node.outputs().size(); ++index) {
+            copy.outputs()[index]->name = node.outputs()[index]->name;
+            copies[node.outputs()[index]->id()] = copy.outputs()[index];
+        }
+    }
+    return copies_of(other.outputs());
 }
 
 Edge* Builder::integers(const Integers& elements) {

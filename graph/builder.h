@@ -20,6 +20,9 @@ public:
     Edge* add(std::string_view op, std::vector<Edge*> inputs, Attributes attributes = {});
     Node& add_node(std::string_view op, std::vector<Edge*> inputs, Attributes attributes, size_t output_count);
 
+    /// Adds the nodes of another graph, reading the first of `inputs` for its own, and returns its outputs.
+    std::vector<Edge*> add_copy_of(const Graph& other, std::span<Edge* const> inputs);
+
     Edge* constant(const Tensor& tensor) { return graph_.add_constant(tensor); }
     Edge* integers(const Integers& elements);
 

@@ -11,6 +11,14 @@ Facts Facts::of(const Tensor& tensor) {
     return {.type = tensor.type(), .shape = to_dims(tensor.shape()), .constant = tensor};
 }
 
+Facts Facts::without_symbols() const {
+    Facts plain{.type = type, .shape = shape, .container = container};
+    for (size_t axis = 0; axis < rank().value_or(0); ++axis) {
+        (*plain.shape)[axis] = (*shape)[axis].is_constant() ? (*shape)[axis] : Dim();
+    }
+    return plain;
+}
+
 std::optional<size_t> Facts::rank() const {
     return shape ? std::optional(shape->size()) : std::nullopt;
 }
@@ -54,6 +62,9 @@ std::optional<Tensor> Facts::tensor_from_elements() const {
 }
 
 std::string to_string(const Facts& facts) {
+    if (!facts.container.is_tensor()) {
+        return to_string(facts.value_type());
+    }
     return fmt::format("{}{}", type_name(facts.type), facts.shape ? to_string(*facts.shape) : "[...]");
 }
 

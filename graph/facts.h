@@ -4,11 +4,11 @@
 #include <string>
 
 #include "graph/dim.h"
-#include "sardonyx/tensor.h"
+#include "graph/value_type.h"
 
 namespace sardonyx {
 
-/// What is known of a tensor before it is computed. At load that may be the type alone; a plan knows every shape.
+/// What is known of a value before it is computed. At load that may be the type alone; a plan knows every shape.
 struct Facts {
     ElementType type = ElementType::kUndefined;
     std::optional<Dims> shape;
@@ -19,7 +19,15 @@ struct Facts {
     /// The elements of a short int64 tensor that is computed from shapes.
     std::optional<Dims> elements;
 
+    /// Anything but a plain tensor has only this and its type.
+    Container container;
+
     static Facts of(const Tensor& tensor);
+
+    [[nodiscard]] ValueType value_type() const { return {type, container}; }
+
+    /// The type, the rank and the constant sizes: what also holds in another graph, which has its own symbols.
+    [[nodiscard]] Facts without_symbols() const;
 
     [[nodiscard]] std::optional<size_t> rank() const;
 

@@ -33,6 +33,10 @@ Edge* Graph::add_input(const std::string& name, const Facts& facts) {
     Edge* edge = add_edge();
     edge->name = name;
     edge->facts = facts;
+    for (size_t axis = 0; axis < facts.rank().value_or(0); ++axis) {
+        Dim& size = (*edge->facts.shape)[axis];
+        size = size.is_unknown() ? new_symbol() : size;
+    }
     inputs_.push_back(edge);
     return edge;
 }
@@ -125,6 +129,7 @@ bool Graph::erase_if_dead(Node& node) {
             }
         }
         candidate.erased_ = true;
+        candidate.attributes = {};  // They may hold subgraphs, with their weights.
         erased_nodes_.splice(erased_nodes_.end(), nodes_, candidate.position_);
     }
     return node.erased_;
@@ -132,7 +137,7 @@ bool Graph::erase_if_dead(Node& node) {
 
 void Graph::release_unread_constants() {
     for (Edge& edge : edges_) {
-        if (edge.uses_.empty()) {
+        if (edge.is_dead()) {
             edge.facts.constant.reset();
         }
     }

@@ -20,7 +20,7 @@ struct Use {
     size_t input;
 };
 
-/// A tensor in the graph: an input, a constant or the output of a node.
+/// A value in the graph: an input, a constant or the output of a node.
 class Edge {
 public:
     std::string name;  ///< For people only. It may be empty or repeated.
@@ -81,7 +81,7 @@ public:
     Graph() = default;
     Graph(const Graph&) = delete;
     Graph& operator=(const Graph&) = delete;
-    Graph(Graph&&) = default;
+    Graph(Graph&&) = default;  // NOLINT(performance-noexcept-move-constructor): moving a deque allocates.
     Graph& operator=(Graph&&) = default;
     ~Graph() = default;
 
@@ -93,6 +93,7 @@ public:
     /// The present nodes, for a loop that changes the graph.
     [[nodiscard]] std::vector<Node*> snapshot();
 
+    /// Each size that `facts` leaves unknown gets a symbol of its own.
     Edge* add_input(const std::string& name, const Facts& facts);
     Edge* add_constant(const Tensor& tensor);
     void add_output(Edge* edge);
@@ -106,7 +107,7 @@ public:
     /// Erases a node whose outputs are all dead, and then the nodes and constants that only it needed.
     bool erase_if_dead(Node& node);
 
-    /// Drops the elements of the constants that no node reads.
+    /// Drops the elements of the constants that nothing reads.
     void release_unread_constants();
 
     /// A size that equals no other. It is unknown once the symbols have run out.

@@ -20,7 +20,11 @@ void check_input_count(const Node& node) {
     }
 }
 
-void check_input_type(const Operator& op, size_t index, ElementType type, ElementType data_type) {
+void check_input_type(const Operator& op, size_t index, const Facts& facts, ElementType data_type) {
+    if (!facts.container.is_tensor() && op.parameter(index).type != Parameter::Type::kValue) {
+        fail(ErrorCode::kInvalidArgument, "input {} is {}, but must be a tensor", index, to_string(facts));
+    }
+    const ElementType type = facts.type;
     const std::string_view name = type_name(type);
     switch (op.parameter(index).type) {
         case Parameter::Type::kData:
@@ -40,6 +44,9 @@ void check_input_type(const Operator& op, size_t index, ElementType type, Elemen
             break;
         case Parameter::Type::kNumber:
             require(is_float(type) || is_integer(type), "input {} is {}, but must be a number", index, name);
+            break;
+        case Parameter::Type::kTensor:
+        case Parameter::Type::kValue:
             break;
     }
 }
@@ -64,7 +71,8 @@ Inference::Inference(const Node& node, std::span<const Facts* const> inputs) : n
     for (const Edge* output : node.outputs()) {
         outputs_.push_back({.type = output->facts.type});
     }
-    if (std::ranges::all_of(inputs, [](const Facts* input) { return input == nullptr || input->shape; })) {
+    const auto has_rank = [](const Facts* input) { return input == nullptr || input->shape; };
+    if (node.op().infer != nullptr && std::ranges::all_of(inputs, has_rank)) {
         node.op().infer(*this);
     }
     for (const Facts& output : outputs_) {
@@ -100,6 +108,12 @@ size_t Inference::axis(int64_t fallback) const {
     return normalize_axis(attributes().integer("axis", fallback), rank(0));
 }
 
+void Inference::set_shape(const Dims& shape, size_t output) {
+    if (output < outputs_.size()) {
+        outputs_[output].shape = shape;
+    }
+}
+
 void Inference::set_elements(const std::optional<Dims>& elements) {
     if (outputs_.front().type == ElementType::kInt64) {
         outputs_.front().elements = elements;
@@ -115,19 +129,32 @@ Shape Inference::planned_shape(size_t output) const {
     return *shape;
 }
 
-ElementType infer_type(const Node& node) {
-    const Operator& op = node.op();
-    check_input_count(node);
-    ElementType data_type = ElementType::kUndefined;
+ElementType data_type_of(const Node& node) {
     for (size_t index = 0; index < node.inputs().size(); ++index) {
-        if (const Edge* input = node.input(index)) {
-            if (data_type == ElementType::kUndefined && op.parameter(index).type == Parameter::Type::kData) {
-                data_type = input->facts.type;
-            }
-            check_input_type(op, index, input->facts.type, data_type);
+        if (node.input(index) != nullptr && node.op().parameter(index).type == Parameter::Type::kData) {
+            return node.input(index)->facts.type;
         }
     }
-    return op.result_type != nullptr ? op.result_type(node.attributes) : data_type;
+    return node.output()->facts.type;
+}
+
+std::vector<Facts> infer_types(const Node& node) {
+    const Operator& op = node.op();
+    check_input_count(node);
+    const ElementType data_type = data_type_of(node);
+    for (size_t index = 0; index < node.inputs().size(); ++index) {
+        if (const Edge* input = node.input(index)) {
+            check_input_type(op, index, input->facts, data_type);
+        }
+    }
+    const size_t count = node.outputs().size();
+    const ElementType result_type = op.result_type != nullptr ? op.result_type(node.attributes) : data_type;
+    std::vector<Facts> types =
+        op.output_types != nullptr ? op.output_types(node) : std::vector<Facts>(count, {result_type});
+    const size_t most = std::min(op.max_outputs, types.size());
+    require(count <= most, "{} gives at most {} outputs, not {}", op.name, most, count);
+    types.resize(count);
+    return types;
 }
 
 std::vector<const Facts*> input_facts(const Node& node) {

@@ -31,7 +31,8 @@ public:
     /// The attribute `axis` as an index into the first input's shape.
     [[nodiscard]] size_t axis(int64_t fallback) const;
 
-    void set_shape(const Dims& shape, size_t output = 0) { outputs_[output].shape = shape; }
+    /// Does nothing for an optional output that the node leaves off.
+    void set_shape(const Dims& shape, size_t output = 0);
 
     /// Records the elements of the first output, if that is an int64 tensor.
     void set_elements(const std::optional<Dims>& elements);
@@ -50,8 +51,11 @@ private:
 /// What the graph knows of a node's inputs, with null for an omitted one.
 std::vector<const Facts*> input_facts(const Node& node);
 
-/// Checks the number and types of a node's inputs against its operator, and returns the type of its outputs.
-ElementType infer_type(const Node& node);
+/// Checks the number and types of a node's inputs against its operator, and returns the types of its outputs.
+std::vector<Facts> infer_types(const Node& node);
+
+/// The type of a node's data inputs, or else that of its first output.
+ElementType data_type_of(const Node& node);
 
 /// Adds what the shape function can tell to the facts of a node's outputs. Shapes that do not fit are left for a run
 /// to report, because the node may never be reached.

@@ -11,6 +11,7 @@ namespace sardonyx {
 struct ModelInput {
     ValueInfo info;
     std::optional<Tensor> default_value;
+    ValueType type;
 };
 
 /// A graph, and its inputs and outputs as the file declares them, in the graph's order.

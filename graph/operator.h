@@ -8,10 +8,12 @@
 #include "core/element_traits.h"
 #include "core/geometry.h"
 #include "graph/attributes.h"
+#include "graph/facts.h"
 
 namespace sardonyx {
 
 class Inference;
+class Node;
 
 /// One input of an operator.
 struct Parameter {
@@ -20,6 +22,8 @@ struct Parameter {
         kIndex,
         kBool,
         kNumber,  ///< Any float or integer, whatever the other inputs are.
+        kTensor,  ///< Any tensor. `output_types` or the binding checks it.
+        kValue,   ///< Any value, for an eager operator.
     };
 
     Type type = Type::kData;
@@ -36,13 +40,28 @@ inline constexpr Parameter kCondition{.type = Parameter::Type::kBool};
 inline constexpr Parameter kSizes{.type = Parameter::Type::kIndex, .decides_shape = true};
 inline constexpr Parameter kOptionalSizes{.type = Parameter::Type::kIndex, .optional = true, .decides_shape = true};
 
+inline constexpr Parameter kAnyTensor{.type = Parameter::Type::kTensor};
+inline constexpr Parameter kAnyValue{.type = Parameter::Type::kValue};
+
+constexpr Parameter optional(Parameter parameter) {
+    parameter.optional = true;
+    return parameter;
+}
+
+constexpr Parameter deciding_shape(Parameter parameter) {
+    parameter.decides_shape = true;
+    return parameter;
+}
+
+inline constexpr size_t kAnyNumber = static_cast<size_t>(-1);
+
 /// Elements that are already in memory, `offset` elements from the first of another tensor.
 struct View {
     Geometry geometry;
     int64_t offset = 0;
 };
 
-/// What an operator means to the graph, whichever provider runs it. Every operator is pure.
+/// What an operator means to the graph, whichever provider runs it.
 struct Operator {
     std::string_view name;
     std::vector<Parameter> inputs;
@@ -51,20 +70,34 @@ struct Operator {
     /// The type of the outputs. Without this function it is the data type.
     ElementType (*result_type)(const Attributes&) = nullptr;
 
+    /// For outputs that differ in type or are not tensors, or inputs that need more checks. It describes every output
+    /// that the node could have. An eager operator may include what it knows of their shapes.
+    std::vector<Facts> (*output_types)(const Node&) = nullptr;
+
     /// The one shape function, for symbolic and concrete shapes. It is called once the rank of every input is known,
-    /// and throws if they provably do not fit. Kernels rely on its checks.
+    /// and throws if they provably do not fit. Kernels rely on its checks. For an eager operator it is
+    /// optional and runs only at load.
     void (*infer)(Inference&) = nullptr;
 
     /// Set for an operator that only picks and arranges the elements of its first input, and so needs no kernel. It
     /// may fail for a strided input, never for a dense one.
     std::optional<View> (*view)(const Inference&, const Geometry& input, size_t output) = nullptr;
 
-    bool variadic = false;      ///< The last input may repeat.
-    bool many_outputs = false;  ///< Otherwise there is exactly one.
+    size_t max_outputs = 1;  ///< A node may leave off the last ones.
+    bool variadic = false;   ///< The last input may repeat.
+
+    /// It runs outside plans, on whole values that it allocates itself. That is for strings, sequences, subgraphs and
+    /// outputs whose size only the computation tells.
+    bool eager = false;
+
+    bool random = false;  ///< Its result may differ from one run to the next.
     bool commutative = false;
     bool keeps_axes = false;        ///< Each output axis stands for the same input axis, so a layout carries over.
     bool reads_only_shape = false;  ///< The shape function gives the output's elements too.
     bool internal = false;          ///< Made by the engine, and never read from a file.
+
+    /// Whether it may be computed before a run, once its inputs are known.
+    [[nodiscard]] bool can_run_early() const { return !eager && !random; }
 
     [[nodiscard]] const Parameter& parameter(size_t index) const { return inputs[std::min(index, inputs.size() - 1)]; }
 };

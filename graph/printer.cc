@@ -42,17 +42,24 @@ std::string to_string(const Node& node) {
     return line;
 }
 
+std::string indented(const Graph& graph, const std::string& margin) {
+    std::string text;
+    for (const Edge* input : graph.inputs()) {
+        text += fmt::format("{}input {} : {}\n", margin, label(input), to_string(input->facts));
+    }
+    for (const Node& node : graph.nodes()) {
+        text += margin + "  " + to_string(node) + "\n";
+        for (const Graph* subgraph : node.attributes.graphs()) {
+            text += indented(*subgraph, margin + "    ") + "\n";
+        }
+    }
+    return text + margin + "return " + labels(graph.outputs());
+}
+
 }  // namespace
 
 std::string to_string(const Graph& graph) {
-    std::string text;
-    for (const Edge* input : graph.inputs()) {
-        text += fmt::format("input {} : {}\n", label(input), to_string(input->facts));
-    }
-    for (const Node& node : graph.nodes()) {
-        text += "  " + to_string(node) + "\n";
-    }
-    return text + "return " + labels(graph.outputs());
+    return indented(graph, "");
 }
 
 }  // namespace sardonyx

@@ -15,11 +15,11 @@ void expect(bool condition, std::string_view place, std::string_view fault) {
 }
 
 void verify_outputs(const Node& node) {
-    expect(node.outputs().size() == 1 || node.op().many_outputs, node.origin, "it has too many outputs");
-    const ElementType type = infer_type(node);
-    for (const Edge* output : node.outputs()) {
+    const std::vector<Facts> types = infer_types(node);
+    for (size_t index = 0; index < types.size(); ++index) {
+        const Edge* output = node.outputs()[index];
         expect(output->producer() == &node, node.origin, "an output names another producer");
-        expect(output->facts.type == type, node.origin, "an output has the wrong type");
+        expect(output->facts.value_type() == types[index].value_type(), node.origin, "an output has the wrong type");
         expect(output->layout.fits(output->facts.rank().value_or(0)), node.origin, "a layout has the wrong rank");
         for (const Use& use : output->uses()) {
             expect(use.node->input(use.input) == output, node.origin, "an output lists a node that does not read it");

@@ -1,25 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 sardonyx_component(kernels
-    SOURCES
-        cpu/assembly.cc
-        cpu/attention.cc
-        cpu/axis_scans.cc
-        cpu/convolution.cc
-        cpu/copy.cc
-        cpu/depthwise.cc
-        cpu/element_reader.cc
-        cpu/elementwise.cc
-        cpu/generic_products.cc
-        cpu/indexing.cc
-        cpu/matmul.cc
-        cpu/normalization.cc
-        cpu/packing.cc
-        cpu/pooling.cc
-        cpu/product.cc
-        cpu/reduction.cc
-        cpu/row_functions.cc
-        cpu/simd/vector_kernels.cc
-        cpu/strided.cc
-        cpu/window_walk.cc
+    SOURCES ${sources}
     USES core
     LIBRARIES Eigen3::Eigen hwy::hwy)
 

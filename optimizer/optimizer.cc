@@ -1,5 +1,6 @@
 #include "optimizer/optimizer.h"
 
+#include <algorithm>
 #include <array>
 
 #include "graph/verifier.h"
@@ -46,6 +47,14 @@ constexpr std::array kSpecializations{
 /// One simplification uncovers work for another. Real models settle in three or four rounds.
 constexpr int kMaxRounds = 10;
 
+std::vector<Graph*> subgraphs_of(const Graph& graph) {
+    std::vector<Graph*> subgraphs;
+    for (const Node& node : graph.nodes()) {
+        std::ranges::copy(node.attributes.graphs(), std::back_inserter(subgraphs));
+    }
+    return subgraphs;
+}
+
 }  // namespace
 
 std::vector<std::string_view> pass_names() {
@@ -70,6 +79,9 @@ void simplify(Graph& graph, const OptimizerOptions& options, const Evaluator& ev
             }
         }
     }
+    for (Graph* subgraph : subgraphs_of(graph)) {
+        simplify(*subgraph, options, evaluate);
+    }
     verify(graph);
 }
 
@@ -81,6 +93,9 @@ void specialize(Graph& graph, const OptimizerOptions& options, const Evaluator& 
         if (options.level >= pass.level && !options.disabled_passes.contains(pass.name)) {
             pass.run(graph, target);
         }
+    }
+    for (Graph* subgraph : subgraphs_of(graph)) {
+        specialize(*subgraph, options, evaluate, target);
     }
     verify(graph);
 }

@@ -1,13 +1,7 @@
 sardonyx_component(providers SOURCES weight_packer.cc USES allocators optimizer)
 
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpu/*.cc)
 sardonyx_component(cpu_provider
-    SOURCES
-        cpu/bind_elementwise.cc
-        cpu/bind_movement.cc
-        cpu/bind_normalizations.cc
-        cpu/bind_products.cc
-        cpu/bind_reductions.cc
-        cpu/cpu_provider.cc
-        cpu/fused_product.cc
-        cpu/unary_functions.cc
+    SOURCES ${sources}
     USES kernels providers)
+sardonyx_families(sardonyx_cpu_provider Binding providers/cpu/bindings.h sardonyx::cpu cpu)

@@ -33,18 +33,20 @@ inline constexpr Access kRowMajor{Access::Kind::kDense};
 inline constexpr Access kChannelsLast{Access::Kind::kDense, 1};
 inline constexpr Access kUnread{Access::Kind::kUnread};
 
-/// What `prepare` is told. The operator's shape function has accepted it, and the output is not empty.
+/// What `prepare` is told. The operator's shape function has accepted it, and not all outputs are empty.
 struct Signature {
     const Inference& call;
     std::span<const Geometry> inputs;
-    const Geometry& output;
+    const Geometry& output;  ///< The first.
+    std::span<const Geometry> outputs;
     int threads;
 };
 
 /// The addresses of the first elements, for one execution. An omitted or unread input is null.
 struct Operands {
     std::span<const void* const> inputs;
-    void* output;
+    void* output;  ///< The first.
+    std::span<void* const> outputs;
     std::byte* scratch;
     ThreadPool& pool;
 
@@ -53,9 +55,10 @@ struct Operands {
         return index < inputs.size() ? static_cast<const T*>(inputs[index]) : nullptr;
     }
 
-    template <typename T>
-    [[nodiscard]] T* result() const {
-        return static_cast<T*>(output);
+    /// Null for an optional output that the node leaves off.
+    template <typename T = void>
+    [[nodiscard]] T* result(size_t index = 0) const {
+        return index < outputs.size() ? static_cast<T*>(outputs[index]) : nullptr;
     }
 };
 
@@ -65,16 +68,24 @@ struct Routine {
 
     size_t scratch_size = 0;
 
-    /// The output may take the place of one of these inputs, if it lies the same way and nothing else needs it.
+    /// The first output may take the place of one of these inputs, if it lies the same way and nothing else needs it.
     std::vector<size_t> overwritable_inputs;
 };
 
 struct Kernel {
     std::vector<Access> inputs;  ///< The last holds for any further ones.
-    Access output;
+    Access output;               ///< Of every output.
     std::function<Routine(const Signature&)> prepare;
+
+    /// An eager operator has this instead of `prepare`. An omitted input is empty, or left off the end. Inputs are
+    /// dense and row-major, and have the types that the operator admits; it must check their shapes itself.
+    std::function<std::vector<Value>(std::span<const Value> inputs, ThreadPool&)> compute;
 
     [[nodiscard]] const Access& input(size_t index) const { return inputs[std::min(index, inputs.size() - 1)]; }
 };
+
+inline bool is_given(std::span<const Value> inputs, size_t index) {
+    return index < inputs.size() && inputs[index].kind() != Value::Kind::kNone;
+}
 
 }  // namespace sardonyx

@@ -1,13 +1,27 @@
 #include "providers/weight_packer.h"
 
+#include <cstring>
+
+#include "core/tensor_ownership.h"
+
 namespace sardonyx {
 
-const float* WeightPacker::packed(const Edge& constant, const std::string& form, int64_t size,
-                                  FunctionRef<void(float*, ThreadPool&)> pack) {
-    const float*& known = known_[{constant.id(), form}];
+Tensor WeightPacker::stored(const Tensor& constant) {
+    const size_t size = constant.byte_size();
+    if (constant.type() == ElementType::kString || size == 0) {
+        return constant.clone();
+    }
+    const void* copy =
+        find_or_fill(constant, "", size, [&](void* memory) { std::memcpy(memory, constant.data(), size); });
+    return Tensor::borrow(constant.type(), constant.shape(), copy, size);
+}
+
+const void* WeightPacker::find_or_fill(const Tensor& constant, const std::string& form, size_t size,
+                                       FunctionRef<void(void*)> fill) {
+    const void*& known = known_[TensorOwnership::identity(constant)][form];
     if (known == nullptr) {
-        float* memory = store_.allocate<float>(static_cast<size_t>(size)).data();
-        pack(memory, pool_);
+        void* memory = store_.allocate_bytes(size).data();
+        fill(memory);
         known = memory;
     }
     return known;

@@ -1,16 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 sardonyx_component(runtime
-    SOURCES
-        engine.cc
-        environment.cc
-        evaluation.cc
-        executor.cc
-        model_interface.cc
-        plan_cache.cc
-        planner.cc
-        program.cc
-        session.cc
-        session_options.cc
-        value_files.cc
+    SOURCES ${sources}
     USES cpu_provider)
 
 set_source_files_properties(environment.cc PROPERTIES COMPILE_DEFINITIONS SARDONYX_VERSION="${PROJECT_VERSION}")

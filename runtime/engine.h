@@ -1,19 +1,17 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "core/logger.h"
-#include "runtime/executor.h"
 #include "runtime/model_interface.h"
 #include "runtime/program.h"
 #include "runtime/settings.h"
 
 namespace sardonyx {
 
-/// What a `Session` is a handle to: a model that is optimised and bound, with its threads and memory.
+/// What a `Session` is a handle to: a model that is optimised and bound, with its weights, threads and memory.
 class Engine {
 public:
     Engine(Model model, const Settings& settings, const Logger& logger);
@@ -25,35 +23,27 @@ public:
                            StepObserver* observer = nullptr) const;
 
 private:
-    /// The state of one run. Frames are kept for later runs, with the room that their tables have grown to.
-    struct Frame {
-        Executor executor;
-        std::vector<Tensor> tensors;
-        std::vector<const Tensor*> given_inputs;
-        std::vector<size_t> wanted_outputs;
-        std::vector<bool> handed_out;
-        std::vector<const void*> segment_inputs;
-        PlanKey key;
+    /// The tables that a run needs for its caller's arguments.
+    struct Arguments {
+        std::vector<const Value*> given;
+        std::vector<Value> inputs;
+        std::vector<Value> results;
+
+        void clear() {
+            inputs.clear();
+            results.clear();
+        }
     };
 
-    struct ReturnFrame {
-        const Engine* engine;
-        void operator()(Frame* frame) const noexcept;
-    };
-
-    std::unique_ptr<Frame, ReturnFrame> borrow_frame() const;
-    std::shared_ptr<const Plan> plan_for(const Segment& segment, Frame& frame) const;
-    std::vector<Value> collect_outputs(Frame& frame) const;
+    Program compile(Graph graph, const OptimizerOptions& options, const Logger& logger);
 
     ModelInterface interface_;
     bool memory_pattern_;
     mutable ThreadPool pool_;
     std::unique_ptr<Allocator> allocator_;
+    WeightStore weights_;
     Program program_;
-
-    mutable std::mutex frames_mutex_;
-    mutable std::vector<std::unique_ptr<Frame>> idle_frames_;
-    mutable size_t frame_count_ = 0;
+    mutable Recycler<Arguments> arguments_;
 };
 
 }  // namespace sardonyx

@@ -61,11 +61,15 @@ void Executor::run_step(const Plan& plan, const Step& step, const ExecutionConte
     for (const Location& input : step.inputs) {
         step_inputs_.push_back(address_of(input));
     }
+    step_outputs_.clear();
+    for (const Location& output : step.outputs) {
+        step_outputs_.push_back(address_of(output));
+    }
 
     if (context.observer != nullptr) {
         context.observer->before(step);
     }
-    step.execute({step_inputs_, address_of(step.output), address_of(step.scratch), context.pool});
+    step.execute({step_inputs_, step_outputs_.front(), step_outputs_, address_of(step.scratch), context.pool});
     if (context.observer != nullptr) {
         context.observer->after(step);
     }

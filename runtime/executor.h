@@ -38,6 +38,7 @@ private:
     std::vector<std::byte*> addresses_;
     std::vector<Allocation> allocations_;  // Used only without the memory pattern.
     std::vector<const void*> step_inputs_;
+    std::vector<void*> step_outputs_;
 };
 
 }  // namespace sardonyx

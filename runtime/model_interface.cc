@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/tensor_elements.h"
 
 namespace sardonyx {
 namespace {
@@ -27,15 +26,16 @@ std::string declared_shape(const std::vector<Dimension>& shape) {
     return fmt::format("[{}]", fmt::join(sizes, ", "));
 }
 
-void check_tensor(const ValueInfo& info, const Tensor& tensor) {
-    if (tensor.type() != info.element_type) {
-        fail(ErrorCode::kInvalidArgument, "input '{}' has the type tensor({}), but the model expects {}", info.name,
-             type_name(tensor.type()), info.type);
+void check_value(const ModelInput& input, const Value& value) {
+    const ValueInfo& info = input.info;
+    if (!input.type.admits(value)) {
+        fail(ErrorCode::kInvalidArgument, "input '{}' has the type {}, but the model expects {}", info.name,
+             describe_type(value), info.type);
     }
     if (!info.shape) {
         return;
     }
-    const std::span<const int64_t> shape = tensor.shape();
+    const std::span<const int64_t> shape = value.tensor().shape();
     if (shape.size() != info.shape->size()) {
         fail(ErrorCode::kInvalidArgument, "input '{}' has rank {} and the shape {}, but the model expects rank {}: {}",
              info.name, shape.size(), to_string(shape), info.shape->size(), declared_shape(*info.shape));
@@ -64,8 +64,8 @@ ModelInterface::ModelInterface(std::vector<ModelInput> inputs, std::vector<Value
     }
 }
 
-void ModelInterface::bind_inputs(const std::vector<NamedValue>& given, std::vector<const Tensor*>& by_input,
-                                 std::vector<Tensor>& tensors) const {
+void ModelInterface::bind_inputs(const std::vector<NamedValue>& given, std::vector<const Value*>& by_input,
+                                 std::vector<Value>& values) const {
     by_input.assign(inputs_.size(), nullptr);
     for (const auto& [name, value] : given) {
         const auto found = input_indices_.find(name);
@@ -74,19 +74,17 @@ void ModelInterface::bind_inputs(const std::vector<NamedValue>& given, std::vect
                  list_names(required_inputs_));
         }
         require(by_input[found->second] == nullptr, "input '{}' is given twice", name);
-        require(value.kind() == Value::Kind::kTensor, "input '{}' must be a {}", name,
-                inputs_[found->second].info.type);
-        by_input[found->second] = &value.tensor();
+        by_input[found->second] = &value;
     }
     for (size_t index = 0; index < inputs_.size(); ++index) {
         const ModelInput& input = inputs_[index];
-        if (by_input[index] == nullptr && !input.default_value) {
+        if (by_input[index] == nullptr && !input.default_value && !input.type.container.is_optional) {
             fail(ErrorCode::kInvalidArgument, "input '{}' is missing; the model needs {}", input.info.name,
                  list_names(required_inputs_));
         }
-        const Tensor& tensor = by_input[index] != nullptr ? *by_input[index] : *input.default_value;
-        check_tensor(input.info, tensor);
-        tensors.push_back(aligned(tensor));
+        const Value fallback = by_input[index] == nullptr && input.default_value ? *input.default_value : Value();
+        values.push_back(by_input[index] != nullptr ? *by_input[index] : fallback);
+        check_value(input, values.back());
     }
 }
 

@@ -17,12 +17,12 @@ public:
     [[nodiscard]] const std::vector<ValueInfo>& defaulted_inputs() const { return defaulted_inputs_; }
     [[nodiscard]] const std::vector<ValueInfo>& outputs() const { return outputs_; }
 
-    /// Appends a tensor for each of the graph's inputs in order, given or default. `by_input` is room to work in.
-    void bind_inputs(const std::vector<NamedValue>& given, std::vector<const Tensor*>& by_input,
-                     std::vector<Tensor>& tensors) const;
+    /// Appends a value for each of the graph's inputs in order, given or default. `by_input` is room to work in.
+    void bind_inputs(const std::vector<NamedValue>& given, std::vector<const Value*>& by_input,
+                     std::vector<Value>& values) const;
 
     /// Throws for an unknown name.
-    [[nodiscard]] size_t output_index(const std::string& name) const;
+    size_t output_index(const std::string& name) const;
 
 private:
     std::vector<ModelInput> inputs_;

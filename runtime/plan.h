@@ -33,7 +33,7 @@ struct Step {
     std::string description;
     std::function<void(const Operands&)> execute;
     std::vector<Location> inputs;
-    Location output;
+    std::vector<Location> outputs;
     Location scratch;
 
     // The temporary buffers whose lives begin and end here.

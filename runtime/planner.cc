@@ -35,6 +35,12 @@ Geometry output_geometry(const Edge& edge, const Shape& shape, const Access& acc
     return keeps_tag ? tagged : Geometry::dense(edge.facts.type, shape, dense_layout(access, shape.size()));
 }
 
+/// Elements smaller than a byte have no views, so such a tensor is always dense and row-major.
+Geometry in_whole_bytes(const Geometry& geometry) {
+    const bool is_packed = bit_width(geometry.type) < 8;
+    return is_packed ? Geometry::dense(ElementType::kUInt8, {static_cast<int64_t>(geometry.byte_size())}) : geometry;
+}
+
 /// A graph output counts as a read that never comes.
 size_t count_reads(const Edge& edge) {
     const auto reads =
@@ -136,14 +142,19 @@ void Planner::add_views(const Node& node, const Inference& call) {
 
 void Planner::add_kernel(const Instruction& instruction, const Inference& call, const std::string& description) {
     const Node& node = *instruction.node;
-    const Geometry output = output_geometry(*node.output(), call.planned_shape(0), instruction.kernel.output);
-    if (output.element_count() == 0) {
-        add_constant(*node.output(), Tensor(output.type, output.shape));
+    std::vector<Geometry> outputs;
+    for (const Edge* edge : node.outputs()) {
+        outputs.push_back(output_geometry(*edge, call.planned_shape(outputs.size()), instruction.kernel.output));
+        // Preparing for an output that no machine could hold might itself take for ever.
+        require(outputs.back().byte_size() <= kMaxTensorBytes, "the output is too large: {} bytes",
+                outputs.back().byte_size());
+    }
+    if (std::ranges::all_of(outputs, [](const Geometry& output) { return output.element_count() == 0; })) {
+        for (size_t index = 0; index < outputs.size(); ++index) {
+            add_constant(*node.outputs()[index], Tensor(outputs[index].type, outputs[index].shape));
+        }
         return;
     }
-
-    // Preparing for an output that no machine could hold might itself take for ever.
-    require(output.byte_size() <= kMaxTensorBytes, "the output is too large: {} bytes", output.byte_size());
 
     Step step{.description = description};
     std::vector<Placement> inputs;
@@ -154,15 +165,17 @@ void Planner::add_kernel(const Instruction& instruction, const Inference& call, 
         geometries.push_back(inputs.back().geometry);
         step.inputs.push_back(inputs.back().location);
     }
-    Routine routine = instruction.kernel.prepare({call, geometries, output, pool_.thread_count()});
+    Routine routine = instruction.kernel.prepare({call, geometries, outputs.front(), outputs, pool_.thread_count()});
 
-    const auto overwritten = std::ranges::find_if(routine.overwritable_inputs,
-                                                  [&](size_t index) { return can_overwrite(inputs, index, output); });
-    step.output = overwritten != routine.overwritable_inputs.end() ? inputs[*overwritten].location
-                                                                   : add_temporary(output.byte_size());
+    const auto overwritten = std::ranges::find_if(
+        routine.overwritable_inputs, [&](size_t index) { return can_overwrite(inputs, index, outputs.front()); });
+    for (size_t index = 0; index < outputs.size(); ++index) {
+        const bool in_place = index == 0 && overwritten != routine.overwritable_inputs.end();
+        step.outputs.push_back(in_place ? inputs[*overwritten].location : add_temporary(outputs[index].byte_size()));
+        define(*node.outputs()[index], {outputs[index], step.outputs.back()});
+    }
     step.scratch = routine.scratch_size > 0 ? add_temporary(routine.scratch_size) : Location();
     step.execute = std::move(routine.execute);
-    define(*node.output(), {output, step.output});
     add_step(std::move(step));
 }
 
@@ -196,10 +209,10 @@ Planner::Placement Planner::copied(const Placement& source, const Layout& layout
     const Placement copy{geometry, add_temporary(geometry.byte_size())};
     add_step(
         {.description = fmt::format("'{}', copying {} to {}", edge.name, to_string(geometry.shape), to_string(layout)),
-         .execute = [strided = cpu::StridedCopy(source.geometry, geometry)](
+         .execute = [strided = cpu::StridedCopy(in_whole_bytes(source.geometry), in_whole_bytes(geometry))](
                         const Operands& operands) { strided.run(operands.input(0), operands.output, operands.pool); },
          .inputs = {source.location},
-         .output = copy.location});
+         .outputs = {copy.location}});
     return copy;
 }
 

@@ -1,175 +1,174 @@
 #include "runtime/program.h"
 
-#include <algorithm>
-#include <cstring>
-#include <ranges>
-#include <unordered_map>
-#include <unordered_set>
+#include <fmt/format.h>
 
+#include "core/fail.h"
+#include "core/tensor_elements.h"
+#include "runtime/control_flow.h"
 #include "runtime/evaluation.h"
+#include "runtime/planner.h"
 
 namespace sardonyx {
 namespace {
-
-/// Calls `visit(index, edge)` for each input that is not omitted.
-template <typename Visitor>
-void for_each_input(const Node& node, const Visitor& visit) {
-    for (size_t index = 0; index < node.inputs().size(); ++index) {
-        if (Edge* input = node.input(index)) {
-            visit(index, *input);
-        }
-    }
-}
-
-/// The nodes whose results follow from shapes and constants alone, and are needed to decide a shape.
-std::unordered_set<const Node*> find_plan_time_nodes(const Graph& graph) {
-    std::unordered_set<const Node*> from_shapes;
-    for (const Node& node : graph.nodes()) {
-        const auto is_known = [&](const Edge* edge) {
-            return edge == nullptr || edge->is_constant() || from_shapes.contains(edge->producer());
-        };
-        if (node.op().reads_only_shape || std::ranges::all_of(node.inputs(), is_known)) {
-            from_shapes.insert(&node);
-        }
-    }
-    std::unordered_set<const Node*> needed;
-    for (const Node& node : graph.nodes() | std::views::reverse) {
-        if (node.op().reads_only_shape) {
-            needed.insert(&node);
-            continue;
-        }
-        const bool is_needed = needed.contains(&node);
-        for_each_input(node, [&](size_t index, const Edge& input) {
-            if ((is_needed || node.op().parameter(index).decides_shape) && from_shapes.contains(input.producer())) {
-                needed.insert(input.producer());
-            }
-        });
-    }
-    return needed;
-}
-
-/// Whether a plan has to know the elements of an input.
-bool plan_reads(const Instruction& instruction, size_t index) {
-    const Operator& op = instruction.node->op();
-    return op.parameter(index).decides_shape || (instruction.at_plan_time && !op.reads_only_shape);
-}
 
 bool run_reads(const Instruction& instruction, size_t index) {
     return !instruction.node->op().reads_only_shape &&
            (instruction.kernel.inputs.empty() || instruction.kernel.input(index).kind != Access::Kind::kUnread);
 }
 
-void add_segment_input(Segment& segment, const Segment::Input& input) {
-    const auto known = std::ranges::find(segment.inputs, input.edge, &Segment::Input::edge);
-    if (known == segment.inputs.end()) {
-        segment.inputs.push_back(input);
-    } else {
-        known->by_value |= input.by_value;
+Instruction bind_node(const Node& node, bool at_plan_time, const Provider& provider, WeightPacker& packer) {
+    if (!node.attributes.graphs().empty()) {
+        return {.node = &node, .run_eagerly = bind_control_flow(node, provider, packer)};
     }
-}
-
-Tensor stored_copy(const Tensor& tensor, WeightStore& store) {
-    if (tensor.type() == ElementType::kString || tensor.byte_size() == 0) {
-        return tensor.clone();
+    Instruction instruction = make_instruction(node, provider, at_plan_time ? nullptr : &packer);
+    instruction.at_plan_time = at_plan_time;
+    if (node.op().eager) {
+        instruction.run_eagerly = [compute = instruction.kernel.compute](std::span<const Value> inputs,
+                                                                         const ExecutionContext& context) {
+            return compute(inputs, context.pool);
+        };
     }
-    const std::span<std::byte> bytes = store.allocate_bytes(tensor.byte_size());
-    std::memcpy(bytes.data(), tensor.data(), bytes.size());
-    return Tensor::borrow(tensor.type(), tensor.shape(), static_cast<const void*>(bytes.data()), bytes.size());
-}
-
-}  // namespace
-
-Program::Program(Graph graph, const Provider& provider, ThreadPool& pool) : graph_(std::move(graph)) {
-    for (const Edge* output : graph_.outputs()) {
-        results_.push_back(
-            {.constant = output->is_constant() ? std::optional(output->constant().clone()) : std::nullopt});
-    }
-    graph_.release_unread_constants();
-    divide_into_segments(bind(provider, pool));
-    connect_segments();
+    return instruction;
 }
 
 /// Each constant is packed or copied, and gives up its pages of the file, before the next is touched.
-std::vector<Instruction> Program::bind(const Provider& provider, ThreadPool& pool) {
-    const std::unordered_set<const Node*> plan_time_nodes = find_plan_time_nodes(graph_);
-    const ThreadPool::StayAwake awake(pool);
-    WeightPacker packer(weights_, pool);
-    std::vector<size_t> bound_uses(graph_.edge_count());
-    std::vector<bool> is_stored(graph_.edge_count());
+std::vector<Instruction> bind_nodes(Graph& graph, const Provider& provider, WeightPacker& packer) {
+    const std::unordered_set<const Node*> plan_time_nodes = find_plan_time_nodes(graph);
+    std::vector<size_t> bound_uses(graph.edge_count());
+    std::vector<bool> is_stored(graph.edge_count());
+    const auto store = [&](Edge& edge) {
+        if (edge.is_constant() && !is_stored[edge.id()]) {
+            edge.facts.constant = packer.stored(edge.constant());
+            is_stored[edge.id()] = true;
+        }
+    };
+    graph.release_unread_constants();
+    for (Edge* output : graph.outputs()) {
+        store(*output);
+    }
 
     std::vector<Instruction> instructions;
-    for (const Node& node : graph_.nodes()) {
-        const bool at_plan_time = plan_time_nodes.contains(&node);
-        Instruction& instruction =
-            instructions.emplace_back(make_instruction(node, provider, at_plan_time ? nullptr : &packer));
-        instruction.at_plan_time = at_plan_time;
-        for_each_input(node, [&](size_t index, Edge& input) {
-            if (input.is_constant() && run_reads(instruction, index) && !is_stored[input.id()]) {
-                input.facts.constant = stored_copy(input.constant(), weights_);
-                is_stored[input.id()] = true;
+    for (const Node& node : graph.nodes()) {
+        instructions.push_back(bind_node(node, plan_time_nodes.contains(&node), provider, packer));
+        for (size_t index = 0; index < node.inputs().size(); ++index) {
+            Edge* input = node.input(index);
+            if (input == nullptr) {
+                continue;
             }
-            if (++bound_uses[input.id()] == input.uses().size() && !is_stored[input.id()]) {
-                input.facts.constant.reset();
+            if (run_reads(instructions.back(), index)) {
+                store(*input);
             }
-        });
+            if (++bound_uses[input->id()] == input->uses().size() && !is_stored[input->id()]) {
+                input->facts.constant.reset();
+            }
+        }
     }
     return instructions;
 }
 
-void Program::divide_into_segments(std::vector<Instruction> instructions) {
-    std::unordered_set<const Node*> computed_at_run_time;
-    for (Instruction& instruction : instructions) {
-        bool must_wait = segments_.empty();
-        for_each_input(*instruction.node, [&](size_t index, const Edge& input) {
-            must_wait |= plan_reads(instruction, index) && computed_at_run_time.contains(input.producer());
-        });
-        if (must_wait) {
-            segments_.emplace_back();
-            computed_at_run_time = {};
-        }
-        if (!instruction.at_plan_time) {
-            computed_at_run_time.insert(instruction.node);
-        }
-        segments_.back().instructions.push_back(std::move(instruction));
+/// Planned kernels trust the facts, so a result that no shape function vouches for is checked against them.
+void check_result(const Facts& facts, const Value& value, size_t index) {
+    if (!facts.value_type().admits(value) ||
+        (facts.shape && !may_be_equal(*facts.shape, to_dims(value.tensor().shape())))) {
+        fail(ErrorCode::kInvalidArgument, "output {} should be {}, but is {}", index, to_string(facts),
+             describe_type(value));
     }
 }
 
-void Program::connect_segments() {
-    std::unordered_map<const Node*, const Segment*> homes;
-    for (const Segment& segment : segments_) {
-        for (const Instruction& instruction : segment.instructions) {
-            homes.emplace(instruction.node, &segment);
+std::string describe_eager_call(const Node& node, std::span<const Value> inputs) {
+    std::vector<std::string> described;
+    for (const Value& input : inputs) {
+        described.push_back(input.kind() == Value::Kind::kTensor ? to_string(Facts::of(input.tensor()))
+                                                                 : describe_type(input));
+    }
+    return fmt::format("{}, computing {}({})", node.origin, node.op().name, fmt::join(described, ", "));
+}
+
+void run_eager(const Segment& segment, std::vector<Value>& values, const ExecutionContext& context) {
+    const Instruction& instruction = segment.instructions.front();
+    std::vector<Value> inputs;
+    inputs.reserve(segment.inputs.size());
+    for (const Segment::Input& input : segment.inputs) {
+        const Value& value = input.source.in(values);
+        inputs.push_back(value.kind() == Value::Kind::kTensor ? aligned(value.tensor()) : value);
+    }
+    try {
+        const std::vector<Value> results = instruction.run_eagerly(inputs, context);
+        for (size_t index = 0; index < segment.outputs.size(); ++index) {
+            check_result(segment.outputs[index]->facts, results.at(index), index);
+            values.push_back(results[index]);
+        }
+    } catch (...) {
+        rethrow_with_context(describe_eager_call(*instruction.node, inputs));
+    }
+}
+
+void append(PlanKey& key, const void* data, size_t size) {
+    const auto* bytes = static_cast<const std::byte*>(data);
+    key.insert(key.end(), bytes, bytes + size);
+}
+
+}  // namespace
+
+Program::Program(Graph graph, const Provider& provider, WeightPacker& packer)
+    : graph_(std::move(graph)), divided_(divide_into_segments(graph_, bind_nodes(graph_, provider, packer))) {}
+
+std::vector<Value> Program::run(std::span<const Value> inputs, const ExecutionContext& context) const {
+    const auto frame = frames_.borrow();
+    frame->values.assign(inputs.begin(), inputs.end());
+    for (const Segment& segment : divided_.segments) {
+        if (segment.is_eager()) {
+            run_eager(segment, frame->values, context);
+        } else {
+            run_planned(segment, *frame, context);
+        }
+        for (const size_t position : segment.last_needed) {
+            frame->values[position] = Value();
         }
     }
-    std::unordered_map<const Edge*, size_t> sources;
-    for (const Edge* input : graph_.inputs()) {
-        sources.emplace(input, sources.size());
+    std::vector<Value> results;
+    results.reserve(divided_.results.size());
+    for (const ValueSource& result : divided_.results) {
+        results.push_back(result.in(frame->values));
+    }
+    return results;
+}
+
+void Program::run_planned(const Segment& segment, Frame& frame, const ExecutionContext& context) {
+    const std::shared_ptr<const Plan> plan = plan_for(segment, frame, context.pool);
+    frame.addresses.clear();
+    for (const Segment::Input& input : segment.inputs) {
+        Value& value = frame.values[*input.source.position];
+        value = aligned(value.tensor());
+        frame.addresses.push_back(value.tensor().data());
+    }
+    frame.executor.run(*plan, frame.addresses, context, frame.produced);
+    frame.values.insert(frame.values.end(), frame.produced.begin(), frame.produced.end());
+    frame.produced.clear();
+}
+
+std::shared_ptr<const Plan> Program::plan_for(const Segment& segment, Frame& frame, ThreadPool& pool) {
+    frame.key.clear();
+    for (const Segment::Input& input : segment.inputs) {
+        const Tensor& tensor = input.source.in(frame.values).tensor();
+        frame.key.push_back(static_cast<std::byte>(tensor.shape().size()));
+        append(frame.key, tensor.shape().data(), tensor.shape().size_bytes());
+        append(frame.key, tensor.data(), input.by_value ? tensor.byte_size() : 0);
+    }
+    if (std::shared_ptr<const Plan> known = segment.plans.find(frame.key)) {
+        return known;
     }
 
-    for (Segment& segment : segments_) {
-        const auto is_elsewhere = [&](const Use& use) { return homes.at(use.node) != &segment; };
-        for (const Instruction& instruction : segment.instructions) {
-            for_each_input(*instruction.node, [&](size_t index, const Edge& edge) {
-                if (sources.contains(&edge)) {
-                    add_segment_input(segment, {&edge, sources.at(&edge), plan_reads(instruction, index)});
-                }
-            });
-            for (const Edge* output : instruction.node->outputs()) {
-                if (output->is_graph_output() || std::ranges::any_of(output->uses(), is_elsewhere)) {
-                    segment.outputs.push_back(output);
-                }
-            }
-        }
-        for (const Edge* output : segment.outputs) {
-            sources.emplace(output, sources.size());
-        }
+    Planner planner(pool);
+    for (const Segment::Input& input : segment.inputs) {
+        planner.add_input(*input.edge, input.source.in(frame.values).tensor(), input.by_value);
     }
-
-    for (size_t index = 0; index < results_.size(); ++index) {
-        if (!results_[index].constant) {
-            results_[index].source = sources.at(graph_.outputs()[index]);
-        }
+    for (const Instruction& instruction : segment.instructions) {
+        planner.add(instruction);
     }
+    auto plan = std::make_shared<const Plan>(std::move(planner).finish(segment.outputs));
+    segment.plans.insert(frame.key, plan);
+    return plan;
 }
 
 }  // namespace sardonyx

@@ -1,55 +1,47 @@
 #pragma once
 
-#include <deque>
+#include <span>
 #include <vector>
 
-#include "allocators/weight_store.h"
+#include "core/recycler.h"
 #include "providers/provider.h"
-#include "runtime/instruction.h"
-#include "runtime/plan_cache.h"
+#include "runtime/segments.h"
 
 namespace sardonyx {
 
-/// Instructions that can be planned together, because their inputs decide all of their shapes. Most models are one
-/// segment. Another begins where a shape depends on data.
-struct Segment {
-    struct Input {
-        const Edge* edge;
-        size_t source;  ///< A position in a run's list of tensors.
-        bool by_value;  ///< Whether plans depend on its elements.
-    };
-
-    std::vector<Instruction> instructions;
-    std::vector<Input> inputs;
-    std::vector<const Edge*> outputs;
-    mutable PlanCache plans;
-};
-
-/// A graph that is bound to kernels and owns its weights. It never changes, and no longer refers to the model's file.
-///
-/// A run keeps one list of tensors: the graph's inputs, and then the outputs of each segment in turn.
+/// A graph that is bound to kernels. It never changes, and no longer refers to the model's file.
 class Program {
 public:
-    Program(Graph graph, const Provider& provider, ThreadPool& pool);
+    /// The packer's store must outlive the program.
+    Program(Graph graph, const Provider& provider, WeightPacker& packer);
 
-    /// Where an output of the graph comes from: a position in a run's list, or a constant.
-    struct Result {
-        size_t source = 0;
-        std::optional<Tensor> constant;
-    };
+    /// The inputs must be as the graph's facts describe them. A result may share memory with an input, a constant or
+    /// another result. Any number of threads may call this at once.
+    std::vector<Value> run(std::span<const Value> inputs, const ExecutionContext& context) const;
 
-    [[nodiscard]] const std::deque<Segment>& segments() const { return segments_; }
-    [[nodiscard]] const std::vector<Result>& results() const { return results_; }
+    [[nodiscard]] const std::deque<Segment>& segments() const { return divided_.segments; }
 
 private:
-    std::vector<Instruction> bind(const Provider& provider, ThreadPool& pool);
-    void divide_into_segments(std::vector<Instruction> instructions);
-    void connect_segments();
+    /// The state of one run.
+    struct Frame {
+        Executor executor;
+        std::vector<Value> values;
+        std::vector<const void*> addresses;
+        std::vector<Tensor> produced;
+        PlanKey key;
+
+        void clear() {
+            values.clear();
+            produced.clear();
+        }
+    };
+
+    static void run_planned(const Segment& segment, Frame& frame, const ExecutionContext& context);
+    static std::shared_ptr<const Plan> plan_for(const Segment& segment, Frame& frame, ThreadPool& pool);
 
     Graph graph_;
-    WeightStore weights_;
-    std::deque<Segment> segments_;
-    std::vector<Result> results_;
+    SegmentedGraph divided_;
+    mutable Recycler<Frame> frames_;
 };
 
 }  // namespace sardonyx

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "graph/onnx/normalizer.h"
 #include "graph/onnx/tensor_codec.h"
+#include "graph/onnx/value_types.h"
 
 namespace sardonyx {
 namespace {
@@ -14,33 +14,21 @@ constexpr size_t kMaxCallDepth = 100;
 /// A few nested functions that each call the next twice would otherwise never finish.
 constexpr int64_t kMaxInlinedNodes = 1'000'000;
 
+const proto::Graph& graph_attribute(const proto::Node& node, std::string_view name) {
+    const auto attribute = std::ranges::find(node.attribute(), name, &proto::Attribute::name);
+    require(attribute != node.attribute().end() && attribute->has_g(), "attribute '{}' must be a graph", name);
+    return attribute->g();
+}
+
+Integers declared_shape(const proto::ValueInfo& value) {
+    Integers sizes;
+    for (const auto& dim : value.type().tensor_type().shape().dim()) {
+        sizes.push_back(std::max<int64_t>(dim.dim_value(), 0));
+    }
+    return sizes;
+}
+
 }  // namespace
-
-void Scope::define(const std::string& name, Edge* edge) {
-    if (!edges_.emplace(name, edge).second) {
-        fail(ErrorCode::kInvalidModel, "the name '{}' is defined twice", name);
-    }
-    if (edge != nullptr && edge->name.empty()) {
-        edge->name = name;
-    }
-}
-
-void Scope::withhold(const std::string& name, std::string description) {
-    withheld_.emplace(name, std::move(description));
-}
-
-Edge* Scope::find(const std::string& name) const {
-    if (name.empty()) {
-        return nullptr;
-    }
-    if (const auto found = edges_.find(name); found != edges_.end()) {
-        return found->second;
-    }
-    if (const auto found = withheld_.find(name); found != withheld_.end()) {
-        fail(ErrorCode::kNotImplemented, "'{}' is {}, which is not supported", name, found->second);
-    }
-    fail(ErrorCode::kInvalidModel, "'{}' is not an input, an initializer or the output of a node", name);
-}
 
 void Importer::import_nodes(const ProtoNodes& nodes, Scope& scope) {
     for (const proto::Node* node : in_running_order(nodes)) {
@@ -53,7 +41,13 @@ void Importer::import_nodes(const ProtoNodes& nodes, Scope& scope) {
 }
 
 void Importer::import_node(const proto::Node& node, Scope& scope) {
-    SourceNode source{.op = node.op_type(), .opset = scope.opset(), .attributes = import_attributes(node, scope)};
+    SourceNode source{.op = node.op_type(),
+                      .domain = canonical_domain(node.domain()),
+                      .opset = opset_version(scope.opsets(), node.domain()),
+                      .attributes = import_attributes(node, scope)};
+    source.import_subgraph = [&](std::string_view name, const std::vector<Facts>& inputs) {
+        return import_subgraph(graph_attribute(node, name), inputs, scope);
+    };
     for (const std::string& name : node.input()) {
         source.inputs.push_back(scope.find(name));
     }
@@ -64,9 +58,9 @@ void Importer::import_node(const proto::Node& node, Scope& scope) {
 
     std::vector<Edge*> outputs;
     if (const proto::Function* function = functions_.called_by(node)) {
-        outputs = inline_call(*function, source.inputs, std::move(source.attributes));
+        outputs = inline_call(*function, source, scope.graph());
     } else {
-        Builder builder(graph_, describe(node));
+        Builder builder(scope.graph(), describe(node));
         outputs = normalize(source, builder);
     }
 
@@ -80,8 +74,46 @@ void Importer::import_node(const proto::Node& node, Scope& scope) {
     }
 }
 
-std::vector<Edge*> Importer::inline_call(const proto::Function& function, const std::vector<Edge*>& arguments,
-                                         Attributes attributes) {
+Subgraph Importer::import_subgraph(const proto::Graph& body, const std::vector<Facts>& inputs, Scope& outer) {
+    Subgraph subgraph{std::make_shared<Graph>()};
+    Graph& graph = *subgraph.graph;
+    Scope scope(graph, outer);
+    std::map<std::string, Tensor> initializers = decode_initializers(body, external_data_);
+    for (int index = 0; index < body.input_size(); ++index) {
+        // Old files list their initializers after the inputs.
+        const std::string& name = body.input(index).name();
+        if (index < std::ssize(inputs)) {
+            Facts facts = inputs[index];
+            facts.container.is_optional |= body.input(index).type().has_optional_type();
+            scope.define(name, graph.add_input(name, facts.container.is_tensor()
+                                                         ? facts
+                                                         : Facts{.type = facts.type, .container = facts.container}));
+            initializers.erase(name);
+        } else {
+            require(initializers.contains(name), "the subgraph's input '{}' is given no value", name);
+        }
+    }
+    require(graph.inputs().size() == inputs.size(), "the subgraph needs {} inputs, not {}", inputs.size(),
+            body.input_size());
+    for (const auto& [name, tensor] : initializers) {
+        scope.define(name, graph.add_constant(tensor));
+    }
+    import_nodes(body.node(), scope);
+
+    require(body.output_size() > 0, "the subgraph has no output");
+    for (const proto::ValueInfo& output : body.output()) {
+        Edge* edge = scope.find(output.name());
+        require(edge != nullptr, "an output of the subgraph has no value");
+        graph.add_output(edge);
+        subgraph.declared_output_shapes.push_back(declared_shape(output));
+    }
+    subgraph.captures = scope.captures();
+    return subgraph;
+}
+
+Outputs Importer::inline_call(const proto::Function& function, const SourceNode& call, Graph& graph) {
+    const std::vector<Edge*>& arguments = call.inputs;
+    Attributes attributes = call.attributes;
     require(std::ranges::find(call_stack_, &function) == call_stack_.end(), "function '{}' is recursive",
             function.name());
     inlined_nodes_ += function.node_size() + 1;
@@ -95,7 +127,7 @@ std::vector<Edge*> Importer::inline_call(const proto::Function& function, const 
         }
     }
 
-    Scope scope(function.opset_import(), std::move(attributes));
+    Scope scope(graph, function.opset_import(), std::move(attributes));
     for (int index = 0; index < function.input_size(); ++index) {
         scope.define(function.input(index), index < std::ssize(arguments) ? arguments[index] : nullptr);
     }
@@ -114,6 +146,9 @@ Attributes Importer::import_attributes(const proto::Node& node, const Scope& sco
     Attributes attributes;
     const Attributes::Map& passed = scope.call_attributes().entries();
     for (const proto::Attribute& attribute : node.attribute()) {
+        if (attribute.has_g()) {
+            continue;  // A normaliser asks for it, once it knows the types of its inputs.
+        }
         if (attribute.ref_attr_name().empty()) {
             attributes.set(attribute.name(), import_attribute(attribute));
         } else if (const auto value = passed.find(attribute.ref_attr_name()); value != passed.end()) {
@@ -137,6 +172,12 @@ Attribute Importer::import_attribute(const proto::Attribute& attribute) {
             return std::vector<float>(attribute.floats().begin(), attribute.floats().end());
         case proto::Attribute::INTS:
             return Integers(attribute.ints().begin(), attribute.ints().end());
+        case proto::Attribute::STRINGS:
+            return std::vector<std::string>(attribute.strings().begin(), attribute.strings().end());
+        case proto::Attribute::SPARSE_TENSOR:
+            return decode_sparse_tensor(attribute.sparse_tensor(), external_data_);
+        case proto::Attribute::TYPE:
+            return decode_type(attribute.tp());
         default:
             fail(ErrorCode::kNotImplemented, "attribute '{}' has the type {}, which is not supported", attribute.name(),
                  proto::Attribute::Type_Name(attribute.type()));

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/tensor_elements.h"
 #include "graph/onnx/normalizer.h"
+#include "graph/ops/families.h"
 
 namespace sardonyx {
 namespace {
@@ -28,7 +29,11 @@ Tensor constant_value(const Attributes& attributes) {
         text.mutable_values<std::string>()[0] = attributes.text("value_string");
         return text;
     }
-    return attributes.tensor("value");
+    if (attributes.has("value_strings")) {
+        const std::vector<std::string>& elements = attributes.texts("value_strings");
+        return Tensor::borrow({std::ssize(elements)}, elements).clone();
+    }
+    return attributes.tensor(attributes.has("sparse_value") ? "sparse_value" : "value");
 }
 
 Outputs constant(const SourceNode& node, Builder& builder) {
@@ -42,9 +47,12 @@ Outputs constant_of_shape(const SourceNode& node, Builder& builder) {
     return {builder.add("Expand", {builder.constant(reshaped(value, {})), node.input(0)})};
 }
 
-/// Passing a constant straight on lets the nodes that read it know their ranks.
+/// Passing a constant straight on lets the nodes that read it know their ranks. Only tensors of whole
+/// bytes have views.
 Outputs identity(const SourceNode& node, Builder& builder) {
-    return {node.input(0)->is_constant() ? node.input(0) : builder.add("Identity", node.inputs)};
+    Edge* input = node.input(0);
+    const bool has_view = input->facts.container.is_tensor() && is_movable(input->facts.type);
+    return {input->is_constant() || !has_view ? input : builder.add("Identity", node.inputs)};
 }
 
 Outputs cast_like(const SourceNode& node, Builder& builder) {

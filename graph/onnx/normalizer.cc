@@ -1,25 +1,28 @@
 #include "graph/onnx/normalizer.h"
 
-#include <unordered_map>
+#include <map>
 
+#include "Normalizer.families.h"
 #include "core/fail.h"
 
 namespace sardonyx {
 namespace {
 
-std::unordered_map<std::string_view, Normalizer> collect_normalizers() {
-    std::unordered_map<std::string_view, Normalizer> normalizers;
-    for (const auto family : {tensor_normalizers, math_normalizers, layer_normalizers}) {
+using NormalizerTable = std::map<std::pair<std::string_view, std::string_view>, Normalizer>;
+
+NormalizerTable collect_normalizers() {
+    NormalizerTable normalizers;
+    for (const auto family : kNormalizerFamilies) {
         for (const Normalizer& normalizer : family()) {
-            normalizers.emplace(normalizer.op, normalizer);
+            normalizers[{normalizer.domain, normalizer.op}] = normalizer;
         }
     }
     return normalizers;
 }
 
-const Normalizer* find_normalizer(std::string_view op) {
+const Normalizer* find_normalizer(std::string_view domain, std::string_view op) {
     static const auto& normalizers = *new auto(collect_normalizers());
-    const auto found = normalizers.find(op);
+    const auto found = normalizers.find({domain, op});
     return found != normalizers.end() ? &found->second : nullptr;
 }
 
@@ -44,16 +47,17 @@ Attributes SourceNode::pick(std::initializer_list<std::string_view> names) const
     return picked;
 }
 
-bool can_normalize(std::string_view op) {
-    const Operator* definition = find_operator(op);
-    return (definition != nullptr && !definition->internal) || find_normalizer(op) != nullptr;
+bool can_normalize(std::string_view domain, std::string_view op) {
+    const Operator* definition = domain == kDefaultDomain ? find_operator(op) : nullptr;
+    return (definition != nullptr && !definition->internal) || find_normalizer(domain, op) != nullptr;
 }
 
 Outputs normalize(const SourceNode& node, Builder& builder) {
-    if (const Normalizer* normalizer = find_normalizer(node.op)) {
+    if (const Normalizer* normalizer = find_normalizer(node.domain, node.op)) {
         return normalizer->normalize(node, builder);
     }
-    return {builder.add(node.op, node.inputs, node.attributes)};
+    const size_t count = std::clamp<size_t>(node.wanted_outputs.size(), 1, find_operator(node.op)->max_outputs);
+    return builder.add_node(node.op, node.inputs, node.attributes, count).outputs();
 }
 
 }  // namespace sardonyx

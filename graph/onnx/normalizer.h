@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -10,13 +11,27 @@
 
 namespace sardonyx {
 
-/// A node of the default domain, as the file has it.
+inline constexpr std::string_view kDefaultDomain = "ai.onnx";
+inline constexpr std::string_view kMlDomain = "ai.onnx.ml";
+inline constexpr std::string_view kContribDomain = "com.microsoft";
+
+struct Subgraph {
+    std::shared_ptr<Graph> graph;
+    std::vector<Edge*> captures;                   ///< The outer edges that its last inputs stand for.
+    std::vector<Integers> declared_output_shapes;  ///< With zero for a free size.
+};
+
+/// A node as the file has it.
 struct SourceNode {
     std::string_view op;
+    std::string_view domain = kDefaultDomain;
     int64_t opset = 0;
     Attributes attributes;
     std::vector<Edge*> inputs;
     std::vector<bool> wanted_outputs;
+
+    /// Reads the subgraph in the named attribute, given what is known of its inputs.
+    std::function<Subgraph(std::string_view, const std::vector<Facts>&)> import_subgraph;
 
     /// Throws if the input is omitted.
     [[nodiscard]] Edge* input(size_t index) const;
@@ -36,15 +51,13 @@ using Outputs = std::vector<Edge*>;
 struct Normalizer {
     std::string_view op;
     Outputs (*normalize)(const SourceNode&, Builder&);
+    std::string_view domain = kDefaultDomain;
 };
 
-std::vector<Normalizer> tensor_normalizers();
-std::vector<Normalizer> math_normalizers();
-std::vector<Normalizer> layer_normalizers();
 Outputs normalize_attention(const SourceNode& node, Builder& builder);
 Outputs normalize_einsum(const SourceNode& node, Builder& builder);
 
-bool can_normalize(std::string_view op);
+bool can_normalize(std::string_view domain, std::string_view op);
 Outputs normalize(const SourceNode& node, Builder& builder);
 
 }  // namespace sardonyx

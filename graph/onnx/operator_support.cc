@@ -11,18 +11,10 @@
 namespace sardonyx {
 namespace {
 
-constexpr std::string_view kDefaultDomain = "ai.onnx";
-
-/// Before this version, operators broadcast by attribute.
-constexpr int64_t kOldestOpset = 7;
 constexpr int64_t kNewestOpset = 27;
 
-std::string canonical(const std::string& domain) {
-    return domain.empty() ? std::string(kDefaultDomain) : domain;
-}
-
 bool is_built_in(const proto::Node& node) {
-    return canonical(node.domain()) == kDefaultDomain && can_normalize(node.op_type());
+    return can_normalize(canonical_domain(node.domain()), node.op_type());
 }
 
 /// Nodes that are yet to be looked at, and the versions that they are written in.
@@ -33,14 +25,18 @@ struct Body {
 
 std::string describe_operator(const proto::Node& node, int64_t version) {
     const std::string opset = version > 0 ? fmt::format("opset {}", version) : "no opset imported";
-    return fmt::format("{} (domain {}, {})", node.op_type(), canonical(node.domain()), opset);
+    return fmt::format("{} (domain {}, {})", node.op_type(), canonical_domain(node.domain()), opset);
 }
 
 }  // namespace
 
+std::string_view canonical_domain(const std::string& domain) {
+    return domain.empty() ? kDefaultDomain : domain;
+}
+
 int64_t opset_version(const ProtoOpsets& opsets, const std::string& domain) {
     for (const proto::OperatorSet& opset : opsets) {
-        if (canonical(opset.domain()) == canonical(domain)) {
+        if (canonical_domain(opset.domain()) == canonical_domain(domain)) {
             return opset.version();
         }
     }
@@ -49,7 +45,7 @@ int64_t opset_version(const ProtoOpsets& opsets, const std::string& domain) {
 
 LocalFunctions::LocalFunctions(const proto::Model& model) {
     for (const proto::Function& function : model.functions()) {
-        functions_[{canonical(function.domain()), function.name(), function.overload()}] = &function;
+        functions_[{canonical_domain(function.domain()), function.name(), function.overload()}] = &function;
     }
 }
 
@@ -57,7 +53,7 @@ const proto::Function* LocalFunctions::called_by(const proto::Node& node) const 
     if (functions_.empty() || is_built_in(node)) {
         return nullptr;
     }
-    const auto found = functions_.find({canonical(node.domain()), node.op_type(), node.overload()});
+    const auto found = functions_.find({canonical_domain(node.domain()), node.op_type(), node.overload()});
     return found != functions_.end() ? found->second : nullptr;
 }
 
@@ -74,7 +70,7 @@ void require_supported_operators(const proto::Model& model, const LocalFunctions
                 if (seen_functions.insert(function).second) {
                     bodies.push_back({&function->node(), &function->opset_import()});
                 }
-            } else if (!is_built_in(node) || version < kOldestOpset) {
+            } else if (!is_built_in(node) || version < 1) {
                 unsupported.insert(describe_operator(node, version));
             }
             for (const proto::Attribute& attribute : node.attribute()) {

@@ -12,6 +12,9 @@ namespace sardonyx {
 
 using ProtoOpsets = google::protobuf::RepeatedPtrField<proto::OperatorSet>;
 
+/// A file may leave the default domain unnamed.
+std::string_view canonical_domain(const std::string& domain);
+
 /// The version that a model or a function imports for a domain, or 0 if it imports none.
 std::int64_t opset_version(const ProtoOpsets& opsets, const std::string& domain);
 
@@ -24,7 +27,7 @@ public:
     [[nodiscard]] const proto::Function* called_by(const proto::Node& node) const;
 
 private:
-    std::map<std::tuple<std::string, std::string, std::string>, const proto::Function*> functions_;
+    std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const proto::Function*> functions_;
 };
 
 /// Throws one error that lists every operator that the model uses and this build lacks.

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "graph/onnx/importer.h"
 #include "graph/onnx/tensor_codec.h"
+#include "graph/onnx/value_types.h"
 
 namespace sardonyx {
 namespace {
@@ -37,8 +38,12 @@ ParsedFile parse(Bytes bytes) {
     return file;
 }
 
-ValueInfo describe_value(const proto::ValueInfo& declared, ElementType type) {
-    ValueInfo info{.name = declared.name(), .type = fmt::format("tensor({})", type_name(type)), .element_type = type};
+ValueInfo describe_value(const proto::ValueInfo& declared, const ValueType& type) {
+    ValueInfo info{.name = declared.name(), .type = to_string(type)};
+    if (!type.container.is_tensor()) {
+        return info;
+    }
+    info.element_type = type.element_type;
     if (declared.type().tensor_type().has_shape()) {
         info.shape.emplace();
         for (const auto& dim : declared.type().tensor_type().shape().dim()) {
@@ -50,35 +55,34 @@ ValueInfo describe_value(const proto::ValueInfo& declared, ElementType type) {
     return info;
 }
 
-ValueInfo describe_input(const proto::ValueInfo& declared) {
-    if (!declared.type().has_tensor_type()) {
-        fail(ErrorCode::kNotImplemented, "input '{}' is not declared as a tensor", declared.name());
+ModelInput describe_input(const proto::ValueInfo& declared) {
+    try {
+        const ValueType type = decode_type(declared.type());
+        return {.info = describe_value(declared, type), .type = type};
+    } catch (...) {
+        rethrow_with_context(fmt::format("input '{}'", declared.name()));
     }
-    return describe_value(declared, element_type_from_number(declared.type().tensor_type().elem_type()));
 }
 
-/// Each free size gets a symbol of its own, because files give one name to sizes that differ.
-Facts input_facts(const ValueInfo& info, Graph& graph) {
-    Facts facts{.type = info.element_type};
+/// The names of free sizes are ignored, because files give one name to sizes that differ.
+Facts facts_of_input(const ModelInput& input) {
+    const ValueInfo& info = input.info;
+    Facts facts{.type = input.type.element_type, .container = input.type.container};
     if (info.shape) {
         facts.shape.emplace();
         for (const Dimension& dimension : *info.shape) {
-            facts.shape->push_back(dimension.size ? Dim(*dimension.size) : graph.new_symbol());
+            facts.shape->push_back(dimension.size ? Dim(*dimension.size) : Dim());
         }
     }
     return facts;
 }
 
-std::map<std::string, Tensor> decode_initializers(const ParsedFile& file,
-                                                  const std::shared_ptr<const MappedFile>& mapping,
-                                                  ExternalData& external_data) {
-    std::map<std::string, Tensor> initializers;
+std::map<std::string, Tensor> all_initializers(const ParsedFile& file, const std::shared_ptr<const MappedFile>& mapping,
+                                               ExternalData& external_data) {
+    std::map<std::string, Tensor> initializers = decode_initializers(file.model.graph(), external_data);
     for (const Bytes serialised : file.initializers) {
         const NamedTensor decoded = decode_tensor(StoredBytes{serialised, mapping}, external_data);
         initializers.insert_or_assign(decoded.name, decoded.tensor);
-    }
-    for (const proto::SparseTensor& sparse : file.model.graph().sparse_initializer()) {
-        initializers.insert_or_assign(sparse.values().name(), decode_sparse_tensor(sparse, external_data));
     }
     return initializers;
 }
@@ -90,24 +94,24 @@ void add_inputs_and_constants(const proto::Model& file, std::map<std::string, Te
         if (initializer != initializers.end() && file.ir_version() < kFirstIrWithDefaults) {
             continue;
         }
-        ModelInput& input = model.inputs.emplace_back(ModelInput{describe_input(declared)});
+        ModelInput& input = model.inputs.emplace_back(describe_input(declared));
         if (initializer != initializers.end()) {
             input.default_value = initializers.extract(initializer).mapped();
         }
-        scope.define(declared.name(), model.graph.add_input(declared.name(), input_facts(input.info, model.graph)));
+        scope.define(declared.name(), model.graph.add_input(declared.name(), facts_of_input(input)));
     }
     for (const auto& [name, tensor] : initializers) {
         scope.define(name, model.graph.add_constant(tensor));
     }
 }
 
-void add_outputs(const proto::Graph& graph, const Scope& scope, Model& model) {
+void add_outputs(const proto::Graph& graph, Scope& scope, Model& model) {
     require(graph.output_size() > 0, "the graph has no output");
     for (const proto::ValueInfo& declared : graph.output()) {
         require(!declared.name().empty(), "an output has no name");
         Edge* edge = scope.find(declared.name());
         model.graph.add_output(edge);
-        model.outputs.push_back(describe_value(declared, edge->facts.type));
+        model.outputs.push_back(describe_value(declared, edge->facts.value_type()));
     }
 }
 
@@ -117,9 +121,9 @@ Model read(const StoredBytes& source, ExternalData external_data, const Logger& 
     require_supported_operators(file.model, functions, logger);
 
     Model model;
-    Scope scope(file.model.opset_import());
-    add_inputs_and_constants(file.model, decode_initializers(file, source.file, external_data), model, scope);
-    Importer(model.graph, functions, external_data).import_nodes(file.model.graph().node(), scope);
+    Scope scope(model.graph, file.model.opset_import());
+    add_inputs_and_constants(file.model, all_initializers(file, source.file, external_data), model, scope);
+    Importer(functions, external_data).import_nodes(file.model.graph().node(), scope);
     add_outputs(file.model.graph(), scope, model);
     return model;
 }

@@ -149,6 +149,17 @@ Tensor decode_sparse_tensor(const proto::SparseTensor& message, ExternalData& ex
     }
 }
 
+std::map<std::string, Tensor> decode_initializers(const proto::Graph& graph, ExternalData& external_data) {
+    std::map<std::string, Tensor> initializers;
+    for (const proto::Tensor& dense : graph.initializer()) {
+        initializers.insert_or_assign(dense.name(), decode_tensor(dense, external_data));
+    }
+    for (const proto::SparseTensor& sparse : graph.sparse_initializer()) {
+        initializers.insert_or_assign(sparse.values().name(), decode_sparse_tensor(sparse, external_data));
+    }
+    return initializers;
+}
+
 NamedValue read_tensor_file(const std::filesystem::path& path) {
     const MappedFile file(path);
     try {

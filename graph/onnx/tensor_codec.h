@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "graph/onnx/external_data.h"
@@ -21,5 +22,8 @@ Tensor decode_tensor(const proto::Tensor& message, ExternalData& external_data);
 NamedTensor decode_tensor(const StoredBytes& serialised, ExternalData& external_data);
 
 Tensor decode_sparse_tensor(const proto::SparseTensor& message, ExternalData& external_data);
+
+/// The dense and sparse initializers that were parsed with a graph.
+std::map<std::string, Tensor> decode_initializers(const proto::Graph& graph, ExternalData& external_data);
 
 }  // namespace sardonyx

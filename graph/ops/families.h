@@ -8,19 +8,12 @@
 
 namespace sardonyx {
 
-std::vector<Operator> elementwise_operators();
-std::vector<Operator> shape_operators();
-std::vector<Operator> reshaping_operators();
-std::vector<Operator> slicing_operators();
-std::vector<Operator> assembling_operators();
-std::vector<Operator> indexing_operators();
-std::vector<Operator> reduction_operators();
-std::vector<Operator> normalization_operators();
-std::vector<Operator> product_operators();
-std::vector<Operator> window_operators();
-
 inline bool is_number(ElementType type) {
     return is_float(type) || is_integer(type);
+}
+
+inline bool is_any_type(ElementType /*type*/) {
+    return true;
 }
 
 /// Elements that can be copied as plain bytes.

@@ -1,15 +1,13 @@
 #include <unordered_map>
 
-#include "graph/ops/families.h"
+#include "Operator.families.h"
 
 namespace sardonyx {
 namespace {
 
 std::unordered_map<std::string_view, Operator> collect_operators() {
     std::unordered_map<std::string_view, Operator> operators;
-    for (const auto family :
-         {elementwise_operators, shape_operators, reshaping_operators, slicing_operators, assembling_operators,
-          indexing_operators, reduction_operators, normalization_operators, product_operators, window_operators}) {
+    for (const auto family : kOperatorFamilies) {
         for (const Operator& op : family()) {
             operators.emplace(op.name, op);
         }

@@ -82,10 +82,6 @@ void infer_non_zero(Inference& call) {
     call.set_shape({static_cast<int64_t>(call.rank(0)), count ? Dim(count->front()) : Dim()});
 }
 
-bool any_type(ElementType /*type*/) {
-    return true;
-}
-
 }  // namespace
 
 std::vector<Operator> shape_operators() {
@@ -94,13 +90,13 @@ std::vector<Operator> shape_operators() {
     return {
         {.name = "Shape",
          .inputs = {kData},
-         .data_types = any_type,
+         .data_types = is_any_type,
          .result_type = kGivesInt64,
          .infer = infer_shape,
          .reads_only_shape = true},
         {.name = "Size",
          .inputs = {kData},
-         .data_types = any_type,
+         .data_types = is_any_type,
          .result_type = kGivesInt64,
          .infer = infer_size,
          .reads_only_shape = true},

@@ -185,7 +185,7 @@ std::vector<Operator> slicing_operators() {
          .data_types = is_movable,
          .infer = infer_split,
          .view = view_split,
-         .many_outputs = true,
+         .max_outputs = kAnyNumber,
          .keeps_axes = true},
         {.name = "Diagonal", .inputs = {kData}, .infer = infer_diagonal, .view = view_diagonal, .internal = true},
     };

@@ -86,6 +86,7 @@ public:
     }
 
 private:
+    friend struct TensorOwnership;
     struct Storage;
 
     explicit Tensor(std::shared_ptr<Storage> storage) noexcept;

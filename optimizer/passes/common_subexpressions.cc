@@ -50,6 +50,9 @@ bool merge_common_subexpressions(Graph& graph) {
     std::unordered_set<const Node*, HashComputation, SameComputation> computed;
     bool changed = false;
     for (Node* node : graph.snapshot()) {
+        if (node->op().random) {
+            continue;
+        }
         if (const auto [first, is_new] = computed.insert(node); !is_new) {
             replace_node(graph, *node, (*first)->outputs());
             changed = true;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "graph/inference.h"
+#include "graph/ops/control_flow.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 #include "sardonyx/error.h"
@@ -31,8 +32,9 @@ std::optional<double> total_bytes(const std::vector<Edge*>& edges) {
 /// The bytes that folding would add, or nothing if the node cannot be folded.
 std::optional<double> growth_of(const Node& node) {
     const auto is_known = [](const Edge* input) { return input == nullptr || input->is_constant(); };
-    const std::optional<double> result =
-        std::ranges::all_of(node.inputs(), is_known) ? total_bytes(node.outputs()) : std::nullopt;
+    const std::optional<double> result = node.op().can_run_early() && std::ranges::all_of(node.inputs(), is_known)
+                                             ? total_bytes(node.outputs())
+                                             : std::nullopt;
     if (!result) {
         return std::nullopt;
     }
@@ -53,6 +55,25 @@ std::optional<std::vector<Tensor>> try_to_evaluate(const Node& node, const Evalu
     }
 }
 
+/// Replaces an If whose condition is constant with the nodes of the branch that it takes.
+bool inline_taken_branch(Graph& graph, Node& node) {
+    const std::optional<double> condition = node.is("If") ? node.input(0)->facts.single_number() : std::nullopt;
+    if (!condition) {
+        return false;
+    }
+    const Graph& branch = node.attributes.graph(*condition != 0 ? "then_branch" : "else_branch");
+    for (size_t index = 0; index < node.outputs().size(); ++index) {
+        if (node.outputs()[index]->facts.value_type() != branch.outputs()[index]->facts.value_type()) {
+            return false;  // Only the other branch makes it optional.
+        }
+    }
+    const std::span<Edge* const> captures = std::span(node.inputs()).subspan(first_capture(node, *condition != 0));
+    std::vector<Edge*> results = Builder(graph, node).add_copy_of(branch, captures);
+    results.resize(node.outputs().size());
+    replace_node(graph, node, results);
+    return true;
+}
+
 }  // namespace
 
 bool fold_constants(Graph& graph, const Evaluator& evaluate) {
@@ -61,6 +82,10 @@ bool fold_constants(Graph& graph, const Evaluator& evaluate) {
     for (Node* node : graph.snapshot()) {
         // What was folded earlier in this sweep may have made the shapes clearer.
         refine_shapes(graph, *node);
+        if (inline_taken_branch(graph, *node)) {
+            changed = true;
+            continue;
+        }
         const std::optional<double> growth = growth_of(*node);
         if (!growth || *growth > std::min(kMaxGrowthOfNode, allowance)) {
             continue;

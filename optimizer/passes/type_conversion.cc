@@ -1,5 +1,6 @@
 // Wraps casts around the nodes that a provider computes in another type than their own.
 
+#include "graph/inference.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 
@@ -8,7 +9,7 @@ namespace sardonyx {
 bool convert_to_working_types(Graph& graph, const Target& target) {
     bool changed = false;
     for (Node* node : graph.snapshot()) {
-        const ElementType type = node->output()->facts.type;
+        const ElementType type = data_type_of(*node);
         const ElementType working_type = target.working_type(*node, type);
         if (working_type == type) {
             continue;
@@ -20,7 +21,12 @@ bool convert_to_working_types(Graph& graph, const Target& target) {
                 inputs[index] = builder.cast(inputs[index], working_type);
             }
         }
-        replace_node(graph, *node, {builder.cast(builder.add(node->op().name, inputs, node->attributes), type)});
+        std::vector<Edge*> outputs =
+            builder.add_node(node->op().name, inputs, node->attributes, node->outputs().size()).outputs();
+        for (size_t index = 0; index < outputs.size(); ++index) {
+            outputs[index] = builder.cast(outputs[index], node->outputs()[index]->facts.type);
+        }
+        replace_node(graph, *node, outputs);
         changed = true;
     }
     return changed;

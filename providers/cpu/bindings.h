@@ -14,15 +14,9 @@ struct Binding {
     std::string_view op;
     Kernel (*bind)(const Node&, WeightPacker*);
 
-    /// The type in which the kernel computes a result of the given one. Without this it takes every type.
+    /// The type in which the kernel computes data of the given one. Without this it takes every type.
     ElementType (*working_type)(ElementType) = nullptr;
 };
-
-std::vector<Binding> elementwise_bindings();
-std::vector<Binding> movement_bindings();
-std::vector<Binding> reduction_bindings();
-std::vector<Binding> normalization_bindings();
-std::vector<Binding> product_bindings();
 
 /// float32 for the types that it holds exactly, and otherwise float64.
 inline ElementType nearest_wide_float(ElementType type) {

@@ -1,14 +1,15 @@
 #include "providers/cpu/cpu_provider.h"
 
+#include "Binding.families.h"
 #include "core/fail.h"
+#include "graph/inference.h"
 #include "kernels/cpu/simd/vector_kernels.h"
 #include "providers/cpu/unary_functions.h"
 
 namespace sardonyx {
 
 CpuProvider::CpuProvider() {
-    for (const auto family : {cpu::elementwise_bindings, cpu::movement_bindings, cpu::reduction_bindings,
-                              cpu::normalization_bindings, cpu::product_bindings}) {
+    for (const auto family : cpu::kBindingFamilies) {
         for (const cpu::Binding& binding : family()) {
             bindings_.emplace(binding.op, binding);
         }
@@ -31,7 +32,7 @@ bool CpuProvider::has_epilogue(std::string_view activation) const {
 }
 
 std::optional<Layout> CpuProvider::fixed_layout(const Node& node, size_t rank) const {
-    if (node.op().reads_only_shape) {
+    if (node.op().reads_only_shape || node.op().eager) {
         return Layout();
     }
     const Access access = bind(node, nullptr).output;
@@ -43,7 +44,7 @@ std::optional<Layout> CpuProvider::fixed_layout(const Node& node, size_t rank) c
 
 Kernel CpuProvider::bind(const Node& node, WeightPacker* packer) const {
     const auto binding = bindings_.find(node.op().name);
-    const ElementType type = node.output()->facts.type;
+    const ElementType type = data_type_of(node);
     if (binding == bindings_.end() || working_type(node, type) != type) {
         fail(ErrorCode::kNotImplemented, "the CPU provider has no kernel for {} of {}", node.op().name,
              type_name(type));

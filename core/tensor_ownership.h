@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "sardonyx/tensor.h"
+
+namespace sardonyx {
+
+/// What the engine, but not its users, may ask of a tensor's handle.
+struct TensorOwnership {
+    /// The same for all copies of a handle, and never that of another. Compare it with `std::owner_less`.
+    static std::weak_ptr<const void> identity(const Tensor& tensor);
+
+    /// Whether this is the only handle to elements that the tensor owns.
+    static bool is_exclusive(const Tensor& tensor);
+};
+
+}  // namespace sardonyx

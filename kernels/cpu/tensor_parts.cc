@@ -1,0 +1,93 @@
+#include "kernels/cpu/tensor_parts.h"
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+
+#include "core/checked_arithmetic.h"
+#include "core/element_traits.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+/// Where a run of elements is in each of a tensor's rows.
+struct Run {
+    int64_t start;
+    int64_t row_length;
+};
+
+void copy_runs(int64_t rows, int64_t length, const Tensor& source, Run from, Tensor& destination, Run to) {
+    const size_t size = element_size(source.type());
+    if (size == 0) {
+        fail(ErrorCode::kNotImplemented, "tensors of {} cannot be cut or joined", type_name(source.type()));
+    }
+    for (int64_t row = 0; row < rows && length > 0; ++row) {
+        const int64_t read = row * from.row_length + from.start;
+        const int64_t written = row * to.row_length + to.start;
+        if (source.type() == ElementType::kString) {
+            std::copy_n(&source.values<std::string>()[read], length,
+                        &destination.mutable_values<std::string>()[written]);
+        } else {
+            std::memcpy(static_cast<std::byte*>(destination.mutable_data()) + written * size,
+                        static_cast<const std::byte*>(source.data()) + read * size, length * size);
+        }
+    }
+}
+
+Tensor cut(const Tensor& whole, size_t axis, int64_t start, int64_t count, const Shape& result_shape) {
+    const Shape shape(whole.shape());
+    const int64_t inner = element_count(shape.from(axis + 1));
+    Tensor part = Tensor::uninitialized(whole.type(), result_shape);
+    copy_runs(element_count(shape.slice(0, axis)), count * inner, whole, {start * inner, shape[axis] * inner}, part,
+              {0, count * inner});
+    return part;
+}
+
+}  // namespace
+
+Tensor cut_out(const Tensor& whole, size_t axis, int64_t start, int64_t count) {
+    Shape shape(whole.shape());
+    shape[axis] = count;
+    return cut(whole, axis, start, count, shape);
+}
+
+Tensor pick_out(const Tensor& whole, size_t axis, int64_t position) {
+    Shape shape(whole.shape());
+    shape.erase(axis);
+    return cut(whole, axis, position, 1, shape);
+}
+
+Tensor join(std::span<const Tensor> parts, int64_t axis, bool new_axis) {
+    const std::span<const int64_t> first = parts.front().shape();
+    const size_t joined = normalize_axis(axis, first.size() + (new_axis ? 1 : 0));
+    const auto shape_of = [&](const Tensor& part) {
+        Shape shape(part.shape());
+        if (new_axis) {
+            shape.insert(std::min(joined, shape.size()), 1);
+        }
+        return shape;
+    };
+
+    Shape total = shape_of(parts.front());
+    total[joined] = 0;
+    for (const Tensor& part : parts) {
+        const Shape shape = shape_of(part);
+        if (shape.size() != total.size() || shape.slice(0, joined) != total.slice(0, joined) ||
+            shape.from(joined + 1) != total.from(joined + 1)) {
+            fail(ErrorCode::kInvalidArgument, "shapes {} and {} cannot be joined", to_string(first),
+                 to_string(part.shape()));
+        }
+        total[joined] = checked_add(total[joined], shape[joined]);
+    }
+
+    Tensor result = Tensor::uninitialized(parts.front().type(), total);
+    Run place{0, element_count(total.from(joined))};
+    for (const Tensor& part : parts) {
+        const int64_t length = element_count(shape_of(part).from(joined));
+        copy_runs(element_count(total.slice(0, joined)), length, part, {0, length}, result, place);
+        place.start += length;
+    }
+    return result;
+}
+
+}  // namespace sardonyx::cpu

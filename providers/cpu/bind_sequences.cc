@@ -1,0 +1,137 @@
+// Sequences and optionals. They pass handles to tensors around, and copy elements only to cut or join.
+
+#include <numeric>
+
+#include "core/fail.h"
+#include "core/tensor_elements.h"
+#include "kernels/cpu/tensor_parts.h"
+#include "providers/cpu/bindings.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+using Inputs = std::span<const Value>;
+
+/// An index that may count from the end of `length` members, up to `last`.
+size_t position_in(const Value& index, int64_t length, int64_t last) {
+    const std::vector<int64_t> listed = to_integers(index.tensor());
+    require(listed.size() == 1, "the position must be a scalar");
+    require(listed[0] >= -length && listed[0] <= last, "position {} is out of range for a sequence of {}", listed[0],
+            length);
+    return static_cast<size_t>(listed[0] < 0 ? listed[0] + length : listed[0]);
+}
+
+std::vector<Value> members_of(const Value& sequence) {
+    return {sequence.elements().begin(), sequence.elements().end()};
+}
+
+Value construct(Inputs inputs, const Attributes& /*attributes*/) {
+    return Value::sequence({inputs.begin(), inputs.end()});
+}
+
+Value insert(Inputs inputs, const Attributes& /*attributes*/) {
+    std::vector<Value> members = members_of(inputs[0]);
+    const int64_t length = std::ssize(members);
+    members.insert(members.begin() + (is_given(inputs, 2) ? position_in(inputs[2], length, length) : length),
+                   inputs[1]);
+    return Value::sequence(std::move(members));
+}
+
+Value erase(Inputs inputs, const Attributes& /*attributes*/) {
+    std::vector<Value> members = members_of(inputs[0]);
+    const int64_t length = std::ssize(members);
+    require(length > 0, "the sequence is empty");
+    members.erase(members.begin() + (is_given(inputs, 1) ? position_in(inputs[1], length, length - 1) : length - 1));
+    return Value::sequence(std::move(members));
+}
+
+Value member_at(Inputs inputs, const Attributes& /*attributes*/) {
+    const Inputs members = inputs[0].elements();
+    return members[position_in(inputs[1], std::ssize(members), std::ssize(members) - 1)];
+}
+
+Value length_of(Inputs inputs, const Attributes& /*attributes*/) {
+    return tensor_from_integers(ElementType::kInt64, {}, Integers{std::ssize(inputs[0].elements())});
+}
+
+/// A scalar is the size of every part but the last, and a vector lists them all.
+Integers part_sizes(const Tensor& split, int64_t total) {
+    Integers sizes = to_integers(split);
+    if (split.shape().empty()) {
+        const int64_t size = sizes.front();
+        require(size > 0, "parts cannot have the size {}", size);
+        sizes.clear();
+        for (int64_t rest = total; rest > 0; rest -= sizes.back()) {
+            sizes.push_back(std::min(size, rest));
+        }
+    }
+    const bool are_in_range = std::ranges::all_of(sizes, [&](int64_t size) { return size >= 0 && size <= total; });
+    if (!are_in_range || std::reduce(sizes.begin(), sizes.end()) != total) {
+        fail(ErrorCode::kInvalidArgument, "the sizes {} do not add up to {}", to_string(sizes), total);
+    }
+    return sizes;
+}
+
+Value split(Inputs inputs, const Attributes& attributes) {
+    const Tensor& whole = inputs[0].tensor();
+    const size_t axis = normalize_axis(attributes.integer("axis", 0), whole.shape().size());
+    const int64_t total = whole.shape()[axis];
+    const bool keeps_axis = is_given(inputs, 1) || attributes.flag("keepdims", true);
+    const Integers sizes = is_given(inputs, 1) ? part_sizes(inputs[1].tensor(), total) : Integers(total, 1);
+    std::vector<Value> parts;
+    int64_t start = 0;
+    for (const int64_t size : sizes) {
+        parts.emplace_back(keeps_axis ? cut_out(whole, axis, start, size) : pick_out(whole, axis, start));
+        start += size;
+    }
+    return Value::sequence(std::move(parts));
+}
+
+Value concatenate(Inputs inputs, const Attributes& attributes) {
+    std::vector<Tensor> parts;
+    for (const Value& member : inputs[0].elements()) {
+        parts.push_back(member.tensor());
+    }
+    require(!parts.empty(), "the sequence is empty");
+    return join(parts, attributes.integer("axis"), attributes.flag("new_axis"));
+}
+
+Value wrap(Inputs inputs, const Attributes& /*attributes*/) {
+    return inputs.empty() ? Value() : inputs[0];
+}
+
+Value unwrap(Inputs inputs, const Attributes& /*attributes*/) {
+    require(is_given(inputs, 0), "the optional is empty");
+    return inputs[0];
+}
+
+Value has_element(Inputs inputs, const Attributes& /*attributes*/) {
+    return scalar_tensor(ElementType::kBool, is_given(inputs, 0) ? 1 : 0);
+}
+
+template <Value (*kFunction)(Inputs, const Attributes&)>
+Kernel bind_function(const Node& node, WeightPacker* /*packer*/) {
+    return {.compute = [attributes = node.attributes](Inputs inputs, ThreadPool&) {
+        return std::vector{kFunction(inputs, attributes)};
+    }};
+}
+
+}  // namespace
+
+std::vector<Binding> sequence_bindings() {
+    return {
+        {"SequenceEmpty", bind_function<construct>},
+        {"SequenceConstruct", bind_function<construct>},
+        {"SequenceInsert", bind_function<insert>},
+        {"SequenceErase", bind_function<erase>},
+        {"SequenceAt", bind_function<member_at>},
+        {"SequenceLength", bind_function<length_of>},
+        {"SplitToSequence", bind_function<split>},
+        {"ConcatFromSequence", bind_function<concatenate>},
+        {"Optional", bind_function<wrap>},
+        {"OptionalGetElement", bind_function<unwrap>},
+        {"OptionalHasElement", bind_function<has_element>},
+    };
+}
+
+}  // namespace sardonyx::cpu
