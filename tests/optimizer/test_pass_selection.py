@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 import sardonyx
-from tests.optimizer.layers import LAYERS, SIZE, batch_norm
+from tests.optimizer.layers import LAYERS, SIZE
 from tests.support import LEVELS, Graph, assert_outputs_match, element_type, open_session, reference_outputs
 
 
@@ -33,7 +33,7 @@ PASSES = {
     "shape_chains": Pass(
         "basic", "Shape", lambda g, x: x - g.Cast(g.Gather(g.Shape(x), 1), to=element_type("float32"))
     ),
-    "weight_scaling": Pass("basic", "Mul", lambda g, x: LAYERS["Conv"].apply(g, x) * 3.0),
+    "weight_scaling": Pass("basic", "Div", lambda g, x: LAYERS["Conv"].apply(g, x) / 3.0),
     "gelu_fusion": Pass("extended", "Erf", lambda g, x: x * (g.Erf(x / 2**0.5) + 1.0) * 0.5),
     "activation_fusion": Pass("extended", "Sigmoid", lambda g, x: x * g.Sigmoid(x)),
     "normalization_fusion": Pass("extended", "Sqrt", rms_norm),
@@ -70,8 +70,8 @@ def test_switching_a_pass_off_stops_it(name, optimize):
 @pytest.mark.parametrize("name", [name for name in PASSES if PASSES[name].level == "extended"])
 def test_switching_a_fusion_off_leaves_the_other_passes_on(name, optimize):
     left = set(optimize(model_for(*PASSES), "all", without=[name]))
-    # One Tanh stays when the two are merged.
-    assert left & {each.victim for each in PASSES.values()} == {PASSES[name].victim, "Tanh"}
+    # One Tanh stays when the two are merged, and the spelled-out forms divide too.
+    assert left & {each.victim for each in PASSES.values()} - {"Div"} == {PASSES[name].victim, "Tanh"}
 
 
 @pytest.mark.parametrize("name", PASS_NAMES)
