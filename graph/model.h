@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -7,6 +8,8 @@
 #include "sardonyx/session.h"
 
 namespace sardonyx {
+
+using NamedTensors = std::map<std::string, Tensor>;
 
 struct ModelInput {
     ValueInfo info;
@@ -19,6 +22,7 @@ struct Model {
     Graph graph;
     std::vector<ModelInput> inputs;
     std::vector<ValueInfo> outputs;
+    std::vector<ValueInfo> initializers;
 };
 
 }  // namespace sardonyx

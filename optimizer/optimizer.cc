@@ -11,18 +11,18 @@ namespace {
 
 struct Simplification {
     std::string_view name;
-    bool (*run)(Graph&, const Evaluator&);
+    bool (*run)(Graph&, const Evaluator&, Tally&);
 };
 
 struct Specialization {
     std::string_view name;
     OptimizationLevel level;
-    void (*run)(Graph&, const Target&);
+    void (*run)(Graph&, const Target&, Tally&);
 };
 
-template <bool (*kPass)(Graph&)>
-bool without_evaluator(Graph& graph, const Evaluator& /*evaluate*/) {
-    return kPass(graph);
+template <bool (*kPass)(Graph&, Tally&)>
+bool without_evaluator(Graph& graph, const Evaluator& /*evaluate*/, Tally& tally) {
+    return kPass(graph, tally);
 }
 
 constexpr std::array kSimplifications{
@@ -69,33 +69,34 @@ std::vector<std::string_view> pass_names() {
     return names;
 }
 
-void simplify(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate) {
+void simplify(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate, Tally& tally) {
     bool changed = options.level >= OptimizationLevel::kBasic;
     for (int round = 0; changed && round < kMaxRounds; ++round) {
         changed = false;
         for (const Simplification& pass : kSimplifications) {
             if (!options.disabled_passes.contains(pass.name)) {
-                changed |= pass.run(graph, evaluate);
+                changed |= pass.run(graph, evaluate, tally);
             }
         }
     }
     for (Graph* subgraph : subgraphs_of(graph)) {
-        simplify(*subgraph, options, evaluate);
+        simplify(*subgraph, options, evaluate, tally);
     }
     verify(graph);
 }
 
-void specialize(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate, const Target& target) {
+void specialize(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate, const Target& target,
+                Tally& tally) {
     if (convert_to_working_types(graph, target)) {
-        simplify(graph, options, evaluate);
+        simplify(graph, options, evaluate, tally);
     }
     for (const Specialization& pass : kSpecializations) {
         if (options.level >= pass.level && !options.disabled_passes.contains(pass.name)) {
-            pass.run(graph, target);
+            pass.run(graph, target, tally);
         }
     }
     for (Graph* subgraph : subgraphs_of(graph)) {
-        specialize(*subgraph, options, evaluate, target);
+        specialize(*subgraph, options, evaluate, target, tally);
     }
     verify(graph);
 }

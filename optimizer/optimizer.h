@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "optimizer/tally.h"
 #include "optimizer/target.h"
 #include "sardonyx/session_options.h"
 
@@ -23,9 +24,10 @@ struct OptimizerOptions {
 std::vector<std::string_view> pass_names();
 
 /// The `basic` rewrites, which suit every provider.
-void simplify(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate);
+void simplify(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate, Tally& tally);
 
 /// Fits a graph to one provider: its working types at every level, then its fusions and layouts.
-void specialize(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate, const Target& target);
+void specialize(Graph& graph, const OptimizerOptions& options, const Evaluator& evaluate, const Target& target,
+                Tally& tally);
 
 }  // namespace sardonyx

@@ -40,7 +40,10 @@ void replace_node(Graph& graph, Node& node, const std::vector<Edge*>& replacemen
     graph.erase_if_dead(node);
 }
 
-bool rewrite(Graph& graph, const std::vector<Rule>& rules) {
+bool rewrite(Graph& graph, const std::vector<NamedRule>& rules, Tally& tally) {
+    for (const NamedRule& named : rules) {
+        tally.try_emplace(named.name);
+    }
     // The next node is at the back. A rewritten node's readers come later, so they see the result.
     std::vector<Node*> work = graph.snapshot();
     std::ranges::reverse(work);
@@ -48,8 +51,15 @@ bool rewrite(Graph& graph, const std::vector<Rule>& rules) {
     while (!work.empty()) {
         Node& node = *work.back();
         work.pop_back();
-        if (!node.is_erased() && node.outputs().size() == 1 && !node.output()->is_dead()) {
-            changed |= std::ranges::any_of(rules, [&](const Rule& rule) { return try_rule(graph, node, rule, work); });
+        if (node.is_erased() || node.outputs().size() != 1 || node.output()->is_dead()) {
+            continue;
+        }
+        for (const auto& [name, rule] : rules) {
+            if (try_rule(graph, node, rule, work)) {
+                ++tally[name];
+                changed = true;
+                break;
+            }
         }
     }
     return changed;

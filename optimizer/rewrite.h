@@ -5,6 +5,7 @@
 
 #include "graph/builder.h"
 #include "optimizer/pattern.h"
+#include "optimizer/tally.h"
 
 namespace sardonyx {
 
@@ -23,8 +24,13 @@ struct Rule {
     bool allows_shared_values = false;
 };
 
+struct NamedRule {
+    std::string_view name;
+    Rule rule;
+};
+
 /// Applies rules in running order, and again to the nodes that they make. Returns whether any applied.
-bool rewrite(Graph& graph, const std::vector<Rule>& rules);
+bool rewrite(Graph& graph, const std::vector<NamedRule>& rules, Tally& tally);
 
 /// Replaces a node's outputs, after a check that type and shape agree, and erases what is no longer needed.
 void replace_node(Graph& graph, Node& node, const std::vector<Edge*>& replacements);

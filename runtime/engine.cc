@@ -1,5 +1,7 @@
 #include "runtime/engine.h"
 
+#include <fmt/ranges.h>
+
 #include "allocators/arena.h"
 #include "allocators/plain_allocator.h"
 #include "core/cpu_features.h"
@@ -44,7 +46,7 @@ void make_exclusive(Value& value) {
 }  // namespace
 
 Engine::Engine(Model model, const Settings& settings, const Logger& logger)
-    : interface_(std::move(model.inputs), std::move(model.outputs)),
+    : interface_(std::move(model.inputs), std::move(model.outputs), std::move(model.initializers)),
       memory_pattern_(settings.memory_pattern),
       pool_(settings.intra_op_threads > 0 ? settings.intra_op_threads : available_cores()),
       allocator_(make_allocator(settings)),
@@ -53,9 +55,11 @@ Engine::Engine(Model model, const Settings& settings, const Logger& logger)
 Program Engine::compile(Graph graph, const OptimizerOptions& options, const Logger& logger) {
     const CpuProvider provider;
     const Evaluator evaluator = [&](const Node& node) { return evaluate(node, provider, pool_); };
-    simplify(graph, options, evaluator);
-    specialize(graph, options, evaluator, provider);
+    Tally tally;
+    simplify(graph, options, evaluator, tally);
+    specialize(graph, options, evaluator, provider, tally);
     if (logger.wants(LogLevel::kVerbose)) {
+        logger.write(LogLevel::kVerbose, fmt::format("rewrites: {}", tally));
         logger.write(LogLevel::kVerbose, "the optimised graph:\n" + to_string(graph));
     }
     const ThreadPool::StayAwake awake(pool_);

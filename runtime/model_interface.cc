@@ -50,8 +50,9 @@ void check_value(const ModelInput& input, const Value& value) {
 
 }  // namespace
 
-ModelInterface::ModelInterface(std::vector<ModelInput> inputs, std::vector<ValueInfo> outputs)
-    : inputs_(std::move(inputs)), outputs_(std::move(outputs)) {
+ModelInterface::ModelInterface(std::vector<ModelInput> inputs, std::vector<ValueInfo> outputs,
+                               std::vector<ValueInfo> initializers)
+    : inputs_(std::move(inputs)), outputs_(std::move(outputs)), initializers_(std::move(initializers)) {
     for (ModelInput& input : inputs_) {
         input_indices_.emplace(input.info.name, input_indices_.size());
         (input.default_value ? defaulted_inputs_ : required_inputs_).push_back(input.info);

@@ -15,7 +15,7 @@ public:
                                              const Environment& environment) {
         const Logger logger(settings.log_level.value_or(environment.log_level()));
         try {
-            return std::make_shared<const State>(read_checked(source, logger), settings, logger);
+            return std::make_shared<const State>(read_checked(source, logger, settings), settings, logger);
         } catch (...) {
             rethrow_with_context("cannot load " + name);
         }
@@ -24,9 +24,9 @@ public:
 private:
     /// What would be a bad argument in a run is a bad model at load.
     template <typename Source>
-    static Model read_checked(const Source& source, const Logger& logger) {
+    static Model read_checked(const Source& source, const Logger& logger, const Settings& settings) {
         try {
-            return read_model(source, logger);
+            return read_model(source, logger, settings.initializers);
         } catch (const Error& error) {
             throw Error(error.code() == ErrorCode::kInvalidArgument ? ErrorCode::kInvalidModel : error.code(),
                         error.what());
@@ -46,6 +46,10 @@ const std::vector<ValueInfo>& Session::inputs() const noexcept {
 
 const std::vector<ValueInfo>& Session::overridable_initializers() const noexcept {
     return state_->interface().defaulted_inputs();
+}
+
+const std::vector<ValueInfo>& Session::initializers() const noexcept {
+    return state_->interface().initializers();
 }
 
 const std::vector<ValueInfo>& Session::outputs() const noexcept {

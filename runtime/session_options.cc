@@ -56,6 +56,11 @@ SessionOptions& SessionOptions::set_memory_pattern(bool enabled) {
     return *this;
 }
 
+SessionOptions& SessionOptions::add_initializer(std::string_view name, const Tensor& tensor) {
+    require(state_->initializers.emplace(name, tensor).second, "initializer '{}' is added twice", name);
+    return *this;
+}
+
 SessionOptions& SessionOptions::set_log_level(LogLevel level) {
     state_->log_level = level;
     return *this;

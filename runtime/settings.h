@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "graph/model.h"
 #include "optimizer/optimizer.h"
 #include "sardonyx/session_options.h"
 
@@ -10,6 +11,7 @@ namespace sardonyx {
 /// What a `SessionOptions` holds.
 struct Settings {
     OptimizerOptions optimizer;
+    NamedTensors initializers;
     int intra_op_threads = 0;
     bool memory_arena = true;
     bool memory_pattern = true;

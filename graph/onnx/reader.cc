@@ -1,6 +1,6 @@
 #include "graph/onnx/reader.h"
 
-#include <map>
+#include <algorithm>
 
 #include "core/element_traits.h"
 #include "core/fail.h"
@@ -77,18 +77,53 @@ Facts facts_of_input(const ModelInput& input) {
     return facts;
 }
 
-std::map<std::string, Tensor> all_initializers(const ParsedFile& file, const std::shared_ptr<const MappedFile>& mapping,
-                                               ExternalData& external_data) {
-    std::map<std::string, Tensor> initializers = decode_initializers(file.model.graph(), external_data);
-    for (const Bytes serialised : file.initializers) {
-        const NamedTensor decoded = decode_tensor(StoredBytes{serialised, mapping}, external_data);
-        initializers.insert_or_assign(decoded.name, decoded.tensor);
+ValueInfo describe_initializer(const std::string& name, const Tensor& tensor) {
+    ValueInfo info{
+        .name = name, .type = describe_type(tensor), .element_type = tensor.type(), .shape = std::vector<Dimension>()};
+    for (const int64_t size : tensor.shape()) {
+        info.shape->push_back({size});
     }
+    return info;
+}
+
+/// The tensor that the caller supplied for an initializer, if any.
+std::optional<NamedTensor> find_supplied(Bytes serialised, const NamedTensors& supplied) {
+    proto::Tensor declared;
+    parse_except(serialised, proto::Tensor::kRawDataFieldNumber, declared);
+    const auto found = supplied.find(declared.name());
+    if (found == supplied.end()) {
+        return std::nullopt;
+    }
+    const auto& [name, tensor] = *found;
+    const ElementType type = element_type_from_number(declared.data_type());
+    if (tensor.type() != type || !std::ranges::equal(tensor.shape(), declared.dims())) {
+        fail(ErrorCode::kInvalidArgument, "initializer '{}' is {}{}, but {} was supplied", name, type_name(type),
+             to_string(Integers(declared.dims().begin(), declared.dims().end())), to_string(Facts::of(tensor)));
+    }
+    return NamedTensor{name, tensor};
+}
+
+NamedTensors all_initializers(const ParsedFile& file, const std::shared_ptr<const MappedFile>& mapping,
+                              ExternalData& external_data, const NamedTensors& supplied) {
+    NamedTensors initializers = decode_initializers(file.model.graph(), external_data);
+    size_t replaced = 0;
+    for (const Bytes serialised : file.initializers) {
+        const std::optional<NamedTensor> given = supplied.empty() ? std::nullopt : find_supplied(serialised, supplied);
+        const NamedTensor chosen = given ? *given : decode_tensor(StoredBytes{serialised, mapping}, external_data);
+        initializers.insert_or_assign(chosen.name, chosen.tensor);
+        replaced += given ? 1 : 0;
+    }
+    for (const auto& [name, tensor] : supplied) {
+        require(initializers.contains(name), "a tensor was supplied for '{}', but there is no such initializer", name);
+    }
+    require(replaced >= supplied.size(), "a sparse initializer cannot be supplied");
     return initializers;
 }
 
-void add_inputs_and_constants(const proto::Model& file, std::map<std::string, Tensor> initializers, Model& model,
-                              Scope& scope) {
+void add_inputs_and_constants(const proto::Model& file, NamedTensors initializers, Model& model, Scope& scope) {
+    for (const auto& [name, tensor] : initializers) {
+        model.initializers.push_back(describe_initializer(name, tensor));
+    }
     for (const proto::ValueInfo& declared : file.graph().input()) {
         const auto initializer = initializers.find(declared.name());
         if (initializer != initializers.end() && file.ir_version() < kFirstIrWithDefaults) {
@@ -115,14 +150,14 @@ void add_outputs(const proto::Graph& graph, Scope& scope, Model& model) {
     }
 }
 
-Model read(const StoredBytes& source, ExternalData external_data, const Logger& logger) {
+Model read(const StoredBytes& source, ExternalData external_data, const Logger& logger, const NamedTensors& supplied) {
     const ParsedFile file = parse(source.bytes);
     const LocalFunctions functions(file.model);
     require_supported_operators(file.model, functions, logger);
 
     Model model;
     Scope scope(model.graph, file.model.opset_import());
-    add_inputs_and_constants(file.model, all_initializers(file, source.file, external_data), model, scope);
+    add_inputs_and_constants(file.model, all_initializers(file, source.file, external_data, supplied), model, scope);
     Importer(functions, external_data).import_nodes(file.model.graph().node(), scope);
     add_outputs(file.model.graph(), scope, model);
     return model;
@@ -130,13 +165,13 @@ Model read(const StoredBytes& source, ExternalData external_data, const Logger& 
 
 }  // namespace
 
-Model read_model(const std::filesystem::path& path, const Logger& logger) {
+Model read_model(const std::filesystem::path& path, const Logger& logger, const NamedTensors& supplied) {
     const auto file = std::make_shared<const MappedFile>(path);
-    return read({file->bytes(), file}, ExternalData(path), logger);
+    return read({file->bytes(), file}, ExternalData(path), logger, supplied);
 }
 
-Model read_model(std::span<const std::byte> bytes, const Logger& logger) {
-    return read({bytes}, ExternalData(std::nullopt), logger);
+Model read_model(std::span<const std::byte> bytes, const Logger& logger, const NamedTensors& supplied) {
+    return read({bytes}, ExternalData(std::nullopt), logger, supplied);
 }
 
 }  // namespace sardonyx

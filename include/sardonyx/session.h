@@ -52,6 +52,9 @@ public:
     /// The inputs that have a default in the model, which a run may replace.
     [[nodiscard]] const std::vector<ValueInfo>& overridable_initializers() const noexcept;
 
+    /// Every initializer of the main graph as the file declares it, by name. Optimising may have merged or removed it.
+    [[nodiscard]] const std::vector<ValueInfo>& initializers() const noexcept;
+
     [[nodiscard]] const std::vector<ValueInfo>& outputs() const noexcept;
 
     /// Returns the named outputs in the order given, or all of them in the model's order. Inputs are read in place

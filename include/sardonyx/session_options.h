@@ -6,6 +6,7 @@
 
 #include "sardonyx/environment.h"
 #include "sardonyx/export.h"
+#include "sardonyx/tensor.h"
 
 namespace sardonyx {
 
@@ -39,6 +40,10 @@ public:
 
     /// Whether a run takes its working memory as one planned block, not buffer by buffer. On by default.
     SessionOptions& set_memory_pattern(bool enabled);
+
+    /// Gives the elements of one of the model's initializers, in place of those in the file, which are then not read.
+    /// Type and shape must be as the file declares. The session makes its own copy as it loads.
+    SessionOptions& add_initializer(std::string_view name, const Tensor& tensor);
 
     /// The default is the environment's level.
     SessionOptions& set_log_level(LogLevel level);

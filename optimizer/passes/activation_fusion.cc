@@ -28,7 +28,7 @@ bool gates_like_hard_swish(const Match& match) {
 
 }  // namespace
 
-void fuse_gelu(Graph& graph, const Target& target) {
+void fuse_gelu(Graph& graph, const Target& target, Tally& tally) {
     const Pattern x = any("x");
     const Pattern erf = op("Erf", {either({x / number(std::numbers::sqrt2), x * number(1 / std::numbers::sqrt2)})});
 
@@ -37,26 +37,29 @@ void fuse_gelu(Graph& graph, const Target& target) {
     const Pattern cubic = either({root_of_two_over_pi * (x + number(0.044715) * cube),
                                   product_of(root_of_two_over_pi, x, number(1) + product_of(number(0.044715), x, x))});
 
-    rewrite(graph, {
-                       activation(target, "Gelu", product_of(x, number(0.5), erf + number(1))),
-                       activation(target, "Gelu", product_of(x, number(0.5), op("Tanh", {cubic}) + number(1)),
-                                  {{"approximate", "tanh"}}),
-                   });
+    const std::vector<NamedRule> rules{
+        {"erf_gelu", activation(target, "Gelu", product_of(x, number(0.5), erf + number(1)))},
+        {"tanh_gelu", activation(target, "Gelu", product_of(x, number(0.5), op("Tanh", {cubic}) + number(1)),
+                                 {{"approximate", "tanh"}})},
+    };
+    rewrite(graph, rules, tally);
 }
 
-void fuse_activations(Graph& graph, const Target& target) {
+void fuse_activations(Graph& graph, const Target& target, Tally& tally) {
     const Pattern x = any("x");
     const Pattern clipped = op("Clip", {x + number(3), number(0), number(6)});
     const Rule swish{
         x * op("Sigmoid", {either({x * scalar("alpha"), x})}), nullptr, [](const Match& match, Builder& builder) {
             return builder.add("Swish", {match["x"]}, {{"alpha", static_cast<float>(match.number("alpha", 1))}});
         }};
-    rewrite(graph,
-            {
-                fusion(target, "Swish", swish),
-                activation(target, "HardSwish", x * op("HardSigmoid", {x}).as("gate"), {}, gates_like_hard_swish),
-                activation(target, "HardSwish", either({(x * clipped) / number(6), x * (clipped / number(6))})),
-            });
+    const std::vector<NamedRule> rules{
+        {"swish", fusion(target, "Swish", swish)},
+        {"gated_hard_swish",
+         activation(target, "HardSwish", x * op("HardSigmoid", {x}).as("gate"), {}, gates_like_hard_swish)},
+        {"clipped_hard_swish",
+         activation(target, "HardSwish", either({(x * clipped) / number(6), x * (clipped / number(6))}))},
+    };
+    rewrite(graph, rules, tally);
 }
 
 }  // namespace sardonyx

@@ -65,8 +65,13 @@ Rule scaled_input(size_t index) {
 
 }  // namespace
 
-void fuse_attention(Graph& graph, const Target& target) {
-    rewrite(graph, {fusion(target, kAttention, attention_core()), scaled_input(0), scaled_input(1)});
+void fuse_attention(Graph& graph, const Target& target, Tally& tally) {
+    const std::vector<NamedRule> rules{
+        {"attention", fusion(target, kAttention, attention_core())},
+        {"query_scale", scaled_input(0)},
+        {"key_scale", scaled_input(1)},
+    };
+    rewrite(graph, rules, tally);
 }
 
 }  // namespace sardonyx

@@ -45,9 +45,10 @@ struct SameComputation {
 
 }  // namespace
 
-bool merge_common_subexpressions(Graph& graph) {
+bool merge_common_subexpressions(Graph& graph, Tally& tally) {
     merge_small_constants(graph);
     std::unordered_set<const Node*, HashComputation, SameComputation> computed;
+    int& merged = tally["repeated_node"];
     bool changed = false;
     for (Node* node : graph.snapshot()) {
         if (node->op().random) {
@@ -55,6 +56,7 @@ bool merge_common_subexpressions(Graph& graph) {
         }
         if (const auto [first, is_new] = computed.insert(node); !is_new) {
             replace_node(graph, *node, (*first)->outputs());
+            ++merged;
             changed = true;
         }
     }

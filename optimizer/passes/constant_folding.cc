@@ -76,14 +76,16 @@ bool inline_taken_branch(Graph& graph, Node& node) {
 
 }  // namespace
 
-bool fold_constants(Graph& graph, const Evaluator& evaluate) {
-    bool changed = false;
+bool fold_constants(Graph& graph, const Evaluator& evaluate, Tally& tally) {
+    int& folded = tally["constant_node"];
+    int& inlined = tally["constant_if"];
+    const int before = folded + inlined;
     double allowance = kMaxGrowthOfSweep;
     for (Node* node : graph.snapshot()) {
         // What was folded earlier in this sweep may have made the shapes clearer.
         refine_shapes(graph, *node);
         if (inline_taken_branch(graph, *node)) {
-            changed = true;
+            ++inlined;
             continue;
         }
         const std::optional<double> growth = growth_of(*node);
@@ -97,10 +99,10 @@ bool fold_constants(Graph& graph, const Evaluator& evaluate) {
                 constants.push_back(graph.add_constant(result));
             }
             replace_node(graph, *node, constants);
-            changed = true;
+            ++folded;
         }
     }
-    return changed;
+    return folded + inlined > before;
 }
 
 }  // namespace sardonyx

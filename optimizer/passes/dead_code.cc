@@ -2,12 +2,13 @@
 
 namespace sardonyx {
 
-bool remove_dead_code(Graph& graph) {
-    bool changed = false;
+bool remove_dead_code(Graph& graph, Tally& tally) {
+    const size_t count = graph.nodes().size();
     for (Node* node : graph.snapshot()) {
-        changed |= graph.erase_if_dead(*node);
+        graph.erase_if_dead(*node);
     }
-    return changed;
+    tally["dead_node"] += static_cast<int>(count - graph.nodes().size());
+    return graph.nodes().size() < count;
 }
 
 }  // namespace sardonyx

@@ -89,14 +89,15 @@ Rule activation(const ProductKind& kind, const Target& target) {
 
 }  // namespace
 
-void fuse_epilogues(Graph& graph, const Target& target) {
-    rewrite(graph, {
-                       fusion(target, kMatMul.fused, matmul_bias()),
-                       fusion(target, kMatMul.fused, residual(kMatMul)),
-                       fusion(target, kMatMul.fused, activation(kMatMul, target)),
-                       fusion(target, kConv.fused, residual(kConv)),
-                       fusion(target, kConv.fused, activation(kConv, target)),
-                   });
+void fuse_epilogues(Graph& graph, const Target& target, Tally& tally) {
+    const std::vector<NamedRule> rules{
+        {"matmul_bias", fusion(target, kMatMul.fused, matmul_bias())},
+        {"matmul_residual", fusion(target, kMatMul.fused, residual(kMatMul))},
+        {"matmul_activation", fusion(target, kMatMul.fused, activation(kMatMul, target))},
+        {"conv_residual", fusion(target, kConv.fused, residual(kConv))},
+        {"conv_activation", fusion(target, kConv.fused, activation(kConv, target))},
+    };
+    rewrite(graph, rules, tally);
 }
 
 }  // namespace sardonyx

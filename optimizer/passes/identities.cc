@@ -123,21 +123,22 @@ Rule transpose_between_reshapes() {
 
 }  // namespace
 
-bool remove_identities(Graph& graph) {
+bool remove_identities(Graph& graph, Tally& tally) {
     const Pattern reshaping = either({op("Reshape"), op("Flatten"), op("Squeeze"), op("Expand"), op("Tile")});
-    return rewrite(graph, {
-                              bypass(op("Identity")),
-                              bypass(op("Cast"), keeps_type),
-                              bypass(reshaping, keeps_shape),
-                              bypass(op("Concat", {any("x")}), keeps_shape),
-                              bypass(op("Slice"), slices_nothing_off),
-                              bypass(op("Pad"), pads_nothing),
-                              bypass(op("Transpose"), keeps_axis_order),
-                              multiplication_by_one(),
-                              transpose_of_transpose(),
-                              transpose_between_reshapes(),
-                              reshape_of_reshape(),
-                          });
+    const std::vector<NamedRule> rules{
+        {"identity", bypass(op("Identity"))},
+        {"same_type_cast", bypass(op("Cast"), keeps_type)},
+        {"same_shape", bypass(reshaping, keeps_shape)},
+        {"single_concat", bypass(op("Concat", {any("x")}), keeps_shape)},
+        {"whole_slice", bypass(op("Slice"), slices_nothing_off)},
+        {"empty_pad", bypass(op("Pad"), pads_nothing)},
+        {"same_order_transpose", bypass(op("Transpose"), keeps_axis_order)},
+        {"times_one", multiplication_by_one()},
+        {"transpose_of_transpose", transpose_of_transpose()},
+        {"transpose_between_reshapes", transpose_between_reshapes()},
+        {"reshape_of_reshape", reshape_of_reshape()},
+    };
+    return rewrite(graph, rules, tally);
 }
 
 }  // namespace sardonyx

@@ -60,7 +60,7 @@ Layout choose_layout(const Node& node, const Edge& output, size_t rank, const Ta
 
 }  // namespace
 
-void propagate_layouts(Graph& graph, const Target& target) {
+void propagate_layouts(Graph& graph, const Target& target, Tally& /*tally*/) {
     for (const Node& node : graph.nodes()) {
         for (Edge* output : node.outputs()) {
             if (const std::optional<size_t> rank = output->facts.rank()) {

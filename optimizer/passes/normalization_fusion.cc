@@ -85,16 +85,17 @@ Rule absorb(const Pattern& pattern, size_t index) {
 
 }  // namespace
 
-void fuse_normalizations(Graph& graph, const Target& target) {
+void fuse_normalizations(Graph& graph, const Target& target, Tally& tally) {
     const Pattern x = any("x");
     const Pattern centered = (x - op("ReduceMean", {x, constant("mean axes")}).as("mean")).as("centered");
     const Pattern layer_norm = op("LayerNormalization");
-    rewrite(graph, {
-                       bare_normalization(target, "LayerNormalization", centered),
-                       bare_normalization(target, "RMSNormalization", x),
-                       absorb(either({layer_norm, op("RMSNormalization")}).as("norm") * any("operand"), kGainInput),
-                       absorb(layer_norm.as("norm") + any("operand"), kShiftInput),
-                   });
+    const std::vector<NamedRule> rules{
+        {"layer_norm", bare_normalization(target, "LayerNormalization", centered)},
+        {"rms_norm", bare_normalization(target, "RMSNormalization", x)},
+        {"norm_gain", absorb(either({layer_norm, op("RMSNormalization")}).as("norm") * any("operand"), kGainInput)},
+        {"norm_shift", absorb(layer_norm.as("norm") + any("operand"), kShiftInput)},
+    };
+    rewrite(graph, rules, tally);
 }
 
 }  // namespace sardonyx

@@ -38,29 +38,24 @@ std::optional<Integers> constant_sizes(const Node& reshape) {
     return !adds_free_size || is_safe ? std::optional(sizes) : std::nullopt;
 }
 
-Edge* shortened(Graph& graph, Node& node) {
-    if (const std::optional<Tensor> elements = node.output()->facts.tensor_from_elements()) {
-        return graph.add_constant(*elements);
-    }
-    if (const std::optional<Integers> sizes = node.is("Reshape") ? constant_sizes(node) : std::nullopt) {
-        Builder builder(graph, node);
-        return builder.add("Reshape", {node.input(0), builder.integers(*sizes)});
-    }
-    return nullptr;
-}
-
 }  // namespace
 
-bool shorten_shape_chains(Graph& graph) {
-    bool changed = false;
+bool shorten_shape_chains(Graph& graph, Tally& tally) {
+    int& known_elements = tally["known_sizes"];
+    int& known_targets = tally["known_reshape"];
+    const int before = known_elements + known_targets;
     for (Node* node : graph.snapshot()) {
         refine_shapes(graph, *node);
-        if (Edge* replacement = shortened(graph, *node)) {
-            replace_node(graph, *node, {replacement});
-            changed = true;
+        Builder builder(graph, *node);
+        if (const std::optional<Tensor> elements = node->output()->facts.tensor_from_elements()) {
+            replace_node(graph, *node, {builder.constant(*elements)});
+            ++known_elements;
+        } else if (const std::optional<Integers> sizes = node->is("Reshape") ? constant_sizes(*node) : std::nullopt) {
+            replace_node(graph, *node, {builder.add("Reshape", {node->input(0), builder.integers(*sizes)})});
+            ++known_targets;
         }
     }
-    return changed;
+    return known_elements + known_targets > before;
 }
 
 }  // namespace sardonyx

@@ -144,8 +144,14 @@ Rule shift_after_matmul_bias() {
 
 }  // namespace
 
-bool fold_scales_into_weights(Graph& graph) {
-    return rewrite(graph, {scale_after_conv(), shift_after_conv(), scale_after_matmul(), shift_after_matmul_bias()});
+bool fold_scales_into_weights(Graph& graph, Tally& tally) {
+    const std::vector<NamedRule> rules{
+        {"conv_scale", scale_after_conv()},
+        {"conv_shift", shift_after_conv()},
+        {"matmul_scale", scale_after_matmul()},
+        {"matmul_shift", shift_after_matmul_bias()},
+    };
+    return rewrite(graph, rules, tally);
 }
 
 }  // namespace sardonyx

@@ -8,6 +8,18 @@
 namespace sardonyx {
 namespace {
 
+bool apply(Graph& graph, const std::vector<Rule>& rules) {
+    std::vector<NamedRule> named;
+    named.reserve(rules.size());
+    for (const Rule& rule : rules) {
+        named.push_back({"rule", rule});
+    }
+    Tally tally;
+    const bool changed = rewrite(graph, named, tally);
+    EXPECT_EQ(changed, tally["rule"] > 0);
+    return changed;
+}
+
 using testing::ElementsAre;
 
 std::optional<Match> first_match(const Pattern& pattern, const Edge* root) {
@@ -87,23 +99,23 @@ public:
 };
 
 TEST_F(Rewriting, ReplacesAMatchAndErasesIt) {
-    EXPECT_TRUE(rewrite(graph, {swish}));
+    EXPECT_TRUE(apply(graph, {swish}));
     EXPECT_THAT(operators(), ElementsAre("Swish"));
     EXPECT_THAT(graph.outputs()[0]->producer()->inputs(), ElementsAre(x));
-    EXPECT_FALSE(rewrite(graph, {swish}));
+    EXPECT_FALSE(apply(graph, {swish}));
 }
 
 TEST_F(Rewriting, RefusesAnInnerValueWithAnotherReaderUnlessAllowed) {
     graph.add_output(builder.add("Neg", {gate}));
-    EXPECT_FALSE(rewrite(graph, {swish}));
+    EXPECT_FALSE(apply(graph, {swish}));
     swish.allows_shared_values = true;
-    EXPECT_TRUE(rewrite(graph, {swish}));
+    EXPECT_TRUE(apply(graph, {swish}));
     EXPECT_THAT(operators(), ElementsAre("Sigmoid", "Swish", "Neg"));
 }
 
 TEST_F(Rewriting, RefusesAnInnerValueThatIsAGraphOutput) {
     graph.add_output(gate);
-    EXPECT_FALSE(rewrite(graph, {swish}));
+    EXPECT_FALSE(apply(graph, {swish}));
     EXPECT_THAT(operators(), ElementsAre("Sigmoid", "Mul"));
 }
 
@@ -114,7 +126,7 @@ TEST_F(Rewriting, OffersTheConditionEachWayOfMatching) {
         offered.push_back(match["x"]);
         return false;
     };
-    EXPECT_FALSE(rewrite(graph, {rule}));
+    EXPECT_FALSE(apply(graph, {rule}));
     EXPECT_THAT(offered, ElementsAre(gate, x));
 }
 
@@ -122,13 +134,13 @@ TEST_F(Rewriting, RewritesNewNodesAndThenTheirReaders) {
     graph.add_output(builder.add("Neg", {graph.outputs()[0]}));
     Rule reader = rule_to("Exp", op("Neg", {op("Relu", {any("x")})}));
     reader.allows_shared_values = true;
-    EXPECT_TRUE(rewrite(graph, {reader, rule_to("Relu", op("Swish", {any("x")})), swish}));
+    EXPECT_TRUE(apply(graph, {reader, rule_to("Relu", op("Swish", {any("x")})), swish}));
     EXPECT_THAT(operators(), ElementsAre("Relu", "Exp"));
 }
 
 TEST_F(Rewriting, StopsAReplacementOfAnotherShapeOrType) {
     for (const std::string_view name : {"Transpose", "IsNaN"}) {
-        EXPECT_THAT([&] { rewrite(graph, {rule_to(name, swish.pattern)}); },
+        EXPECT_THAT([&] { apply(graph, {rule_to(name, swish.pattern)}); },
                     fails_with(ErrorCode::kInternal, "turned float[2, 3] into"));
     }
 }

@@ -15,7 +15,7 @@ constexpr size_t kMatrixBytes = kSide * kSide * sizeof(float);
 class Planning : public testing::Test {
 public:
     Plan plan(const std::vector<Edge*>& outputs) {
-        const Program& program = program_.emplace(writer.finish(outputs).graph, provider_, pool_);
+        const Program& program = program_.emplace(writer.finish(outputs).graph, provider_, packer_);
         EXPECT_EQ(program.segments().size(), 1U);
         const Segment& segment = program.segments().front();
         Planner planner(pool_);
@@ -35,6 +35,8 @@ public:
 private:
     CpuProvider provider_;
     ThreadPool pool_{1};
+    WeightStore store_;
+    WeightPacker packer_{store_, pool_};
     std::optional<Program> program_;
 };
 

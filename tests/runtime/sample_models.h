@@ -39,7 +39,7 @@ public:
         for (const Dim& dim : shape) {
             declared.push_back({.size = dim.is_constant() ? std::optional(dim.value()) : std::nullopt});
         }
-        model_.inputs.push_back({{.name = name, .element_type = type, .shape = declared}});
+        model_.inputs.push_back({{.name = name, .element_type = type, .shape = declared}, std::nullopt, {type}});
         return model_.graph.add_input(name, {.type = type, .shape = shape});
     }
 

@@ -87,8 +87,10 @@ class Value:
 class Graph:
     """A graph under construction. `graph.Relu(x)` adds a node with one output, and `graph.node` any other."""
 
-    def __init__(self, opset: int = 17, seed: int = 0) -> None:
+    def __init__(self, opset: int = 17, seed: int = 0, prefix: str = "") -> None:
         self.opset = opset
+        self._prefix = prefix
+        self._subgraphs = 0
         self.draw = Sampler(seed)
         self.computed: list[Value] = []  # Every node output so far, in order.
         self._nodes: list[onnx.NodeProto] = []
@@ -104,7 +106,7 @@ class Graph:
     def input(self, data: Any, dims: Dims | None = None) -> Value:
         """An input that is fed with `data`. It is declared with that shape, unless `dims` says otherwise."""
         array = as_array(data)
-        name = f"input{len(self._inputs)}"
+        name = f"{self._prefix}input{len(self._inputs)}"
         declared = array.shape if dims is None else dims
         self._inputs.append(helper.make_tensor_value_info(name, element_type(array.dtype), declared))
         self._feeds[name] = array
@@ -121,7 +123,7 @@ class Graph:
         return value
 
     def constant(self, data: Any) -> Value:
-        name = f"constant{len(self._initializers)}"
+        name = f"{self._prefix}constant{len(self._initializers)}"
         self._initializers.append(numpy_helper.from_array(as_array(data), name))
         return Value(self, name)
 
@@ -134,13 +136,23 @@ class Graph:
         input_names = [self._name_of(operand) for operand in operands]
         while input_names and not input_names[-1]:
             input_names.pop()
-        results = [Value(self, f"{operator.lower()}_{len(self.computed) + index}") for index in range(outputs)]
+        stem = f"{self._prefix}{operator.lower()}"
+        results = [Value(self, f"{stem}_{len(self.computed) + index}") for index in range(outputs)]
         for key, attribute in attributes.items():
             if isinstance(attribute, np.ndarray):
                 attributes[key] = numpy_helper.from_array(attribute)
         self._nodes.append(helper.make_node(operator, input_names, [value.name for value in results], **attributes))
         self.computed += results
         return results
+
+    def subgraph(self) -> Graph:
+        """A graph for a branch or a body. Its nodes may read the values of this one."""
+        self._subgraphs += 1
+        return Graph(self.opset, self._subgraphs, f"{self._prefix}sub{self._subgraphs}_")
+
+    def as_body(self, *outputs: Value) -> onnx.GraphProto:
+        declared = [helper.make_empty_tensor_value_info(value.name) for value in outputs]
+        return helper.make_graph(self._nodes, self._prefix, self._inputs, declared, self._initializers)
 
     def remove_last_node(self) -> None:
         del self.computed[-len(self._nodes.pop().output) :]
