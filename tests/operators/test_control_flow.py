@@ -156,7 +156,9 @@ def test_sequence_map_mixes_sequences_tensors_and_captures():
     body = graph.subgraph()
     result = body.Mul(body.Add(body.random_input(1, 2, dims=[None, 2]), body.random_input(2)), gain)
     mapped = graph.SequenceMap(graph.SplitToSequence(x, 2), shift, body=body.as_body(result))
-    check_model(graph.build(graph.ConcatFromSequence(mapped, axis=0), graph.SequenceLength(mapped)))
+    model = graph.build(graph.ConcatFromSequence(mapped, axis=0), graph.SequenceLength(mapped))
+    rows, added, factor = model.feeds.values()
+    check_model(model, [(rows + added) * factor, np.array(3)])
 
 
 @pytest.mark.parametrize("position", [0, 1, -1, -2])

@@ -4,6 +4,7 @@ A plant takes a graph, a float32 value of shape [batch, SIZE, SIZE, SIZE] and th
 returns its result, and an inner value that the rewrite would remove.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -100,8 +101,9 @@ def times_one(g, x, miss):
 
 @plant("operator between")
 def transpose_of_transpose(g, x, miss):
-    inner = g.Transpose(x, perm=g.draw.permutation(4))
-    return g.Transpose(g.Abs(inner) if miss else inner, perm=g.draw.permutation(4)), None
+    first, second = (g.draw.choice(list(itertools.permutations(range(4)))[1:]) for _ in range(2))
+    inner = g.Transpose(x, perm=first)
+    return g.Transpose(g.Abs(inner) if miss else inner, perm=second), None
 
 
 @plant("another axis", "another split")

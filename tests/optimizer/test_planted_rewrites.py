@@ -76,8 +76,4 @@ def test_a_rewrite_fires_on_its_pattern_and_refuses_near_misses(name, capfd):
 @pytest.mark.parametrize("name", PLANTS)
 def test_a_rewrite_keeps_the_result_for_an_empty_batch(name, capfd):
     for seed, miss in enumerate([None, *PLANTS[name].misses]):
-        if (name, miss) not in UNDEFINED_WHEN_EMPTY:
-            assert name in tally_of(planted_model(name, miss, seed, batch=0), capfd)
-
-
-UNDEFINED_WHEN_EMPTY = set()
+        assert name in tally_of(planted_model(name, miss, seed, batch=0), capfd)

@@ -1,0 +1,89 @@
+"""Prints, for each operator, our time over ONNX Runtime's: the median of short bursts in turn."""
+
+import argparse
+import statistics
+import sys
+import time
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import helper, numpy_helper
+
+import sardonyx
+from bench.operators.cases import CASES, Array, Case
+
+OPSET = 20
+IR_VERSION = 9
+ROUNDS = 9
+BURST_SECONDS = 0.03
+LIMIT = 1.5
+
+
+def make_model(case: Case) -> tuple[bytes, dict[str, Array]]:
+    names = ["" if operand is None else f"operand{index}" for index, operand in enumerate(case.operands)]
+    given = [(name, operand) for name, operand in zip(names, case.operands, strict=True) if operand is not None]
+    feeds = dict(given[: case.fed])
+    inputs = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+        for name, array in feeds.items()
+    ]
+    constants = [numpy_helper.from_array(array, name) for name, array in given[case.fed :]]
+    results = [f"result{index}" for index in range(case.outputs)]
+    node = helper.make_node(case.operator, names, results, **case.attributes)
+    outputs = [helper.make_empty_tensor_value_info(name) for name in results]
+    graph = helper.make_graph([node], case.operator, inputs, outputs, constants)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    return model.SerializeToString(), feeds
+
+
+def open_session(engine: Any, model: bytes, threads: int) -> Any:
+    options = engine.SessionOptions()
+    options.intra_op_num_threads = threads
+    return engine.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def time_burst(engine: Any, model: bytes, feeds: dict[str, Array], threads: int) -> float:
+    """Each burst has a session of its own, so that no idle pool spins while the other engine runs."""
+    session = open_session(engine, model, threads)
+    times: list[float] = []
+    while len(times) < 4 or sum(times[1:]) < BURST_SECONDS:
+        start = time.perf_counter()
+        session.run(None, feeds)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def agrees(model: bytes, feeds: dict[str, Array]) -> bool:
+    ours, theirs = (open_session(engine, model, 1).run(None, feeds)[0] for engine in (sardonyx, onnxruntime))
+    return ours.shape == theirs.shape and bool(np.linalg.norm(ours - theirs) <= 1e-4 * np.linalg.norm(theirs))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev bench operators", description=__doc__)
+    parser.add_argument("names", nargs="*", help="time only the cases whose names start with one of these")
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+
+    all_agree = True
+    print(f"{'case':28}{'sardonyx ms':>12}{'onnxruntime ms':>16}{'ratio':>8}")
+    for name, make_case in CASES.items():
+        if not name.startswith(tuple(options.names or [""])):
+            continue
+        model, feeds = make_model(make_case())
+        if not agrees(model, feeds):
+            print(f"{name:28}the results differ")
+            all_agree = False
+            continue
+        rounds = [
+            [time_burst(engine, model, feeds, options.threads) for engine in (sardonyx, onnxruntime)]
+            for _ in range(ROUNDS)
+        ]
+        ours, theirs = np.median(rounds, axis=0) * 1e3
+        ratio = statistics.median(first / second for first, second in rounds)
+        print(f"{name:28}{ours:12.3f}{theirs:16.3f}{ratio:8.2f}{'  slow' if ratio > LIMIT else ''}", flush=True)
+    return 0 if all_agree else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
