@@ -6,6 +6,8 @@ namespace sardonyx::cpu::HWY_NAMESPACE {
 constexpr int64_t kTileRows = 6;
 constexpr int64_t kTileVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 
+static_assert(kTileVectors * kLanes <= kMaxPanelWidth);
+
 constexpr int64_t kStepsPerRound = 4;
 constexpr int64_t kFloatsPerLine = 16;
 

@@ -26,6 +26,7 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/simd/normalization-inl.h"
 #include "kernels/cpu/simd/product-inl.h"
 #include "kernels/cpu/simd/window-inl.h"
+#include "kernels/cpu/simd/winograd-inl.h"
 HWY_AFTER_NAMESPACE();
 // clang-format on
 
@@ -36,6 +37,8 @@ namespace sardonyx::cpu::HWY_NAMESPACE {
     .tile_rows = kTileRows,
     .panel_width = kTileVectors * kLanes,
     .multiply_panel = multiply_panel,
+    .transform_patch = transform_patch,
+    .finish_square = finish_square,
     .convolve_depthwise = convolve_depthwise,
     .pool_maximum = pool_maximum,
     .pool_sum = pool_sum,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "core/shape.h"
@@ -55,6 +56,26 @@ struct PixelSpan {
     std::span<const Tap> taps;
 };
 
+/// The 4x4 input pixels under a square of 2x2 outputs, to be turned into 16 points.
+struct WinogradPatch {
+    std::array<const float*, 16> pixels{};
+    int64_t channels = 0;
+    float* points = nullptr;
+    int64_t point_stride = 0;
+};
+
+/// The 16 products for a square of outputs, to be turned into its pixels.
+struct WinogradSquare {
+    const float* points = nullptr;
+    int64_t point_stride = 0;
+    int64_t filters = 0;
+    const float* bias = nullptr;
+    const float* residual = nullptr;
+    UnaryFunction activation;
+    float* output = nullptr;
+    std::array<int64_t, 4> offsets{};  ///< Negative for a pixel beyond the edge.
+};
+
 struct SoftmaxRow {
     const float* input;
     float* output;  ///< It may be the input.
@@ -75,12 +96,17 @@ struct NormalizationRow {
     const float* shift = nullptr;
 };
 
+inline constexpr int64_t kMaxPanelWidth = 64;
+
 struct VectorKernels {
     int64_t lanes;
     int64_t tile_rows;
     int64_t panel_width;
 
     void (*multiply_panel)(const PanelProduct&);
+
+    void (*transform_patch)(const WinogradPatch&);
+    void (*finish_square)(const WinogradSquare&);
 
     /// `weights` holds the channels of each tap in turn. The bias may be null.
     void (*convolve_depthwise)(const PixelSpan<float>&, const float* weights, const float* bias, const UnaryFunction&);
