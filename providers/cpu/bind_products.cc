@@ -9,6 +9,7 @@
 #include "kernels/cpu/generic_products.h"
 #include "kernels/cpu/matmul.h"
 #include "kernels/cpu/row_functions.h"
+#include "kernels/cpu/winograd.h"
 #include "providers/cpu/bindings.h"
 #include "providers/cpu/fused_product.h"
 #include "providers/cpu/unary_functions.h"
@@ -130,6 +131,18 @@ Kernel convolution_kernel(const Node& node, Access input, WeightPacker* packer) 
             }};
 }
 
+bool is_unit(const Attributes& attributes, std::string_view name) {
+    return !attributes.has(name) || attributes.integers(name) == Integers{1, 1};
+}
+
+/// Transforming the weights is worth it only if it is done once.
+bool suits_winograd(const Node& node, const WeightPacker* packer) {
+    const Attributes& attributes = node.attributes;
+    return packer != nullptr && node.input(1)->is_constant() &&
+           WinogradConvolution::suits(node.input(1)->constant().shape()) && attributes.integer("group", 1) == 1 &&
+           is_unit(attributes, "strides") && is_unit(attributes, "dilations");
+}
+
 Kernel bind_convolution(const Node& node, WeightPacker* packer) {
     if (node.output()->facts.type == ElementType::kFloat64) {
         return double_convolution();
@@ -138,6 +151,9 @@ Kernel bind_convolution(const Node& node, WeightPacker* packer) {
     const int64_t groups = node.attributes.integer("group", 1);
     if (groups > 1 && weights.dim(0) == groups && weights.dim(1) == 1) {
         return convolution_kernel<DepthwiseConvolution>(node, kChannelsLast, packer);
+    }
+    if (suits_winograd(node, packer)) {
+        return convolution_kernel<WinogradConvolution>(node, kChannelsLast, packer);
     }
     return convolution_kernel<Convolution>(node, kAnyStrides, packer);
 }

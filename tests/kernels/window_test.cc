@@ -3,6 +3,7 @@
 #include "kernels/cpu/convolution.h"
 #include "kernels/cpu/depthwise.h"
 #include "kernels/cpu/pooling.h"
+#include "kernels/cpu/winograd.h"
 #include "tests/kernels/sampled_epilogue.h"
 
 namespace sardonyx::cpu {
@@ -167,6 +168,22 @@ TEST(Convolution, HandlesTheLayersOfClassifiers) {
     check_convolution<Convolution>(sampler, {channels_last({2, 32, 9, 9}), square_window(9, 1, 2), 64});
     // A depth block ends in the middle of a tap.
     check_convolution<Convolution>(sampler, {channels_last({1, 125, 6, 6}), square_window(6, 3, 1), 33});
+}
+
+TEST(WinogradConvolution, HandlesOddSidesAnyPaddingAndPartVectors) {
+    Sampler sampler(77);
+    for (int round = 0; round < 24; ++round) {
+        Window window;
+        for (int axis = 0; axis < 2; ++axis) {
+            window.push_back(with_output_size({.input_size = sampler.between(3, 14),
+                                               .taps = 3,
+                                               .pad_begin = sampler.between(0, 2),
+                                               .pad_end = sampler.between(0, 2)}));
+        }
+        const Shape planes{sampler.between(1, 2), sampler.one_of({1, 8, 19, 33})};
+        const Geometry input = channels_last(sizes_of(window, &WindowAxis::input_size, planes));
+        check_convolution<WinogradConvolution>(sampler, {input, window, sampler.one_of({5, 16, 40, 70})});
+    }
 }
 
 TEST(DepthwiseConvolution, HandlesAnyWindowAndChannelCount) {
