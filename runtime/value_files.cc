@@ -2,7 +2,7 @@
 #include "core/fail.h"
 #include "core/mapped_file.h"
 #include "core/npy.h"
-#include "graph/onnx/tensor_file.h"
+#include "graph/onnx/value_file.h"
 #include "sardonyx/value.h"
 
 namespace sardonyx {
@@ -13,12 +13,7 @@ bool is_npy(const std::filesystem::path& path) {
     return path.extension() == ".npy";
 }
 
-}  // namespace
-
-NamedValue load_value(const std::filesystem::path& path) {
-    if (!is_npy(path)) {
-        return read_tensor_file(path);
-    }
+NamedValue read_npy_file(const std::filesystem::path& path) {
     const MappedFile file(path);
     try {
         return {"", decode_npy(file.bytes())};
@@ -27,9 +22,27 @@ NamedValue load_value(const std::filesystem::path& path) {
     }
 }
 
+}  // namespace
+
+NamedValue load_value(const std::filesystem::path& path) {
+    return is_npy(path) ? read_npy_file(path) : read_value_file(path, ValueType{});
+}
+
+NamedValue load_value(const std::filesystem::path& path, std::string_view type) {
+    const ValueType wanted = parse_value_type(type);
+    NamedValue loaded = is_npy(path) ? read_npy_file(path) : read_value_file(path, wanted);
+    if (!wanted.admits(loaded.value)) {
+        fail(ErrorCode::kInvalidArgument, "'{}' holds {}, not {}", path.string(), describe_type(loaded.value), type);
+    }
+    return loaded;
+}
+
 void save_value(const std::filesystem::path& path, const NamedValue& value) {
-    const Tensor& tensor = value.value.tensor();
-    write_file_atomically(path, is_npy(path) ? encode_npy(tensor) : encode_tensor_file(value.name, tensor));
+    if (is_npy(path) && value.value.kind() != Value::Kind::kTensor) {
+        fail(ErrorCode::kInvalidArgument, "'{}' cannot hold {}: use a .pb file", path.string(),
+             describe_type(value.value));
+    }
+    write_file_atomically(path, is_npy(path) ? encode_npy(value.value.tensor()) : encode_value_file(value));
 }
 
 }  // namespace sardonyx

@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 # The package can be imported from the build folder: put its `python` folder on PYTHONPATH.
 set(package_folder ${PROJECT_BINARY_DIR}/python/sardonyx)
 
-nanobind_add_module(sardonyx_python NB_DOMAIN sardonyx NB_SUPPRESS_WARNINGS NOMINSIZE arrays.cc module.cc)
+nanobind_add_module(sardonyx_python NB_DOMAIN sardonyx NB_SUPPRESS_WARNINGS NOMINSIZE arrays.cc module.cc values.cc)
 target_include_directories(sardonyx_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(sardonyx_python PRIVATE Sardonyx::sardonyx sardonyx_settings Python::NumPy)
 set_target_properties(sardonyx_python PROPERTIES

@@ -43,6 +43,30 @@ constexpr auto kNumpyTypes = std::to_array<NumpyType>({
     {ElementType::kComplex128, NPY_COMPLEX128, 'c', 16},
 });
 
+/// A type that the package `ml_dtypes` adds to NumPy.
+struct ExtensionType {
+    ElementType type;
+    const char* name;
+    char kind;
+};
+
+constexpr auto kExtensionTypes = std::to_array<ExtensionType>({
+    {ElementType::kBFloat16, "bfloat16", 'f'},
+    {ElementType::kFloat8E4M3FN, "float8_e4m3fn", 'f'},
+    {ElementType::kFloat8E4M3FNUZ, "float8_e4m3fnuz", 'f'},
+    {ElementType::kFloat8E5M2, "float8_e5m2", 'f'},
+    {ElementType::kFloat8E5M2FNUZ, "float8_e5m2fnuz", 'f'},
+    {ElementType::kFloat8E8M0, "float8_e8m0fnu", 'f'},
+    {ElementType::kFloat4E2M1, "float4_e2m1fn", 'f'},
+    {ElementType::kInt4, "int4", 'i'},
+    {ElementType::kUInt4, "uint4", 'u'},
+    {ElementType::kInt2, "int2", 'i'},
+    {ElementType::kUInt2, "uint2", 'u'},
+});
+
+// Bytes that are not UTF-8 cross in both directions as lone surrogates, as they do in file names.
+constexpr const char* kTextErrors = "surrogateescape";
+
 const NumpyType* find_numpy_type(ElementType type) {
     const auto* entry = std::ranges::find(kNumpyTypes, type, &NumpyType::type);
     return entry == kNumpyTypes.end() ? nullptr : entry;
@@ -60,9 +84,41 @@ nb::object take_result(PyObject* result) {
     return nb::steal(result);
 }
 
-/// With no `type`, NumPy chooses one.
-nb::object convert(nb::handle source, const NumpyType* type) {
-    PyArray_Descr* descriptor = type != nullptr ? PyArray_DescrFromType(type->number) : nullptr;
+const ExtensionType* find_extension_type(ElementType type) {
+    const auto* entry = std::ranges::find(kExtensionTypes, type, &ExtensionType::type);
+    return entry == kExtensionTypes.end() ? nullptr : entry;
+}
+
+/// A new reference.
+PyArray_Descr* extension_descriptor(const ExtensionType& type) {
+    nb::object scalar_type;
+    try {
+        scalar_type = nb::module_::import_("ml_dtypes").attr(type.name);
+    } catch (const nb::python_error& error) {
+        if (!error.matches(PyExc_ImportError) && !error.matches(PyExc_AttributeError)) {
+            throw;
+        }
+        throw Error(ErrorCode::kNotImplemented, "NumPy has no type " + std::string(type_name(type.type)) +
+                                                    " without a recent ml_dtypes: pip install --upgrade ml-dtypes");
+    }
+    PyArray_Descr* descriptor = nullptr;
+    if (PyArray_DescrConverter(scalar_type.ptr(), &descriptor) == 0) {
+        throw nb::python_error();
+    }
+    return descriptor;
+}
+
+/// A new reference.
+PyArray_Descr* descriptor_of(ElementType type) {
+    if (const ExtensionType* extension = find_extension_type(type)) {
+        return extension_descriptor(*extension);
+    }
+    const NumpyType* native = find_numpy_type(type);
+    return PyArray_DescrFromType(native != nullptr ? native->number : NPY_OBJECT);
+}
+
+/// Takes over the reference to `descriptor`. Without one, NumPy chooses a type.
+nb::object convert(nb::handle source, PyArray_Descr* descriptor) {
     constexpr int kDense = NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED;
     try {
         return take_result(PyArray_CheckFromAny(source.ptr(), descriptor, 0, 0, kDense, nullptr));
@@ -84,6 +140,91 @@ std::size_t generality(char kind) {
     return std::string_view("bifc").find(kind == 'u' ? 'i' : kind);
 }
 
+char kind_of(ElementType type) {
+    if (const NumpyType* native = find_numpy_type(type)) {
+        return native->kind;
+    }
+    const ExtensionType* extension = find_extension_type(type);
+    return extension != nullptr ? extension->kind : 'O';
+}
+
+ElementType element_type_of(PyArrayObject* array) {
+    // An extension type may claim a kind that is not its own.
+    if (!PyTypeNum_ISUSERDEF(PyArray_TYPE(array))) {
+        for (const NumpyType& native : kNumpyTypes) {
+            if (native.kind == PyArray_DESCR(array)->kind && native.size == PyArray_ITEMSIZE(array)) {
+                return native.type;
+            }
+        }
+    }
+    const std::string dtype = nb::str(nb::handle(reinterpret_cast<PyObject*>(PyArray_DESCR(array)))).c_str();
+    for (const ExtensionType& extension : kExtensionTypes) {
+        if (extension.name == dtype) {
+            return extension.type;
+        }
+    }
+    throw Error(ErrorCode::kInvalidArgument, "expected numbers or booleans, but got dtype " + dtype);
+}
+
+std::span<const std::int64_t> shape_of(PyArrayObject* array) {
+    return {PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array))};
+}
+
+/// An array over `elements`, or with memory of its own if that is null.
+nb::object new_array_like(const Tensor& tensor, void* elements) {
+    const auto rank = static_cast<int>(tensor.shape().size());
+    const int flags = elements != nullptr ? NPY_ARRAY_CARRAY : 0;
+    return take_result(PyArray_NewFromDescr(&PyArray_Type, descriptor_of(tensor.type()), rank, tensor.shape().data(),
+                                            nullptr, elements, flags, nullptr));
+}
+
+Tensor pack_bits(ElementType type, PyArrayObject* array) {
+    Tensor tensor(type, shape_of(array));
+    const std::size_t width = bit_width(type);
+    const auto* spread = static_cast<const std::uint8_t*>(PyArray_DATA(array));
+    auto* packed = static_cast<std::uint8_t*>(tensor.mutable_data());
+    for (std::size_t index = 0, count = tensor.element_count(); index < count; ++index) {
+        packed[index * width / 8] |= (spread[index] % (1U << width)) << (index * width % 8);
+    }
+    return tensor;
+}
+
+nb::object spread_bits(const Tensor& tensor) {
+    nb::object array = new_array_like(tensor, nullptr);
+    const std::size_t width = bit_width(tensor.type());
+    const auto* packed = static_cast<const std::uint8_t*>(tensor.data());
+    auto* spread = static_cast<std::uint8_t*>(PyArray_DATA(as_array(array)));
+    for (std::size_t index = 0, count = tensor.element_count(); index < count; ++index) {
+        spread[index] = (packed[index * width / 8] >> (index * width % 8)) % (1U << width);
+    }
+    return array;
+}
+
+std::string to_utf8(nb::handle element) {
+    nb::object bytes = nb::borrow(element);
+    if (PyUnicode_Check(element.ptr())) {
+        bytes = nb::steal(PyUnicode_AsEncodedString(element.ptr(), "utf-8", kTextErrors));
+        if (!bytes.is_valid()) {
+            const nb::python_error error;
+            throw Error(ErrorCode::kInvalidArgument, nb::str(error.value()).c_str());
+        }
+    } else if (!PyBytes_Check(element.ptr())) {
+        throw Error(ErrorCode::kInvalidArgument,
+                    std::string("expected strings, but got an element of type ") + nb::inst_name(element).c_str());
+    }
+    return {PyBytes_AS_STRING(bytes.ptr()), static_cast<std::size_t>(PyBytes_GET_SIZE(bytes.ptr()))};
+}
+
+nb::object to_object_array(const Tensor& strings) {
+    // The slots of a new object array are null.
+    nb::object array = new_array_like(strings, nullptr);
+    auto* slot = static_cast<PyObject**>(PyArray_DATA(as_array(array)));
+    for (const std::string& text : strings.values<std::string>()) {
+        *slot++ = take_result(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), kTextErrors)).release().ptr();
+    }
+    return array;
+}
+
 }  // namespace
 
 void import_numpy() {
@@ -97,51 +238,57 @@ nb::object to_dense_array(nb::handle source, ElementType preferred) {
         return nb::borrow(source);
     }
     nb::object array = convert(source, nullptr);
-    const NumpyType* wanted = find_numpy_type(preferred);
-    if (wanted == nullptr || !is_plain_python(source)) {
+    if (!is_plain_python(source)) {
         return array;
     }
     const bool is_empty = PyArray_SIZE(as_array(array)) == 0;
-    if (is_empty || generality(PyArray_DESCR(as_array(array))->kind) <= generality(wanted->kind)) {
+    if (is_empty || generality(PyArray_DESCR(as_array(array))->kind) <= generality(kind_of(preferred))) {
         // Starting again from the source lets NumPy refuse integers that do not fit.
-        return convert(source, wanted);
+        return convert(source, descriptor_of(preferred));
     }
     return array;
 }
 
 Tensor borrow_tensor(nb::handle dense_array) {
     PyArrayObject* array = as_array(dense_array);
-    const char kind = PyArray_DESCR(array)->kind;
-    const npy_intp size = PyArray_ITEMSIZE(array);
-    const auto* entry = std::ranges::find_if(
-        kNumpyTypes, [&](const NumpyType& candidate) { return candidate.kind == kind && candidate.size == size; });
-    // Extension types, such as the narrow floats of ml_dtypes, may claim a kind that is not theirs.
-    if (entry == kNumpyTypes.end() || PyTypeNum_ISUSERDEF(PyArray_TYPE(array))) {
-        const std::string dtype = nb::str(nb::handle(reinterpret_cast<PyObject*>(PyArray_DESCR(array)))).c_str();
-        throw Error(ErrorCode::kInvalidArgument, "expected numbers or booleans, but got dtype " + dtype);
+    const ElementType type = element_type_of(array);
+    if (bit_width(type) < 8) {
+        return pack_bits(type, array);
     }
-
-    const std::span<const std::int64_t> shape(PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array)));
     const void* elements = PyArray_DATA(array);
-    return Tensor::borrow(entry->type, shape, elements, static_cast<std::size_t>(PyArray_NBYTES(array)));
+    return Tensor::borrow(type, shape_of(array), elements, static_cast<std::size_t>(PyArray_NBYTES(array)));
+}
+
+Tensor copy_strings(nb::handle source) {
+    const nb::object objects = convert(source, descriptor_of(ElementType::kString));
+    Tensor tensor(ElementType::kString, shape_of(as_array(objects)));
+    auto* const* slot = static_cast<PyObject* const*>(PyArray_DATA(as_array(objects)));
+    for (std::string& text : tensor.mutable_values<std::string>()) {
+        text = to_utf8(*slot != nullptr ? *slot : Py_None);
+        ++slot;
+    }
+    return tensor;
 }
 
 nb::object to_array(const Tensor& tensor) {
-    const NumpyType* type = find_numpy_type(tensor.type());
-    if (type == nullptr) {
-        const std::string name(type_name(tensor.type()));
-        throw Error(ErrorCode::kNotImplemented, "a " + name + " tensor cannot be returned as a NumPy array");
+    if (tensor.type() == ElementType::kString) {
+        return to_object_array(tensor);
+    }
+    if (bit_width(tensor.type()) < 8) {
+        return spread_bits(tensor);
     }
     auto keeper = std::make_unique<Tensor>(tensor);
-    const auto rank = static_cast<int>(tensor.shape().size());
-    nb::object array =
-        take_result(PyArray_SimpleNewFromData(rank, tensor.shape().data(), type->number, keeper->mutable_data()));
+    nb::object array = new_array_like(tensor, keeper->mutable_data());
 
     nb::capsule owner(keeper.release(), [](void* kept) noexcept { delete static_cast<Tensor*>(kept); });
     if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) {
         throw nb::python_error();
     }
     return array;
+}
+
+nb::list to_list(const Tensor& tensor) {
+    return nb::list(take_result(PyArray_ToList(as_array(to_array(tensor)))));
 }
 
 }  // namespace sardonyx::python

@@ -18,10 +18,18 @@ void import_numpy();
 /// numbers into booleans. Anything else keeps its type.
 nanobind::object to_dense_array(nanobind::handle source, ElementType preferred);
 
-/// Refers to the elements of an array from `to_dense_array`, which must outlive the tensor.
+/// Refers to the elements of an array from `to_dense_array`, which must outlive the tensor. Elements smaller than a
+/// byte are copied, because NumPy gives each a byte.
 Tensor borrow_tensor(nanobind::handle dense_array);
 
-/// A writable array that shares the tensor's elements and keeps them alive.
+/// A string tensor, from an array or nested lists of `str` or `bytes`.
+Tensor copy_strings(nanobind::handle source);
+
+/// A writable array that shares the tensor's elements and keeps them alive. Strings, and elements smaller than a byte,
+/// are copied.
 nanobind::object to_array(const Tensor& tensor);
+
+/// The elements of a vector as Python's own numbers or strings.
+nanobind::list to_list(const Tensor& tensor);
 
 }  // namespace sardonyx::python

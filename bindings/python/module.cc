@@ -11,6 +11,7 @@
 #include <new>
 
 #include "bindings/python/arrays.h"
+#include "bindings/python/values.h"
 #include "sardonyx/sardonyx.h"
 
 namespace sardonyx::python {
@@ -29,14 +30,14 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     }
 }
 
-ElementType declared_type(const Session& session, std::string_view input_name) {
+const ValueInfo* find_input(const Session& session, std::string_view input_name) {
     for (const auto* group : {&session.inputs(), &session.overridable_initializers()}) {
         const auto found = std::ranges::find(*group, input_name, &ValueInfo::name);
         if (found != group->end()) {
-            return found->element_type;
+            return &*found;
         }
     }
-    return ElementType::kUndefined;
+    return nullptr;
 }
 
 /// The inputs of one run, and the arrays whose memory they borrow.
@@ -72,17 +73,27 @@ private:
         return name;
     }
 
+    /// The run itself refuses an input that the model lacks.
+    Value convert(nb::handle source, const ValueInfo* declared) {
+        if (declared == nullptr) {
+            return {};
+        }
+        if (declared->type.starts_with("tensor(")) {
+            return to_tensor(source, declared->element_type, arrays_);
+        }
+        return to_value(source, declared->type, arrays_);
+    }
+
     void add(const Session& session, std::string name, const nb::object& source) {
         try {
-            const Tensor tensor =
-                borrow_tensor(arrays_.emplace_back(to_dense_array(source, declared_type(session, name))));
-            values_.push_back({std::move(name), tensor});
+            Value value = convert(source, find_input(session, name));
+            values_.push_back({std::move(name), std::move(value)});
         } catch (const Error& error) {
             throw Error(error.code(), "input '" + name + "': " + error.what());
         }
     }
 
-    std::vector<nb::object> arrays_;
+    BorrowedArrays arrays_;
     std::vector<NamedValue> values_;
 };
 
@@ -97,11 +108,11 @@ nb::list run(const Session& session, const std::optional<std::vector<std::string
         const nb::gil_scoped_release other_threads_may_run;
         outputs = output_names ? session.run(feed.values(), *output_names) : session.run(feed.values());
     }
-    nb::list arrays;
+    nb::list results;
     for (const Value& output : outputs) {
-        arrays.append(to_array(output.tensor()));
+        results.append(to_python(output));
     }
-    return arrays;
+    return results;
 }
 
 void load_from_bytes(Session* session, const nb::bytes& model, const SessionOptions& options) {
@@ -148,7 +159,7 @@ void bind_session(nb::module_& module) {
         .def("_outputs", &Session::outputs)
         .def("run", &run, nb::arg("output_names").none(), nb::arg("input_feed"),
              nb::arg("run_options").none() = nb::none(),
-             "Returns the named outputs, or all of them for None, as new arrays. Other threads run meanwhile.");
+             "Returns the named outputs, or all of them for None, as new objects. Other threads run meanwhile.");
 }
 
 }  // namespace

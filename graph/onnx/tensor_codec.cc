@@ -8,7 +8,6 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "core/tensor_elements.h"
-#include "graph/onnx/tensor_file.h"
 
 namespace sardonyx {
 namespace {
@@ -160,20 +159,8 @@ std::map<std::string, Tensor> decode_initializers(const proto::Graph& graph, Ext
     return initializers;
 }
 
-NamedValue read_tensor_file(const std::filesystem::path& path) {
-    const MappedFile file(path);
-    try {
-        ExternalData external_data(path);
-        const NamedTensor decoded = decode_tensor(StoredBytes{file.bytes()}, external_data);
-        return {decoded.name, decoded.tensor.clone()};
-    } catch (...) {
-        rethrow_with_context(fmt::format("cannot read a tensor from '{}'", path.string()));
-    }
-}
-
-std::string encode_tensor_file(const std::string& name, const Tensor& tensor) {
+proto::Tensor encode_tensor(const Tensor& tensor) {
     proto::Tensor message;
-    message.set_name(name);
     message.set_data_type(static_cast<int>(tensor.type()));
     message.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
     if (tensor.type() == ElementType::kString) {
@@ -183,8 +170,7 @@ std::string encode_tensor_file(const std::string& name, const Tensor& tensor) {
     } else {
         message.set_raw_data(tensor.data(), tensor.byte_size());
     }
-    require(message.ByteSizeLong() <= std::numeric_limits<int>::max(), "a .pb file cannot hold more than 2 GB");
-    return message.SerializeAsString();
+    return message;
 }
 
 }  // namespace sardonyx

@@ -26,4 +26,6 @@ Tensor decode_sparse_tensor(const proto::SparseTensor& message, ExternalData& ex
 /// The dense and sparse initializers that were parsed with a graph.
 std::map<std::string, Tensor> decode_initializers(const proto::Graph& graph, ExternalData& external_data);
 
+proto::Tensor encode_tensor(const Tensor& tensor);
+
 }  // namespace sardonyx

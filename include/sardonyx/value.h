@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sardonyx/export.h"
@@ -51,7 +52,12 @@ struct NamedValue {
 /// Reads a tensor from a NumPy `.npy` file or an ONNX `.pb` file. The name is the one in the file, which may be empty.
 SARDONYX_API NamedValue load_value(const std::filesystem::path& path);
 
-/// Writes a tensor as `.npy` or `.pb`, by the path's extension. If that fails, an earlier file stays whole.
+/// Reads a value of any kind. A `.pb` file does not say which kind it holds, so `type` does, written as in
+/// `ValueInfo::type`. Throws if the value has another type.
+SARDONYX_API NamedValue load_value(const std::filesystem::path& path, std::string_view type);
+
+/// Writes a tensor as `.npy`, or any value as `.pb`, by the path's extension. If that fails, an earlier file stays
+/// whole.
 SARDONYX_API void save_value(const std::filesystem::path& path, const NamedValue& value);
 
 }  // namespace sardonyx

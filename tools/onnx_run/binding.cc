@@ -1,7 +1,10 @@
 #include "tools/onnx_run/binding.h"
 
 #include <algorithm>
+#include <exception>
+#include <optional>
 
+#include "sardonyx/error.h"
 #include "tools/onnx_run/refuse.h"
 
 namespace onnx_run {
@@ -30,6 +33,33 @@ std::string list_names(std::span<const ValueInfo> declared) {
 
 bool has_value_named(std::span<const NamedValue> values, std::string_view name) {
     return std::ranges::find(values, name, &NamedValue::name) != values.end();
+}
+
+NamedValue load_declared(const std::filesystem::path& file, std::span<const ValueInfo> declared,
+                         std::size_t likely_index) {
+    // A tensor of the wrong type is better reported by the run or the comparison.
+    const auto is_tensor = [](const ValueInfo& info) { return info.type.starts_with("tensor("); };
+    if (std::ranges::all_of(declared, is_tensor)) {
+        return sardonyx::load_value(file);
+    }
+    std::optional<NamedValue> misnamed;
+    std::exception_ptr first_error;
+    for (std::size_t step = 0; step < declared.size(); ++step) {
+        const ValueInfo& info = declared[(likely_index + step) % declared.size()];
+        try {
+            NamedValue loaded = is_tensor(info) ? sardonyx::load_value(file) : sardonyx::load_value(file, info.type);
+            if (loaded.name.empty() || loaded.name == info.name) {
+                return loaded;
+            }
+            misnamed = misnamed.value_or(loaded);
+        } catch (const sardonyx::Error&) {
+            first_error = first_error ? first_error : std::current_exception();
+        }
+    }
+    if (!misnamed) {
+        std::rethrow_exception(first_error);
+    }
+    return *misnamed;
 }
 
 void name_by_position(std::span<NamedValue> values, std::span<const ValueInfo> declared, std::string_view role) {

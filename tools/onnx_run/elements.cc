@@ -14,6 +14,7 @@ namespace {
 
 using sardonyx::ElementType;
 using sardonyx::Tensor;
+using sardonyx::Value;
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -75,8 +76,18 @@ std::string to_string(const Element& element) {
     return std::visit([](auto value) { return fmt::format("{}", value); }, element);
 }
 
-std::string type_and_shape(const Tensor& tensor) {
-    return fmt::format("{} [{}]", type_name(tensor.type()), fmt::join(tensor.shape(), ", "));
+std::string type_and_shape(const Value& value) {
+    switch (value.kind()) {
+        case Value::Kind::kTensor:
+            return fmt::format("{} [{}]", type_name(value.tensor().type()), fmt::join(value.tensor().shape(), ", "));
+        case Value::Kind::kSequence:
+            return fmt::format("sequence of {}", value.elements().size());
+        case Value::Kind::kMap:
+            return fmt::format("map of {} from {} to {}", value.map_keys().element_count(),
+                               type_name(value.map_keys().type()), type_name(value.map_values().type()));
+        default:
+            return "none";
+    }
 }
 
 }  // namespace onnx_run

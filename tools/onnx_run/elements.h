@@ -6,7 +6,7 @@
 #include <string_view>
 #include <variant>
 
-#include "sardonyx/tensor.h"
+#include "sardonyx/value.h"
 
 // Reading the elements of a tensor of any type.
 
@@ -20,7 +20,7 @@ Element element_at(const sardonyx::Tensor& tensor, std::size_t index);
 
 std::string to_string(const Element& element);
 
-/// Written as `float [1, 3, 224, 224]`.
-std::string type_and_shape(const sardonyx::Tensor& tensor);
+/// Written as `float [1, 3, 224, 224]`, `sequence of 2`, `map of 3 from string to float` or `none`.
+std::string type_and_shape(const sardonyx::Value& value);
 
 }  // namespace onnx_run

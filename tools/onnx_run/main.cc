@@ -85,7 +85,7 @@ CLI::App& add_run_verb(CLI::App& app, RunRequest& request) {
     verb.add_option("--seed", request.seed, "The seed of random inputs (default: 0)")->type_name("N");
     CLI::Option* folder =
         verb.add_option("-o,--output-dir", request.output_folder, "Write each output to this folder")->type_name("DIR");
-    verb.add_option("--output-format", request.output_format, "The format of those files (default: npy)")
+    verb.add_option("--output-format", request.output_format, "The format of those files (default: npy where it fits)")
         ->check(CLI::IsMember({"npy", "pb"}))
         ->needs(folder);
     return verb;

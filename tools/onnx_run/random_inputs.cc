@@ -38,7 +38,13 @@ std::int64_t size_of_axis_named(const std::string& name, std::span<const NamedVa
 
 bool can_be_random(ElementType type) {
     const std::size_t width = bit_width(type);
-    return width >= 8 && width <= 64 && type != ElementType::kComplex64 && type != ElementType::kFloat8E8M0;
+    return width > 0 && width <= 64 && type != ElementType::kComplex64 && type != ElementType::kFloat8E8M0;
+}
+
+void require_can_be_random(const ValueInfo& input) {
+    if (!can_be_random(input.element_type)) {
+        refuse("input '{}' is a {}, which cannot be random: give it with --input", input.name, input.type);
+    }
 }
 
 /// The standard fixes the generator's sequence but not that of its distributions, so this uses none of those.
@@ -74,6 +80,7 @@ std::vector<std::int64_t> parse_shape(std::string_view text) {
 
 std::vector<std::int64_t> default_shape(const ValueInfo& input, std::span<const NamedValue> given,
                                         std::span<const ValueInfo> declared) {
+    require_can_be_random(input);
     if (!input.shape) {
         refuse("the model declares no shape for input '{}': give it with --input or --shape", input.name);
     }
@@ -85,9 +92,7 @@ std::vector<std::int64_t> default_shape(const ValueInfo& input, std::span<const 
 }
 
 Tensor random_input(const ValueInfo& input, std::span<const std::int64_t> shape, std::uint32_t seed) {
-    if (!can_be_random(input.element_type)) {
-        refuse("input '{}' is a {}, which cannot be random: give it with --input", input.name, input.type);
-    }
+    require_can_be_random(input);
     std::vector<std::uint32_t> seed_words{seed};
     for (const char letter : input.name) {
         seed_words.push_back(static_cast<unsigned char>(letter));
@@ -95,12 +100,16 @@ Tensor random_input(const ValueInfo& input, std::span<const std::int64_t> shape,
     std::seed_seq seeds(seed_words.begin(), seed_words.end());
     std::mt19937 generator(seeds);
 
-    Tensor tensor = Tensor::uninitialized(input.element_type, shape);
-    auto* bytes = static_cast<std::byte*>(tensor.mutable_data());
-    const std::size_t element_size = bit_width(input.element_type) / 8;
+    Tensor tensor(input.element_type, shape);
+    auto* bytes = static_cast<std::uint8_t*>(tensor.mutable_data());
+    const std::size_t width = bit_width(input.element_type);
     for (std::size_t index = 0; index < tensor.element_count(); ++index) {
         const std::uint64_t bits = random_element_bits(input.element_type, generator);
-        std::memcpy(bytes + index * element_size, &bits, element_size);
+        if (width < 8) {
+            bytes[index * width / 8] |= bits << (index * width % 8);
+        } else {
+            std::memcpy(bytes + index * width / 8, &bits, width / 8);
+        }
     }
     return tensor;
 }

@@ -40,11 +40,12 @@ Assignment split_assignment(const std::string& argument) {
     return {.name = argument.substr(0, equals), .text = argument.substr(equals + 1)};
 }
 
-NamedValue read_input(const std::string& argument) {
+NamedValue read_input(const std::string& argument, std::span<const ValueInfo> declared, std::size_t position) {
     // A path may hold an equals sign of its own.
     std::error_code ignored;
     const Assignment assignment = fs::exists(argument, ignored) ? Assignment{"", argument} : split_assignment(argument);
-    NamedValue input = sardonyx::load_value(assignment.text);
+    const ValueInfo* named = find_declared(declared, assignment.name);
+    NamedValue input = load_declared(assignment.text, named != nullptr ? std::span(named, 1) : declared, position);
     if (!assignment.name.empty()) {
         input.name = assignment.name;
     }
@@ -57,7 +58,7 @@ std::vector<NamedValue> gather_inputs(const RunRequest& request, const Session& 
     std::vector<NamedValue> inputs;
     inputs.reserve(declared.size());
     for (const std::string& argument : request.input_files) {
-        inputs.push_back(read_input(argument));
+        inputs.push_back(read_input(argument, declared, inputs.size()));
     }
     for (const std::string& argument : request.input_shapes) {
         inputs.push_back({.name = split_assignment(argument).name});
@@ -77,7 +78,7 @@ std::vector<NamedValue> gather_inputs(const RunRequest& request, const Session& 
     // Beside real data, an input that is left out is more likely a slip than a wish for noise.
     if (request.input_files.empty()) {
         for (const ValueInfo& info : session.inputs()) {
-            if (!has_value_named(inputs, info.name)) {
+            if (!has_value_named(inputs, info.name) && !info.type.starts_with("optional(")) {
                 inputs.push_back({info.name, random_input(info, default_shape(info, inputs, declared), request.seed)});
             }
         }
@@ -101,6 +102,15 @@ std::string claim_file_stem(std::string name, std::set<std::string>& taken) {
     return stem;
 }
 
+bool fits_npy(const Value& value) {
+    if (value.kind() != Value::Kind::kTensor) {
+        return false;
+    }
+    // NumPy has every type that ONNX numbered before bfloat16, but its strings have a fixed length.
+    const sardonyx::ElementType type = value.tensor().type();
+    return type != sardonyx::ElementType::kString && type < sardonyx::ElementType::kBFloat16;
+}
+
 void write_outputs(const RunRequest& request, const Session& session, const std::vector<Value>& outputs) {
     const fs::path folder = request.output_folder;
     std::error_code error;
@@ -111,7 +121,8 @@ void write_outputs(const RunRequest& request, const Session& session, const std:
     std::set<std::string> taken;
     for (std::size_t index = 0; index < outputs.size(); ++index) {
         const std::string& name = session.outputs()[index].name;
-        const fs::path path = folder / fmt::format("{}.{}", claim_file_stem(name, taken), request.output_format);
+        const std::string format = fits_npy(outputs[index]) ? request.output_format : "pb";
+        const fs::path path = folder / fmt::format("{}.{}", claim_file_stem(name, taken), format);
         sardonyx::save_value(path, {name, outputs[index]});
         fmt::print("wrote {}\n", path.string());
     }
@@ -132,13 +143,12 @@ void run_model(const RunRequest& request, const sardonyx::SessionOptions& option
     fmt::print("{}: loaded in {:.1f} ms, first run in {:.2f} ms\n", request.model, load_time.count(), run_time.count());
     for (std::size_t index = 0; index < inputs.size(); ++index) {
         const bool is_random = index >= request.input_files.size();
-        fmt::print("input {}: {}{}\n", inputs[index].name, type_and_shape(inputs[index].value.tensor()),
+        fmt::print("input {}: {}{}\n", inputs[index].name, type_and_shape(inputs[index].value),
                    is_random ? fmt::format(", random with seed {}", request.seed) : "");
     }
     for (std::size_t index = 0; index < outputs.size(); ++index) {
-        const sardonyx::Tensor& output = outputs[index].tensor();
-        fmt::print("output {}: {}\n{}", session.outputs()[index].name, type_and_shape(output),
-                   summarize_elements(output));
+        fmt::print("output {}: {}\n{}", session.outputs()[index].name, type_and_shape(outputs[index]),
+                   summarize_elements(outputs[index]));
     }
     if (!request.output_folder.empty()) {
         write_outputs(request, session, outputs);

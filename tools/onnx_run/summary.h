@@ -2,11 +2,12 @@
 
 #include <string>
 
-#include "sardonyx/tensor.h"
+#include "sardonyx/value.h"
 
 namespace onnx_run {
 
-/// Indented lines that show a tensor's first elements and, when that is not all of them, the range and mean of all.
-std::string summarize_elements(const sardonyx::Tensor& tensor);
+/// Indented lines that show a value's first elements, members or entries and, when that is not all of a tensor, the
+/// range and mean of all.
+std::string summarize_elements(const sardonyx::Value& value, const std::string& indent = "  ");
 
 }  // namespace onnx_run

@@ -41,7 +41,8 @@ std::vector<fs::path> list_folder(const fs::path& folder, std::string_view prefi
 }
 
 /// Reads `input_0.pb`, `input_1.pb` and so on, or the same for another role.
-std::vector<NamedValue> load_values(const fs::path& data_set, std::string_view role) {
+std::vector<NamedValue> load_values(const fs::path& data_set, std::string_view role,
+                                    std::span<const sardonyx::ValueInfo> declared) {
     std::vector<fs::path> files = list_folder(data_set, fmt::format("{}_", role));
     std::erase_if(files, [](const fs::path& file) { return file.extension() != ".pb"; });
     // Sorting by length as well puts 10 after 9.
@@ -50,14 +51,14 @@ std::vector<NamedValue> load_values(const fs::path& data_set, std::string_view r
     std::vector<NamedValue> values;
     values.reserve(files.size());
     for (const fs::path& file : files) {
-        values.push_back(sardonyx::load_value(file));
+        values.push_back(load_declared(file, declared, values.size()));
     }
     return values;
 }
 
 void check_data_set(const Session& session, const fs::path& data_set) {
-    std::vector<NamedValue> inputs = load_values(data_set, "input");
-    std::vector<NamedValue> expected = load_values(data_set, "output");
+    std::vector<NamedValue> inputs = load_values(data_set, "input", accepted_inputs(session));
+    std::vector<NamedValue> expected = load_values(data_set, "output", session.outputs());
     if (expected.size() != session.outputs().size()) {
         refuse("found {} output files, but the model's outputs are {}", expected.size(), list_names(session.outputs()));
     }
@@ -71,7 +72,7 @@ void check_data_set(const Session& session, const fs::path& data_set) {
         if (wanted == expected.end()) {
             refuse("no file holds output '{}'", name);
         }
-        if (const auto difference = find_difference(actual[index].tensor(), wanted->value.tensor())) {
+        if (const auto difference = find_difference(actual[index], wanted->value)) {
             refuse("output '{}': {}", name, *difference);
         }
     }

@@ -2,8 +2,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
-
 def version() -> str: ...
 
 class SessionOptions:
@@ -35,5 +33,5 @@ class Session:
     def _overridable_initializers(self) -> list[ValueInfo]: ...
     def _outputs(self) -> list[ValueInfo]: ...
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike], run_options: None = None
-    ) -> list[NDArray[Any]]: ...
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, object], run_options: None = None
+    ) -> list[Any]: ...
