@@ -41,6 +41,7 @@ find_package(fmt REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(hwy REQUIRED)
 find_package(Protobuf REQUIRED)
+include(cmake/TextAndImageLibraries.cmake)
 
 include(cmake/Components.cmake)
 

@@ -2,7 +2,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 sardonyx_component(kernels
     SOURCES ${sources}
     USES core
-    LIBRARIES Eigen3::Eigen hwy::hwy)
+    LIBRARIES Eigen3::Eigen hwy::hwy re2::re2 ${CMAKE_DL_LIBS})
+
+file(GLOB codec_sources CONFIGURE_DEPENDS cpu/image/*.cc)
+set_source_files_properties(${codec_sources} PROPERTIES INCLUDE_DIRECTORIES "${SARDONYX_CODEC_INCLUDE_DIRS}")
 
 target_compile_definitions(sardonyx_kernels PRIVATE
     EIGEN_DONT_PARALLELIZE

@@ -4,6 +4,7 @@
 
 #include "Normalizer.families.h"
 #include "core/fail.h"
+#include "graph/onnx/stand_in_elements.h"
 
 namespace sardonyx {
 namespace {
@@ -53,6 +54,9 @@ bool can_normalize(std::string_view domain, std::string_view op) {
 }
 
 Outputs normalize(const SourceNode& node, Builder& builder) {
+    if (std::optional<Outputs> outputs = normalize_with_stand_ins(node, builder)) {
+        return std::move(*outputs);
+    }
     if (const Normalizer* normalizer = find_normalizer(node.domain, node.op)) {
         return normalizer->normalize(node, builder);
     }

@@ -1,0 +1,18 @@
+// Contrib operators on strings.
+
+#include "graph/onnx/normalizer.h"
+
+namespace sardonyx {
+namespace {
+
+Outputs contrib_tokenizer(const SourceNode& node, Builder& builder) {
+    return {builder.add("Tokenizer", node.inputs, node.attributes)};
+}
+
+}  // namespace
+
+std::vector<Normalizer> text_normalizers() {
+    return {{"Tokenizer", contrib_tokenizer, kContribDomain}};
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,29 @@
+#include "core/fail.h"
+#include "graph/graph.h"
+#include "graph/ops/families.h"
+
+namespace sardonyx {
+namespace {
+
+bool is_encoded_byte(ElementType type) {
+    return type == ElementType::kUInt8;
+}
+
+std::vector<Facts> decoded_image(const Node& node) {
+    const std::string_view format = node.attributes.text("pixel_format", "RGB");
+    require(format == "RGB" || format == "BGR" || format == "Grayscale",
+            "attribute 'pixel_format' must be RGB, BGR or Grayscale, not '{}'", format);
+    return {{.type = ElementType::kUInt8, .shape = Dims{Dim(), Dim(), Dim(format == "Grayscale" ? 1 : 3)}}};
+}
+
+}  // namespace
+
+std::vector<Operator> image_decoding_operators() {
+    return {{.name = "ImageDecoder",
+             .inputs = {kData},
+             .data_types = is_encoded_byte,
+             .output_types = decoded_image,
+             .eager = true}};
+}
+
+}  // namespace sardonyx

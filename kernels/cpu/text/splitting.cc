@@ -1,0 +1,106 @@
+#include "kernels/cpu/text/splitting.h"
+
+#include <algorithm>
+
+#include "core/shape.h"
+#include "kernels/cpu/text/utf8.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+constexpr std::string_view kWhiteSpace = " \t\n\v\f\r";
+
+TextPieces split_at_white_space(std::string_view text, size_t most_splits) {
+    TextPieces pieces;
+    text = text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
+    for (size_t start = text.find_first_not_of(kWhiteSpace); start != std::string_view::npos;) {
+        const size_t end = pieces.size() < most_splits ? text.find_first_of(kWhiteSpace, start) : text.size();
+        pieces.push_back(text.substr(start, end - start));
+        start = text.find_first_not_of(kWhiteSpace, end);
+    }
+    return pieces;
+}
+
+/// The position after the character at `position`, which is past the end if there is none.
+size_t after_character(std::string_view text, size_t position) {
+    return position + (position < text.size() ? utf8_character_size(text[position]) : 1);
+}
+
+void append_separated(std::string_view text, const TextPattern& separator, size_t shortest, TextPieces& pieces) {
+    for (size_t start = 0; start <= text.size();) {
+        const std::optional<std::string_view> match = separator.find(text, start);
+        const size_t end = match ? static_cast<size_t>(match->data() - text.data()) : text.size();
+        if (const std::string_view piece = text.substr(start, end - start); utf8_length(piece) >= shortest) {
+            pieces.push_back(piece);
+        }
+        start = match && !match->empty() ? end + match->size() : after_character(text, end);
+    }
+}
+
+}  // namespace
+
+TextPieces split_at_delimiter(std::string_view text, std::string_view delimiter, size_t most_splits) {
+    if (delimiter.empty()) {
+        return split_at_white_space(text, most_splits);
+    }
+    TextPieces pieces;
+    for (size_t end = text.find(delimiter); end != std::string_view::npos && pieces.size() < most_splits;
+         end = text.find(delimiter)) {
+        pieces.push_back(text.substr(0, end));
+        text.remove_prefix(end + delimiter.size());
+    }
+    pieces.push_back(text);
+    return pieces;
+}
+
+TextPieces split_into_characters(std::string_view text) {
+    TextPieces pieces;
+    for (size_t start = 0; start < text.size(); start = after_character(text, start)) {
+        pieces.push_back(text.substr(start, utf8_character_size(text[start])));
+    }
+    return pieces;
+}
+
+TextPieces split_into_matches(std::string_view text, const TextPattern& token, size_t shortest) {
+    TextPieces pieces;
+    size_t start = 0;
+    while (const std::optional<std::string_view> match = token.find(text, start)) {
+        const auto position = static_cast<size_t>(match->data() - text.data());
+        if (!match->empty() && utf8_length(*match) >= shortest) {
+            pieces.push_back(*match);
+            start = position + match->size();
+        } else {
+            start = after_character(text, position);
+        }
+    }
+    return pieces;
+}
+
+TextPieces split_at_matches(std::string_view text, std::span<const TextPattern> separators, size_t shortest) {
+    TextPieces pieces{text};
+    for (const TextPattern& separator : separators) {
+        TextPieces smaller;
+        for (const std::string_view piece : pieces) {
+            append_separated(piece, separator, shortest, smaller);
+        }
+        pieces = std::move(smaller);
+    }
+    return pieces;
+}
+
+Tensor pad_pieces(std::span<const TextPieces> rows, std::span<const int64_t> shape, std::string_view padding) {
+    int64_t width = 0;
+    for (const TextPieces& row : rows) {
+        width = std::max<int64_t>(width, std::ssize(row));
+    }
+    Shape padded_shape(shape);
+    padded_shape.push_back(width);
+    Tensor padded(ElementType::kString, padded_shape);
+    auto next = padded.mutable_values<std::string>().begin();
+    for (const TextPieces& row : rows) {
+        next = std::fill_n(std::ranges::copy(row, next).out, width - std::ssize(row), padding);
+    }
+    return padded;
+}
+
+}  // namespace sardonyx::cpu
