@@ -1,0 +1,105 @@
+#include "kernels/cpu/number_streams.h"
+
+#include <algorithm>
+
+#include "core/element_traits.h"
+#include "core/narrow_types.h"
+#include "core/rounding.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+/// The computable type from which elements of the stored one are made.
+ElementType staging_type(ElementType stored) {
+    if (is_narrow_float(stored)) {
+        return ElementType::kFloat64;
+    }
+    return is_narrow_integer(stored) ? ElementType::kUInt8 : stored;
+}
+
+/// The unused bits of the last byte become zeros.
+void pack_codes(const std::uint8_t* codes, int64_t count, int64_t bits, std::uint8_t* bytes) {
+    const int mask = (1 << bits) - 1;
+    std::fill_n(bytes, ceil_divide(count * bits, 8), 0);
+    for (int64_t index = 0; index < count; ++index) {
+        const int64_t position = index * bits;
+        bytes[position >> 3] |= (codes[index] & mask) << (position & 7);
+    }
+}
+
+}  // namespace
+
+NumberReader::NumberReader(ElementType type) : bits_(static_cast<int64_t>(bit_width(type))) {
+    if (is_narrow_number(type)) {
+        values_ = &code_values(type);
+    } else {
+        convert_ = converter(type, ElementType::kFloat32);
+    }
+}
+
+void NumberReader::read(const void* tensor, int64_t first, int64_t count, float* numbers) const {
+    const auto* bytes = static_cast<const std::uint8_t*>(tensor);
+    if (convert_ != nullptr) {
+        convert_(bytes + first * (bits_ / 8), 1, numbers, count);
+        return;
+    }
+    const int mask = (1 << bits_) - 1;
+    for (int64_t index = 0; index < count; ++index) {
+        const int64_t position = (first + index) * bits_;
+        numbers[index] = (*values_)[(bytes[position >> 3] >> (position & 7)) & mask];
+    }
+}
+
+float NumberReader::at(const void* tensor, int64_t index) const {
+    float number = 0;
+    read(tensor, index, 1, &number);
+    return number;
+}
+
+NumberWriter::NumberWriter(ElementType given, ElementType stored, NarrowRounding rounding)
+    : stored_(stored),
+      rounding_(rounding),
+      bits_(static_cast<int64_t>(bit_width(stored))),
+      convert_(converter(given, staging_type(stored))) {}
+
+void NumberWriter::write(const void* numbers, int64_t count, void* tensor, int64_t first) const {
+    std::uint8_t* bytes = static_cast<std::uint8_t*>(tensor) + first * bits_ / 8;
+    if (!is_narrow_number(stored_)) {
+        convert_(numbers, 1, bytes, count);
+        return;
+    }
+    std::array<std::uint8_t, kBlockLength> codes;
+    if (is_narrow_float(stored_)) {
+        std::array<double, kBlockLength> doubles;
+        convert_(numbers, 1, doubles.data(), count);
+        encode_narrow_floats(doubles.data(), count, stored_, rounding_, codes.data());
+    } else {
+        convert_(numbers, 1, codes.data(), count);
+    }
+    pack_codes(codes.data(), count, bits_, bytes);
+}
+
+NarrowCast::NarrowCast(ElementType from, ElementType to, NarrowRounding rounding, int64_t count)
+    : from_(from),
+      reader_(from),
+      writer_(is_narrow_number(from) ? ElementType::kFloat32 : from, to, rounding),
+      count_(count) {}
+
+void NarrowCast::run(const void* input, void* output, ThreadPool& pool) const {
+    constexpr int64_t kCyclesPerElement = 8;
+    pool.parallel_for(ceil_divide(count_, kBlockLength), kCyclesPerElement * kBlockLength, [&](WorkRange blocks) {
+        std::array<float, kBlockLength> decoded;
+        for (int64_t block = blocks.begin; block < blocks.end; ++block) {
+            const int64_t first = block * kBlockLength;
+            const int64_t count = std::min(kBlockLength, count_ - first);
+            if (is_narrow_number(from_)) {
+                reader_.read(input, first, count, decoded.data());
+                writer_.write(decoded.data(), count, output, first);
+            } else {
+                writer_.write(static_cast<const std::byte*>(input) + first * element_size(from_), count, output, first);
+            }
+        }
+    });
+}
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "sardonyx/tensor.h"
+
+// Casts between strings and the computable types. Neither depends on the locale.
+
+namespace sardonyx::cpu {
+
+/// Floats get eight significant digits, or become `NaN`, `INF` or `-INF`. A bool becomes `0` or `1`.
+Tensor numbers_to_text(const Tensor& numbers);
+
+/// Reads plain and scientific notation, `inf` and `nan`, in either case. Throws for any other text.
+Tensor text_to_numbers(const Tensor& text, ElementType type);
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,50 @@
+#include "kernels/cpu/simd/quantized_kernels.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+
+#include "core/cpu_features.h"
+
+// Highway includes this file again for each instruction set.
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd/quantized_kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+#include "kernels/cpu/simd/vector-inl.h"
+#include "kernels/cpu/simd/quantization-inl.h"
+#include "kernels/cpu/simd/integer_product-inl.h"
+HWY_AFTER_NAMESPACE();
+// clang-format on
+
+namespace sardonyx::cpu::HWY_NAMESPACE {
+
+[[maybe_unused]] constexpr QuantizedKernels kQuantizedKernels{
+    .panel_width = kIntegerPanelWidth,
+    .quantize = quantize_numbers,
+    .range_with_zero = range_with_zero,
+    .interleave = interleave_rows,
+    .multiply_panel = multiply_integer_panel,
+    .decode_blocks = decode_blocks,
+    .dot = dot_with_weights,
+};
+
+}  // namespace sardonyx::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace sardonyx::cpu {
+
+const QuantizedKernels& quantized_kernels() {
+    static constexpr std::array<const QuantizedKernels*, 3> kBySet{&HWY_STATIC_DISPATCH(kQuantizedKernels),
+                                                                   HWY_CHOOSE_AVX2(kQuantizedKernels),
+                                                                   HWY_CHOOSE_AVX3(kQuantizedKernels)};
+    static const QuantizedKernels* const kActive = kBySet[static_cast<size_t>(active_instruction_set())];
+    return kActive != nullptr ? *kActive : *kBySet.front();
+}
+
+}  // namespace sardonyx::cpu
+#endif
