@@ -37,7 +37,7 @@ public:
         : narrow_(converter(ElementType::kFloat64, precision)), widen_(converter(precision, ElementType::kFloat64)) {}
 
     void run(const float* dividends, const float* divisors, DoubleBlock& quotients, int64_t count) const {
-        DoubleBlock rounded_divisors;
+        DoubleBlock rounded_divisors{};
         std::copy_n(dividends, count, quotients.begin());
         std::copy_n(divisors, count, rounded_divisors.begin());
         round(quotients, count);
@@ -63,7 +63,7 @@ constexpr int64_t kDivisionCost = 16;
 
 RowFunction narrow_float_quantization(const Division& division) {
     const auto apply = [division](const void* const* inputs, void* output, int64_t count) {
-        DoubleBlock quotients;
+        DoubleBlock quotients{};
         division.run(float_row(inputs, 0), float_row(inputs, 1), quotients, count);
         std::transform(quotients.begin(), quotients.begin() + count, float_row(inputs, 2), static_cast<double*>(output),
                        std::plus<>());
@@ -73,7 +73,7 @@ RowFunction narrow_float_quantization(const Division& division) {
 
 RowFunction integer_quantization(const Division& division, NumberRange limits) {
     const auto apply = [division, limits](const void* const* inputs, void* output, int64_t count) {
-        DoubleBlock quotients;
+        DoubleBlock quotients{};
         division.run(float_row(inputs, 0), float_row(inputs, 1), quotients, count);
         for (int64_t index = 0; index < count; ++index) {
             const double code = std::nearbyint(quotients[index]) + float_row(inputs, 2)[index];
