@@ -111,32 +111,80 @@ Edge* arranged(const Term& term, std::string_view order, Builder& builder) {
     return added_axes.empty() ? transposed : builder.add("Unsqueeze", {transposed, builder.integers(added_axes)});
 }
 
-/// The last of `labels` that is not in `excluded`, or the placeholder.
-char last_outside(std::string_view labels, std::string_view excluded, char placeholder) {
-    const size_t position = labels.find_last_not_of(excluded);
-    return position != std::string_view::npos ? labels[position] : placeholder;
+/// Those of `labels` that are, or are not, among `others`.
+std::string filtered(std::string labels, std::string_view others, bool among) {
+    std::erase_if(labels, [&](char label) { return has(others, label) != among; });
+    return labels;
 }
 
-/// One label is the depth of a matrix product, one of each side gives its rows and columns, and the rest broadcast.
-Term multiply(Term left, Term right, const std::string& needed_later, Builder& builder) {
-    constexpr char kNoDepth = '|';
-    constexpr char kNoRow = '{';
-    constexpr char kNoColumn = '}';
-    left = sum_all_but(needed_later + right.labels, left, builder);
-    right = sum_all_but(needed_later + left.labels, right, builder);
-    const char depth = last_outside(left.labels, needed_later, kNoDepth);
-    const char row = last_outside(left.labels, right.labels, kNoRow);
-    const char column = last_outside(right.labels, left.labels, kNoColumn);
+/// The sizes of some neighbouring axes, as a vector.
+Edge* sizes_of(Edge* edge, size_t first, size_t count, Builder& builder) {
+    return builder.add("Shape", {edge},
+                       {{"start", static_cast<int64_t>(first)}, {"end", static_cast<int64_t>(first + count)}});
+}
 
-    std::string batch;
-    for (const char label : left.labels + right.labels) {
-        if (label != depth && label != row && label != column && !has(batch, label)) {
-            batch.push_back(label);
+Edge* joined(std::vector<Edge*> vectors, Builder& builder) {
+    return builder.add("Concat", std::move(vectors), {{"axis", 0}});
+}
+
+/// Makes one axis of `count` neighbours.
+Edge* merged(Edge* edge, size_t first, size_t count, Builder& builder) {
+    if (count == 1) {
+        return edge;
+    }
+    Edge* size = sizes_of(edge, first, 1, builder);
+    for (size_t axis = first + 1; axis < first + count; ++axis) {
+        size = builder.add("Mul", {size, sizes_of(edge, axis, 1, builder)});
+    }
+    return builder.reshape(
+        edge,
+        joined({sizes_of(edge, 0, first, builder), size, sizes_of(edge, first + count, kMaxRank, builder)}, builder));
+}
+
+/// A matrix product does not broadcast its depth, so a summed axis that may have size one is expanded to the other's.
+Term expanded_to_match(Term term, const Term& other, std::string_view summed, Builder& builder) {
+    for (const char label : summed) {
+        const size_t axis = term.labels.find(label);
+        const size_t other_axis = other.labels.find(label);
+        const Dim size = term.edge->facts.dim(static_cast<int64_t>(axis));
+        if (!differ(size, 1) && size != other.edge->facts.dim(static_cast<int64_t>(other_axis))) {
+            Edge* later_axes = builder.integers(Integers(term.labels.size() - axis - 1, 1));
+            Edge* sizes = joined({sizes_of(other.edge, other_axis, 1, builder), later_axes}, builder);
+            term.edge = builder.add("Expand", {term.edge, sizes});
         }
     }
-    Edge* product = builder.add(
-        "MatMul", {arranged(left, batch + row + depth, builder), arranged(right, batch + depth + column, builder)});
-    return sum_all_but(needed_later, {product, batch + row + column}, builder);
+    return term;
+}
+
+/// The summed labels are the depth of a matrix product, and those of one side alone give its rows or its columns.
+Term multiply(Term left, Term right, const std::string& needed_later, Builder& builder) {
+    left = sum_all_but(needed_later + right.labels, left, builder);
+    right = sum_all_but(needed_later + left.labels, right, builder);
+    const std::string depth = filtered(left.labels, needed_later, false);
+    const std::string batch = filtered(filtered(left.labels, right.labels, true), depth, false);
+    std::string rows = filtered(left.labels, right.labels, false);
+    std::string columns = filtered(right.labels, left.labels, false);
+    if (depth.empty() || (rows.empty() && columns.empty())) {
+        const std::string all = left.labels + columns;
+        Edge* product = builder.add("Mul", {arranged(left, all, builder), arranged(right, all, builder)});
+        return sum_all_but(needed_later, {product, all}, builder);
+    }
+
+    // A side without labels of its own gets an axis of one, under a label that is no letter.
+    rows = rows.empty() ? "{" : rows;
+    columns = columns.empty() ? "}" : columns;
+    const std::string stack = batch + rows.substr(0, rows.size() - 1);
+    Edge* first = arranged(expanded_to_match(left, right, depth, builder), batch + rows + depth, builder);
+    Edge* second = arranged(expanded_to_match(right, left, depth, builder), stack + depth + columns, builder);
+    Edge* matrices =
+        merged(merged(second, stack.size(), depth.size(), builder), stack.size() + 1, columns.size(), builder);
+    Edge* product = builder.add("MatMul", {merged(first, stack.size() + 1, depth.size(), builder), matrices});
+    if (columns.size() > 1) {
+        Edge* column_sizes = sizes_of(second, stack.size() + depth.size(), columns.size(), builder);
+        product =
+            builder.reshape(product, joined({sizes_of(product, 0, stack.size() + 1, builder), column_sizes}, builder));
+    }
+    return sum_all_but(needed_later, {product, batch + rows + columns}, builder);
 }
 
 }  // namespace

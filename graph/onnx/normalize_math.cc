@@ -3,16 +3,11 @@
 #include <limits>
 
 #include "core/fail.h"
+#include "graph/onnx/math_idioms.h"
 #include "graph/onnx/normalizer.h"
 
 namespace sardonyx {
 namespace {
-
-/// Sums of 16-bit floats are taken in float32.
-Edge* widened(Edge* edge, Builder& builder) {
-    const bool narrow = is_float(edge->facts.type) && bit_width(edge->facts.type) < 32;
-    return narrow ? builder.cast(edge, ElementType::kFloat32) : edge;
-}
 
 Edge* chain(std::string_view op, const SourceNode& node, Builder& builder) {
     Edge* result = node.input(0);
@@ -31,9 +26,9 @@ Outputs sum(const SourceNode& node, Builder& builder) {
 }
 
 Outputs mean(const SourceNode& node, Builder& builder) {
-    Edge* total = widened(node.input(0), builder);
+    Edge* total = widened_to_float32(node.input(0), builder);
     for (size_t index = 1; index < node.inputs.size(); ++index) {
-        total = builder.add("Add", {total, widened(node.input(index), builder)});
+        total = builder.add("Add", {total, widened_to_float32(node.input(index), builder)});
     }
     Edge* count = builder.scalar(static_cast<double>(node.inputs.size()), total);
     return {builder.cast(builder.add("Div", {total, count}), node.input(0)->facts.type)};
@@ -85,13 +80,34 @@ Edge* sum_of_squares(Edge* data, const SourceNode& node, Builder& builder) {
 }
 
 Outputs reduce_sum_square(const SourceNode& node, Builder& builder) {
-    return {builder.cast(sum_of_squares(widened(node.input(0), builder), node, builder), node.input(0)->facts.type)};
+    return {builder.cast(sum_of_squares(widened_to_float32(node.input(0), builder), node, builder),
+                         node.input(0)->facts.type)};
+}
+
+/// Integers as float64, and floats with at least 32 bits.
+Edge* as_real(Edge* edge, Builder& builder) {
+    return is_float(edge->facts.type) ? widened_to_float32(edge, builder) : builder.cast(edge, ElementType::kFloat64);
 }
 
 Outputs reduce_l2(const SourceNode& node, Builder& builder) {
-    const ElementType type = node.input(0)->facts.type;
-    Edge* data = is_float(type) ? widened(node.input(0), builder) : builder.cast(node.input(0), ElementType::kFloat64);
-    return {builder.cast(builder.add("Sqrt", {sum_of_squares(data, node, builder)}), type)};
+    Edge* squares = sum_of_squares(as_real(node.input(0), builder), node, builder);
+    return {builder.cast(builder.add("Sqrt", {squares}), node.input(0)->facts.type)};
+}
+
+Outputs reduce_log_sum(const SourceNode& node, Builder& builder) {
+    Edge* total = reduce("ReduceSum", as_real(node.input(0), builder), node, builder);
+    return {builder.cast(builder.add("Log", {total}), node.input(0)->facts.type)};
+}
+
+/// Subtracts the maximum, so that no power overflows. An infinite one is left in, where it gives the right result.
+Outputs reduce_log_sum_exp(const SourceNode& node, Builder& builder) {
+    Edge* data = as_real(node.input(0), builder);
+    Edge* axes = node.attribute_or_input("axes", 1, builder);
+    Edge* largest = builder.add("ReduceMax", {data, axes}, node.pick({"noop_with_empty_axes"}));
+    Edge* shift = builder.add("Where", {builder.add("IsInf", {largest}), builder.scalar(0, data), largest});
+    Edge* total = reduce("ReduceSum", builder.add("Exp", {builder.add("Sub", {data, shift})}), node, builder);
+    shift = builder.reshape(shift, builder.add("Shape", {total}));
+    return {builder.cast(builder.add("Add", {builder.add("Log", {total}), shift}), node.input(0)->facts.type)};
 }
 
 Edge* scaled(Edge* edge, float factor, Builder& builder) {
@@ -112,17 +128,17 @@ Outputs gemm(const SourceNode& node, Builder& builder) {
         require(node.input(index)->facts.rank().value_or(2) == 2, "input {} must be a matrix", index);
     }
     require(node.optional_input(2) == nullptr || node.input(2)->facts.rank() <= 2, "input 2 has more than two axes");
-    Edge* left = widened(node.input(0), builder);
+    Edge* left = widened_to_float32(node.input(0), builder);
     if (node.attributes.flag("transA")) {
         left = builder.transpose(left, {1, 0});
     }
     const Attributes attributes = node.attributes.flag("transB") ? Attributes{{"transpose_right", 1}} : Attributes();
-    Edge* result = builder.add("MatMul", {left, widened(node.input(1), builder)}, attributes);
+    Edge* result = builder.add("MatMul", {left, widened_to_float32(node.input(1), builder)}, attributes);
     result = scaled(result, node.attributes.real("alpha", 1), builder);
 
     const float beta = node.attributes.real("beta", 1);
     if (node.optional_input(2) != nullptr && beta != 0) {
-        result = builder.add("Add", {result, scaled(widened(node.input(2), builder), beta, builder)});
+        result = builder.add("Add", {result, scaled(widened_to_float32(node.input(2), builder), beta, builder)});
     }
     return {builder.cast(result, node.input(0)->facts.type)};
 }
@@ -144,6 +160,8 @@ std::vector<Normalizer> math_normalizers() {
         {"ReduceL1", reduce_l1},
         {"ReduceL2", reduce_l2},
         {"ReduceSumSquare", reduce_sum_square},
+        {"ReduceLogSum", reduce_log_sum},
+        {"ReduceLogSumExp", reduce_log_sum_exp},
         {"MatMul", matmul},
         {"Gemm", gemm},
         {"Einsum", normalize_einsum},

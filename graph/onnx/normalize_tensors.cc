@@ -59,21 +59,6 @@ Outputs cast_like(const SourceNode& node, Builder& builder) {
     return {builder.cast(node.input(0), node.input(1)->facts.type)};
 }
 
-Outputs dropout(const SourceNode& node, Builder& builder) {
-    Edge* data = node.input(0);
-    const Edge* ratio = node.optional_input(1);
-    const Edge* training = node.optional_input(2);
-    const bool drops_nothing = ratio != nullptr && ratio->facts.single_number() == 0;
-    if (training != nullptr && training->facts.single_number() != 0 && !drops_nothing) {
-        fail(ErrorCode::kNotImplemented, "Dropout is supported only where training_mode is the constant false");
-    }
-    if (!node.wants(1)) {
-        return {data};
-    }
-    const ElementType mask_type = node.opset < 10 ? data->facts.type : ElementType::kBool;
-    return {data, builder.add("Expand", {builder.constant(scalar_tensor(mask_type, 1)), builder.add("Shape", {data})})};
-}
-
 Outputs with_axes_as_input(const SourceNode& node, Builder& builder) {
     return {builder.add(node.op, {node.input(0), node.attribute_or_input("axes", 1, builder)})};
 }
@@ -88,6 +73,9 @@ Outputs split(const SourceNode& node, Builder& builder) {
     const auto count = std::ssize(node.wanted_outputs);
     require(node.attributes.integer("num_outputs", count) == count, "attribute 'num_outputs' must be {}", count);
     Edge* sizes = node.attribute_or_input("split", 1, builder);
+    if (node.opset < 2 && sizes != nullptr) {
+        sizes = builder.cast(sizes, ElementType::kInt64);  // As an input, they have the type of the data.
+    }
     return builder.add_node("Split", {node.input(0), sizes}, node.pick({"axis"}), node.wanted_outputs.size()).outputs();
 }
 
@@ -95,7 +83,7 @@ Outputs pad(const SourceNode& node, Builder& builder) {
     Edge* data = node.input(0);
     Edge* value =
         node.attributes.has("value") ? builder.scalar(node.attributes.real("value"), data) : node.optional_input(2);
-    Edge* amounts = node.attribute_or_input("pads", 1, builder);
+    Edge* amounts = node.attribute_or_input(node.opset < 2 ? "paddings" : "pads", 1, builder);
     return {builder.add("Pad", {data, amounts, value, node.optional_input(3)}, node.pick({"mode"}))};
 }
 
@@ -112,7 +100,6 @@ std::vector<Normalizer> tensor_normalizers() {
         {"ConstantOfShape", constant_of_shape},
         {"Identity", identity},
         {"CastLike", cast_like},
-        {"Dropout", dropout},
         {"Squeeze", with_axes_as_input},
         {"Unsqueeze", with_axes_as_input},
         {"Slice", slice},

@@ -13,6 +13,11 @@ bool is_bool(ElementType type) {
     return type == ElementType::kBool;
 }
 
+bool is_unsigned_integer(ElementType type) {
+    return type == ElementType::kUInt8 || type == ElementType::kUInt16 || type == ElementType::kUInt32 ||
+           type == ElementType::kUInt64;
+}
+
 void infer_broadcast(Inference& call) {
     Dims shape = call.shape(0);
     for (size_t index = 1; index < call.input_count(); ++index) {
@@ -100,6 +105,15 @@ std::vector<Operator> elementwise_operators() {
         unary("Sin", is_float),
         unary("Cos", is_float),
         unary("Tanh", is_float),
+        unary("Tan", is_float),
+        unary("Asin", is_float),
+        unary("Acos", is_float),
+        unary("Atan", is_float),
+        unary("Sinh", is_float),
+        unary("Cosh", is_float),
+        unary("Asinh", is_float),
+        unary("Acosh", is_float),
+        unary("Atanh", is_float),
         unary("Erf", is_number),
         unary("Sigmoid", is_float),
         unary("Relu", is_number),
@@ -111,6 +125,12 @@ std::vector<Operator> elementwise_operators() {
         unary("HardSwish", is_float),
         unary("Swish", is_float),
         unary("Gelu", is_float),
+        unary("Celu", is_float),
+        unary("Softsign", is_float),
+        unary("ThresholdedRelu", is_float),
+        unary("Mish", is_float),
+        unary("Shrink", is_number),
+        unary("BitwiseNot", is_integer),
         unary("Not", is_bool),
         predicate(unary("IsNaN", is_float)),
         predicate(unary("IsInf", is_float)),
@@ -123,6 +143,10 @@ std::vector<Operator> elementwise_operators() {
         binary("PRelu", is_number),
         commutative(binary("Min", is_number)),
         commutative(binary("Max", is_number)),
+        commutative(binary("BitwiseAnd", is_integer)),
+        commutative(binary("BitwiseOr", is_integer)),
+        commutative(binary("BitwiseXor", is_integer)),
+        binary("BitShift", is_unsigned_integer),
         commutative(binary("And", is_bool)),
         commutative(binary("Or", is_bool)),
         commutative(binary("Xor", is_bool)),

@@ -82,17 +82,60 @@ void infer_scatter_nd(Inference& call) {
     call.set_shape(call.shape(0));
 }
 
+void infer_scatter_elements(Inference& call) {
+    infer_gather_elements(call);
+    require(may_be_equal(call.shape(1), call.shape(2)), "the indices and the updates must have one shape");
+    call.set_shape(call.shape(0));
+}
+
+void infer_tensor_scatter(Inference& call) {
+    const Dims& cache = call.shape(0);
+    const size_t axis = call.axis(-2);
+    require(axis != 0, "the sequence axis cannot be the batch axis");
+    Dims expected = cache;
+    expected[axis] = Dim();
+    require(may_be_equal(call.shape(1), expected), "the update may differ from the cache only on axis {}", axis);
+    const Dim room = cache[axis] - call.shape(1)[axis];
+    require(!room.is_constant() || room.value() >= 0, "the update is longer than the cache on axis {}", axis);
+    require(!call.has(2) || may_be_equal(call.shape(2), {cache[0]}), "there must be one write index a batch entry");
+    call.set_shape(cache);
+}
+
+void infer_one_hot(Inference& call) {
+    require(!differ(product(call.shape(1)), 1), "the depth must have one element");
+    require(!differ(product(call.shape(2)), 2), "there must be two values, for off and on");
+    Dims shape = call.shape(0);
+    shape.insert(normalize_axis(call.attributes().integer("axis", -1), shape.size() + 1),
+                 call.input(1).symbolic_elements().value_or(Dims(1))[0]);
+    call.set_shape(shape);
+}
+
+void infer_reverse_sequence(Inference& call) {
+    const int64_t batch_axis = call.attributes().integer("batch_axis", 1);
+    const int64_t time_axis = call.attributes().integer("time_axis", 0);
+    require((batch_axis == 0 && time_axis == 1) || (batch_axis == 1 && time_axis == 0),
+            "the batch and time axes must be the first two, not {} and {}", batch_axis, time_axis);
+    require(call.rank(0) >= 2, "the input must have at least two axes");
+    require(may_be_equal(call.shape(1), {call.shape(0)[batch_axis]}), "there must be one length a batch entry");
+    call.set_shape(call.shape(0));
+}
+
+Operator movement(std::string_view name, std::vector<Parameter> inputs, decltype(Operator::infer) infer) {
+    return {.name = name, .inputs = std::move(inputs), .data_types = is_movable, .infer = infer};
+}
+
 }  // namespace
 
 std::vector<Operator> indexing_operators() {
     return {
-        {.name = "Gather", .inputs = {kData, kIndices}, .data_types = is_movable, .infer = infer_gather},
-        {.name = "GatherElements",
-         .inputs = {kData, kIndices},
-         .data_types = is_movable,
-         .infer = infer_gather_elements},
-        {.name = "GatherND", .inputs = {kData, kIndices}, .data_types = is_movable, .infer = infer_gather_nd},
-        {.name = "ScatterND", .inputs = {kData, kIndices, kData}, .infer = infer_scatter_nd},
+        movement("Gather", {kData, kIndices}, infer_gather),
+        movement("GatherElements", {kData, kIndices}, infer_gather_elements),
+        movement("GatherND", {kData, kIndices}, infer_gather_nd),
+        movement("ScatterElements", {kData, kIndices, kData}, infer_scatter_elements),
+        movement("ScatterND", {kData, kIndices, kData}, infer_scatter_nd),
+        movement("TensorScatter", {kData, kData, optional(kIndices)}, infer_tensor_scatter),
+        movement("OneHot", {kIndices, kSizes, kData}, infer_one_hot),
+        movement("ReverseSequence", {kData, kIndices}, infer_reverse_sequence),
     };
 }
 

@@ -41,6 +41,12 @@ void infer_cumulative(Inference& call) {
     call.set_shape(call.shape(0));
 }
 
+void infer_determinant(Inference& call) {
+    const Dims& shape = call.shape(0);
+    require(shape.size() >= 2 && !differ(shape[shape.size() - 2], shape.back()), "the matrices must be square");
+    call.set_shape(shape.slice(0, shape.size() - 2));
+}
+
 Operator reduction(std::string_view name, bool (*types)(ElementType)) {
     return {.name = name, .inputs = {kData, kOptionalSizes}, .data_types = types, .infer = infer_reduce};
 }
@@ -82,6 +88,8 @@ std::vector<Operator> reduction_operators() {
         arg_extreme("ArgMin"),
         arg_extreme("ArgMax"),
         {.name = "CumSum", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
+        {.name = "CumProd", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
+        {.name = "Det", .inputs = {kData}, .data_types = is_float, .infer = infer_determinant},
     };
 }
 

@@ -1,13 +1,20 @@
 #include "kernels/cpu/axis_scans.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/number_conversion.h"
+#include "core/rounding.h"
 #include "core/type_dispatch.h"
+#include "kernels/cpu/simd/fold_kernels.h"
 #include "kernels/cpu/strided.h"
 
 namespace sardonyx::cpu {
 namespace {
+
+constexpr int64_t kShortestVectorRun = 8;
+constexpr int64_t kMostLinesAtOnce = 1024;
 
 /// Wide enough not to round a sum more than its type must, and unsigned for integers so that they wrap around.
 template <typename T>
@@ -49,14 +56,74 @@ int64_t find_extreme(const T* input, const Line& line, bool largest, bool prefer
     return best;
 }
 
-template <typename T>
-void sum_line(const T* input, T* output, const Line& line, bool exclusive, bool reverse) {
-    Accumulator<T> total = 0;
+/// For neighbouring lines that start next to each other. They advance together, in a loop that vectorises.
+void find_extremes_across(const float* input, const Line& line, int64_t count, bool largest, bool prefer_last,
+                          int64_t* positions) {
+    const float sign = largest ? 1 : -1;
+    std::array<float, kMostLinesAtOnce> best_values;
+    std::array<std::int32_t, kMostLinesAtOnce> best;
     for (int64_t step = 0; step < line.length; ++step) {
-        const int64_t offset = line.offset(reverse ? line.length - 1 - step : step);
+        const auto index = static_cast<std::int32_t>(prefer_last ? line.length - 1 - step : step);
+        const float* row = input + line.offset(index);
+        if (step == 0) {
+            std::fill_n(best.begin(), count, index);
+            std::fill_n(best_values.begin(), count, -std::numeric_limits<float>::infinity());
+        }
+        for (int64_t lane = 0; lane < count; ++lane) {
+            const float value = sign * row[lane];
+            const float held = best_values[lane];
+            const std::int32_t wins = -(std::int32_t{!(value <= held)} & std::int32_t{!std::isnan(held)});
+            best[lane] = (index & wins) | (best[lane] & ~wins);
+            best_values[lane] = wins != 0 ? value : held;
+        }
+    }
+    std::copy_n(best.begin(), count, positions);
+}
+
+/// Returns false, having done nothing, unless the lines or their starts are long contiguous runs.
+bool find_extremes_by_vectors(const Geometry& tensor, size_t axis, bool largest, bool prefer_last, const float* input,
+                              int64_t* positions, ThreadPool& pool) {
+    const int64_t length = tensor.shape[axis];
+    if (tensor.strides[axis] == 1 && length >= kShortestVectorRun && !prefer_last) {
+        const FoldKernels& kernels = fold_kernels();
+        for_each_line(tensor, axis, pool, [&](const Line& line) {
+            float extreme = 0;
+            kernels.fold_rows(largest ? BinaryKind::kMax : BinaryKind::kMin, {input + line.start, length}, &extreme);
+            positions[line.number] = kernels.find_equal(input + line.start, length, extreme);
+        });
+        return true;
+    }
+    const Geometry starts = coalesced(tensor.without_axis(axis));
+    if (starts.strides.back() != 1 || starts.shape.back() < kShortestVectorRun ||
+        !std::in_range<std::int32_t>(length)) {
+        return false;
+    }
+    const int64_t total = starts.element_count();
+    const int64_t share = std::min(kMostLinesAtOnce, ceil_divide(total, pool.thread_count()));
+    pool.parallel_for(ceil_divide(total, share), share * length, [&](WorkRange range) {
+        const int64_t end = std::min(range.end * share, total);
+        Cursor cursor(starts, range.begin * share);
+        for (int64_t number = range.begin * share; number < end;) {
+            const int64_t count =
+                std::min({share, end - number, starts.shape.back() - cursor.index(starts.rank() - 1)});
+            find_extremes_across(input, {number, cursor.offset(), tensor.strides[axis], length}, count, largest,
+                                 prefer_last, positions + number);
+            cursor.advance(count);
+            number += count;
+        }
+    });
+    return true;
+}
+
+template <typename T>
+void accumulate_line(const T* input, T* output, const Line& line, Accumulation how) {
+    Accumulator<T> total = how.multiplies ? 1 : 0;
+    for (int64_t step = 0; step < line.length; ++step) {
+        const int64_t offset = line.offset(how.reverse ? line.length - 1 - step : step);
         const Accumulator<T> before = total;
-        total += convert_number<Accumulator<T>>(input[offset]);
-        output[offset] = convert_number<T>(exclusive ? before : total);
+        const auto next = convert_number<Accumulator<T>>(input[offset]);
+        total = how.multiplies ? total * next : total + next;
+        output[offset] = convert_number<T>(how.exclusive ? before : total);
     }
 }
 
@@ -64,6 +131,11 @@ void sum_line(const T* input, T* output, const Line& line, bool exclusive, bool 
 
 void find_extremes(const Geometry& tensor, size_t axis, bool largest, bool prefer_last, const void* input,
                    int64_t* positions, ThreadPool& pool) {
+    if (tensor.type == ElementType::kFloat32 &&
+        find_extremes_by_vectors(tensor, axis, largest, prefer_last, static_cast<const float*>(input), positions,
+                                 pool)) {
+        return;
+    }
     visit_type(tensor.type, [&]<typename T>(std::type_identity<T>) {
         for_each_line(tensor, axis, pool, [&](const Line& line) {
             positions[line.number] = find_extreme(static_cast<const T*>(input), line, largest, prefer_last);
@@ -71,11 +143,11 @@ void find_extremes(const Geometry& tensor, size_t axis, bool largest, bool prefe
     });
 }
 
-void cumulative_sum(const Geometry& tensor, size_t axis, bool exclusive, bool reverse, const void* input, void* output,
-                    ThreadPool& pool) {
+void accumulate_along(const Geometry& tensor, size_t axis, Accumulation how, const void* input, void* output,
+                      ThreadPool& pool) {
     visit_type(tensor.type, [&]<typename T>(std::type_identity<T>) {
         for_each_line(tensor, axis, pool, [&](const Line& line) {
-            sum_line(static_cast<const T*>(input), static_cast<T*>(output), line, exclusive, reverse);
+            accumulate_line(static_cast<const T*>(input), static_cast<T*>(output), line, how);
         });
     });
 }

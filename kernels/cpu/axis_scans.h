@@ -11,9 +11,15 @@ namespace sardonyx::cpu {
 void find_extremes(const Geometry& tensor, size_t axis, bool largest, bool prefer_last, const void* input,
                    int64_t* positions, ThreadPool& pool);
 
-/// The output may be the input.
-void cumulative_sum(const Geometry& tensor, size_t axis, bool exclusive, bool reverse, const void* input, void* output,
-                    ThreadPool& pool);
+struct Accumulation {
+    bool multiplies;
+    bool exclusive;
+    bool reverse;
+};
+
+/// Running sums or products. The output may be the input.
+void accumulate_along(const Geometry& tensor, size_t axis, Accumulation how, const void* input, void* output,
+                      ThreadPool& pool);
 
 /// Writes start, start + delta and so on.
 void fill_range(ElementType type, const void* start, const void* delta, void* output, int64_t count);

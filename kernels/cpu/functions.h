@@ -26,7 +26,16 @@ enum class UnaryKind : std::uint8_t {
     kLog,
     kSin,
     kCos,
+    kTan,
+    kAsin,
+    kAcos,
+    kAtan,
+    kSinh,
+    kCosh,
     kTanh,
+    kAsinh,
+    kAcosh,
+    kAtanh,
     kErf,
     kSigmoid,
     kRelu,
@@ -39,6 +48,11 @@ enum class UnaryKind : std::uint8_t {
     kSwish,  ///< x * sigmoid(alpha * x).
     kGelu,
     kGeluTanh,
+    kCelu,  ///< alpha * (exp(x / alpha) - 1) below zero.
+    kSoftsign,
+    kThresholdedRelu,  ///< Zero up to alpha.
+    kMish,
+    kShrink,  ///< Zero within alpha of zero, and otherwise moved towards it by beta.
 };
 
 struct UnaryFunction {
@@ -60,6 +74,9 @@ enum class BinaryKind : std::uint8_t {
     kPower,
     kPRelu,
 };
+
+/// A shift by the width of the type or more gives zero.
+enum class BitwiseKind : std::uint8_t { kAnd, kOr, kXor, kNot, kShiftLeft, kShiftRight };
 
 enum class Comparison : std::uint8_t { kEqual, kNotEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
 

@@ -5,132 +5,77 @@
 
 #include "core/element_traits.h"
 #include "core/fail.h"
-#include "kernels/cpu/element_reader.h"
 #include "kernels/cpu/strided.h"
 
 namespace sardonyx::cpu {
 namespace {
 
-constexpr int64_t kCostOfAnIndex = 10;
-
-int64_t checked_index(const Source& indices, int64_t position, const Geometry& data, size_t axis) {
-    const int64_t index = read_index(indices, position);
-    const int64_t size = data.shape[axis];
-    require(index >= -size && index < size, "index {} is out of range for axis {}, whose size is {}", index, axis,
-            size);
-    return index < 0 ? index + size : index;
-}
-
-/// The common sizes are spelled out so that the compiler can do without a call.
-void copy_bytes(std::byte* destination, const std::byte* source, int64_t size) {
-    if (size == sizeof(std::uint32_t)) {
-        std::memcpy(destination, source, sizeof(std::uint32_t));
-    } else if (size == sizeof(std::uint64_t)) {
-        std::memcpy(destination, source, sizeof(std::uint64_t));
-    } else {
-        std::memcpy(destination, source, size);
-    }
-}
-
 int64_t count_from(const Geometry& tensor, size_t first_axis) {
     return element_count(tensor.shape.from(first_axis));
 }
 
-/// Fills the output with `count` slices of `length` elements. `locate` gives the number of each among those of `data`.
-template <typename Locate>
-void copy_slices(const Source& data, int64_t count, int64_t length, void* output, ThreadPool& pool,
-                 const Locate& locate) {
-    const int64_t size = length * static_cast<int64_t>(element_size(data.geometry.type));
-    pool.parallel_for(count, kCostOfAnIndex + size / 8, [&](WorkRange range) {
-        for (int64_t slice = range.begin; slice < range.end; ++slice) {
-            copy_bytes(static_cast<std::byte*>(output) + slice * size,
-                       static_cast<const std::byte*>(data.data) + locate(slice) * size, size);
+/// Fills the output with `rows` rows of `columns` slices, each of `length` elements. `locator_of(row)` gives the
+/// function from a column to the number of its slice among those of `data`.
+template <typename LocatorOf>
+void copy_slices(const Source& data, int64_t rows, int64_t columns, int64_t length, void* output, ThreadPool& pool,
+                 const LocatorOf& locator_of) {
+    const int64_t slice_size = length * static_cast<int64_t>(element_size(data.geometry.type));
+    pool.parallel_for(rows * columns, kCostOfAnIndex + slice_size / 8, [&](WorkRange range) {
+        // Local copies stay in registers, though the bytes that are written could alias anything.
+        const int64_t size = slice_size;
+        const auto* source = static_cast<const std::byte*>(data.data);
+        std::byte* destination = static_cast<std::byte*>(output) + range.begin * size;
+        for (int64_t row = range.begin / columns; row * columns < range.end; ++row) {
+            const auto locate = locator_of(row);
+            const int64_t end = std::min(columns, range.end - row * columns);
+            for (int64_t column = std::max<int64_t>(range.begin - row * columns, 0); column < end; ++column) {
+                copy_slice(destination, source + locate(column) * size, size);
+                destination += size;
+            }
         }
     });
-}
-
-/// The number of the slice that a tuple of indices picks, within the batch entry `batch`.
-int64_t locate_tuple(const Geometry& data, const Source& indices, int64_t tuple, size_t batch_axes, int64_t batch) {
-    const int64_t tuple_length = indices.geometry.shape.back();
-    int64_t slice = batch;
-    for (int64_t part = 0; part < tuple_length; ++part) {
-        const size_t axis = batch_axes + static_cast<size_t>(part);
-        slice = slice * data.shape[axis] + checked_index(indices, tuple * tuple_length + part, data, axis);
-    }
-    return slice;
-}
-
-void combine_slice(const RowFunction& combine, ElementType type, const std::byte* update, std::byte* slice,
-                   int64_t length) {
-    const auto size = static_cast<int64_t>(element_size(type));
-    const Converter widen = converter(type, combine.output_type);
-    const Converter narrow = converter(combine.output_type, type);
-    Block present;
-    Block incoming;
-    for (int64_t first = 0; first < length; first += kBlockLength) {
-        const int64_t count = std::min(kBlockLength, length - first);
-        widen(slice + first * size, 1, present.data(), count);
-        widen(update + first * size, 1, incoming.data(), count);
-        const std::array<const void*, 2> inputs{present.data(), incoming.data()};
-        combine.apply(inputs.data(), present.data(), count);
-        narrow(present.data(), 1, slice + first * size, count);
-    }
 }
 
 }  // namespace
 
-int64_t read_index(const Source& indices, int64_t position) {
-    return indices.geometry.type == ElementType::kInt64 ? static_cast<const int64_t*>(indices.data)[position]
-                                                        : static_cast<const std::int32_t*>(indices.data)[position];
+void AxisIndices::refuse(int64_t index, size_t axis, int64_t size) {
+    fail(ErrorCode::kInvalidArgument, "index {} is out of range for axis {}, whose size is {}", index, axis, size);
 }
 
 void gather(const Source& data, const Source& indices, size_t axis, void* output, ThreadPool& pool) {
     const Geometry& geometry = data.geometry;
-    const int64_t picks = indices.geometry.element_count();
-    const int64_t outer = element_count(geometry.shape.slice(0, axis));
-    copy_slices(data, outer * picks, count_from(geometry, axis + 1), output, pool, [&](int64_t slice) {
-        return slice / picks * geometry.shape[axis] + checked_index(indices, slice % picks, geometry, axis);
-    });
+    const AxisIndices index_at(indices, geometry, axis);
+    const auto locator_of = [&](int64_t outer) {
+        return [index_at, start = outer * geometry.shape[axis]](int64_t pick) { return start + index_at(pick); };
+    };
+    copy_slices(data, element_count(geometry.shape.slice(0, axis)), indices.geometry.element_count(),
+                count_from(geometry, axis + 1), output, pool, locator_of);
 }
 
 void gather_elements(const Source& data, const Source& indices, size_t axis, void* output, ThreadPool& pool) {
-    const auto size = static_cast<int64_t>(element_size(data.geometry.type));
     Geometry others{.shape = indices.geometry.shape, .strides = data.geometry.strides};
     others.strides[axis] = 0;
-    pool.parallel_for(others.element_count(), kCostOfAnIndex, [&](WorkRange range) {
-        Cursor cursor(others, range.begin);
-        for (int64_t position = range.begin; position < range.end; ++position, cursor.advance()) {
-            const int64_t index = checked_index(indices, position, data.geometry, axis);
-            const int64_t offset = cursor.offset() + index * data.geometry.strides[axis];
-            copy_bytes(static_cast<std::byte*>(output) + position * size,
-                       static_cast<const std::byte*>(data.data) + offset * size, size);
-        }
+    const Geometry rows = others.without_axis(others.rank() - 1);
+    const int64_t columns = others.shape.back();
+    const int64_t step = others.strides.back();
+    const int64_t stride = data.geometry.strides[axis];
+    const AxisIndices index_at(indices, data.geometry, axis);
+    copy_slices(data, rows.element_count(), columns, 1, output, pool, [&](int64_t row) {
+        return [=, start = rows.offset_of(row)](int64_t column) {
+            return start + column * step + index_at(row * columns + column) * stride;
+        };
     });
 }
 
 void gather_nd(const Source& data, const Source& indices, size_t batch_axes, void* output, ThreadPool& pool) {
     const Geometry tuples = indices.geometry.without_axis(indices.geometry.rank() - 1);
-    const int64_t tuples_per_batch = count_from(tuples, batch_axes);
+    const int64_t per_batch = count_from(tuples, batch_axes);
     const int64_t length = count_from(data.geometry, batch_axes + static_cast<size_t>(indices.geometry.shape.back()));
-    copy_slices(data, tuples.element_count(), length, output, pool, [&](int64_t tuple) {
-        return locate_tuple(data.geometry, indices, tuple, batch_axes, tuple / tuples_per_batch);
+    copy_slices(data, tuples.element_count() / per_batch, per_batch, length, output, pool, [&](int64_t batch) {
+        return [&, batch](int64_t tuple) {
+            return locate_tuple(data.geometry, indices, batch * per_batch + tuple, batch_axes, batch);
+        };
     });
-}
-
-void scatter_nd(const Geometry& data, const Source& indices, const void* updates, const RowFunction* combine,
-                void* output) {
-    const int64_t tuples = indices.geometry.without_axis(indices.geometry.rank() - 1).element_count();
-    const int64_t length = count_from(data, static_cast<size_t>(indices.geometry.shape.back()));
-    const int64_t size = length * static_cast<int64_t>(element_size(data.type));
-    for (int64_t tuple = 0; tuple < tuples; ++tuple) {
-        std::byte* slice = static_cast<std::byte*>(output) + locate_tuple(data, indices, tuple, 0, 0) * size;
-        const std::byte* update = static_cast<const std::byte*>(updates) + tuple * size;
-        if (combine != nullptr) {
-            combine_slice(*combine, data.type, update, slice, length);
-        } else {
-            copy_bytes(slice, update, size);
-        }
-    }
 }
 
 void keep_triangle(const Source& matrices, int64_t diagonal, bool upper, void* output, ThreadPool& pool) {

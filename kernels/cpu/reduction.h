@@ -26,13 +26,31 @@ private:
     Reduction(ReductionKind kind, const Axes& axes);
     static Axes separate(const Geometry& input, std::bitset<kMaxRank> axes);
 
+    /// The positions from `first` up to but not including `last`, counted in row-major order.
+    struct Span {
+        int64_t first;
+        int64_t last;
+
+        [[nodiscard]] int64_t size() const { return last - first; }
+    };
+
+    /// For a few long sums: threads take pieces of the reduced elements. Only the shape decides where they are cut.
+    void run_in_pieces(const std::byte* input, std::byte* output, ThreadPool& pool) const;
+
+    /// Combines the given `terms` of at most a block of outputs.
+    void combine(const std::byte* input, Span outputs, Span terms, std::byte* totals) const;
+
     /// For when the kept elements lie closer together: whole runs of outputs advance at once.
-    void combine_across(const std::byte* input, int64_t first, int64_t count, Block& totals) const;
+    void combine_across(const std::byte* input, Span outputs, Span terms, std::byte* totals) const;
 
     /// For when the reduced elements do: each output is a pairwise sum of its own.
-    void combine_along(const std::byte* input, int64_t first, int64_t count, Block& totals) const;
+    void combine_along(const std::byte* input, Span outputs, Span terms, std::byte* totals) const;
 
-    void finish(Block& totals, int64_t count, std::byte* output) const;
+    // The same two for float32 that can be read in place, with one call for many rows.
+    void fold_across(const float* input, Span outputs, Span terms, float* totals) const;
+    void fold_along(const float* input, Span outputs, Span terms, float* totals) const;
+
+    void finish(std::byte* totals, int64_t count, std::byte* output) const;
 
     ReductionKind kind_;
     Geometry kept_;
@@ -44,6 +62,7 @@ private:
     int64_t stored_size_;
     int64_t working_size_;
     bool goes_across_;
+    int64_t pieces_;
 };
 
 }  // namespace sardonyx::cpu

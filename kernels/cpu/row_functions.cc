@@ -79,6 +79,23 @@ T sigmoid(T x) {
     return 1 / (1 + std::exp(-x));
 }
 
+/// x * tanh(log(1 + exp(x))) with a single exponential.
+template <typename T>
+T mish(T x) {
+    constexpr T kSaturation = 20;
+    const T power = std::exp(std::min(x, kSaturation));
+    const T numerator = power * (power + 2);
+    return x * (numerator / (numerator + 2));
+}
+
+template <typename T>
+T shrink(T x, T threshold, T bias) {
+    if (x < -threshold) {
+        return x + bias;
+    }
+    return x > threshold ? x - bias : 0;
+}
+
 template <std::floating_point T>
 RowFunction real_unary(const UnaryFunction& function) {
     const T alpha = function.alpha;
@@ -105,6 +122,24 @@ RowFunction real_unary(const UnaryFunction& function) {
             return rows([](T x) { return std::cos(x); });
         case UnaryKind::kTanh:
             return rows([](T x) { return std::tanh(x); });
+        case UnaryKind::kTan:
+            return rows([](T x) { return std::tan(x); });
+        case UnaryKind::kAsin:
+            return rows([](T x) { return std::asin(x); });
+        case UnaryKind::kAcos:
+            return rows([](T x) { return std::acos(x); });
+        case UnaryKind::kAtan:
+            return rows([](T x) { return std::atan(x); });
+        case UnaryKind::kSinh:
+            return rows([](T x) { return std::sinh(x); });
+        case UnaryKind::kCosh:
+            return rows([](T x) { return std::cosh(x); });
+        case UnaryKind::kAsinh:
+            return rows([](T x) { return std::asinh(x); });
+        case UnaryKind::kAcosh:
+            return rows([](T x) { return std::acosh(x); });
+        case UnaryKind::kAtanh:
+            return rows([](T x) { return std::atanh(x); });
         case UnaryKind::kErf:
             return rows([](T x) { return std::erf(x); });
         case UnaryKind::kSigmoid:
@@ -129,6 +164,16 @@ RowFunction real_unary(const UnaryFunction& function) {
             return rows([](T x) {
                 return x * sigmoid(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (x + 0.044715 * x * x * x));
             });
+        case UnaryKind::kCelu:
+            return rows([=](T x) { return x < 0 ? alpha * std::expm1(x / alpha) : x; });
+        case UnaryKind::kSoftsign:
+            return rows([](T x) { return x / (1 + std::abs(x)); });
+        case UnaryKind::kThresholdedRelu:
+            return rows([=](T x) { return x > alpha ? x : 0; });
+        case UnaryKind::kMish:
+            return rows([](T x) { return mish(x); });
+        case UnaryKind::kShrink:
+            return rows([=](T x) { return shrink(x, alpha, beta); });
         default:
             fail(ErrorCode::kInternal, "function {} has no scalar form", static_cast<int>(function.kind));
     }
@@ -277,6 +322,31 @@ RowFunction binary_rows(BinaryKind kind, ElementType type) {
         vector_form(kind, floats(inputs[0]), floats(inputs[1]), static_cast<float*>(output), count);
     };
     return {{ElementType::kFloat32, ElementType::kFloat32}, ElementType::kFloat32, apply};
+}
+
+RowFunction bitwise_rows(BitwiseKind kind, ElementType type) {
+    constexpr uint64_t kWidth = 64;
+    // Signed and unsigned words have the same bits, so int64 needs no conversion either.
+    const auto rows = [word = arithmetic_type(type)](RowFunction function) {
+        std::ranges::fill(function.input_types, word);
+        function.output_type = word;
+        return function;
+    };
+    switch (kind) {
+        case BitwiseKind::kAnd:
+            return rows(rows_of<uint64_t, uint64_t>(std::bit_and<>()));
+        case BitwiseKind::kOr:
+            return rows(rows_of<uint64_t, uint64_t>(std::bit_or<>()));
+        case BitwiseKind::kXor:
+            return rows(rows_of<uint64_t, uint64_t>(std::bit_xor<>()));
+        case BitwiseKind::kNot:
+            return rows(rows_of<uint64_t>(std::bit_not<>()));
+        case BitwiseKind::kShiftLeft:
+            return rows(rows_of<uint64_t, uint64_t>([](uint64_t x, uint64_t by) { return by < kWidth ? x << by : 0; }));
+        case BitwiseKind::kShiftRight:
+            return rows(rows_of<uint64_t, uint64_t>([](uint64_t x, uint64_t by) { return by < kWidth ? x >> by : 0; }));
+    }
+    fail(ErrorCode::kInternal, "function {} has no scalar form", static_cast<int>(kind));
 }
 
 RowFunction comparison_rows(Comparison comparison, ElementType type) {

@@ -1,3 +1,4 @@
+#include "core/fail.h"
 #include "kernels/cpu/elementwise.h"
 #include "providers/cpu/bindings.h"
 #include "providers/cpu/unary_functions.h"
@@ -32,6 +33,18 @@ Kernel bind_binary(const Node& node, WeightPacker* /*packer*/) {
 template <Comparison kComparison>
 Kernel bind_comparison(const Node& node, WeightPacker* /*packer*/) {
     return elementwise_kernel(comparison_rows(kComparison, type_of(node)));
+}
+
+template <BitwiseKind kKind>
+Kernel bind_bitwise(const Node& node, WeightPacker* /*packer*/) {
+    return elementwise_kernel(bitwise_rows(kKind, type_of(node)));
+}
+
+Kernel bind_bit_shift(const Node& node, WeightPacker* /*packer*/) {
+    const std::string_view direction = node.attributes.text("direction");
+    require(direction == "LEFT" || direction == "RIGHT", "attribute 'direction' cannot be '{}'", direction);
+    return elementwise_kernel(
+        bitwise_rows(direction == "LEFT" ? BitwiseKind::kShiftLeft : BitwiseKind::kShiftRight, type_of(node)));
 }
 
 Kernel bind_not(const Node& /*node*/, WeightPacker* /*packer*/) {
@@ -100,6 +113,11 @@ std::vector<Binding> elementwise_bindings() {
         {"LessOrEqual", bind_comparison<Comparison::kLessOrEqual>},
         {"Greater", bind_comparison<Comparison::kGreater>},
         {"GreaterOrEqual", bind_comparison<Comparison::kGreaterOrEqual>},
+        {"BitwiseAnd", bind_bitwise<BitwiseKind::kAnd>},
+        {"BitwiseOr", bind_bitwise<BitwiseKind::kOr>},
+        {"BitwiseXor", bind_bitwise<BitwiseKind::kXor>},
+        {"BitwiseNot", bind_bitwise<BitwiseKind::kNot>},
+        {"BitShift", bind_bit_shift},
         {"Not", bind_not},
         {"Mod", bind_mod},
         {"Pow", bind_pow},

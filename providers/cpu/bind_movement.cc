@@ -79,37 +79,6 @@ Kernel bind_gather_nd(const Node& node, WeightPacker* /*packer*/) {
             }};
 }
 
-std::optional<RowFunction> scatter_reduction(std::string_view name, ElementType type) {
-    constexpr std::array<std::pair<std::string_view, BinaryKind>, 4> kReductions{{{"add", BinaryKind::kAdd},
-                                                                                  {"mul", BinaryKind::kMultiply},
-                                                                                  {"min", BinaryKind::kMin},
-                                                                                  {"max", BinaryKind::kMax}}};
-    for (const auto& [known, kind] : kReductions) {
-        if (name == known) {
-            return binary_rows(kind, type);
-        }
-    }
-    require(name == "none", "attribute 'reduction' cannot be '{}'", name);
-    return std::nullopt;
-}
-
-Kernel bind_scatter_nd(const Node& node, WeightPacker* /*packer*/) {
-    const std::optional<RowFunction> combine =
-        scatter_reduction(node.attributes.text("reduction", "none"), node.output()->facts.type);
-    return {{kAnyStrides, kRowMajor}, kRowMajor, [combine](const Signature& signature) {
-                const StridedCopy copy(signature.inputs[0], signature.output);
-                const auto execute = [=, data = signature.output,
-                                      indices = signature.inputs[1]](const Operands& operands) {
-                    if (operands.input(0) != operands.output) {
-                        copy.run(operands.input(0), operands.output, operands.pool);
-                    }
-                    scatter_nd(data, {indices, operands.input(1)}, operands.input(2), combine ? &*combine : nullptr,
-                               operands.output);
-                };
-                return Routine{.execute = execute, .overwritable_inputs = {0}};
-            }};
-}
-
 Kernel bind_range(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {
         {kAnyStrides}, kRowMajor, [](const Signature& signature) {
@@ -147,7 +116,6 @@ std::vector<Binding> movement_bindings() {
         {"Gather", bind_gather_along_axis<gather>},
         {"GatherElements", bind_gather_along_axis<gather_elements>},
         {"GatherND", bind_gather_nd},
-        {"ScatterND", bind_scatter_nd},
         {"Range", bind_range},
         {"CountTrue", bind_count_true},
         {"NonZero", bind_non_zero},

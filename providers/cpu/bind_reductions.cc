@@ -3,6 +3,7 @@
 #include "graph/ops/reductions.h"
 #include "graph/ops/windows.h"
 #include "kernels/cpu/axis_scans.h"
+#include "kernels/cpu/determinant.h"
 #include "kernels/cpu/pooling.h"
 #include "kernels/cpu/reduction.h"
 #include "providers/cpu/bindings.h"
@@ -43,15 +44,29 @@ Kernel bind_arg_extreme(const Node& node, WeightPacker* /*packer*/) {
         }};
 }
 
-Kernel bind_cumulative_sum(const Node& node, WeightPacker* /*packer*/) {
-    const bool exclusive = node.attributes.flag("exclusive");
-    const bool reverse = node.attributes.flag("reverse");
+Kernel bind_cumulative(const Node& node, WeightPacker* /*packer*/) {
+    const Accumulation how{.multiplies = node.is("CumProd"),
+                           .exclusive = node.attributes.flag("exclusive"),
+                           .reverse = node.attributes.flag("reverse")};
     return {{kRowMajor}, kRowMajor, [=](const Signature& signature) {
                 const size_t axis = normalize_axis(signature.call.planned_integers(1).front(), signature.output.rank());
                 const auto execute = [=, tensor = signature.output](const Operands& operands) {
-                    cumulative_sum(tensor, axis, exclusive, reverse, operands.input(0), operands.output, operands.pool);
+                    accumulate_along(tensor, axis, how, operands.input(0), operands.output, operands.pool);
                 };
                 return Routine{.execute = execute, .overwritable_inputs = {0}};
+            }};
+}
+
+Kernel bind_determinant(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
+                const Geometry matrices = signature.inputs[0];
+                const auto execute = [matrices, count = signature.output.element_count()](const Operands& operands) {
+                    auto* copies = reinterpret_cast<double*>(operands.scratch);
+                    std::copy_n(operands.input<double>(0), matrices.element_count(), copies);
+                    compute_determinants(copies, count, matrices.shape.back(), operands.result<double>(),
+                                         operands.pool);
+                };
+                return Routine{execute, matrices.byte_size()};
             }};
 }
 
@@ -91,7 +106,9 @@ std::vector<Binding> reduction_bindings() {
         {"GlobalMaxPool", bind_global_pool<ReductionKind::kMax>},
         {"ArgMin", bind_arg_extreme<false>},
         {"ArgMax", bind_arg_extreme<true>},
-        {"CumSum", bind_cumulative_sum},
+        {"CumSum", bind_cumulative},
+        {"CumProd", bind_cumulative},
+        {"Det", bind_determinant, [](ElementType) { return ElementType::kFloat64; }},
         {"MaxPool", bind_max_pool, nearest_wide_float},
         {"AveragePool", bind_average_pool, nearest_wide_float},
     };

@@ -40,6 +40,15 @@ constexpr std::array kEntries{
     Entry{"Sin", UnaryKind::kSin},
     Entry{"Cos", UnaryKind::kCos},
     Entry{"Tanh", UnaryKind::kTanh},
+    Entry{"Tan", UnaryKind::kTan},
+    Entry{"Asin", UnaryKind::kAsin},
+    Entry{"Acos", UnaryKind::kAcos},
+    Entry{"Atan", UnaryKind::kAtan},
+    Entry{"Sinh", UnaryKind::kSinh},
+    Entry{"Cosh", UnaryKind::kCosh},
+    Entry{"Asinh", UnaryKind::kAsinh},
+    Entry{"Acosh", UnaryKind::kAcosh},
+    Entry{"Atanh", UnaryKind::kAtanh},
     Entry{"Erf", UnaryKind::kErf},
     Entry{"Sigmoid", UnaryKind::kSigmoid},
     Entry{"Relu", UnaryKind::kRelu},
@@ -51,6 +60,11 @@ constexpr std::array kEntries{
     Entry{"HardSwish", UnaryKind::kHardSwish},
     Entry{"Swish", UnaryKind::kSwish, {"alpha", 1}},
     Entry{"Gelu", UnaryKind::kGelu},
+    Entry{"Celu", UnaryKind::kCelu, {"alpha", 1}},
+    Entry{"Softsign", UnaryKind::kSoftsign},
+    Entry{"ThresholdedRelu", UnaryKind::kThresholdedRelu, {"alpha", 1}},
+    Entry{"Mish", UnaryKind::kMish},
+    Entry{"Shrink", UnaryKind::kShrink, {"lambd", 0.5F}, {"bias", 0}},
 };
 
 bool asks_for_tanh(const Attributes& attributes) {

@@ -1,0 +1,130 @@
+// Folding rows and columns into totals, and searching a row.
+
+namespace sardonyx::cpu::HWY_NAMESPACE {
+
+struct SumFold {
+    static constexpr float kNeutral = 0;
+    static HWY_INLINE Vector combine(Vector total, Vector next) { return total + next; }
+    static HWY_INLINE float finish(Vector totals) { return sum_of_lanes(totals); }
+};
+
+struct ProductFold {
+    static constexpr float kNeutral = 1;
+    static HWY_INLINE Vector combine(Vector total, Vector next) { return total * next; }
+
+    static HWY_INLINE float finish(Vector totals) {
+        std::array<float, kLanes> lanes;
+        store(totals, lanes.data());
+        float product = 1;
+        for (const float lane : lanes) {
+            product *= lane;
+        }
+        return product;
+    }
+};
+
+template <bool kLargest>
+struct ExtremeFold {
+    static constexpr float kNeutral = kLargest ? -kInfinity : kInfinity;
+
+    static HWY_INLINE Vector combine(Vector total, Vector next) {
+        return hn::IfThenElse(hn::IsNaN(next), next, kLargest ? at_least(total, next) : at_most(total, next));
+    }
+
+    static HWY_INLINE float finish(Vector totals) {
+        if (!hn::AllFalse(Floats(), hn::IsNaN(totals))) {
+            return std::numeric_limits<float>::quiet_NaN();
+        }
+        return hn::GetLane(kLargest ? hn::MaxOfLanes(Floats(), totals) : hn::MinOfLanes(Floats(), totals));
+    }
+};
+
+template <typename Visitor>
+HWY_INLINE void visit_fold(BinaryKind kind, const Visitor& visit) {
+    switch (kind) {
+        case BinaryKind::kMultiply:
+            return visit(ProductFold());
+        case BinaryKind::kMin:
+            return visit(ExtremeFold<false>());
+        case BinaryKind::kMax:
+            return visit(ExtremeFold<true>());
+        default:
+            return visit(SumFold());
+    }
+}
+
+/// Four partial totals keep the steps from waiting for each other.
+template <typename Fold>
+HWY_INLINE float fold_row(const float* row, int64_t length) {
+    Vector total = splat(Fold::kNeutral);
+    int64_t start = 0;
+    if (length >= 8 * kLanes) {
+        std::array<Vector, 4> parts{total, total, total, total};
+        for (; start + 4 * kLanes <= length; start += 4 * kLanes) {
+            HWY_UNROLL(4)
+            for (int64_t part = 0; part < 4; ++part) {
+                parts[part] = Fold::combine(parts[part], load(row + start + part * kLanes));
+            }
+        }
+        total = Fold::combine(Fold::combine(parts[0], parts[1]), Fold::combine(parts[2], parts[3]));
+    }
+    for_each_vector(length - start, [&](int64_t index, auto lanes) HWY_ATTR {
+        total = Fold::combine(total, keep_first(load_first(row + start + index, lanes), lanes, Fold::kNeutral));
+    });
+    return Fold::finish(total);
+}
+
+inline void fold_rows(BinaryKind kind, const FloatRows& given, float* totals) {
+    visit_fold(kind, [rows = given, totals](auto fold) HWY_ATTR {
+        for (int64_t row = 0; row < rows.count; ++row) {
+            totals[row] = fold_row<decltype(fold)>(rows.first + row * rows.stride, rows.length);
+        }
+    });
+}
+
+/// Takes several rows for each load and store of the totals.
+template <typename Fold, int64_t kRows>
+HWY_INLINE void fold_band(const float* first, int64_t length, int64_t stride, float* totals) {
+    for_each_vector(length, [=](int64_t index, auto lanes) HWY_ATTR {
+        Vector total = load_first(totals + index, lanes);
+        for (int64_t row = 0; row < kRows; ++row) {
+            total = Fold::combine(total, load_first(first + row * stride + index, lanes));
+        }
+        store_first(total, totals + index, lanes);
+    });
+}
+
+inline void fold_columns(BinaryKind kind, const FloatRows& given, float* totals) {
+    visit_fold(kind, [rows = given, totals](auto fold) HWY_ATTR {
+        constexpr int64_t kBand = 4;
+        int64_t row = 0;
+        for (; row + kBand <= rows.count; row += kBand) {
+            fold_band<decltype(fold), kBand>(rows.first + row * rows.stride, rows.length, rows.stride, totals);
+        }
+        for (; row < rows.count; ++row) {
+            fold_band<decltype(fold), 1>(rows.first + row * rows.stride, rows.length, rows.stride, totals);
+        }
+    });
+}
+
+template <typename Test>
+HWY_INLINE int64_t find_first(const float* row, int64_t count, const Test& test) {
+    for (int64_t start = 0; start < count; start += kLanes) {
+        const int64_t lane = hn::FindFirstTrue(Floats(), test(load_first(row + start, count - start)));
+        if (lane >= 0) {
+            return std::min(start + lane, count);
+        }
+    }
+    return count;
+}
+
+inline int64_t find_equal(const float* row, int64_t count, float value) {
+    return find_first(row, count, [=](Vector x) HWY_ATTR { return hn::Or(x == splat(value), hn::IsNaN(x)); });
+}
+
+inline int64_t find_beyond(const float* row, int64_t count, float bound, bool above) {
+    return above ? find_first(row, count, [=](Vector x) HWY_ATTR { return hn::Not(x <= splat(bound)); })
+                 : find_first(row, count, [=](Vector x) HWY_ATTR { return hn::Not(x >= splat(bound)); });
+}
+
+}  // namespace sardonyx::cpu::HWY_NAMESPACE

@@ -1,0 +1,44 @@
+#include "kernels/cpu/simd/fold_kernels.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "core/cpu_features.h"
+
+// Highway includes this file again for each instruction set.
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd/fold_kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+#include "kernels/cpu/simd/vector-inl.h"
+#include "kernels/cpu/simd/fold-inl.h"
+HWY_AFTER_NAMESPACE();
+// clang-format on
+
+namespace sardonyx::cpu::HWY_NAMESPACE {
+
+[[maybe_unused]] constexpr FoldKernels kFolds{
+    .fold_rows = fold_rows,
+    .fold_columns = fold_columns,
+    .find_equal = find_equal,
+    .find_beyond = find_beyond,
+};
+
+}  // namespace sardonyx::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace sardonyx::cpu {
+
+const FoldKernels& fold_kernels() {
+    static constexpr std::array<const FoldKernels*, 3> kBySet{&HWY_STATIC_DISPATCH(kFolds), HWY_CHOOSE_AVX2(kFolds),
+                                                              HWY_CHOOSE_AVX3(kFolds)};
+    static const FoldKernels* const kActive = kBySet[static_cast<size_t>(active_instruction_set())];
+    return kActive != nullptr ? *kActive : *kBySet.front();
+}
+
+}  // namespace sardonyx::cpu
+#endif

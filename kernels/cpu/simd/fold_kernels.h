@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/shape.h"
+#include "kernels/cpu/functions.h"
+
+// The innermost float32 loops of reductions and searches, compiled once for each instruction set.
+
+namespace sardonyx::cpu {
+
+/// Contiguous rows of one length, `stride` elements apart.
+struct FloatRows {
+    const float* first;
+    int64_t length;
+    int64_t count = 1;
+    int64_t stride = 0;
+};
+
+/// The folds add, multiply, or take the minimum or the maximum.
+struct FoldKernels {
+    /// Writes one total for each row.
+    void (*fold_rows)(BinaryKind, const FloatRows&, float* totals);
+
+    /// Combines each column into the total that is there, one row after the other.
+    void (*fold_columns)(BinaryKind, const FloatRows&, float* totals);
+
+    /// The position of the first element that equals `value` or is NaN, or else `count`.
+    int64_t (*find_equal)(const float* row, int64_t count, float value);
+
+    /// The position of the first element that is not at most `bound`, or not at least `bound`, or else `count`.
+    int64_t (*find_beyond)(const float* row, int64_t count, float bound, bool above);
+};
+
+/// Those for the active instruction set.
+const FoldKernels& fold_kernels();
+
+}  // namespace sardonyx::cpu
