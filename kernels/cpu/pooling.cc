@@ -27,7 +27,7 @@ void Pooling::run(const void* input, void* output, std::byte* scratch, ThreadPoo
     walk_.run(scratch, pool, [&](const WindowWalk::Span& span) {
         const int64_t counted =
             kind_ == PoolingKind::kAverageWithPadding ? span.taps_with_padding : std::ssize(span.taps);
-        const double scale = 1 / static_cast<double>(std::max<int64_t>(counted, 1));
+        const double scale = kind_ == PoolingKind::kSum ? 1 : 1 / static_cast<double>(std::max<int64_t>(counted, 1));
         if (type_ == ElementType::kFloat64) {
             pool_doubles(walk_.pixels_of(span, static_cast<const double*>(input), static_cast<double*>(output)),
                          maximum, scale);

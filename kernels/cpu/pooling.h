@@ -4,7 +4,7 @@
 
 namespace sardonyx::cpu {
 
-enum class PoolingKind : std::uint8_t { kMaximum, kAverage, kAverageWithPadding };
+enum class PoolingKind : std::uint8_t { kMaximum, kAverage, kAverageWithPadding, kSum };
 
 /// Pools a channels-last float32 or float64 tensor into another.
 class Pooling {
