@@ -90,7 +90,7 @@ Outputs grid_sample(const SourceNode& node, Builder& builder) {
     Edge* grid = node.input(1);
     require(is_float(grid->facts.type), "the grid is {}, but must be of a float type", type_name(grid->facts.type));
     const ElementType type = data->facts.type;
-    if (attributes.text("mode") == "nearest" && (!is_computable(type) || (is_integer(type) && bit_width(type) == 64))) {
+    if (attributes.text("mode") == "nearest" && is_integer(type) && bit_width(type) == 64) {
         return {sample_by_place(data, grid, attributes, builder)};
     }
     const ElementType wide = grid->facts.type == ElementType::kFloat64 ? grid->facts.type : blending_type(type);

@@ -92,48 +92,77 @@ private:
     int64_t count_ = 1;
 };
 
-template <typename T>
-void blend_planes(std::span<const WeightedOffset<T>> terms, const T* input, int64_t input_stride, T* output,
-                  int64_t output_stride, int64_t planes) {
-    for (int64_t plane = 0; plane < planes; ++plane) {
+/// Writes all channels of one point. A fixed number of terms stays in registers.
+template <typename T, size_t kCount>
+void blend_channels(std::span<const WeightedOffset<T>, kCount> terms, const GridSampling& sampling, const T* input,
+                    T* output) {
+    const int64_t channels = sampling.images.shape[1];
+    const int64_t input_stride = sampling.images.strides[1];
+    const int64_t output_stride = sampling.output.strides[1];
+    if (channels > 1 && input_stride == 1 && output_stride == 1) {
+        blend<T>(terms, input, output, channels);
+        return;
+    }
+    for (int64_t channel = 0; channel < channels; ++channel) {
         T sum = 0;
         for (const WeightedOffset<T>& term : terms) {
-            sum += term.weight * input[plane * input_stride + term.offset];
+            sum += term.weight * input[channel * input_stride + term.offset];
         }
-        output[plane * output_stride] = sum;
+        output[channel * output_stride] = sum;
     }
+}
+
+/// A grid lists the innermost coordinate of a point first, and runs from -1 to 1 across the image.
+template <typename T>
+T pixel_coordinate(const GridSampling& sampling, const T* point, size_t axis) {
+    const T shifted = point[sampling.images.rank() - 1 - axis] + 1;
+    const auto size = static_cast<T>(sampling.images.shape[axis]);
+    return sampling.method.align_corners ? shifted / 2 * (size - 1) : (shifted * size - 1) / 2;
+}
+
+/// The common case, which needs no thought for the surroundings. Returns false for a point near or beyond an edge.
+template <typename T>
+bool sample_bilinear_interior(const GridSampling& sampling, const T* point, const T* input, T* output) {
+    const Geometry& images = sampling.images;
+    const T y = pixel_coordinate(sampling, point, 2);
+    const T x = pixel_coordinate(sampling, point, 3);
+    if (!(y >= 0 && x >= 0 && y < static_cast<T>(images.shape[2] - 1) && x < static_cast<T>(images.shape[3] - 1))) {
+        return false;
+    }
+    const auto row = static_cast<int64_t>(y);
+    const auto column = static_cast<int64_t>(x);
+    const T down = y - static_cast<T>(row);
+    const T across = x - static_cast<T>(column);
+    const std::array<WeightedOffset<T>, 4> corners{{{0, (1 - down) * (1 - across)},
+                                                    {images.strides[3], (1 - down) * across},
+                                                    {images.strides[2], down * (1 - across)},
+                                                    {images.strides[2] + images.strides[3], down * across}}};
+    blend_channels(std::span(corners), sampling, input + row * images.strides[2] + column * images.strides[3], output);
+    return true;
 }
 
 template <typename T, Interpolation kInterpolation>
 void sample_grid_points(const GridSampling& sampling, const T* input, const T* grid, T* output, std::byte* memory,
                         WorkRange range) {
     const Geometry& images = sampling.images;
-    const size_t axes = images.rank() - 2;
-    const int64_t channels = images.shape[1];
+    const bool is_bilinear = kInterpolation == Interpolation::kLinear && images.rank() == 4;
     const int64_t points = element_count(sampling.output.shape.from(2));
-    const int64_t output_stride = sampling.output.strides[1];
-    const bool blends_runs = channels > 1 && images.strides[1] == 1 && output_stride == 1;
     int64_t image = range.begin / points;
-    int64_t point = range.begin % points;
+    int64_t within = range.begin % points;
     for (int64_t index = range.begin; index < range.end; ++index) {
-        PointTerms<T, kInterpolation> terms(memory, 1);
-        for (size_t axis = 0; axis < axes; ++axis) {
-            // A grid lists the innermost coordinate first, and runs from -1 to 1 across the image.
-            const T shifted = grid[(index + 1) * axes - 1 - axis] + 1;
-            const int64_t size = images.shape[axis + 2];
-            const T coordinate = sampling.method.align_corners ? shifted / 2 * static_cast<T>(size - 1)
-                                                               : (shifted * static_cast<T>(size) - 1) / 2;
-            terms.add_axis(coordinate, size, images.strides[axis + 2], sampling.method);
-        }
+        const T* point = grid + index * (images.rank() - 2);
         const T* from = input + image * images.strides[0];
-        T* to = output + image * sampling.output.strides[0] + point * sampling.output.strides.back();
-        if (blends_runs) {
-            blend(terms.terms(), from, to, channels);
-        } else {
-            blend_planes(terms.terms(), from, images.strides[1], to, output_stride, channels);
+        T* to = output + image * sampling.output.strides[0] + within * sampling.output.strides.back();
+        if (!is_bilinear || !sample_bilinear_interior(sampling, point, from, to)) {
+            PointTerms<T, kInterpolation> terms(memory, 1);
+            for (size_t axis = 2; axis < images.rank(); ++axis) {
+                terms.add_axis(pixel_coordinate(sampling, point, axis), images.shape[axis], images.strides[axis],
+                               sampling.method);
+            }
+            blend_channels(terms.terms(), sampling, from, to);
         }
-        if (++point == points) {
-            point = 0;
+        if (++within == points) {
+            within = 0;
             ++image;
         }
     }
