@@ -1,161 +1,121 @@
-// Attention is spelled out in the form that the attention fusion recognises, so it shares that one fast kernel.
+// The standard Attention and FlexAttention, as descriptions of the one attention.
 
-#include <limits>
+#include <fmt/format.h>
 
 #include "core/fail.h"
-#include "graph/onnx/normalizer.h"
+#include "graph/onnx/attention_description.h"
+#include "graph/onnx/sequence_speller.h"
 
 namespace sardonyx {
 namespace {
 
 enum Input : std::uint8_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kValidLengths };
 
+constexpr size_t kScoresOutput = 3;
+constexpr std::string_view kPreviewDomain = "ai.onnx.preview";
 constexpr double kMinusInfinity = -std::numeric_limits<double>::infinity();
 
-class AttentionSpeller {
-public:
-    AttentionSpeller(const SourceNode& node, Builder& builder) : node_(node), builder_(builder) {}
-
-    Outputs spell() {
-        query_ = split_heads(node_.input(kQuery), "q_num_heads");
-        keys_ = with_past(kPastKey, split_heads(node_.input(kKey), "kv_num_heads"));
-        Edge* values = with_past(kPastValue, split_heads(node_.input(kValue), "kv_num_heads"));
-
-        Edge* products = builder_.add("MatMul", {query_, builder_.transpose(for_each_query_head(keys_), {0, 1, 3, 2})});
-        Edge* scaled = builder_.add("Mul", {products, scale()});
-        Edge* capped = soft_capped(scaled);
-        Edge* bias = combined_masks();
-        Edge* biased = bias != nullptr ? builder_.add("Add", {capped, bias}) : capped;
-        Edge* probabilities = normalize({.op = "Softmax", .opset = node_.opset, .inputs = {biased}}, builder_).front();
-        if (node_.optional_input(kMask) != nullptr || node_.optional_input(kValidLengths) != nullptr) {
-            // A query that may see no key gets zeros. NaN would spread to every other token in the next layer.
-            Edge* undefined = builder_.add("IsNaN", {probabilities});
-            probabilities = builder_.add("Where", {undefined, builder_.scalar(0, query_), probabilities});
-        }
-
-        Edge* weights = builder_.cast(probabilities, values->facts.type);
-        Edge* result =
-            builder_.cast(builder_.add("MatMul", {weights, for_each_query_head(values)}), query_->facts.type);
-        if (has_packed_heads()) {
-            result = builder_.add("Reshape", {builder_.transpose(result, {0, 2, 1, 3}), builder_.integers({0, 0, -1})});
-        }
-        const std::array stages{scaled, capped, biased, probabilities};
-        const int64_t stage = node_.attributes.integer("qk_matmul_output_mode", 0);
-        require(stage >= 0 && stage < std::ssize(stages), "attribute 'qk_matmul_output_mode' cannot be {}", stage);
-        return {result, keys_, values, stages[stage]};
+/// The attributes that both operators have.
+AttentionDescription scale_and_precision(const SourceNode& node) {
+    AttentionDescription description;
+    if (node.attributes.has("scale")) {
+        description.scale = node.attributes.real("scale");
     }
-
-private:
-    [[nodiscard]] bool has_packed_heads() const {
-        return node_.input(kQuery)->facts.rank().value_or(node_.attributes.has("q_num_heads") ? 3 : 4) == 3;
+    if (node.attributes.has("softmax_precision")) {
+        description.softmax_type = element_type_from_number(node.attributes.integer("softmax_precision"));
+        require(is_float(*description.softmax_type), "attribute 'softmax_precision' must name a type of floats");
     }
+    return description;
+}
 
-    Edge* size_of(Edge* edge, int64_t axis) {
-        return builder_.add("Shape", {edge}, {{"start", axis}, {"end", axis + 1}});
+Edge* mask_as_bias(const SourceNode& node, Edge* keys, Builder& builder) {
+    SequenceSpeller spell(builder);
+    Edge* mask = node.input(kMask);
+    Edge* bias = mask->facts.type == ElementType::kBool
+                     ? builder.add("Where", {mask, builder.scalar(0, keys), builder.scalar(kMinusInfinity, keys)})
+                     : builder.cast(mask, keys->facts.type);
+    if (node.opset < 24 || bias->facts.rank() == 0 || bias->facts.dim(-1) == keys->facts.dim(2)) {
+        return bias;
     }
+    // From opset 24 a short mask hides the keys that it does not reach. One that is too long is left to be refused.
+    Edge* missing = builder.add("Sub", {spell.size_of(keys, 2), spell.size_of(bias, -1)});
+    Edge* amounts = spell.joined({spell.size(0), builder.add("Max", {missing, spell.size(0)})});
+    return builder.add("Pad", {bias, amounts, builder.scalar(kMinusInfinity, bias), spell.size(-1)});
+}
 
-    Edge* split_heads(Edge* edge, std::string_view count_attribute) {
-        if (!has_packed_heads()) {
-            return edge;
-        }
-        Edge* sizes = builder_.integers({0, 0, node_.attributes.integer(count_attribute), -1});
-        return builder_.transpose(builder_.add("Reshape", {edge, sizes}), {0, 2, 1, 3});
-    }
-
-    Edge* with_past(Input past, Edge* present) {
-        Edge* earlier = node_.optional_input(past);
-        return earlier != nullptr ? builder_.add("Concat", {earlier, present}, {{"axis", 2}}) : present;
-    }
-
-    /// Repeats each head of the keys or values for the query heads that share it.
-    Edge* for_each_query_head(Edge* edge) {
-        if (edge->facts.dim(1) == query_->facts.dim(1) || edge->facts.dim(1) == 1) {
-            return edge;
-        }
-        Edge* heads = size_of(query_, 1);
-        Edge* group = builder_.add("Div", {heads, size_of(edge, 1)});
-        Edge* repeats = builder_.add("Concat", {group, builder_.integers({1, 1})}, {{"axis", 0}});
-        Edge* repeated = builder_.add("Expand", {builder_.add("Unsqueeze", {edge, builder_.integers({2})}), repeats});
-        Edge* sizes =
-            builder_.add("Concat", {size_of(edge, 0), heads, size_of(edge, 2), size_of(edge, 3)}, {{"axis", 0}});
-        return builder_.reshape(repeated, sizes);
-    }
-
-    Edge* scale() {
-        if (node_.attributes.has("scale")) {
-            return builder_.scalar(node_.attributes.real("scale"), query_);
-        }
-        Edge* root = builder_.add("Sqrt", {builder_.cast(size_of(query_, 3), ElementType::kFloat64)});
-        return builder_.cast(builder_.add("Reciprocal", {root}), query_->facts.type);
-    }
-
-    Edge* soft_capped(Edge* scores) {
-        const float limit = node_.attributes.real("softcap", 0);
-        if (limit <= 0) {
+/// Applies the subgraph in the named attribute, if the node has one.
+Edge* apply_modifier(const SourceNode& node, std::string_view name, Edge* scores, Builder& builder) {
+    Subgraph modifier;
+    try {
+        modifier = node.import_subgraph(name, {scores->facts.without_symbols()});
+    } catch (const Error& error) {
+        // Subgraphs are not listed among a node's attributes, so only this refusal tells that there is none.
+        if (error.what() == fmt::format("attribute '{}' must be a graph", name) && !node.attributes.has(name)) {
             return scores;
         }
-        Edge* cap = builder_.scalar(limit, scores);
-        return builder_.add("Mul", {builder_.add("Tanh", {builder_.add("Div", {scores, cap})}), cap});
+        throw;
     }
+    require(modifier.graph->outputs().size() == 1, "the subgraph '{}' must have one output", name);
+    std::vector<Edge*> inputs{scores};
+    inputs.insert(inputs.end(), modifier.captures.begin(), modifier.captures.end());
+    return builder.cast(builder.add_copy_of(*modifier.graph, inputs).front(), scores->facts.type);
+}
 
-    Edge* bias_from(Edge* visible) {
-        return builder_.add("Where", {visible, builder_.scalar(0, query_), builder_.scalar(kMinusInfinity, query_)});
-    }
-
-    Edge* positions(Edge* edge) {
-        return builder_.add("Range", {builder_.integers({0}), size_of(edge, 2), builder_.integers({1})});
-    }
-
-    Edge* given_mask() {
-        Edge* mask = node_.input(kMask);
-        Edge* bias = mask->facts.type == ElementType::kBool ? bias_from(mask) : builder_.cast(mask, query_->facts.type);
-        if (node_.opset < 24 || bias->facts.dim(-1) == keys_->facts.dim(2)) {
-            return bias;
-        }
-        // From opset 24 a short mask hides the keys that it does not reach.
-        Edge* missing = builder_.add("Sub", {size_of(keys_, 2), builder_.add("Shape", {bias}, {{"start", -1}})});
-        Edge* amounts = builder_.add("Concat", {builder_.integers({0}), missing}, {{"axis", 0}});
-        return builder_.add("Pad", {bias, amounts, builder_.scalar(kMinusInfinity, bias), builder_.integers({-1})});
-    }
-
-    Edge* causal_mask() {
-        Edge* latest = builder_.add("Unsqueeze", {positions(query_), builder_.integers({1})});
-        if (Edge* past = node_.optional_input(kPastKey)) {
-            latest = builder_.add("Add", {latest, size_of(past, 2)});
-        }
-        return bias_from(builder_.add("LessOrEqual", {positions(keys_), latest}));
-    }
-
-    Edge* length_mask() {
-        Edge* lengths = builder_.reshape(node_.input(kValidLengths), builder_.integers({-1, 1, 1, 1}));
-        return bias_from(builder_.add("Less", {positions(keys_), lengths}));
-    }
-
-    Edge* combined_masks() {
-        Edge* total = nullptr;
-        const auto include = [&](Edge* bias) { total = total != nullptr ? builder_.add("Add", {total, bias}) : bias; };
-        if (node_.optional_input(kMask) != nullptr) {
-            include(given_mask());
-        }
-        if (node_.attributes.flag("is_causal")) {
-            include(causal_mask());
-        }
-        if (node_.optional_input(kValidLengths) != nullptr) {
-            include(length_mask());
-        }
-        return total;
-    }
-
-    const SourceNode& node_;
-    Builder& builder_;
-    Edge* query_ = nullptr;
-    Edge* keys_ = nullptr;
-};
+Outputs flex_attention(const SourceNode& node, Builder& builder) {
+    AttentionDescription description = scale_and_precision(node);
+    description.queries = node.input(kQuery);
+    description.keys = node.input(kKey);
+    description.values = node.input(kValue);
+    description.modify_scores = [&](Edge* scores) { return apply_modifier(node, "score_mod", scores, builder); };
+    description.modify_probabilities = [&](Edge* shares) { return apply_modifier(node, "prob_mod", shares, builder); };
+    return {spell_attention(description, builder).result};
+}
 
 }  // namespace
 
 Outputs normalize_attention(const SourceNode& node, Builder& builder) {
-    return AttentionSpeller(node, builder).spell();
+    SequenceSpeller spell(builder);
+    const bool has_merged_heads =
+        node.input(kQuery)->facts.rank().value_or(node.attributes.has("q_num_heads") ? 3 : 4) == 3;
+    const auto heads_of = [&](Input input, std::string_view count) {
+        return has_merged_heads ? spell.split_heads(node.input(input), count_attribute(node, count))
+                                : node.input(input);
+    };
+
+    AttentionDescription description = scale_and_precision(node);
+    if (description.softmax_type == node.input(kQuery)->facts.type) {
+        description.softmax_type.reset();  // The default is at least as precise, and fuses.
+    }
+    description.queries = heads_of(kQuery, "q_num_heads");
+    description.keys = heads_of(kKey, "kv_num_heads");
+    description.values = heads_of(kValue, "kv_num_heads");
+    if (node.optional_input(kPastKey) != nullptr || node.optional_input(kPastValue) != nullptr) {
+        description.keys = spell.joined({node.input(kPastKey), description.keys}, 2);
+        description.values = spell.joined({node.input(kPastValue), description.values}, 2);
+        description.first_positions = spell.size_of(node.input(kPastKey), 2);
+    }
+    description.softcap = node.attributes.real("softcap", 0);
+    description.causal = node.attributes.flag("is_causal");
+    if (node.optional_input(kMask) != nullptr) {
+        description.biases.push_back(mask_as_bias(node, description.keys, builder));
+    }
+    if (Edge* lengths = node.optional_input(kValidLengths)) {
+        description.key_bounds = spell.reshape(spell.as_sizes(lengths), {spell.size_of(description.queries, 0)});
+    }
+    description.zero_nan = !description.biases.empty() || description.key_bounds != nullptr;
+
+    const int64_t stage = node.attributes.integer("qk_matmul_output_mode", 0);
+    require(stage >= 0 && stage <= static_cast<int64_t>(ScoreStage::kProbabilities),
+            "attribute 'qk_matmul_output_mode' cannot be {}", stage);
+    if (node.wants(kScoresOutput)) {
+        description.wanted_scores = static_cast<ScoreStage>(stage);
+    }
+    const auto [result, scores] = spell_attention(description, builder);
+    return {has_merged_heads ? spell.merge_heads(result) : result, description.keys, description.values, scores};
+}
+
+std::vector<Normalizer> flex_attention_normalizers() {
+    return {{"FlexAttention", flex_attention, kPreviewDomain}};
 }
 
 }  // namespace sardonyx

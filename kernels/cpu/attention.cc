@@ -116,6 +116,8 @@ void Attention::run(const AttentionOperands& operands, std::byte* scratch, Threa
         (queries_ / std::max<int64_t>(parts_per_head_, 1) + 8) * keys_ * (key_size_ + value_size_ + 32) / 16;
     pool.parallel_for(heads_ * parts_per_head_, cost, [&](WorkRange range) {
         const Workspace workspace = workspace_at(reinterpret_cast<float*>(scratch) + range.thread * workspace_size_);
+        const float* packed_keys = nullptr;
+        const float* packed_values = nullptr;
         for (int64_t task = range.begin; task < range.end; ++task) {
             const int64_t index = task / parts_per_head_;
             const int64_t part = task % parts_per_head_;
@@ -125,9 +127,12 @@ void Attention::run(const AttentionOperands& operands, std::byte* scratch, Threa
                 .values = operands.values + head_offset(shape_.values, index),
                 .mask = shape_.mask ? operands.mask + head_offset(*shape_.mask, index) : nullptr,
                 .output = operands.output + head_offset(shape_.output, index)};
-            if (task == range.begin || part == 0) {
+            // The parts of a head, and the heads of a group, share what is packed.
+            if (head.keys != packed_keys || head.values != packed_values) {
                 pack_matrix(key_size_, keys_, head.keys, matrix_strides(shape_.keys), workspace.keys);
                 pack_matrix(keys_, value_size_, head.values, matrix_strides(shape_.values), workspace.values);
+                packed_keys = head.keys;
+                packed_values = head.values;
             }
             for (int64_t block = blocks * part / parts_per_head_; block < blocks * (part + 1) / parts_per_head_;
                  ++block) {

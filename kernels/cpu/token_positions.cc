@@ -1,0 +1,119 @@
+#include "kernels/cpu/token_positions.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/element_traits.h"
+#include "core/fail.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+int64_t for_entry(std::span<const int64_t> list, int64_t entry, int64_t fallback) {
+    return list.empty() ? fallback : list[list.size() == 1 ? 0 : entry];
+}
+
+void write_mask_row(const PositionMask& mask, int64_t entry, int64_t query, float* row) {
+    const auto hide_outside = [&](int64_t start, int64_t end, float bias) {
+        std::fill(row, row + std::clamp<int64_t>(start, 0, mask.keys), bias);
+        std::fill(row + std::clamp<int64_t>(end, 0, mask.keys), row + mask.keys, bias);
+    };
+    std::fill_n(row, mask.keys, 0.0F);
+    hide_outside(for_entry(mask.key_starts, entry, 0), for_entry(mask.key_ends, entry, mask.keys), mask.padding_bias);
+    if (mask.causal) {
+        const int64_t end = std::clamp<int64_t>(for_entry(mask.first_positions, entry, 0), 0, mask.keys) + query + 1;
+        hide_outside(mask.window > 0 ? end - mask.window : 0, end, -std::numeric_limits<float>::infinity());
+    }
+}
+
+/// The step is a constant so that the loop is vectorised.
+template <int64_t kStep>
+void rotate_head(const float* input, const float* cosines, const float* sines, int64_t pairs, float* output) {
+    const int64_t partner = kStep == 1 ? pairs : 1;
+    for (int64_t pair = 0; pair < pairs; ++pair) {
+        const float real = input[pair * kStep];
+        const float imaginary = input[pair * kStep + partner];
+        const float cosine = cosines[pair];
+        const float sine = sines[pair];
+        output[pair * kStep] = real * cosine - imaginary * sine;
+        output[pair * kStep + partner] = real * sine + imaginary * cosine;
+    }
+}
+
+int64_t table_row(const RotationShape& shape, const int64_t* positions, int64_t entry, int64_t token) {
+    const int64_t index = entry * shape.entry_stride + token * shape.token_stride;
+    if (positions == nullptr) {
+        return index;
+    }
+    const int64_t position = positions[index];
+    const int64_t advance = token * shape.row_step;
+    require(position >= 0 && position < shape.table_rows - advance,
+            "token {} from position {} is outside the {} rows of the rotary tables", token, position, shape.table_rows);
+    return position + advance;
+}
+
+}  // namespace
+
+void write_position_mask(const PositionMask& mask, float* output, ThreadPool& pool) {
+    pool.parallel_for(mask.entries * mask.queries, mask.keys / 2 + 16, [&](WorkRange range) {
+        for (int64_t row = range.begin; row < range.end; ++row) {
+            write_mask_row(mask, row / mask.queries, row % mask.queries, output + row * mask.keys);
+        }
+    });
+}
+
+void append_to_cache(const CacheShape& shape, const void* past, const void* fresh, std::span<const int64_t> lengths,
+                     void* present, ThreadPool& pool) {
+    const int64_t heads = shape.fresh.shape[1];
+    const int64_t tokens = shape.fresh.shape[2];
+    for (const int64_t length : lengths) {
+        require(length > 0 && length <= shape.longest, "a length of {} is not between 1 and the total of {}", length,
+                shape.longest);
+        require(length - tokens <= shape.past_capacity, "a length of {} is more than {} past and {} new tokens", length,
+                shape.past_capacity, tokens);
+    }
+    const auto element_size = static_cast<int64_t>(bit_width(shape.fresh.type) / 8);
+    const int64_t row_size = shape.fresh.shape[3] * element_size;
+    const Strides& strides = shape.fresh.strides;
+    pool.parallel_for(shape.fresh.shape[0] * heads, shape.capacity * row_size / 8, [&](WorkRange range) {
+        for (int64_t index = range.begin; index < range.end; ++index) {
+            const int64_t kept = std::max<int64_t>(for_entry(lengths, index / heads, 0) - tokens, 0);
+            std::byte* const begin = static_cast<std::byte*>(present) + index * shape.capacity * row_size;
+            std::byte* end = begin;
+            if (kept > 0) {
+                end = std::copy_n(static_cast<const std::byte*>(past) + index * shape.past_capacity * row_size,
+                                  kept * row_size, end);
+            }
+            for (int64_t token = 0; token < tokens; ++token) {
+                const int64_t offset = index / heads * strides[0] + index % heads * strides[1] + token * strides[2];
+                end = std::copy_n(static_cast<const std::byte*>(fresh) + offset * element_size, row_size, end);
+            }
+            std::fill(end, begin + shape.capacity * row_size, std::byte{0});
+        }
+    });
+}
+
+void rotate_pairs(const RotationShape& shape, const RotationOperands& operands, ThreadPool& pool) {
+    const int64_t tokens = shape.input.shape[1];
+    const int64_t heads = shape.input.shape[2];
+    const int64_t size = shape.input.shape[3];
+    const auto rotate = shape.interleaved ? rotate_head<2> : rotate_head<1>;
+    pool.parallel_for(shape.input.shape[0] * tokens, heads * size, [&](WorkRange range) {
+        for (int64_t index = range.begin; index < range.end; ++index) {
+            const int64_t entry = index / tokens;
+            const int64_t token = index % tokens;
+            const int64_t angles = table_row(shape, operands.positions, entry, token) * shape.pairs;
+            for (int64_t head = 0; head < heads; ++head) {
+                const auto offset = [&](const Strides& strides) {
+                    return entry * strides[0] + token * strides[1] + head * strides[2];
+                };
+                const float* input = operands.input + offset(shape.input.strides);
+                float* output = operands.output + offset(shape.output.strides);
+                rotate(input, operands.cosines + angles, operands.sines + angles, shape.pairs, output);
+                std::copy(input + 2 * shape.pairs, input + size, output + 2 * shape.pairs);
+            }
+        }
+    });
+}
+
+}  // namespace sardonyx::cpu
