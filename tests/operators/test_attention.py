@@ -1,11 +1,12 @@
-"""The Attention operator of opset 23."""
+"""The Attention operator of opsets 23 and 24."""
 
 import math
 
 import numpy as np
 import pytest
 
-from tests.support import FLOATS, Tolerance, check_node
+from tests.support import FLOATS, Tolerance, check_node, element_type
+from tests.support.layers import Layer
 
 OPSET = 23
 
@@ -124,3 +125,31 @@ def test_types(dtype, draw):
     # The default scale is a float32 in the specification, and float16 rounds the scores and the weights.
     tolerance = {"float16": Tolerance(5e-3, 5e-3), "float64": Tolerance(1e-6, 1e-6)}.get(dtype)
     check_attention(draw_heads(draw, dtype=dtype), draw((5, 7), dtype), tolerance=tolerance)
+
+
+@pytest.mark.parametrize("stage", range(4))
+def test_scores_of_grouped_heads(stage, draw):
+    operands = [*draw_heads(draw, kv_heads=2), draw((4, 5, 10)), *draw((2, 2, 2, 3, 8))]
+    layer = Layer("Attention", operands, 4, domain="", opset=24, softcap=2.0, qk_matmul_output_mode=stage)
+    expected = layer.from_onnx_reference()
+    if stage == 0:  # The reference caps these too, where the specification does not.
+        expected[3] = 2 * np.arctanh(expected[3].astype(np.float64) / 2).astype(np.float32)
+    layer.check(expected)
+
+
+def test_valid_lengths_and_a_short_mask(draw):
+    heads, mask = draw_heads(draw, kv_heads=2), draw((5, 6))
+    visible = np.arange(7) < np.reshape([6, 2], (2, 1, 1, 1))
+    expected = attention(*heads, np.where(visible, np.pad(mask, [(0, 0), (0, 1)]), -np.inf))
+    check_node("Attention", [*heads, mask, None, None, [7, 2]], expected, 24)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float64", None), ("float16", Tolerance(5e-3, 5e-3))])
+def test_softmax_precision(precision, tolerance, draw):
+    heads = draw_heads(draw)
+    check_node("Attention", heads, attention(*heads), OPSET, tolerance, softmax_precision=element_type(precision))
+
+
+def test_no_queries(draw):
+    query, key, value = (merge_heads(tensor) for tensor in draw_heads(draw, kv_heads=2, queries=0))
+    check_node("Attention", [query, key, value], query, OPSET, q_num_heads=4, kv_num_heads=2, is_causal=1)

@@ -1,0 +1,87 @@
+"""RotaryEmbedding, LinearAttention, CausalConvWithState and FlexAttention."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper
+
+from tests.support import Tolerance
+from tests.support.layers import Layer
+
+
+def standard(operator, operands, outputs=1, **attributes):
+    return Layer(operator, operands, outputs, domain="", opset=27, **attributes)
+
+
+@pytest.mark.parametrize("has_positions", [False, True])
+@pytest.mark.parametrize(("width", "interleaved"), [(0, 0), (0, 1), (4, 0), (4, 1)])
+@pytest.mark.parametrize("shape", [(2, 3, 5, 10), (2, 5, 30)], ids=str)
+def test_rotary_embedding(shape, width, interleaved, has_positions, draw):
+    tables = draw((2, *((9,) if has_positions else (2, 5)), (width or 10) // 2))
+    operands = [draw(shape), *tables, draw.integers((2, 5), 0, 8) if has_positions else None]
+    layer = standard("RotaryEmbedding", operands, num_heads=3, rotary_embedding_dim=width, interleaved=interleaved)
+    layer.check(layer.from_onnx_reference())
+
+
+@pytest.mark.parametrize("positions", [[2], [[4, 0, 1], [8, 3, 3]]], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "attributes"),
+    [((2, 3, 16), {}), ((2, 2, 3, 8), {"interleaved": 1}), ((2, 3, 24), {"num_heads": 2, "rotary_embedding_dim": 8})],
+    ids=str,
+)
+def test_contrib_rotary_embedding(shape, attributes, positions, draw):
+    Layer("RotaryEmbedding", [draw(shape), np.int64(positions), *draw((2, 9, 4))], **attributes).check()
+
+
+@pytest.mark.parametrize(
+    ("positions", "pairs", "message"),
+    [
+        ([[0, 9]], 4, "position 9"),
+        ([[-1, 0]], 4, "position -1"),
+        ([8], 4, "position 8"),
+        ([[0]], 4, "each token"),
+        ([0], 5, "no 5 pairs"),
+    ],
+)
+def test_bad_rotary_embedding(positions, pairs, message, draw):
+    Layer("RotaryEmbedding", [draw((1, 3, 2, 8)), np.int64(positions), *draw((2, 9, pairs))]).check_refused(message)
+
+
+@pytest.mark.parametrize("tokens", [0, 4])
+@pytest.mark.parametrize(
+    ("rule", "decays", "rates", "has_past"),
+    [("linear", 0, 0, False), ("gated", 2, 0, True), ("delta", 0, 1, True), ("gated_delta", 6, 2, False)],
+)
+def test_linear_attention(rule, decays, rates, has_past, tokens, draw):
+    operands = [draw((2, tokens, 12)), draw.weights((2, tokens, 6), 3), draw((2, tokens, 10))]
+    operands += [draw((2, 2, 3, 5)) if has_past else None]
+    operands += [-draw.positive((2, tokens, decays)) if decays else None, draw((2, tokens, rates)) if rates else None]
+    layer = standard("LinearAttention", operands, 2, q_num_heads=4, kv_num_heads=2, update_rule=rule)
+    layer.check(layer.from_onnx_reference())
+
+
+def test_bad_linear_attention(draw):
+    operands, heads = list(draw((3, 1, 4, 6))), {"q_num_heads": 2, "kv_num_heads": 2}
+    standard("LinearAttention", operands, 2, **heads).check_refused("takes a decay")
+    short_state = [*operands, draw((1, 2, 3, 2))]
+    standard("LinearAttention", short_state, 2, update_rule="linear", **heads).check_refused("the state must")
+
+
+@pytest.mark.parametrize(("length", "taps"), [(1, 4), (6, 3), (3, 1)])
+@pytest.mark.parametrize("in_full", [False, True])
+def test_causal_convolution(in_full, length, taps, draw):
+    operands = [draw((2, 5, length)), draw((5, 1, taps)), *([draw((5,)), draw((2, 5, taps - 1))] if in_full else [])]
+    layer = standard("CausalConvWithState", operands, 2, activation="silu" if in_full else None)
+    layer.check(layer.from_onnx_reference())
+
+
+def modifier(operator):
+    values = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in ("before", "after")]
+    return helper.make_graph([helper.make_node(operator, ["before"], ["after"])], operator, *values)
+
+
+@pytest.mark.parametrize("modifiers", [{}, {"score_mod": "Tanh"}, {"score_mod": "Neg", "prob_mod": "Sqrt"}], ids=str)
+def test_flex_attention(modifiers, draw):
+    operands = [draw((2, 4, 3, 8)), draw((2, 2, 5, 8)), draw((2, 2, 5, 6))]
+    graphs = {name: modifier(operator) for name, operator in modifiers.items()}
+    layer = Layer("FlexAttention", operands, domain="ai.onnx.preview", **graphs)
+    layer.check(layer.from_onnx_reference(), Tolerance(1e-4, 1e-4))
