@@ -26,8 +26,7 @@ Edge* SequenceSpeller::widened(Edge* edge) {
 
 Edge* SequenceSpeller::as_sizes(Edge* integers) {
     require(is_integer(integers->facts.type), "lengths must be integers, not {}", type_name(integers->facts.type));
-    return builder_.reshape(builder_.cast(integers, ElementType::kInt64),
-                            builder_.add("Unsqueeze", {builder_.add("Size", {integers}), size(0)}));
+    return builder_.reshape(builder_.cast(integers, ElementType::kInt64), size(-1));
 }
 
 Edge* SequenceSpeller::size_of(Edge* edge, int64_t axis) {
