@@ -12,6 +12,7 @@ namespace {
 
 constexpr int64_t kElementsPerLine = 16;
 constexpr int64_t kCyclesPerGateElement = 2;
+constexpr int64_t kMinTilesPerBlock = 2;
 
 /// Where a direction's packed weights begin, for the first column of one of its products.
 int64_t packed_gate_offset(const HiddenWeights& weights, int64_t direction, int64_t first_column) {
@@ -41,20 +42,30 @@ Recurrence<T>::Recurrence(const RecurrenceShape& shape, int threads)
     : shape_(shape),
       size_(shape.weights.size),
       columns_(shape.weights.gates * size_),
-      workspace_size_(round_up(checked_multiply(shape.batch, columns_ + 2 * size_), kElementsPerLine)),
-      early_(gate_product(0, shape.weights.early_gates, threads)),
-      late_(gate_product(shape.weights.early_gates, shape.weights.gates, threads)) {}
+      workspace_size_(round_up(checked_multiply(shape.batch, columns_ + 2 * size_), kElementsPerLine)) {
+    // Blocks are whole tiles of the product, so that no sum depends on the number of threads.
+    const HiddenWeights& weights = shape.weights;
+    const int64_t tile_rows = vector_kernels().tile_rows;
+    const int64_t tiles = ceil_divide(shape.batch, tile_rows);
+    const int64_t count = std::max<int64_t>(std::min(threads / weights.directions, tiles / kMinTilesPerBlock), 1);
+    const auto spare_threads = static_cast<int>(std::max<int64_t>(threads / (weights.directions * count), 1));
+    for (int64_t block = 0; block < count; ++block) {
+        const int64_t first = tiles * block / count * tile_rows;
+        const int64_t entries = std::min(tiles * (block + 1) / count * tile_rows, shape.batch) - first;
+        blocks_.push_back({first, entries, gate_product(entries, 0, weights.early_gates, spare_threads),
+                           gate_product(entries, weights.early_gates, weights.gates, spare_threads)});
+    }
+}
 
 template <typename T>
-typename Recurrence<T>::GateProduct Recurrence<T>::gate_product(int64_t first_gate, int64_t end_gate,
+typename Recurrence<T>::GateProduct Recurrence<T>::gate_product(int64_t entries, int64_t first_gate, int64_t end_gate,
                                                                 int threads) const {
     const int64_t columns = (end_gate - first_gate) * size_;
-    const Product::Dimensions dimensions{.rows = {ElementType::kFloat32, {shape_.batch}, {size_}},
+    const Product::Dimensions dimensions{.rows = {ElementType::kFloat32, {entries}, {size_}},
                                          .runs = {{0, size_}},
                                          .columns = columns,
                                          .output_stride = columns_};
-    return {first_gate * size_, columns,
-            Product(dimensions, std::max(threads / static_cast<int>(shape_.weights.directions), 1))};
+    return {first_gate * size_, columns, Product(dimensions, threads)};
 }
 
 template <typename T>
@@ -64,7 +75,7 @@ size_t Recurrence<T>::scratch_size() const {
 
 template <typename T>
 int64_t Recurrence<T>::length_of(const Pass& pass, int64_t entry) const {
-    return pass.operands.lengths != nullptr ? pass.operands.lengths[entry] : shape_.steps;
+    return pass.operands.lengths != nullptr ? pass.operands.lengths[pass.block.first + entry] : shape_.steps;
 }
 
 template <typename T>
@@ -77,10 +88,10 @@ void Recurrence<T>::multiply(const GateProduct& part, const T* state, const Pass
             pass.operands.weights + packed_gate_offset(shape_.weights, pass.direction, part.first_column);
         part.product.run([&](int64_t) { return ProductOperands{state, packed, gates, {.bias = bias}}; }, pool);
     } else {
-        pool.parallel_for(part.columns, shape_.batch * size_, [&](WorkRange range) {
+        pool.parallel_for(part.columns, pass.block.entries * size_, [&](WorkRange range) {
             for (int64_t column = range.begin; column < range.end; ++column) {
                 const T* weights = pass.operands.weights + (first_row + column) * size_;
-                for (int64_t entry = 0; entry < shape_.batch; ++entry) {
+                for (int64_t entry = 0; entry < pass.block.entries; ++entry) {
                     gates[entry * columns_ + column] = std::transform_reduce(
                         weights, weights + size_, state + entry * size_, bias != nullptr ? bias[column] : 0);
                 }
@@ -94,10 +105,11 @@ void Recurrence<T>::step_cells(const Pass& pass, int64_t step, bool is_final, Th
     const RecurrenceOperands<T>& operands = pass.operands;
     const int64_t directions = shape_.weights.directions;
     const bool from_the_end = shape_.reversed && pass.direction == directions - 1;
-    pool.parallel_for(shape_.batch, columns_ * kCyclesPerGateElement, [&](WorkRange range) {
+    pool.parallel_for(pass.block.entries, columns_ * kCyclesPerGateElement, [&](WorkRange range) {
         for (int64_t entry = range.begin; entry < range.end; ++entry) {
+            const int64_t row = pass.block.first + entry;
             const auto output_at = [&](int64_t time) {
-                return operands.history + ((time * directions + pass.direction) * shape_.batch + entry) * size_;
+                return operands.history + ((time * directions + pass.direction) * shape_.batch + row) * size_;
             };
             const int64_t length = length_of(pass, entry);
             if (step >= length) {
@@ -110,7 +122,7 @@ void Recurrence<T>::step_cells(const Pass& pass, int64_t step, bool is_final, Th
                 .activations = shape_.cell.activations[pass.direction],
                 .size = size_,
                 .projected =
-                    operands.projected + ((time * shape_.batch + entry) * directions + pass.direction) * columns_,
+                    operands.projected + ((time * shape_.batch + row) * directions + pass.direction) * columns_,
                 .peepholes = operands.peepholes != nullptr ? operands.peepholes + pass.direction * 3 * size_ : nullptr,
                 .gates = pass.gates + entry * columns_,
                 .hidden = pass.hidden + entry * size_,
@@ -127,9 +139,9 @@ void Recurrence<T>::step_cells(const Pass& pass, int64_t step, bool is_final, Th
 
 template <typename T>
 void Recurrence<T>::run_pass(const Pass& pass, ThreadPool& pool) const {
-    const int64_t first = pass.direction * shape_.batch * size_;
+    const int64_t first = (pass.direction * shape_.batch + pass.block.first) * size_;
     const auto load = [&](const T* initial, T* state) {
-        for (int64_t entry = 0; entry < shape_.batch; ++entry) {
+        for (int64_t entry = 0; entry < pass.block.entries; ++entry) {
             if (initial != nullptr && length_of(pass, entry) > 0) {
                 std::copy_n(initial + first + entry * size_, size_, state + entry * size_);
             } else {
@@ -140,18 +152,18 @@ void Recurrence<T>::run_pass(const Pass& pass, ThreadPool& pool) const {
     load(pass.operands.initial_hidden, pass.hidden);
     load(pass.operands.initial_cell, pass.cell);
     for (int64_t step = 0; step < shape_.steps; ++step) {
-        multiply(early_, pass.hidden, pass, pool);
-        if (late_.columns > 0) {
+        multiply(pass.block.early, pass.hidden, pass, pool);
+        if (pass.block.late.columns > 0) {
             step_cells(pass, step, false, pool);
-            multiply(late_, pass.cell, pass, pool);
+            multiply(pass.block.late, pass.cell, pass, pool);
         }
         step_cells(pass, step, true, pool);
     }
     if (pass.operands.final_hidden != nullptr) {
-        std::copy_n(pass.hidden, shape_.batch * size_, pass.operands.final_hidden + first);
+        std::copy_n(pass.hidden, pass.block.entries * size_, pass.operands.final_hidden + first);
     }
     if (pass.operands.final_cell != nullptr) {
-        std::copy_n(pass.cell, shape_.batch * size_, pass.operands.final_cell + first);
+        std::copy_n(pass.cell, pass.block.entries * size_, pass.operands.final_cell + first);
     }
 }
 
@@ -161,12 +173,16 @@ void Recurrence<T>::run(const RecurrenceOperands<T>& operands, std::byte* scratc
         require(length >= 0 && length <= shape_.steps, "a sequence of {} steps cannot have the length {}", shape_.steps,
                 length);
     }
-    const int64_t state_size = shape_.batch * size_;
-    const int64_t cost = shape_.steps * shape_.batch * columns_ * (size_ / 16 + kCyclesPerGateElement);
-    pool.parallel_for(shape_.weights.directions, cost, [&](WorkRange range) {
-        for (int64_t direction = range.begin; direction < range.end; ++direction) {
-            T* workspace = reinterpret_cast<T*>(scratch) + direction * workspace_size_;
-            run_pass({operands, direction, workspace, workspace + state_size, workspace + 2 * state_size}, pool);
+    const int64_t directions = shape_.weights.directions;
+    const int64_t cost = shape_.steps * blocks_.front().entries * columns_ * (size_ / 16 + kCyclesPerGateElement);
+    pool.parallel_for(directions * std::ssize(blocks_), cost, [&](WorkRange range) {
+        for (int64_t index = range.begin; index < range.end; ++index) {
+            const Block& block = blocks_[index / directions];
+            const int64_t direction = index % directions;
+            const int64_t state_size = block.entries * size_;
+            T* workspace =
+                reinterpret_cast<T*>(scratch) + direction * workspace_size_ + block.first * (columns_ + 2 * size_);
+            run_pass({operands, block, direction, workspace, workspace + state_size, workspace + 2 * state_size}, pool);
         }
     });
 }

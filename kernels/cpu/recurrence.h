@@ -41,8 +41,8 @@ struct RecurrenceOperands {
     T* final_cell;
 };
 
-/// The steps of an RNN, GRU or LSTM, in float32 or float64. Directions run side by side, and threads that are left
-/// over share the work of each step.
+/// The steps of an RNN, GRU or LSTM, in float32 or float64. Directions and parts of a large batch run side by side
+/// without waiting for each other. Threads that are left over share the work of each step.
 template <typename T>
 class Recurrence {
 public:
@@ -54,15 +54,6 @@ public:
     void run(const RecurrenceOperands<T>& operands, std::byte* scratch, ThreadPool& pool) const;
 
 private:
-    /// One direction's share of the operands and of the scratch memory.
-    struct Pass {
-        const RecurrenceOperands<T>& operands;
-        int64_t direction;
-        T* hidden;
-        T* cell;
-        T* gates;
-    };
-
     /// The product for some of the gates.
     struct GateProduct {
         int64_t first_column;
@@ -70,7 +61,25 @@ private:
         Product product;
     };
 
-    [[nodiscard]] GateProduct gate_product(int64_t first_gate, int64_t end_gate, int threads) const;
+    /// Some entries of the batch.
+    struct Block {
+        int64_t first;
+        int64_t entries;
+        GateProduct early;
+        GateProduct late;
+    };
+
+    /// One block in one direction, with its share of the scratch memory. Entries count from the block's first.
+    struct Pass {
+        const RecurrenceOperands<T>& operands;
+        const Block& block;
+        int64_t direction;
+        T* hidden;
+        T* cell;
+        T* gates;
+    };
+
+    [[nodiscard]] GateProduct gate_product(int64_t entries, int64_t first_gate, int64_t end_gate, int threads) const;
     [[nodiscard]] int64_t length_of(const Pass& pass, int64_t entry) const;
     void multiply(const GateProduct& part, const T* state, const Pass& pass, ThreadPool& pool) const;
     void step_cells(const Pass& pass, int64_t step, bool is_final, ThreadPool& pool) const;
@@ -80,8 +89,7 @@ private:
     int64_t size_;
     int64_t columns_;
     int64_t workspace_size_;
-    GateProduct early_;
-    GateProduct late_;
+    std::vector<Block> blocks_;
 };
 
 }  // namespace sardonyx::cpu

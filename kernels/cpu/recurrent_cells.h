@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <optional>
 
-#include "core/shape.h"
 #include "kernels/cpu/gate_activation.h"
+#include "kernels/cpu/simd/vector_kernels.h"
 
 namespace sardonyx::cpu {
 
@@ -60,8 +61,10 @@ struct CellStep {
 
 private:
     static void add(const T* terms, T* sums, int64_t count) {
-        for (int64_t index = 0; index < count; ++index) {
-            sums[index] += terms[index];
+        if constexpr (std::is_same_v<T, float>) {
+            vector_kernels().apply_binary(BinaryKind::kAdd, terms, sums, sums, count);
+        } else {
+            std::transform(terms, terms + count, sums, sums, std::plus<>());
         }
     }
 

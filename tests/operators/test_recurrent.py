@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.support import EXACT, assert_outputs_match, open_session
 from tests.support.layers import Layer
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -137,3 +138,14 @@ def test_bad_operands(position, operand, message, draw):
 )
 def test_bad_attributes(attributes, message, draw):
     layer("GRU", draw_operands(draw, "GRU"), **attributes).check_refused(message)
+
+
+@pytest.mark.parametrize("cell", GATES)
+def test_a_batch_that_threads_share(cell, draw):
+    operands = draw_operands(draw, cell, "bidirectional", batch=29, hidden=40)
+    operands[LENGTHS] = draw.integers((29,), 0, 5, "int32")
+    shared = layer(cell, operands, direction="bidirectional")
+    model = shared.model("constant weights")
+    alone, together = (open_session(model, intra_op_num_threads=count).run(None, model.feeds) for count in (1, 4))
+    assert_outputs_match(together, shared.from_onnx_runtime())
+    assert_outputs_match(together, alone, EXACT)
