@@ -1,0 +1,103 @@
+#include "graph/onnx/ml/scores.h"
+
+#include <array>
+#include <limits>
+#include <numbers>
+
+#include "core/fail.h"
+
+namespace sardonyx::ml {
+namespace {
+
+Edge* softmax_of_rows(Edge* scores, Builder& builder) {
+    constexpr int64_t kOpsetWithOneAxis = 13;
+    return normalize({.op = "Softmax", .opset = kOpsetWithOneAxis, .inputs = {scores}}, builder).front();
+}
+
+/// Scores of zero take no part, and stay zero.
+Edge* softmax_of_nonzero(Edge* scores, Builder& builder) {
+    constexpr double kLargestZero = 1e-7;
+    Edge* is_zero = builder.add("LessOrEqual", {builder.add("Abs", {scores}), builder.scalar(kLargestZero, scores)});
+    Edge* excluded = builder.scalar(-std::numeric_limits<double>::infinity(), scores);
+    return softmax_of_rows(builder.add("Where", {is_zero, excluded, scores}), builder);
+}
+
+/// sqrt(2) * erfinv(2p - 1), by Winitzki's approximation. It is good to 0.2%, and other engines use it too.
+Edge* probit(Edge* probabilities, Builder& builder) {
+    constexpr double kShape = 0.147;
+    const auto number = [&](double value) { return builder.scalar(value, probabilities); };
+    const auto times = [&](Edge* left, Edge* right) { return builder.add("Mul", {left, right}); };
+    const auto minus = [&](Edge* left, Edge* right) { return builder.add("Sub", {left, right}); };
+
+    Edge* x = minus(times(probabilities, number(2)), number(1));
+    Edge* logarithm = builder.add("Log", {times(minus(number(1), x), builder.add("Add", {x, number(1)}))});
+    Edge* middle = builder.add("Add", {times(logarithm, number(0.5)), number(2 / (std::numbers::pi * kShape))});
+    Edge* root = builder.add("Sqrt", {minus(times(middle, middle), times(logarithm, number(1 / kShape)))});
+    return times(times(builder.add("Sign", {x}), number(std::numbers::sqrt2)),
+                 builder.add("Sqrt", {minus(root, middle)}));
+}
+
+}  // namespace
+
+PostTransform post_transform_of(const Attributes& attributes) {
+    constexpr std::array<std::string_view, 5> kNames{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"};
+    const std::string_view name = attributes.text("post_transform", "NONE");
+    const auto* found = std::ranges::find(kNames, name);
+    require(found != kNames.end(), "there is no post_transform '{}'", name);
+    return static_cast<PostTransform>(found - kNames.begin());
+}
+
+Edge* feature_rows(const SourceNode& node, ElementType type, Builder& builder) {
+    Edge* features = builder.cast(node.input(0), type);
+    return features->facts.rank() == 2 ? features : builder.add("Flatten", {features}, {{"axis", -1}});
+}
+
+Edge* transformed(Edge* scores, PostTransform transform, Builder& builder) {
+    if (scores->facts.dim(1) == 1 && transform != PostTransform::kProbit) {
+        return scores;
+    }
+    switch (transform) {
+        case PostTransform::kSoftmax:
+            return softmax_of_rows(scores, builder);
+        case PostTransform::kLogistic:
+            return builder.add("Sigmoid", {scores});
+        case PostTransform::kSoftmaxZero:
+            return softmax_of_nonzero(scores, builder);
+        case PostTransform::kProbit:
+            return probit(scores, builder);
+        case PostTransform::kNone:
+            break;
+    }
+    return scores;
+}
+
+Edge* both_classes(Edge* score, LoneScore meaning, PostTransform transform, Builder& builder) {
+    const bool is_margin = transform == PostTransform::kLogistic || meaning == LoneScore::kMargin;
+    Edge* other = is_margin ? builder.add("Neg", {score}) : builder.add("Sub", {builder.scalar(1, score), score});
+    Edge* scores = builder.add("Concat", {other, score}, {{"axis", 1}});
+    if (transform == PostTransform::kLogistic) {
+        return builder.add("Sigmoid", {scores});
+    }
+    return transform == PostTransform::kProbit ? probit(scores, builder) : scores;
+}
+
+Edge* best_class(Edge* scores, Builder& builder) {
+    return builder.add("ArgMax", {scores}, {{"axis", 1}, {"keepdims", 0}});
+}
+
+Edge* class_by_threshold(Edge* scores, int64_t column, double threshold, Builder& builder) {
+    Edge* first = builder.integers({column});
+    Edge* axes = builder.integers({1});
+    Edge* score =
+        builder.add("Squeeze", {builder.add("Slice", {scores, first, builder.integers({column + 1}), axes}), axes});
+    return builder.cast(builder.add("Greater", {score, builder.scalar(threshold, score)}), ElementType::kInt64);
+}
+
+Edge* pick(Edge* data, Edge* positions, Builder& builder) {
+    if (data->facts.type == ElementType::kString) {
+        return builder.add("PickStrings", {data, positions});
+    }
+    return builder.add("Gather", {data, positions}, {{"axis", -1}});
+}
+
+}  // namespace sardonyx::ml

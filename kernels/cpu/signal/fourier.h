@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/thread_pool.h"
+#include "kernels/cpu/signal/fft.h"
+
+namespace sardonyx::cpu {
+
+/// Where the samples of a matrix of signals lie. Signals may overlap, as the frames of a recording do.
+struct SignalLayout {
+    int64_t row_stride;
+    int64_t column_stride;
+    int64_t sample_stride;
+    int64_t samples;
+    bool is_complex;  ///< Whether an imaginary part follows each real one.
+};
+
+struct FourierTask {
+    int64_t rows;
+    int64_t columns;
+
+    /// An input signal is cut to this, or padded with zeros. An output holds the first bins.
+    int64_t length;
+    SignalLayout input;
+    SignalLayout output;
+
+    /// An inverse with a real output reads half of a spectrum, and takes the rest to be its conjugate.
+    bool inverse = false;
+};
+
+/// Transforms each signal of a batch, in float or double.
+template <typename T>
+class FourierTransform {
+public:
+    FourierTransform(const FourierTask& task, int threads);
+
+    [[nodiscard]] size_t scratch_size() const;
+
+    /// `window` is null, or has a weight for each input sample.
+    void run(const T* input, const T* window, T* output, std::byte* scratch, ThreadPool& pool) const;
+
+private:
+    using Group = SampleGroup<T>;
+
+    [[nodiscard]] int64_t offset_of(int64_t signal, const SignalLayout& layout) const;
+    void load(const T* input, const T* window, int64_t first_signal, Group* samples) const;
+    void store(const Group* bins, int64_t first_signal, T* output) const;
+
+    FourierTask task_;
+    Fft<T> fft_;
+    int64_t signals_;
+    int64_t groups_;
+    int64_t workers_;
+};
+
+}  // namespace sardonyx::cpu

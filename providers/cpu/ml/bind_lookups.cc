@@ -1,0 +1,96 @@
+// Operators that look the elements of a tensor up among keys.
+
+#include <memory>
+
+#include "core/fail.h"
+#include "core/tensor_elements.h"
+#include "kernels/cpu/ml/key_index.h"
+#include "providers/cpu/bindings.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+/// The keys of a node. Copies share them.
+class KeySearch {
+public:
+    explicit KeySearch(const Attributes& attributes)
+        : index_(std::make_shared<KeyIndex>(attributes.tensor("keys"))), must_find_(attributes.flag("must_find")) {}
+
+    template <typename Key>
+    void find_all(const Key* keys, int64_t count, int64_t* positions, ThreadPool& pool) const {
+        constexpr int64_t kCyclesPerKey = 30;
+        pool.parallel_for(count, kCyclesPerKey, [&](WorkRange range) {
+            for (int64_t element = range.begin; element < range.end; ++element) {
+                positions[element] = index_->find(keys[element]);
+                require(!must_find_ || positions[element] != index_->absent(), "'{}' is not among the categories",
+                        keys[element]);
+            }
+        });
+    }
+
+private:
+    std::shared_ptr<const KeyIndex> index_;
+    bool must_find_;
+};
+
+template <typename Key>
+Kernel number_search_kernel(const KeySearch& search) {
+    return {{kRowMajor}, kRowMajor, [search](const Signature& signature) {
+                return Routine{[search, count = signature.output.element_count()](const Operands& operands) {
+                    search.find_all(operands.input<Key>(0), count, operands.result<int64_t>(), operands.pool);
+                }};
+            }};
+}
+
+Kernel bind_find_numbers(const Node& node, WeightPacker* /*packer*/) {
+    const KeySearch search(node.attributes);
+    return is_float(data_type_of(node)) ? number_search_kernel<double>(search) : number_search_kernel<int64_t>(search);
+}
+
+Kernel bind_find_strings(const Node& node, WeightPacker* /*packer*/) {
+    return {.compute = [search = KeySearch(node.attributes)](std::span<const Value> inputs, ThreadPool& pool) {
+        const std::span<const std::string> keys = inputs[0].tensor().values<std::string>();
+        Tensor positions = Tensor::uninitialized(ElementType::kInt64, inputs[0].tensor().shape());
+        search.find_all(keys.data(), std::ssize(keys), positions.mutable_values<int64_t>().data(), pool);
+        return std::vector<Value>{positions};
+    }};
+}
+
+Tensor pick_strings(const Tensor& data, const Tensor& indices, bool as_matrix) {
+    require(!data.shape().empty(), "the input must have an axis");
+    const int64_t length = data.shape().back();
+    Shape shape(data.shape().first(data.shape().size() - 1));
+    shape.append(indices.shape());
+    if (as_matrix && shape.size() == 1) {
+        shape.insert(0, 1);
+    }
+    const Integers positions = to_integers(indices);
+    Tensor result(ElementType::kString, shape);
+    const std::span<std::string> picked = result.mutable_values<std::string>();
+    for (size_t element = 0; element < picked.size(); ++element) {
+        const int64_t position = positions[element % positions.size()];
+        require(position >= -length && position < length, "index {} is out of range for an axis of {}", position,
+                length);
+        const size_t row = element / positions.size();
+        picked[element] = data.values<std::string>()[row * length + (position < 0 ? position + length : position)];
+    }
+    return result;
+}
+
+Kernel bind_pick_strings(const Node& node, WeightPacker* /*packer*/) {
+    return {.compute = [as_matrix = node.attributes.flag("as_matrix")](std::span<const Value> inputs, ThreadPool&) {
+        return std::vector<Value>{pick_strings(inputs[0].tensor(), inputs[1].tensor(), as_matrix)};
+    }};
+}
+
+}  // namespace
+
+std::vector<Binding> ml_lookup_bindings() {
+    return {
+        {"FindNumbers", bind_find_numbers},
+        {"FindStrings", bind_find_strings},
+        {"PickStrings", bind_pick_strings},
+    };
+}
+
+}  // namespace sardonyx::cpu
