@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import EXACT, open_session
-from tests.support.ml_nodes import check_ml_node, check_ml_node_fails, ml_model
+from tests.support.ml_nodes import check_ml_node, check_ml_node_fails, ml_model, reference_values
 
 NAN, INF = float("nan"), float("inf")
 FEATURES = 4
@@ -108,8 +108,14 @@ def test_extreme_thresholds(mode, threshold):
 @pytest.mark.parametrize("aggregate", AGGREGATES)
 def test_aggregates_and_base_values(aggregate, targets, draw):
     options = {"n_targets": targets, "aggregate_function": aggregate, "base_values": draw((targets,)).tolist()}
-    forest = numbered_forest(draw, "target", {0, targets - 1})
+    forest = numbered_forest(draw, "target", range(targets))
     check_ml_node("TreeEnsembleRegressor", [random_rows(draw)], **forest, **options)
+
+
+@pytest.mark.parametrize("aggregate", AGGREGATES)
+def test_a_target_without_votes_keeps_its_base_value(aggregate):
+    forest = stump(n_targets=2, base_values=[10.0, 20.0], aggregate_function=aggregate)
+    check_ml_node("TreeEnsembleRegressor", [np.float32([[1]])], np.float32([[12, 20]]), **forest)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
@@ -165,11 +171,19 @@ def test_binary_classifier_with_votes_for_both_classes_takes_the_higher_score():
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(("aggregate", "transform"), [(0, 0), (1, 1), (2, 2), (3, 3), (None, None)])
-def test_tree_ensemble(aggregate, transform, dtype, draw):
-    options = {"aggregate_function": aggregate, "post_transform": transform, "tolerance": (1e-5, 1e-6)}
-    rows = random_rows(draw, dtype=dtype)
-    check_ml_node("TreeEnsemble", [rows], version=5, **positional_forest(draw, dtype), **options)
+@pytest.mark.parametrize("aggregate", [None, 0, 2, 3])
+def test_tree_ensemble(aggregate, dtype, draw):
+    forest = positional_forest(draw, dtype) | {"aggregate_function": aggregate}
+    check_ml_node("TreeEnsemble", [random_rows(draw, dtype=dtype)], version=5, **forest)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_tree_ensemble_numbers_its_transforms_as_specified(dtype, draw):
+    """ONNX Runtime takes 1 for the logistic function and 2 for softmax."""
+    rows, forest = random_rows(draw, dtype=dtype), positional_forest(draw, dtype)
+    powers = np.exp(reference_values(ml_model("TreeEnsemble", [rows], version=5, **forest))[0])
+    for transform, expected in ((1, powers / powers.sum(1, keepdims=True)), (2, powers / (1 + powers))):
+        check_ml_node("TreeEnsemble", [rows], expected, version=5, post_transform=transform, **forest)
 
 
 def test_tree_ensemble_of_float16(draw):
@@ -184,7 +198,7 @@ def test_a_row_has_the_same_bits_alone_and_in_a_batch_on_any_number_of_threads(d
     rows = random_rows(draw, 700)
     model = ml_model("TreeEnsembleRegressor", [rows], n_targets=1, **numbered_forest(draw, "target", [0], trees=40))
     session = open_session(model, intra_op_num_threads=1)
-    alone = np.concatenate([session.run(None, {"input0": row})[0] for row in rows])
+    alone = np.concatenate([session.run(None, {"input0": row[None]})[0] for row in rows])
     for threads in (1, 3):
         [batch] = open_session(model, intra_op_num_threads=threads).run(None, model.feeds)
         np.testing.assert_array_equal(batch, alone)

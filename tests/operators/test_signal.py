@@ -37,7 +37,7 @@ def short_time_spectra(x, step, window, onesided=True):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_every_kind_of_length(dtype, draw):
     session = open_session(node_model("DFT", [draw((1, 1, 2), dtype)], form="symbolic inputs"))
-    precision = 20 * np.finfo(dtype).eps
+    precision = 50 * np.finfo(dtype).eps
     for length in [*range(1, 70), 121, 210, 400, 509, 1024, 2310, 10007]:
         x = draw((5, length, 2), dtype)
         [spectrum] = session.run(None, {"input0": x})

@@ -44,8 +44,8 @@ Edge* class_labels(const SourceNode& node, Builder& builder) {
 }
 
 Outputs linear_regressor(const SourceNode& node, Builder& builder) {
-    Edge* scores = linear_scores(node, node.attributes.integer("targets", 1), builder);
-    return {transformed(scores, post_transform_of(node.attributes), builder)};
+    const int64_t targets = node.attributes.integer("targets", 1);
+    return {transformed(linear_scores(node, targets, builder), targets, post_transform_of(node.attributes), builder)};
 }
 
 Outputs linear_classifier(const SourceNode& node, Builder& builder) {
@@ -61,7 +61,7 @@ Outputs linear_classifier(const SourceNode& node, Builder& builder) {
                 both_classes(score, LoneScore::kProbability, transform, builder)};
     }
     Edge* scores = linear_scores(node, classes, builder);
-    return {pick(labels, best_class(scores, builder), builder), transformed(scores, transform, builder)};
+    return {pick(labels, best_class(scores, builder), builder), transformed(scores, classes, transform, builder)};
 }
 
 /// The kernel function of each row with each of `count` support vectors.
@@ -109,10 +109,14 @@ Outputs svm_regressor(const SourceNode& node, Builder& builder) {
     return {builder.add("Where", {is_inside, builder.scalar(1, score), builder.scalar(-1, score)})};
 }
 
+int64_t pair_count(int64_t classes) {
+    return classes * (classes - 1) / 2;
+}
+
 /// Platt scaling gives each pair of classes a probability, and coupling those gives each class one.
 Edge* class_probabilities(const SourceNode& node, Edge* decisions, int64_t classes, Builder& builder) {
     constexpr double kLeastProbability = 1e-7;
-    const int64_t pairs = classes * (classes - 1) / 2;
+    const int64_t pairs = pair_count(classes);
     Edge* scaled = builder.add("Mul", {decisions, vector_in(node, "prob_a", pairs, builder)});
     Edge* logits = builder.add("Neg", {builder.add("Add", {scaled, vector_in(node, "prob_b", pairs, builder)})});
     Edge* pairwise = builder.add("Clip", {builder.add("Sigmoid", {logits}), builder.scalar(kLeastProbability, logits),
@@ -139,21 +143,22 @@ Outputs svm_classifier(const SourceNode& node, Builder& builder) {
     const int64_t count = support_vector_count(node, class_sizes);
     if (count == 0) {
         Edge* scores = svm_scores(node, feature_rows(node, kFloat, builder), classes, builder);
-        return {pick(labels, best_class(scores, builder), builder), transformed(scores, transform, builder)};
+        return {pick(labels, best_class(scores, builder), builder), transformed(scores, classes, transform, builder)};
     }
 
     require(std::ssize(class_sizes) == classes, "vectors_per_class has {} elements for {} classes", class_sizes.size(),
             classes);
+    const int64_t pairs = pair_count(classes);
     const std::vector<Edge*> inputs{kernel_values(node, count, builder),
                                     matrix_in(node, "coefficients", classes - 1, builder),
-                                    vector_in(node, "rho", classes * (classes - 1) / 2, builder)};
+                                    vector_in(node, "rho", pairs, builder)};
     const Outputs votes = builder.add_node("VoteInPairs", inputs, {{"class_sizes", class_sizes}}, 2).outputs();
     Edge* label = pick(labels, votes[0], builder);
     if (find_list(node.attributes, {"prob_a"})) {
-        return {label, transformed(class_probabilities(node, votes[1], classes, builder), transform, builder)};
+        return {label, transformed(class_probabilities(node, votes[1], classes, builder), classes, transform, builder)};
     }
     if (classes > 2) {
-        return {label, transformed(votes[1], transform, builder)};
+        return {label, transformed(votes[1], pairs, transform, builder)};
     }
     const LoneScore meaning = transform == PostTransform::kNone ? LoneScore::kMargin : LoneScore::kProbability;
     return {label, both_classes(votes[1], meaning, transform, builder)};

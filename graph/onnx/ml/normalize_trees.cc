@@ -54,8 +54,8 @@ Outputs tree_ensemble(const SourceNode& node, Builder& builder) {
             "there is no post_transform {}", transform);
     Attributes forest = read_splits_and_leaves(node.attributes, comparison_type(node));
     Edge* scores = tree_scores(node, std::move(forest), kAggregates[aggregate], builder);
-    return {
-        builder.cast(transformed(scores, static_cast<PostTransform>(transform), builder), node.input(0)->facts.type)};
+    scores = transformed(scores, node.attributes.integer("n_targets"), static_cast<PostTransform>(transform), builder);
+    return {builder.cast(scores, node.input(0)->facts.type)};
 }
 
 Outputs tree_regressor(const SourceNode& node, Builder& builder) {
@@ -63,7 +63,8 @@ Outputs tree_regressor(const SourceNode& node, Builder& builder) {
     Attributes forest = read_numbered_nodes(node.attributes, "target", comparison_type(node), targets);
     Edge* scores = tree_scores(node, std::move(forest), node.attributes.text("aggregate_function", "SUM"), builder);
     scores = with_base_values(scores, base_values_of(node), targets, builder);
-    return {builder.cast(transformed(scores, post_transform_of(node.attributes), builder), ElementType::kFloat32)};
+    scores = transformed(scores, targets, post_transform_of(node.attributes), builder);
+    return {builder.cast(scores, ElementType::kFloat32)};
 }
 
 /// The class that gets all the votes, if there is one.
@@ -100,8 +101,8 @@ Outputs tree_classifier(const SourceNode& node, Builder& builder) {
         lone_column ? class_by_threshold(scores, *lone_column, threshold, builder) : best_class(scores, builder);
 
     const PostTransform transform = post_transform_of(node.attributes);
-    scores =
-        has_one_column ? both_classes(scores, meaning, transform, builder) : transformed(scores, transform, builder);
+    scores = has_one_column ? both_classes(scores, meaning, transform, builder)
+                            : transformed(scores, targets, transform, builder);
     return {pick(labels, winner, builder), builder.cast(scores, ElementType::kFloat32)};
 }
 

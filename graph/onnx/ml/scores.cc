@@ -52,8 +52,8 @@ Edge* feature_rows(const SourceNode& node, ElementType type, Builder& builder) {
     return features->facts.rank() == 2 ? features : builder.add("Flatten", {features}, {{"axis", -1}});
 }
 
-Edge* transformed(Edge* scores, PostTransform transform, Builder& builder) {
-    if (scores->facts.dim(1) == 1 && transform != PostTransform::kProbit) {
+Edge* transformed(Edge* scores, int64_t columns, PostTransform transform, Builder& builder) {
+    if (columns == 1 && transform != PostTransform::kProbit) {
         return scores;
     }
     switch (transform) {

@@ -20,7 +20,7 @@ PostTransform post_transform_of(const Attributes& attributes);
 Edge* feature_rows(const SourceNode& node, ElementType type, Builder& builder);
 
 /// Of the transforms, only the probit applies to a single column.
-Edge* transformed(Edge* scores, PostTransform transform, Builder& builder);
+Edge* transformed(Edge* scores, int64_t columns, PostTransform transform, Builder& builder);
 
 /// Turns the one column of a binary classifier into one for each class.
 Edge* both_classes(Edge* score, LoneScore meaning, PostTransform transform, Builder& builder);
