@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support.ml_nodes import check_ml_node, check_ml_node_fails, strings
+from tests.support.ml_nodes import check_ml_node, check_ml_node_fails, ml_model, reference_values, strings
 
 NAN = float("nan")
 FEATURE_TYPES = ["float32", "float64", "int32", "int64"]
@@ -116,24 +116,31 @@ def test_one_hot_encoder_of_strings():
 
 
 @pytest.mark.parametrize(
-    ("entries", "vocabulary"),
+    ("entries", "vocabulary", "expected"),
     [
-        ({"b": 1.5, "z": 2.0, "a": -1.0}, {"string_vocabulary": ["a", "c", "b"]}),
-        ({"b": 1, "a": -1}, {"string_vocabulary": ["a", "c", "b"]}),
-        ({7: 1.5, -2: 2.0}, {"int64_vocabulary": [-2, 0, 7]}),
-        ({7: "x", -2: "y"}, {"int64_vocabulary": [-2, 0, 7]}),
+        ({"b": 1.5, "z": 2.0, "a": -1.0}, {"string_vocabulary": ["a", "c", "b"]}, np.float32([[-1, 0, 1.5]])),
+        ({"b": 1, "a": -1}, {"string_vocabulary": ["a", "c", "b"]}, np.int64([[-1, 0, 1]])),
+        ({7: 1.5, -2: 2.0}, {"int64_vocabulary": [-2, 0, 7]}, np.float32([[2, 0, 1.5]])),
+        ({7: "x", -2: "y"}, {"int64_vocabulary": [-2, 0, 7]}, strings([["y", "", "x"]])),
     ],
-    ids=str,
 )
-def test_dict_vectorizer(entries, vocabulary):
-    check_ml_node("DictVectorizer", [entries], **vocabulary)
+def test_dict_vectorizer(entries, vocabulary, expected):
+    check_ml_node("DictVectorizer", [entries], expected, **vocabulary)
 
 
 @pytest.mark.parametrize("form", [{}, {"map_form": "SPARSE", "max_map": 5}], ids=["dense", "sparse"])
-@pytest.mark.parametrize("cast_to", ["TO_FLOAT", "TO_INT64", "TO_STRING"])
-@pytest.mark.parametrize("entries", [{3: 2.5, 0: -1.0, 9: 4.0}, {3: "2.5", 0: "-1", 9: "4"}], ids=["floats", "strings"])
-def test_cast_map(entries, cast_to, form):
-    check_ml_node("CastMap", [entries], cast_to=cast_to, **form)
+@pytest.mark.parametrize("cast_to", ["TO_FLOAT", "TO_INT64"])
+def test_cast_map_to_numbers(cast_to, form):
+    floats, texts = {3: 2.5, 0: -1.0, 9: 4.0}, {3: "2.5", 0: "-1", 9: " +4"}
+    expected = reference_values(ml_model("CastMap", [floats], cast_to=cast_to, **form))
+    check_ml_node("CastMap", [floats], expected, cast_to=cast_to, **form)
+    check_ml_node("CastMap", [texts], expected, cast_to=cast_to, **form)
+
+
+def test_cast_map_to_strings():
+    check_ml_node("CastMap", [{3: 2.5, 0: -1.0}], cast_to="TO_STRING")
+    sparse = {"cast_to": "TO_STRING", "map_form": "SPARSE", "max_map": 3}
+    check_ml_node("CastMap", [{2: "b", 0: "a", 3: "c"}], strings([["a", "0", "b"]]), **sparse)
 
 
 @pytest.mark.parametrize("x", [MATRIX, MATRIX[0], MATRIX[:0]], ids=["matrix", "vector", "empty"])
