@@ -65,7 +65,7 @@ def scaled(estimator):
 
 CLASSIFIERS = {
     "logistic regression": lambda: scaled(linear_model.LogisticRegression()),
-    "linear svc": lambda: make_pipeline(preprocessing.Normalizer(), svm.LinearSVC()),
+    "linear svc": svm.LinearSVC,
     "svc": lambda: scaled(svm.SVC()),
     "svc with probabilities": lambda: scaled(svm.SVC(kernel="poly", probability=True, random_state=0)),
     "decision tree": lambda: make_pipeline(preprocessing.Binarizer(), DecisionTreeClassifier(random_state=0)),
@@ -77,8 +77,8 @@ CLASSIFIERS = {
 }
 REGRESSORS = {
     "ridge": lambda: make_pipeline(preprocessing.RobustScaler(), linear_model.Ridge()),
-    "svr": lambda: scaled(svm.SVR()),
-    "one-class svm": lambda: svm.OneClassSVM(),
+    "svr": lambda: make_pipeline(preprocessing.Normalizer(), svm.SVR()),
+    "one-class svm": svm.OneClassSVM,
     "extra trees": lambda: ensemble.ExtraTreesRegressor(**FOREST),
     "gradient boosting": lambda: ensemble.GradientBoostingRegressor(**FOREST),
     "isolation forest": lambda: ensemble.IsolationForest(n_estimators=4, random_state=0),

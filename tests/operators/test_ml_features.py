@@ -25,7 +25,9 @@ def test_array_feature_extractor_of_strings(words):
 @pytest.mark.parametrize("dtype", FEATURE_TYPES)
 @pytest.mark.parametrize("threshold", [None, -1.5, 1.0])
 def test_binarizer(threshold, dtype):
-    check_ml_node("Binarizer", [MATRIX.astype(dtype)], (MATRIX > (threshold or 0)).astype(dtype), threshold=threshold)
+    check_ml_node(
+        "Binarizer", [MATRIX.astype(dtype)], np.greater(MATRIX, threshold or 0).astype(dtype), threshold=threshold
+    )
 
 
 @pytest.mark.parametrize("dtype", FEATURE_TYPES)
