@@ -4,10 +4,93 @@ protobuf_generate(TARGET sardonyx_proto)
 target_include_directories(sardonyx_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sardonyx_proto PUBLIC protobuf::libprotobuf-lite)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 sardonyx_component(graph
-    SOURCES ${sources}
+    SOURCES
+        attributes.cc
+        builder.cc
+        dim.cc
+        facts.cc
+        graph.cc
+        inference.cc
+        printer.cc
+        value_type.cc
+        verifier.cc
+        onnx/attention_description.cc
+        onnx/casts.cc
+        onnx/external_data.cc
+        onnx/importer.cc
+        onnx/math_idioms.cc
+        onnx/node_order.cc
+        onnx/normalize_attention.cc
+        onnx/normalize_control_flow.cc
+        onnx/normalize_decoder_layers.cc
+        onnx/normalize_einsum.cc
+        onnx/normalize_image_blocks.cc
+        onnx/normalize_indexing.cc
+        onnx/normalize_layers.cc
+        onnx/normalize_losses.cc
+        onnx/normalize_math.cc
+        onnx/normalize_old_forms.cc
+        onnx/normalize_quantization.cc
+        onnx/normalize_quantized_products.cc
+        onnx/normalize_random.cc
+        onnx/normalize_recurrent.cc
+        onnx/normalize_resampling.cc
+        onnx/normalize_signal.cc
+        onnx/normalize_tensors.cc
+        onnx/normalize_text.cc
+        onnx/normalize_types.cc
+        onnx/normalize_windows.cc
+        onnx/normalizer.cc
+        onnx/operator_support.cc
+        onnx/quantized_forms.cc
+        onnx/reader.cc
+        onnx/scope.cc
+        onnx/sequence_speller.cc
+        onnx/stand_in_elements.cc
+        onnx/tensor_codec.cc
+        onnx/value_file.cc
+        onnx/value_types.cc
+        onnx/wire_format.cc
+        onnx/contrib/fused_layers.cc
+        onnx/contrib/group_query_attention.cc
+        onnx/contrib/multi_head_attention.cc
+        onnx/contrib/normalization_layers.cc
+        onnx/ml/attribute_lists.cc
+        onnx/ml/forest.cc
+        onnx/ml/forest_formats.cc
+        onnx/ml/normalize_categories.cc
+        onnx/ml/normalize_features.cc
+        onnx/ml/normalize_linear_models.cc
+        onnx/ml/normalize_trees.cc
+        onnx/ml/scores.cc
+        ops/assembling.cc
+        ops/axes.cc
+        ops/control_flow.cc
+        ops/conversions.cc
+        ops/decoding.cc
+        ops/elementwise.cc
+        ops/image_decoding.cc
+        ops/image_sampling.cc
+        ops/indexing.cc
+        ops/normalizations.cc
+        ops/ordering.cc
+        ops/products.cc
+        ops/quantization.cc
+        ops/quantized_products.cc
+        ops/random.cc
+        ops/recurrence.cc
+        ops/reductions.cc
+        ops/registry.cc
+        ops/reshaping.cc
+        ops/resizing.cc
+        ops/sequences.cc
+        ops/shapes.cc
+        ops/signal.cc
+        ops/slicing.cc
+        ops/text.cc
+        ops/windows.cc
+        ops/ml/lookups.cc
+        ops/ml/predictors.cc
     USES core
     LIBRARIES sardonyx_proto)
-sardonyx_families(sardonyx_graph Operator graph/ops/families.h sardonyx ops)
-sardonyx_families(sardonyx_graph Normalizer graph/onnx/normalizer.h sardonyx onnx)

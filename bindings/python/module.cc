@@ -133,10 +133,16 @@ void bind_options(nb::module_& module) {
     const auto set_log_level = [](SessionOptions& options, std::uint8_t level) {
         options.set_log_level(LogLevel{level});
     };
+    // The options outlive this call and the array may change, so they get a copy.
+    const auto add_initializer = [](SessionOptions& options, std::string_view name, nb::handle array) {
+        BorrowedArrays borrowed;
+        options.add_initializer(name, to_tensor(array, ElementType::kUndefined, borrowed).clone());
+    };
     nb::class_<SessionOptions>(module, "SessionOptions")
         .def(nb::init<>())
         .def("set_optimization_level", set_optimization_level)
         .def("set_log_level", set_log_level)
+        .def("add_initializer", add_initializer)
         .def("disable_pass", &SessionOptions::disable_pass, nb::rv_policy::none)
         .def("set_intra_op_threads", &SessionOptions::set_intra_op_threads, nb::rv_policy::none)
         .def("set_memory_arena", &SessionOptions::set_memory_arena, nb::rv_policy::none)
@@ -156,6 +162,7 @@ void bind_session(nb::module_& module) {
         .def("__init__", &load_from_path)
         .def("_inputs", &Session::inputs)
         .def("_overridable_initializers", &Session::overridable_initializers)
+        .def("_initializers", &Session::initializers)
         .def("_outputs", &Session::outputs)
         .def("run", &run, nb::arg("output_names").none(), nb::arg("input_feed"),
              nb::arg("run_options").none() = nb::none(),

@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "core/tensor_elements.h"
 #include "graph/onnx/normalizer.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {

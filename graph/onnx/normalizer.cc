@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "Normalizer.families.h"
 #include "core/fail.h"
+#include "graph/onnx/normalizer_list.h"
 #include "graph/onnx/stand_in_elements.h"
 
 namespace sardonyx {

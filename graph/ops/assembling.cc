@@ -3,8 +3,8 @@
 #include "core/fail.h"
 #include "graph/inference.h"
 #include "graph/ops/axes.h"
-#include "graph/ops/families.h"
 #include "graph/ops/padding.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "core/fail.h"
 #include "graph/inference.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {

@@ -1,6 +1,6 @@
 #include "core/fail.h"
 #include "graph/graph.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {

@@ -11,7 +11,7 @@
 #include "core/checked_arithmetic.h"
 #include "core/fail.h"
 #include "graph/inference.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 #include "graph/ops/windows.h"
 
 namespace sardonyx {

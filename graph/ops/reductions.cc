@@ -1,7 +1,7 @@
 #include "graph/ops/reductions.h"
 
 #include "core/fail.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {

@@ -1,6 +1,6 @@
 #include <unordered_map>
 
-#include "Operator.families.h"
+#include "graph/ops/family_list.h"
 
 namespace sardonyx {
 namespace {

@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "core/tensor_elements.h"
 #include "graph/ops/axes.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {

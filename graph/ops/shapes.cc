@@ -8,7 +8,7 @@
 #include "core/rounding.h"
 #include "core/tensor_elements.h"
 #include "graph/inference.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {

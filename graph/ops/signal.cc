@@ -4,7 +4,7 @@
 #include "graph/ops/signal.h"
 
 #include "core/fail.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {

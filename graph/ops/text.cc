@@ -4,7 +4,7 @@
 
 #include "core/checked_arithmetic.h"
 #include "graph/inference.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {

@@ -6,7 +6,7 @@
 #include "providers/kernel.h"
 #include "providers/weight_packer.h"
 
-// The tables that tie operators to the kernels in `kernels/cpu`.
+// What ties operators to the kernels in `kernels/cpu`.
 
 namespace sardonyx::cpu {
 

@@ -1,9 +1,9 @@
 #include "providers/cpu/cpu_provider.h"
 
-#include "Binding.families.h"
 #include "core/fail.h"
 #include "graph/inference.h"
 #include "kernels/cpu/simd/vector_kernels.h"
+#include "providers/cpu/binding_list.h"
 #include "providers/cpu/unary_functions.h"
 
 namespace sardonyx {

@@ -2,7 +2,10 @@
 
 import enum
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
 
 from sardonyx import _native
 from sardonyx._errors import InvalidArgumentError
@@ -35,6 +38,12 @@ class SessionOptions:
     log_severity_level: int = -1
     """0 verbose, 1 info, 2 warning, 3 error, 4 fatal. -1 is the environment's level, which starts as 2."""
 
+    _initializers: dict[str, NDArray[Any]] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def add_initializer(self, name: str, array: NDArray[Any]) -> None:
+        """Gives an initializer's elements in place of those in the file. Its type and shape must stay the same."""
+        self._initializers[name] = array
+
 
 def to_native(options: SessionOptions, disabled_passes: Iterable[str]) -> _native.SessionOptions:
     levels = list(GraphOptimizationLevel)
@@ -53,6 +62,8 @@ def to_native(options: SessionOptions, disabled_passes: Iterable[str]) -> _nativ
     native.set_memory_pattern(bool(options.enable_mem_pattern))
     if options.log_severity_level >= 0:
         native.set_log_level(options.log_severity_level)
+    for name, array in options._initializers.items():
+        native.add_initializer(name, array)
     for name in disabled_passes:
         native.disable_pass(name)
     return native

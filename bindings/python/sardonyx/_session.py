@@ -59,6 +59,10 @@ class InferenceSession(_native.Session):
         """The inputs that have a default in the model, which a run may replace."""
         return [_describe(info) for info in self._overridable_initializers()]
 
+    def get_initializers(self) -> list[NodeArg]:
+        """Every initializer of the main graph, as the file declares it."""
+        return [_describe(info) for info in self._initializers()]
+
     def get_outputs(self) -> list[NodeArg]:
         return [_describe(info) for info in self._outputs()]
 

@@ -4,7 +4,7 @@
 
 #include "graph/operator.h"
 
-// The tables of definitions that `find_operator` searches, and the type rules that they share.
+// Rules on types that several operator definitions share.
 
 namespace sardonyx {
 
