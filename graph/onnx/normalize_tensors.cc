@@ -55,10 +55,6 @@ Outputs identity(const SourceNode& node, Builder& builder) {
     return {input->is_constant() || !has_view ? input : builder.add("Identity", node.inputs)};
 }
 
-Outputs cast_like(const SourceNode& node, Builder& builder) {
-    return {builder.cast(node.input(0), node.input(1)->facts.type)};
-}
-
 Outputs with_axes_as_input(const SourceNode& node, Builder& builder) {
     return {builder.add(node.op, {node.input(0), node.attribute_or_input("axes", 1, builder)})};
 }
@@ -99,7 +95,6 @@ std::vector<Normalizer> tensor_normalizers() {
         {"Constant", constant},
         {"ConstantOfShape", constant_of_shape},
         {"Identity", identity},
-        {"CastLike", cast_like},
         {"Squeeze", with_axes_as_input},
         {"Unsqueeze", with_axes_as_input},
         {"Slice", slice},

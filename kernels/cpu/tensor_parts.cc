@@ -16,17 +16,33 @@ struct Run {
     int64_t row_length;
 };
 
+/// For elements smaller than a byte, into a tensor that starts as zeros.
+void copy_packed(const Tensor& source, int64_t read, Tensor& destination, int64_t written, int64_t count) {
+    const auto bits = static_cast<int64_t>(bit_width(source.type()));
+    const auto* from = static_cast<const std::uint8_t*>(source.data());
+    auto* to = static_cast<std::uint8_t*>(destination.mutable_data());
+    for (int64_t index = 0; index < count; ++index) {
+        const int64_t from_bit = (read + index) * bits;
+        const int64_t to_bit = (written + index) * bits;
+        const int element = from[from_bit / 8] >> (from_bit % 8) & ((1 << bits) - 1);
+        to[to_bit / 8] |= element << (to_bit % 8);
+    }
+}
+
+Tensor make_result(ElementType type, const Shape& shape) {
+    return element_size(type) == 0 ? Tensor(type, shape) : Tensor::uninitialized(type, shape);
+}
+
 void copy_runs(int64_t rows, int64_t length, const Tensor& source, Run from, Tensor& destination, Run to) {
     const size_t size = element_size(source.type());
-    if (size == 0) {
-        fail(ErrorCode::kNotImplemented, "tensors of {} cannot be cut or joined", type_name(source.type()));
-    }
     for (int64_t row = 0; row < rows && length > 0; ++row) {
         const int64_t read = row * from.row_length + from.start;
         const int64_t written = row * to.row_length + to.start;
         if (source.type() == ElementType::kString) {
             std::copy_n(&source.values<std::string>()[read], length,
                         &destination.mutable_values<std::string>()[written]);
+        } else if (size == 0) {
+            copy_packed(source, read, destination, written, length);
         } else {
             std::memcpy(static_cast<std::byte*>(destination.mutable_data()) + written * size,
                         static_cast<const std::byte*>(source.data()) + read * size, length * size);
@@ -37,7 +53,7 @@ void copy_runs(int64_t rows, int64_t length, const Tensor& source, Run from, Ten
 Tensor cut(const Tensor& whole, size_t axis, int64_t start, int64_t count, const Shape& result_shape) {
     const Shape shape(whole.shape());
     const int64_t inner = element_count(shape.from(axis + 1));
-    Tensor part = Tensor::uninitialized(whole.type(), result_shape);
+    Tensor part = make_result(whole.type(), result_shape);
     copy_runs(element_count(shape.slice(0, axis)), count * inner, whole, {start * inner, shape[axis] * inner}, part,
               {0, count * inner});
     return part;
@@ -80,7 +96,7 @@ Tensor join(std::span<const Tensor> parts, int64_t axis, bool new_axis) {
         total[joined] = checked_add(total[joined], shape[joined]);
     }
 
-    Tensor result = Tensor::uninitialized(parts.front().type(), total);
+    Tensor result = make_result(parts.front().type(), total);
     Run place{0, element_count(total.from(joined))};
     for (const Tensor& part : parts) {
         const int64_t length = element_count(shape_of(part).from(joined));

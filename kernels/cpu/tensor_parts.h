@@ -5,7 +5,7 @@
 #include "core/shape.h"
 #include "sardonyx/tensor.h"
 
-// Cutting and joining whole tensors, of strings too. Each result is a new tensor.
+// Cutting and joining whole tensors, of any type. Each result is a new tensor.
 
 namespace sardonyx::cpu {
 

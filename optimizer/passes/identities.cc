@@ -18,10 +18,6 @@ bool keeps_shape(const Match& match) {
     return has_same_shape(match.root().input(0), match.root().output());
 }
 
-bool keeps_type(const Match& match) {
-    return match.root().input(0)->facts.type == match.root().output()->facts.type;
-}
-
 bool holds_only(const Edge* edge, int64_t value) {
     return edge->is_constant() &&
            std::ranges::all_of(to_integers(edge->constant()), [&](int64_t element) { return element == value; });
@@ -127,7 +123,6 @@ bool remove_identities(Graph& graph, Tally& tally) {
     const Pattern reshaping = either({op("Reshape"), op("Flatten"), op("Squeeze"), op("Expand"), op("Tile")});
     const std::vector<NamedRule> rules{
         {"identity", bypass(op("Identity"))},
-        {"same_type_cast", bypass(op("Cast"), keeps_type)},
         {"same_shape", bypass(reshaping, keeps_shape)},
         {"single_concat", bypass(op("Concat", {any("x")}), keeps_shape)},
         {"whole_slice", bypass(op("Slice"), slices_nothing_off)},

@@ -90,7 +90,7 @@ EXAMPLES = {
     "GatherElements": SCATTER,
     "GatherND": SCATTER,
     "Gemm": dict.fromkeys("ABC", MATRIX),
-    "GridSample": {"grid": ones(1, 2, 2, 2)},
+    "GridSample": {"grid": ones(1, 2, 2, 2), "mode": "nearest"},
     "GroupNormalization": {"scale": PER_CHANNEL, "bias": PER_CHANNEL, "num_groups": 4},
     "HammingWindow": {"size": 4},
     "HannWindow": {"size": 4},

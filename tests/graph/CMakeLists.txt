@@ -1,5 +1,6 @@
 sardonyx_test(graph_tests
     SOURCES
         graph_test.cc
+        operator_table_test.cc
         rewrite_test.cc
         shapes_test.cc)

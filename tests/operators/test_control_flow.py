@@ -1,5 +1,6 @@
 """If, Loop, Scan and SequenceMap, and the sequences that they pass around."""
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -148,6 +149,16 @@ def test_scan_axes_and_directions(input_axis, output_axis, directions):
         scan_output_directions=[directions[1]],
     )
     check_model(graph.build(*outputs))
+
+
+def test_scan_over_elements_smaller_than_a_byte():
+    graph = Graph(21)
+    data = np.arange(-8, 7).reshape(3, 5)
+    body = graph.subgraph()
+    proto = body.as_body(body.Identity(body.input(data[0].astype(ml_dtypes.int4))))
+    packed = graph.input(data.astype(ml_dtypes.int4))
+    columns = graph.Scan(packed, body=proto, num_scan_inputs=1, scan_output_axes=[1])
+    check_model(graph.build(graph.Cast(columns, to=element_type("int64"))), data.T)
 
 
 def test_sequence_map_mixes_sequences_tensors_and_captures():

@@ -60,11 +60,6 @@ def identity(g, x, miss):
     return (g.Neg(x) if miss else g.Identity(x)), None
 
 
-@plant("narrowing")
-def same_type_cast(g, x, miss):
-    return g.Cast(x, to=element_type("float16" if miss else "float32")), None
-
-
 @plant("another shape", "raised rank")
 def same_shape(g, x, miss):
     if miss == "raised rank":

@@ -59,7 +59,7 @@ TEST_F(Planning, AnElementwiseChainRunsInTheOutputAndSparesTheInput) {
     EXPECT_EQ(result.slab_size, 0U);
     ASSERT_EQ(result.steps.size(), 3U);
     for (const Step& step : result.steps) {
-        EXPECT_EQ(result.buffers[step.output.buffer].kind, Buffer::Kind::kOutput);
+        EXPECT_EQ(result.buffers[step.outputs[0].buffer].kind, Buffer::Kind::kOutput);
     }
 }
 
@@ -68,7 +68,7 @@ TEST_F(Planning, AValueThatAViewStillNeedsIsNotOverwritten) {
     Edge* view = writer.builder().transpose(shared, {1, 0});
     const Plan result = plan({writer.add("Add", {writer.add("Relu", {shared}), view})});
     ASSERT_EQ(result.steps.size(), 3U);
-    EXPECT_NE(result.steps[1].output.buffer, result.steps[0].output.buffer);
+    EXPECT_NE(result.steps[1].outputs[0].buffer, result.steps[0].outputs[0].buffer);
 }
 
 TEST_F(Planning, ViewsAndArithmeticOnShapesLeaveNoStep) {
@@ -87,7 +87,7 @@ TEST_F(Planning, ViewsAndArithmeticOnShapesLeaveNoStep) {
 TEST_F(Planning, AnOutputThatViewsTheInputIsCopied) {
     const Plan result = plan({writer.add("Flatten", {x})});
     ASSERT_EQ(result.steps.size(), 1U);
-    EXPECT_EQ(result.buffers[result.steps[0].output.buffer].kind, Buffer::Kind::kOutput);
+    EXPECT_EQ(result.buffers[result.steps[0].outputs[0].buffer].kind, Buffer::Kind::kOutput);
 }
 
 TEST(PlanCache, IsBoundedAndKeepsWhatIsInUse) {
