@@ -69,7 +69,10 @@ void IntegerConvolution::read_tap(const CodePointers& input, const IntegerProduc
         }
         done += length;
         outputs[last] = 0;
-        for (size_t axis = last; axis-- > 0 && ++outputs[axis] == window[axis].output_size;) {
+        for (size_t axis = last; axis-- > 0;) {
+            if (++outputs[axis] < window[axis].output_size) {
+                break;
+            }
             outputs[axis] = 0;
         }
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <optional>
 
 #include "core/element_traits.h"
@@ -34,8 +35,9 @@ std::string_view bare_number(std::string_view text) {
 template <typename Number>
 std::optional<Number> parse_whole(std::string_view text) {
     Number number{};
-    const char* end = text.data() + text.size();
-    const std::from_chars_result result = std::from_chars(text.data(), end, number);
+    const char* begin = std::to_address(text.begin());
+    const char* end = std::to_address(text.end());
+    const std::from_chars_result result = std::from_chars(begin, end, number);
     return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
 }
 

@@ -26,7 +26,8 @@ SIZES = [InputSize(batch=1, sequence=7), InputSize(batch=3, sequence=45, padded=
 # All are relative L2 errors. The engines round to float16 after different nodes.
 FLOAT16_TOLERANCE = 1e-2
 # Activations are quantised, so a last-bit difference can change a code, and that changes more in every later layer.
-DYNAMIC_TOLERANCE = 1e-1
+# ONNX Runtime's own optimisation levels differ by up to 0.12 on these inputs.
+DYNAMIC_TOLERANCE = 0.2
 
 TOLERANCES = {
     "fp16": FLOAT16_TOLERANCE,
@@ -91,6 +92,17 @@ def test_published_file(precision):
     except EntryNotFoundError:
         pytest.skip(f"the hub does not serve model_{precision}.onnx")
     check_against_reference(path, TOLERANCES[precision])
+
+
+def test_dynamic_quantisation_costs_no_more_accuracy_than_in_onnx_runtime():
+    path = hf_hub_download(REPOSITORY, "onnx/model_quantized.onnx")
+    feeds = TOKENS.make(InputSize(batch=4, sequence=64))
+    original = reference_session(hf_hub_download(REPOSITORY, "onnx/model.onnx")).run(None, feeds)
+
+    ours = sardonyx.InferenceSession(path, providers=["CPUExecutionProvider"]).run(None, feeds)
+    theirs = reference_session(path).run(None, feeds)
+
+    assert relative_error(ours, original) <= 1.1 * relative_error(theirs, original)
 
 
 @pytest.mark.parametrize("precision", CONVERTERS)

@@ -111,7 +111,8 @@ def test_qlinear_matmul_of_float8():
     check_model(graph.build(graph.Cast(result, to=TensorProto.FLOAT)), np.float32([[-16]]))
 
 
-@pytest.mark.parametrize(("transposed", "quantized"), itertools.product([0, 1], [False, True]))
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize("quantized", [False, True])
 def test_qgemm(draw, transposed, quantized):
     left, right = draw_codes(draw, (5, 7), "uint8"), draw((7, 6), "int8")
     operands = [left.T if transposed else left, np.float32(0.1), np.uint8(128), right.T if transposed else right]
