@@ -164,6 +164,14 @@ Term multiply(Term left, Term right, const std::string& needed_later, Builder& b
     const std::string batch = filtered(filtered(left.labels, right.labels, true), depth, false);
     std::string rows = filtered(left.labels, right.labels, false);
     std::string columns = filtered(right.labels, left.labels, false);
+    const bool shares_rows = depth.size() == 1 && left.labels.ends_with(depth) && right.labels.ends_with(depth);
+    if (shares_rows && (rows.empty() || columns.empty()) && left.edge->facts.type == ElementType::kFloat32) {
+        // With a vector on one side, packing for a matrix product would cost more than it saves.
+        const std::string kept = batch + rows + columns;
+        Edge* first = arranged(expanded_to_match(left, right, depth, builder), kept + depth, builder);
+        Edge* second = arranged(expanded_to_match(right, left, depth, builder), kept + depth, builder);
+        return {builder.add("InnerProducts", {first, second}), kept};
+    }
     if (depth.empty() || (rows.empty() && columns.empty())) {
         const std::string all = left.labels + columns;
         Edge* product = builder.add("Mul", {arranged(left, all, builder), arranged(right, all, builder)});

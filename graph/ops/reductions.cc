@@ -47,6 +47,14 @@ void infer_determinant(Inference& call) {
     call.set_shape(shape.slice(0, shape.size() - 2));
 }
 
+/// Sums the products along the last axis of both inputs. The other axes broadcast.
+void infer_inner_products(Inference& call) {
+    const Dims& left = call.shape(0);
+    const Dims& right = call.shape(1);
+    require(!left.empty() && !right.empty() && !differ(left.back(), right.back()), "the rows must have one length");
+    call.set_shape(broadcast_dims(left.slice(0, left.size() - 1), right.slice(0, right.size() - 1)));
+}
+
 Operator reduction(std::string_view name, bool (*types)(ElementType)) {
     return {.name = name, .inputs = {kData, kOptionalSizes}, .data_types = types, .infer = infer_reduce};
 }
@@ -89,6 +97,11 @@ std::vector<Operator> reduction_operators() {
         arg_extreme("ArgMax"),
         {.name = "CumSum", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
         {.name = "CumProd", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
+        {.name = "InnerProducts",
+         .inputs = {kData, kData},
+         .data_types = [](ElementType type) { return type == ElementType::kFloat32; },
+         .infer = infer_inner_products,
+         .internal = true},
         {.name = "Det", .inputs = {kData}, .data_types = is_float, .infer = infer_determinant},
     };
 }

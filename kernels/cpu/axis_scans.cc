@@ -56,9 +56,9 @@ int64_t find_extreme(const T* input, const Line& line, bool largest, bool prefer
     return best;
 }
 
-/// For neighbouring lines that start next to each other. They advance together, in a loop that vectorises.
-void find_extremes_across(const float* input, const Line& line, int64_t count, bool largest, bool prefer_last,
-                          int64_t* positions) {
+/// For `count` lines that start `spacing` apart. They advance together, in a loop that vectorises.
+void find_extremes_across(const float* input, const Line& line, int64_t count, int64_t spacing, bool largest,
+                          bool prefer_last, int64_t* positions) {
     const float sign = largest ? 1 : -1;
     std::array<float, kMostLinesAtOnce> best_values;
     std::array<std::int32_t, kMostLinesAtOnce> best;
@@ -70,7 +70,7 @@ void find_extremes_across(const float* input, const Line& line, int64_t count, b
             std::fill_n(best_values.begin(), count, -std::numeric_limits<float>::infinity());
         }
         for (int64_t lane = 0; lane < count; ++lane) {
-            const float value = sign * row[lane];
+            const float value = sign * row[lane * spacing];
             const float held = best_values[lane];
             const std::int32_t wins = -(std::int32_t{!(value <= held)} & std::int32_t{!std::isnan(held)});
             best[lane] = (index & wins) | (best[lane] & ~wins);
@@ -80,7 +80,7 @@ void find_extremes_across(const float* input, const Line& line, int64_t count, b
     std::copy_n(best.begin(), count, positions);
 }
 
-/// Returns false, having done nothing, unless the lines or their starts are long contiguous runs.
+/// Returns false, having done nothing, unless the lines are long contiguous runs, or many lie close together.
 bool find_extremes_by_vectors(const Geometry& tensor, size_t axis, bool largest, bool prefer_last, const float* input,
                               int64_t* positions, ThreadPool& pool) {
     const int64_t length = tensor.shape[axis];
@@ -94,8 +94,8 @@ bool find_extremes_by_vectors(const Geometry& tensor, size_t axis, bool largest,
         return true;
     }
     const Geometry starts = coalesced(tensor.without_axis(axis));
-    if (starts.strides.back() != 1 || starts.shape.back() < kShortestVectorRun ||
-        !std::in_range<std::int32_t>(length)) {
+    const bool lie_close = starts.strides.back() == 1 || length < kShortestVectorRun;
+    if (!lie_close || starts.shape.back() < kShortestVectorRun || !std::in_range<std::int32_t>(length)) {
         return false;
     }
     const int64_t total = starts.element_count();
@@ -106,8 +106,8 @@ bool find_extremes_by_vectors(const Geometry& tensor, size_t axis, bool largest,
         for (int64_t number = range.begin * share; number < end;) {
             const int64_t count =
                 std::min({share, end - number, starts.shape.back() - cursor.index(starts.rank() - 1)});
-            find_extremes_across(input, {number, cursor.offset(), tensor.strides[axis], length}, count, largest,
-                                 prefer_last, positions + number);
+            find_extremes_across(input, {number, cursor.offset(), tensor.strides[axis], length}, count,
+                                 starts.strides.back(), largest, prefer_last, positions + number);
             cursor.advance(count);
             number += count;
         }

@@ -24,6 +24,9 @@ constexpr uint64_t kAllBits = ~uint64_t{0};
 /// Up to this many, keeping the best in order as they come beats sorting out batches of them.
 constexpr int64_t kMostForInsertion = 64;
 
+/// Up to this length, comparing all pairs without a branch is faster still.
+constexpr int64_t kLongestForRanking = 12;
+
 /// Keys compare as the values do.
 template <typename T>
 uint64_t order_key(T value) {
@@ -84,6 +87,26 @@ struct Contest {
     }
 };
 
+template <typename T>
+void select_by_ranking(const Contest<T>& contest, int64_t count, Candidate* best) {
+    std::array<uint64_t, kLongestForRanking> keys;
+    std::array<Candidate, kLongestForRanking> ranked;
+    for (int64_t position = 0; position < contest.length; ++position) {
+        keys[position] = contest.at(position).key;
+    }
+    for (int64_t position = 0; position < contest.length; ++position) {
+        int64_t rank = 0;
+        for (int64_t earlier = 0; earlier < position; ++earlier) {
+            rank += int64_t{keys[earlier] <= keys[position]};
+        }
+        for (int64_t later = position + 1; later < contest.length; ++later) {
+            rank += int64_t{keys[later] < keys[position]};
+        }
+        ranked[rank] = {keys[position], position};
+    }
+    std::copy_n(ranked.begin(), count, best);
+}
+
 /// Moves worse candidates up into `last`, to make room.
 void insert_in_order(Candidate candidate, Candidate* first, Candidate* last) {
     for (; last != first && candidate.key < last[-1].key; --last) {
@@ -124,6 +147,17 @@ void select_in_batches(const Contest<T>& contest, int64_t count, Candidate* best
         }
     }
     std::sort(best, best + count);
+}
+
+template <typename T>
+void select_best(const Contest<T>& contest, int64_t count, Candidate* best) {
+    if (contest.length <= kLongestForRanking) {
+        select_by_ranking(contest, count, best);
+    } else if (count <= kMostForInsertion) {
+        select_by_insertion(contest, count, best);
+    } else {
+        select_in_batches(contest, count, best);
+    }
 }
 
 /// The keys of each slice in turn.
@@ -177,10 +211,8 @@ void TopK::run(const void* input, void* values, int64_t* positions, std::byte* s
                 widen(elements, stride_, converted, length_);
                 row = converted;
             }
-            visit_row(working_type, row, [&]<typename T>(const T* typed) {
-                const auto select = count_ <= kMostForInsertion ? select_by_insertion<T> : select_in_batches<T>;
-                select({typed, length_, largest_}, count_, best);
-            });
+            visit_row(working_type, row,
+                      [&]<typename T>(const T* typed) { select_best<T>({typed, length_, largest_}, count_, best); });
             for (int64_t place = 0; place < count_; ++place) {
                 const int64_t offset = (outer * count_ + place) * stride_ + inner;
                 positions[offset] = best[place].position;

@@ -20,7 +20,7 @@ void combine_elements(void* elements, const void* updates, int64_t count) {
     const auto read = [](const void* row, int64_t index) {
         return convert_number<Number>(static_cast<T>(static_cast<const Stored<T>*>(row)[index]));
     };
-    for (int64_t index = 0; index < count; ++index) {
+    const auto combine = [=](int64_t index) {
         Number result = read(elements, index);
         const Number update = read(updates, index);
         if constexpr (kKind == BinaryKind::kAdd) {
@@ -32,6 +32,12 @@ void combine_elements(void* elements, const void* updates, int64_t count) {
             result = wins || std::isnan(update) ? update : result;
         }
         static_cast<T*>(elements)[index] = convert_number<T>(result);
+    };
+    if (count == 1) {
+        return combine(0);  // Entering a vectorised loop would cost more than the work.
+    }
+    for (int64_t index = 0; index < count; ++index) {
+        combine(index);
     }
 }
 

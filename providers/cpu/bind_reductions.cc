@@ -4,6 +4,7 @@
 #include "graph/ops/windows.h"
 #include "kernels/cpu/axis_scans.h"
 #include "kernels/cpu/determinant.h"
+#include "kernels/cpu/inner_products.h"
 #include "kernels/cpu/pooling.h"
 #include "kernels/cpu/reduction.h"
 #include "providers/cpu/bindings.h"
@@ -54,6 +55,16 @@ Kernel bind_cumulative(const Node& node, WeightPacker* /*packer*/) {
                     accumulate_along(tensor, axis, how, operands.input(0), operands.output, operands.pool);
                 };
                 return Routine{.execute = execute, .overwritable_inputs = {0}};
+            }};
+}
+
+Kernel bind_inner_products(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kContiguousRows}, kRowMajor, [](const Signature& signature) {
+                const InnerProducts products(signature.inputs[0], signature.inputs[1], signature.output.shape);
+                return Routine{[products](const Operands& operands) {
+                    products.run(operands.input<float>(0), operands.input<float>(1), operands.result<float>(),
+                                 operands.pool);
+                }};
             }};
 }
 
@@ -108,6 +119,7 @@ std::vector<Binding> reduction_bindings() {
         {"ArgMax", bind_arg_extreme<true>},
         {"CumSum", bind_cumulative},
         {"CumProd", bind_cumulative},
+        {"InnerProducts", bind_inner_products},
         {"Det", bind_determinant, [](ElementType) { return ElementType::kFloat64; }},
         {"MaxPool", bind_max_pool, nearest_wide_float},
         {"AveragePool", bind_average_pool, nearest_wide_float},

@@ -17,7 +17,7 @@ def top(x, k, axis, largest):
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
 @pytest.mark.parametrize(
     ("shape", "k", "axis"),
-    [((9,), 9, 0), ((3, 5), 0, 1), ((0, 5), 2, 1), ((4, 50, 3), 7, 1), ((40, 999), 1, -1), ((2, 2000), 100, -1)],
+    [((30, 9), 9, 1), ((3, 5), 0, 1), ((0, 5), 2, 1), ((4, 50, 3), 7, 1), ((40, 999), 1, -1), ((2, 2000), 100, -1)],
 )
 def test_top_k(shape, k, axis, dtype, largest, draw):
     x = draw.integers(shape, -200, 200, dtype)
@@ -50,6 +50,11 @@ def test_extremes_of_long_runs(operator, find, axis, last, draw):
     x[1, 3, ::7], x[2, 5], x[3, :, 9] = np.nan, -np.inf, np.inf
     expected = x.shape[axis] - 1 - find(np.flip(x, axis), axis) if last else find(x, axis)
     check_node(operator, [x], expected, axis=axis, keepdims=0, select_last_index=last)
+
+
+def test_extremes_of_many_short_rows(draw):
+    x = draw.integers((3000, 3), 0, 2, "float32")
+    check_node("ArgMax", [x], x.argmax(1), axis=1, keepdims=0)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])

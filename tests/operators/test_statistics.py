@@ -137,6 +137,9 @@ def test_batch_normalization_in_training(shape, draw):
         ("bshd,dhm->bsm", (2, 3, 4, 5), (5, 4, 6)),
         ("bsm,mhd->bhsd", (2, 3, 4), (4, 5, 6)),
         ("bij,bji->b", (2, 3, 1), (2, 4, 3)),
+        ("bij,bj->bi", (2, 3, 71), (1, 71)),
+        ("j,ij->i", (1,), (3, 5)),
+        ("ij,j->i", (3, 0), (0,)),
         ("ijk,jk->i", (2, 0, 3), (0, 3)),
     ],
 )

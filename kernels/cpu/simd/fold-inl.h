@@ -53,9 +53,9 @@ HWY_INLINE void visit_fold(BinaryKind kind, const Visitor& visit) {
     }
 }
 
-/// Four partial totals keep the steps from waiting for each other.
-template <typename Fold>
-HWY_INLINE float fold_row(const float* row, int64_t length) {
+/// Folds `term(index, lanes)` over a row. Four partial totals keep the steps from waiting for each other.
+template <typename Fold, typename Term>
+HWY_INLINE float fold_row(int64_t length, const Term& term) {
     Vector total = splat(Fold::kNeutral);
     int64_t start = 0;
     if (length >= 8 * kLanes) {
@@ -63,13 +63,13 @@ HWY_INLINE float fold_row(const float* row, int64_t length) {
         for (; start + 4 * kLanes <= length; start += 4 * kLanes) {
             HWY_UNROLL(4)
             for (int64_t part = 0; part < 4; ++part) {
-                parts[part] = Fold::combine(parts[part], load(row + start + part * kLanes));
+                parts[part] = Fold::combine(parts[part], term(start + part * kLanes, kLanes));
             }
         }
         total = Fold::combine(Fold::combine(parts[0], parts[1]), Fold::combine(parts[2], parts[3]));
     }
     for_each_vector(length - start, [&](int64_t index, auto lanes) HWY_ATTR {
-        total = Fold::combine(total, keep_first(load_first(row + start + index, lanes), lanes, Fold::kNeutral));
+        total = Fold::combine(total, keep_first(term(start + index, lanes), lanes, Fold::kNeutral));
     });
     return Fold::finish(total);
 }
@@ -77,8 +77,17 @@ HWY_INLINE float fold_row(const float* row, int64_t length) {
 inline void fold_rows(BinaryKind kind, const FloatRows& given, float* totals) {
     visit_fold(kind, [rows = given, totals](auto fold) HWY_ATTR {
         for (int64_t row = 0; row < rows.count; ++row) {
-            totals[row] = fold_row<decltype(fold)>(rows.first + row * rows.stride, rows.length);
+            const float* elements = rows.first + row * rows.stride;
+            const auto element = [=](int64_t index, int64_t lanes)
+                                     HWY_ATTR { return load_first(elements + index, lanes); };
+            totals[row] = fold_row<decltype(fold)>(rows.length, element);
         }
+    });
+}
+
+inline float inner_product(const float* left, const float* right, int64_t length) {
+    return fold_row<SumFold>(length, [=](int64_t index, int64_t lanes) HWY_ATTR {
+        return load_first(left + index, lanes) * load_first(right + index, lanes);
     });
 }
 

@@ -24,6 +24,7 @@ namespace sardonyx::cpu::HWY_NAMESPACE {
 [[maybe_unused]] constexpr FoldKernels kFolds{
     .fold_rows = fold_rows,
     .fold_columns = fold_columns,
+    .inner_product = inner_product,
     .find_equal = find_equal,
     .find_beyond = find_beyond,
 };

@@ -23,6 +23,8 @@ struct FoldKernels {
     /// Combines each column into the total that is there, one row after the other.
     void (*fold_columns)(BinaryKind, const FloatRows&, float* totals);
 
+    float (*inner_product)(const float* left, const float* right, int64_t length);
+
     /// The position of the first element that equals `value` or is NaN, or else `count`.
     int64_t (*find_equal)(const float* row, int64_t count, float value);
 
