@@ -69,7 +69,12 @@ def test_skip_group_norm(shape, draw):
     image, skip, (gain, shift, bias) = draw((2, 4, 5, 6)), draw(shape), draw((3, 6))
     total = image + bias + (skip if skip.ndim == 4 else skip[:, None, None])
     layer = Layer("SkipGroupNorm", [image, gain, shift, skip, bias], 2, groups=3, activation=1)
-    layer.check([group_norm(total, gain, shift, 1), total])
+    expected = [group_norm(total, gain, shift, 1), total]
+    layer.check(expected)
+
+    image, skip = np.moveaxis(image, -1, 1), np.moveaxis(skip, -1, 1)
+    layer = Layer("SkipGroupNorm", [image, gain, shift, skip, bias], 2, groups=3, activation=1, channels_last=0)
+    layer.check([np.moveaxis(each, -1, 1) for each in expected])
 
 
 def test_groups_that_do_not_divide_the_channels(draw):

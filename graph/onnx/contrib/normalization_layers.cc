@@ -98,6 +98,18 @@ Edge* normalize_groups(const SourceNode& node, Edge* image, Builder& builder) {
     return builder.reshape(normalized, builder.add("Shape", {image}));
 }
 
+/// Makes [batch, channels] an image of one pixel, and leaves an image as it is, whether or not the rank is known.
+Edge* as_image(Edge* edge, bool channels_last, Builder& builder) {
+    SequenceSpeller spell(builder);
+    const auto sizes_from = [&](int64_t start, int64_t end) {
+        return builder.add("Shape", {edge}, {{"start", start}, {"end", end}});
+    };
+    Edge* listed = spell.joined({channels_last ? sizes_from(1, -1) : sizes_from(2, 4), builder.integers({1, 1})});
+    Edge* plane = spell.slice(listed, 0, spell.size(0), spell.size(2));
+    return channels_last ? spell.reshape(edge, {sizes_from(0, 1), plane, spell.size_of(edge, -1)})
+                         : spell.reshape(edge, {sizes_from(0, 2), plane});
+}
+
 Outputs group_norm(const SourceNode& node, Builder& builder) {
     enum Input : std::uint8_t { kImage, kGain, kShift, kSkip, kBias };
     const int64_t activation = node.attributes.integer("activation");
@@ -111,10 +123,7 @@ Outputs group_norm(const SourceNode& node, Builder& builder) {
 
     Edge* sum = spell.widened(node.input(kImage));
     if (node.op == "SkipGroupNorm") {
-        Edge* skip = node.input(kSkip);
-        if (skip->facts.rank() == 2) {
-            skip = spell.unsqueeze(skip, channels_last ? Integers{1, 2} : Integers{2, 3});
-        }
+        Edge* skip = as_image(node.input(kSkip), channels_last, builder);
         sum = plus_optional(plus_optional(sum, along_channels(node.optional_input(kBias)), builder), skip, builder);
     }
     Edge* result =
