@@ -24,15 +24,12 @@ Edge* with_shape_of(Edge* data, Edge* result, Builder& builder) {
 }
 
 Edge* with_two_axes_or_more(Edge* data, Builder& builder) {
-    return data->facts.rank() >= 2 ? data : builder.add("Expand", {data, builder.integers({1, 1})});
+    return data->facts.rank() >= 2 ? data : add_standard("Expand", {data, builder.integers({1, 1})}, {}, builder);
 }
 
 Outputs array_feature_extractor(const SourceNode& node, Builder& builder) {
     Edge* data = node.input(0);
     Edge* positions = builder.reshape(node.input(1), builder.integers({-1}));
-    if (data->facts.type == ElementType::kString) {
-        return {builder.add("PickStrings", {data, positions}, {{"as_matrix", 1}})};
-    }
     return {with_two_axes_or_more(pick(data, positions, builder), builder)};
 }
 

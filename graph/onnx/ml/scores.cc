@@ -9,17 +9,12 @@
 namespace sardonyx::ml {
 namespace {
 
-Edge* softmax_of_rows(Edge* scores, Builder& builder) {
-    constexpr int64_t kOpsetWithOneAxis = 13;
-    return normalize({.op = "Softmax", .opset = kOpsetWithOneAxis, .inputs = {scores}}, builder).front();
-}
-
 /// Scores of zero take no part, and stay zero.
 Edge* softmax_of_nonzero(Edge* scores, Builder& builder) {
     constexpr double kLargestZero = 1e-7;
     Edge* is_zero = builder.add("LessOrEqual", {builder.add("Abs", {scores}), builder.scalar(kLargestZero, scores)});
     Edge* excluded = builder.scalar(-std::numeric_limits<double>::infinity(), scores);
-    return softmax_of_rows(builder.add("Where", {is_zero, excluded, scores}), builder);
+    return add_standard("Softmax", {builder.add("Where", {is_zero, excluded, scores})}, {}, builder);
 }
 
 /// sqrt(2) * erfinv(2p - 1), by Winitzki's approximation. It is good to 0.2%, and other engines use it too.
@@ -38,6 +33,16 @@ Edge* probit(Edge* probabilities, Builder& builder) {
 }
 
 }  // namespace
+
+Edge* add_standard(std::string_view op, std::vector<Edge*> inputs, Attributes attributes, Builder& builder) {
+    constexpr int64_t kOpset = 21;
+    const SourceNode node{.op = op,
+                          .opset = kOpset,
+                          .attributes = std::move(attributes),
+                          .inputs = std::move(inputs),
+                          .wanted_outputs = {true}};
+    return normalize(node, builder).front();
+}
 
 PostTransform post_transform_of(const Attributes& attributes) {
     constexpr std::array<std::string_view, 5> kNames{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"};
@@ -58,7 +63,7 @@ Edge* transformed(Edge* scores, int64_t columns, PostTransform transform, Builde
     }
     switch (transform) {
         case PostTransform::kSoftmax:
-            return softmax_of_rows(scores, builder);
+            return add_standard("Softmax", {scores}, {}, builder);
         case PostTransform::kLogistic:
             return builder.add("Sigmoid", {scores});
         case PostTransform::kSoftmaxZero:
@@ -94,10 +99,7 @@ Edge* class_by_threshold(Edge* scores, int64_t column, double threshold, Builder
 }
 
 Edge* pick(Edge* data, Edge* positions, Builder& builder) {
-    if (data->facts.type == ElementType::kString) {
-        return builder.add("PickStrings", {data, positions});
-    }
-    return builder.add("Gather", {data, positions}, {{"axis", -1}});
+    return add_standard("Gather", {data, positions}, {{"axis", -1}}, builder);
 }
 
 }  // namespace sardonyx::ml

@@ -13,6 +13,9 @@ enum class PostTransform : std::uint8_t { kNone, kSoftmax, kLogistic, kSoftmaxZe
 /// What the lone score of a binary classifier means, and so what its other class gets.
 enum class LoneScore : std::uint8_t { kProbability, kMargin };
 
+/// Adds an operator as a file would, so that it takes every type that its schema does.
+Edge* add_standard(std::string_view op, std::vector<Edge*> inputs, Attributes attributes, Builder& builder);
+
 /// The attribute `post_transform`, where it is a name.
 PostTransform post_transform_of(const Attributes& attributes);
 

@@ -19,16 +19,6 @@ void infer_positions(Inference& call) {
     call.set_shape(call.shape(0));
 }
 
-void infer_picked_strings(Inference& call) {
-    require(call.rank(0) > 0, "the input must have an axis");
-    Dims shape = call.shape(0).slice(0, call.rank(0) - 1);
-    shape.append(call.shape(1));
-    if (shape.size() == 1 && call.attributes().flag("as_matrix")) {
-        shape.insert(0, 1);
-    }
-    call.set_shape(shape);
-}
-
 /// The type of the values in the map that is the first input.
 ElementType mapped_type(const Node& node, ElementType key_type) {
     const Facts& map = node.input(0)->facts;
@@ -76,13 +66,6 @@ std::vector<Operator> ml_lookup_operators() {
          .data_types = is_string,
          .result_type = always<ElementType::kInt64>,
          .infer = infer_positions,
-         .eager = true,
-         .internal = true},
-
-        {.name = "PickStrings",
-         .inputs = {kData, kIndices},
-         .data_types = is_string,
-         .infer = infer_picked_strings,
          .eager = true,
          .internal = true},
 

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "core/fail.h"
-#include "core/tensor_elements.h"
 #include "kernels/cpu/ml/key_index.h"
 #include "providers/cpu/bindings.h"
 
@@ -56,40 +55,12 @@ Kernel bind_find_strings(const Node& node, WeightPacker* /*packer*/) {
     }};
 }
 
-Tensor pick_strings(const Tensor& data, const Tensor& indices, bool as_matrix) {
-    require(!data.shape().empty(), "the input must have an axis");
-    const int64_t length = data.shape().back();
-    Shape shape(data.shape().first(data.shape().size() - 1));
-    shape.append(indices.shape());
-    if (as_matrix && shape.size() == 1) {
-        shape.insert(0, 1);
-    }
-    const Integers positions = to_integers(indices);
-    Tensor result(ElementType::kString, shape);
-    const std::span<std::string> picked = result.mutable_values<std::string>();
-    for (size_t element = 0; element < picked.size(); ++element) {
-        const int64_t position = positions[element % positions.size()];
-        require(position >= -length && position < length, "index {} is out of range for an axis of {}", position,
-                length);
-        const size_t row = element / positions.size();
-        picked[element] = data.values<std::string>()[row * length + (position < 0 ? position + length : position)];
-    }
-    return result;
-}
-
-Kernel bind_pick_strings(const Node& node, WeightPacker* /*packer*/) {
-    return {.compute = [as_matrix = node.attributes.flag("as_matrix")](std::span<const Value> inputs, ThreadPool&) {
-        return std::vector<Value>{pick_strings(inputs[0].tensor(), inputs[1].tensor(), as_matrix)};
-    }};
-}
-
 }  // namespace
 
 std::vector<Binding> ml_lookup_bindings() {
     return {
         {"FindNumbers", bind_find_numbers},
         {"FindStrings", bind_find_strings},
-        {"PickStrings", bind_pick_strings},
     };
 }
 
