@@ -32,7 +32,7 @@ Tensor list_as_tensor(const Attributes& attributes, std::string_view name) {
 std::optional<Tensor> find_list(const Attributes& attributes, std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) {
         if (attributes.has(name)) {
-            if (const Tensor list = list_as_tensor(attributes, name); list.element_count() > 0) {
+            if (Tensor list = list_as_tensor(attributes, name); list.element_count() > 0) {
                 return list;
             }
         }
