@@ -18,6 +18,7 @@ sardonyx_component(kernels
         cpu/gate_activation.cc
         cpu/generic_products.cc
         cpu/indexing.cc
+        cpu/inner_products.cc
         cpu/integer_convolution.cc
         cpu/integer_matmul.cc
         cpu/integer_product.cc
