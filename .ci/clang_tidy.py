@@ -157,9 +157,7 @@ def main() -> int:
         stale = [unit for unit in units if options.all or not stamps[unit].exists()]
         failed = sum(pool.map(lambda batch: check(batch, stamps), make_batches(stale)))
 
-    print(
-        f"clang-tidy: {len(stale) - failed} passed, {len(units) - len(stale)} unchanged, {failed} in batches that failed"
-    )
+    print(f"clang-tidy: {len(stale) - failed} passed, {len(units) - len(stale)} unchanged, {failed} in failed batches")
     return 1 if failed else 0
 
 

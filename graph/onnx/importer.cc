@@ -45,6 +45,11 @@ void Importer::import_node(const proto::Node& node, Scope& scope) {
                       .domain = canonical_domain(node.domain()),
                       .opset = opset_version(scope.opsets(), node.domain()),
                       .attributes = import_attributes(node, scope)};
+    for (const proto::Attribute& attribute : node.attribute()) {
+        if (attribute.has_g()) {
+            source.subgraph_names.emplace_back(attribute.name());
+        }
+    }
     source.import_subgraph = [&](std::string_view name, const std::vector<Facts>& inputs) {
         return import_subgraph(graph_attribute(node, name), inputs, scope);
     };

@@ -45,16 +45,10 @@ Edge* mask_as_bias(const SourceNode& node, Edge* keys, Builder& builder) {
 
 /// Applies the subgraph in the named attribute, if the node has one.
 Edge* apply_modifier(const SourceNode& node, std::string_view name, Edge* scores, Builder& builder) {
-    Subgraph modifier;
-    try {
-        modifier = node.import_subgraph(name, {scores->facts.without_symbols()});
-    } catch (const Error& error) {
-        // Subgraphs are not listed among a node's attributes, so only this refusal tells that there is none.
-        if (error.what() == fmt::format("attribute '{}' must be a graph", name) && !node.attributes.has(name)) {
-            return scores;
-        }
-        throw;
+    if (std::ranges::find(node.subgraph_names, name) == node.subgraph_names.end()) {
+        return scores;
     }
+    const Subgraph modifier = node.import_subgraph(name, {scores->facts.without_symbols()});
     require(modifier.graph->outputs().size() == 1, "the subgraph '{}' must have one output", name);
     std::vector<Edge*> inputs{scores};
     inputs.insert(inputs.end(), modifier.captures.begin(), modifier.captures.end());

@@ -30,6 +30,9 @@ struct SourceNode {
     std::vector<Edge*> inputs;
     std::vector<bool> wanted_outputs;
 
+    /// Subgraphs are not among the `attributes`.
+    std::vector<std::string_view> subgraph_names;
+
     /// Reads the subgraph in the named attribute, given what is known of its inputs.
     std::function<Subgraph(std::string_view, const std::vector<Facts>&)> import_subgraph;
 
