@@ -23,7 +23,10 @@ std::vector<std::string> read_lines(const std::string& path) {
     }
     std::vector<std::string> lines;
     for (std::string line; std::getline(file, line);) {
-        lines.push_back(line);
+        line.erase(line.find_last_not_of(" \t\r") + 1);
+        if (!line.empty()) {
+            lines.push_back(line);
+        }
     }
     return lines;
 }

@@ -15,6 +15,7 @@ void expect(bool condition, std::string_view place, std::string_view fault) {
 }
 
 void verify_outputs(const Node& node) {
+    expect(node.outputs().size() <= node.op().max_outputs, node.origin, "it has too many outputs");
     const std::vector<Facts> types = infer_types(node);
     for (size_t index = 0; index < types.size(); ++index) {
         const Edge* output = node.outputs()[index];

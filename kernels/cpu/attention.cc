@@ -11,6 +11,10 @@ namespace sardonyx::cpu {
 namespace {
 
 constexpr int64_t kMaxBlockRows = 48;
+
+/// Long sequences are summed in parts, which round less and stay in the first-level cache.
+constexpr int64_t kMaxSumLength = 128;
+
 constexpr int64_t kFloatsPerLine = 16;
 constexpr int64_t kTasksPerThread = 4;
 
@@ -60,19 +64,24 @@ void multiply(const VectorKernels& kernels, const BlockProduct& block) {
     for (int64_t row = 0; row < block.rows; ++row) {
         row_offsets[row] = row * block.left_stride;
     }
-    const DepthRun run{0, block.depth};
-    PanelProduct product{.left = block.left,
-                         .row_offsets = {row_offsets.data(), static_cast<size_t>(block.rows)},
-                         .runs = {&run, 1},
+    PanelProduct product{.row_offsets = {row_offsets.data(), static_cast<size_t>(block.rows)},
+                         .addend_stride = block.output_stride,
                          .output_stride = block.output_stride};
-    for (int64_t column = 0; column < block.columns; column += kernels.panel_width) {
-        product.panel = block.packed + column * block.depth;
-        product.columns = std::min(kernels.panel_width, block.columns - column);
-        product.output = block.output + column;
-        const int64_t next_width = std::min(kernels.panel_width, block.columns - column - product.columns);
-        product.upcoming = {product.panel + product.columns * block.depth,
-                            static_cast<size_t>(next_width * block.depth)};
-        kernels.multiply_panel(product);
+    for (int64_t start = 0; start == 0 || start < block.depth; start += kMaxSumLength) {
+        const DepthRun run{0, std::min(kMaxSumLength, block.depth - start)};
+        product.left = block.left + start;
+        product.runs = {&run, 1};
+        for (int64_t column = 0; column < block.columns; column += kernels.panel_width) {
+            product.columns = std::min(kernels.panel_width, block.columns - column);
+            product.panel = block.packed + column * block.depth + start * round_up(product.columns, kernels.lanes);
+            product.output = block.output + column;
+            product.addend = start > 0 ? product.output : nullptr;
+            const int64_t next = column + product.columns;
+            const int64_t next_width = round_up(std::min(kernels.panel_width, block.columns - next), kernels.lanes);
+            product.upcoming = {block.packed + next * block.depth + start * next_width,
+                                static_cast<size_t>(next_width * run.length)};
+            kernels.multiply_panel(product);
+        }
     }
 }
 
