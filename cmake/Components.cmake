@@ -20,5 +20,9 @@ function(sardonyx_component name)
     target_link_libraries(sardonyx_${name}
         PUBLIC sardonyx_settings fmt::fmt ${component_USES}
         PRIVATE ${component_LIBRARIES})
+    if(NOT name STREQUAL "kernels")
+        # Only the kernels gain from more, and it takes much longer to compile.
+        target_compile_options(sardonyx_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+    endif()
     set_property(GLOBAL APPEND PROPERTY SARDONYX_COMPONENTS sardonyx_${name})
 endfunction()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -8,9 +9,12 @@
 
 namespace sardonyx {
 
+using NamedTensors = std::map<std::string, Tensor>;
+
 struct ModelInput {
     ValueInfo info;
     std::optional<Tensor> default_value;
+    ValueType type;
 };
 
 /// A graph, and its inputs and outputs as the file declares them, in the graph's order.
@@ -18,6 +22,7 @@ struct Model {
     Graph graph;
     std::vector<ModelInput> inputs;
     std::vector<ValueInfo> outputs;
+    std::vector<ValueInfo> initializers;
 };
 
 }  // namespace sardonyx

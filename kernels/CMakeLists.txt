@@ -3,25 +3,82 @@ sardonyx_component(kernels
         cpu/assembly.cc
         cpu/attention.cc
         cpu/axis_scans.cc
+        cpu/blending.cc
+        cpu/block_quantized_matmul.cc
+        cpu/block_weights.cc
+        cpu/blockwise.cc
+        cpu/box_suppression.cc
+        cpu/channel_normalization.cc
         cpu/convolution.cc
         cpu/copy.cc
         cpu/depthwise.cc
+        cpu/determinant.cc
         cpu/element_reader.cc
         cpu/elementwise.cc
+        cpu/gate_activation.cc
         cpu/generic_products.cc
         cpu/indexing.cc
+        cpu/inner_products.cc
+        cpu/integer_convolution.cc
+        cpu/integer_matmul.cc
+        cpu/integer_product.cc
+        cpu/linear_attention.cc
         cpu/matmul.cc
+        cpu/narrow_formats.cc
         cpu/normalization.cc
+        cpu/number_streams.cc
+        cpu/number_text.cc
+        cpu/ordering.cc
         cpu/packing.cc
+        cpu/point_sampling.cc
         cpu/pooling.cc
+        cpu/pooling_indices.cc
         cpu/product.cc
+        cpu/quantization.cc
+        cpu/random_numbers.cc
+        cpu/recurrence.cc
         cpu/reduction.cc
+        cpu/region_pooling.cc
+        cpu/resize.cc
+        cpu/resize_tables.cc
         cpu/row_functions.cc
-        cpu/simd/vector_kernels.cc
+        cpu/scattering.cc
         cpu/strided.cc
+        cpu/tensor_parts.cc
+        cpu/token_positions.cc
+        cpu/transposed_convolution.cc
+        cpu/transposed_walk.cc
         cpu/window_walk.cc
+        cpu/winograd.cc
+        cpu/image/bmp.cc
+        cpu/image/codec_library.cc
+        cpu/image/image_decoder.cc
+        cpu/image/jpeg.cc
+        cpu/image/jpeg2000.cc
+        cpu/image/png.cc
+        cpu/image/pnm.cc
+        cpu/image/tiff.cc
+        cpu/image/webp.cc
+        cpu/ml/key_index.cc
+        cpu/ml/support_vectors.cc
+        cpu/ml/tree_ensemble.cc
+        cpu/signal/fft.cc
+        cpu/signal/fourier.cc
+        cpu/signal/weights.cc
+        cpu/simd/fold_kernels.cc
+        cpu/simd/quantized_kernels.cc
+        cpu/simd/vector_kernels.cc
+        cpu/text/letter_case.cc
+        cpu/text/ngram_counter.cc
+        cpu/text/pattern.cc
+        cpu/text/splitting.cc
+        cpu/text/string_codes.cc
+        cpu/text/utf8.cc
     USES core
-    LIBRARIES Eigen3::Eigen hwy::hwy)
+    LIBRARIES Eigen3::Eigen hwy::hwy re2::re2 ${CMAKE_DL_LIBS})
+
+file(GLOB codec_sources CONFIGURE_DEPENDS cpu/image/*.cc)
+set_source_files_properties(${codec_sources} PROPERTIES INCLUDE_DIRECTORIES "${SARDONYX_CODEC_INCLUDE_DIRS}")
 
 target_compile_definitions(sardonyx_kernels PRIVATE
     EIGEN_DONT_PARALLELIZE

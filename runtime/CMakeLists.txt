@@ -1,5 +1,6 @@
 sardonyx_component(runtime
     SOURCES
+        control_flow.cc
         engine.cc
         environment.cc
         evaluation.cc
@@ -8,6 +9,7 @@ sardonyx_component(runtime
         plan_cache.cc
         planner.cc
         program.cc
+        segments.cc
         session.cc
         session_options.cc
         value_files.cc

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/tensor_elements.h"
 #include "graph/onnx/normalizer.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {
@@ -28,7 +29,11 @@ Tensor constant_value(const Attributes& attributes) {
         text.mutable_values<std::string>()[0] = attributes.text("value_string");
         return text;
     }
-    return attributes.tensor("value");
+    if (attributes.has("value_strings")) {
+        const std::vector<std::string>& elements = attributes.texts("value_strings");
+        return Tensor::borrow({std::ssize(elements)}, elements).clone();
+    }
+    return attributes.tensor(attributes.has("sparse_value") ? "sparse_value" : "value");
 }
 
 Outputs constant(const SourceNode& node, Builder& builder) {
@@ -42,28 +47,12 @@ Outputs constant_of_shape(const SourceNode& node, Builder& builder) {
     return {builder.add("Expand", {builder.constant(reshaped(value, {})), node.input(0)})};
 }
 
-/// Passing a constant straight on lets the nodes that read it know their ranks.
+/// Passing a constant straight on lets the nodes that read it know their ranks. Only tensors of whole
+/// bytes have views.
 Outputs identity(const SourceNode& node, Builder& builder) {
-    return {node.input(0)->is_constant() ? node.input(0) : builder.add("Identity", node.inputs)};
-}
-
-Outputs cast_like(const SourceNode& node, Builder& builder) {
-    return {builder.cast(node.input(0), node.input(1)->facts.type)};
-}
-
-Outputs dropout(const SourceNode& node, Builder& builder) {
-    Edge* data = node.input(0);
-    const Edge* ratio = node.optional_input(1);
-    const Edge* training = node.optional_input(2);
-    const bool drops_nothing = ratio != nullptr && ratio->facts.single_number() == 0;
-    if (training != nullptr && training->facts.single_number() != 0 && !drops_nothing) {
-        fail(ErrorCode::kNotImplemented, "Dropout is supported only where training_mode is the constant false");
-    }
-    if (!node.wants(1)) {
-        return {data};
-    }
-    const ElementType mask_type = node.opset < 10 ? data->facts.type : ElementType::kBool;
-    return {data, builder.add("Expand", {builder.constant(scalar_tensor(mask_type, 1)), builder.add("Shape", {data})})};
+    Edge* input = node.input(0);
+    const bool has_view = input->facts.container.is_tensor() && is_movable(input->facts.type);
+    return {input->is_constant() || !has_view ? input : builder.add("Identity", node.inputs)};
 }
 
 Outputs with_axes_as_input(const SourceNode& node, Builder& builder) {
@@ -80,6 +69,9 @@ Outputs split(const SourceNode& node, Builder& builder) {
     const auto count = std::ssize(node.wanted_outputs);
     require(node.attributes.integer("num_outputs", count) == count, "attribute 'num_outputs' must be {}", count);
     Edge* sizes = node.attribute_or_input("split", 1, builder);
+    if (node.opset < 2 && sizes != nullptr) {
+        sizes = builder.cast(sizes, ElementType::kInt64);  // As an input, they have the type of the data.
+    }
     return builder.add_node("Split", {node.input(0), sizes}, node.pick({"axis"}), node.wanted_outputs.size()).outputs();
 }
 
@@ -87,7 +79,7 @@ Outputs pad(const SourceNode& node, Builder& builder) {
     Edge* data = node.input(0);
     Edge* value =
         node.attributes.has("value") ? builder.scalar(node.attributes.real("value"), data) : node.optional_input(2);
-    Edge* amounts = node.attribute_or_input("pads", 1, builder);
+    Edge* amounts = node.attribute_or_input(node.opset < 2 ? "paddings" : "pads", 1, builder);
     return {builder.add("Pad", {data, amounts, value, node.optional_input(3)}, node.pick({"mode"}))};
 }
 
@@ -103,8 +95,6 @@ std::vector<Normalizer> tensor_normalizers() {
         {"Constant", constant},
         {"ConstantOfShape", constant_of_shape},
         {"Identity", identity},
-        {"CastLike", cast_like},
-        {"Dropout", dropout},
         {"Squeeze", with_axes_as_input},
         {"Unsqueeze", with_axes_as_input},
         {"Slice", slice},

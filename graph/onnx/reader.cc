@@ -1,11 +1,12 @@
 #include "graph/onnx/reader.h"
 
-#include <map>
+#include <algorithm>
 
 #include "core/element_traits.h"
 #include "core/fail.h"
 #include "graph/onnx/importer.h"
 #include "graph/onnx/tensor_codec.h"
+#include "graph/onnx/value_types.h"
 
 namespace sardonyx {
 namespace {
@@ -37,8 +38,12 @@ ParsedFile parse(Bytes bytes) {
     return file;
 }
 
-ValueInfo describe_value(const proto::ValueInfo& declared, ElementType type) {
-    ValueInfo info{.name = declared.name(), .type = fmt::format("tensor({})", type_name(type)), .element_type = type};
+ValueInfo describe_value(const proto::ValueInfo& declared, const ValueType& type) {
+    ValueInfo info{.name = declared.name(), .type = to_string(type)};
+    if (!type.container.is_tensor()) {
+        return info;
+    }
+    info.element_type = type.element_type;
     if (declared.type().tensor_type().has_shape()) {
         info.shape.emplace();
         for (const auto& dim : declared.type().tensor_type().shape().dim()) {
@@ -50,89 +55,123 @@ ValueInfo describe_value(const proto::ValueInfo& declared, ElementType type) {
     return info;
 }
 
-ValueInfo describe_input(const proto::ValueInfo& declared) {
-    if (!declared.type().has_tensor_type()) {
-        fail(ErrorCode::kNotImplemented, "input '{}' is not declared as a tensor", declared.name());
+ModelInput describe_input(const proto::ValueInfo& declared) {
+    try {
+        const ValueType type = decode_type(declared.type());
+        return {.info = describe_value(declared, type), .type = type};
+    } catch (...) {
+        rethrow_with_context(fmt::format("input '{}'", declared.name()));
     }
-    return describe_value(declared, element_type_from_number(declared.type().tensor_type().elem_type()));
 }
 
-/// Each free size gets a symbol of its own, because files give one name to sizes that differ.
-Facts input_facts(const ValueInfo& info, Graph& graph) {
-    Facts facts{.type = info.element_type};
+/// The names of free sizes are ignored, because files give one name to sizes that differ.
+Facts facts_of_input(const ModelInput& input) {
+    const ValueInfo& info = input.info;
+    Facts facts{.type = input.type.element_type, .container = input.type.container};
     if (info.shape) {
         facts.shape.emplace();
         for (const Dimension& dimension : *info.shape) {
-            facts.shape->push_back(dimension.size ? Dim(*dimension.size) : graph.new_symbol());
+            facts.shape->push_back(dimension.size ? Dim(*dimension.size) : Dim());
         }
     }
     return facts;
 }
 
-std::map<std::string, Tensor> decode_initializers(const ParsedFile& file,
-                                                  const std::shared_ptr<const MappedFile>& mapping,
-                                                  ExternalData& external_data) {
-    std::map<std::string, Tensor> initializers;
+ValueInfo describe_initializer(const std::string& name, const Tensor& tensor) {
+    ValueInfo info{
+        .name = name, .type = describe_type(tensor), .element_type = tensor.type(), .shape = std::vector<Dimension>()};
+    for (const int64_t size : tensor.shape()) {
+        info.shape->push_back({size});
+    }
+    return info;
+}
+
+/// The tensor that the caller supplied for an initializer, if any.
+std::optional<NamedTensor> find_supplied(Bytes serialised, const NamedTensors& supplied) {
+    proto::Tensor declared;
+    parse_except(serialised, proto::Tensor::kRawDataFieldNumber, declared);
+    const auto found = supplied.find(declared.name());
+    if (found == supplied.end()) {
+        return std::nullopt;
+    }
+    const auto& [name, tensor] = *found;
+    const ElementType type = element_type_from_number(declared.data_type());
+    if (tensor.type() != type || !std::ranges::equal(tensor.shape(), declared.dims())) {
+        fail(ErrorCode::kInvalidArgument, "initializer '{}' is {}{}, but {} was supplied", name, type_name(type),
+             to_string(Integers(declared.dims().begin(), declared.dims().end())), to_string(Facts::of(tensor)));
+    }
+    return NamedTensor{name, tensor};
+}
+
+NamedTensors all_initializers(const ParsedFile& file, const std::shared_ptr<const MappedFile>& mapping,
+                              ExternalData& external_data, const NamedTensors& supplied) {
+    NamedTensors initializers = decode_initializers(file.model.graph(), external_data);
+    size_t replaced = 0;
     for (const Bytes serialised : file.initializers) {
-        const NamedTensor decoded = decode_tensor(StoredBytes{serialised, mapping}, external_data);
-        initializers.insert_or_assign(decoded.name, decoded.tensor);
+        const std::optional<NamedTensor> given = supplied.empty() ? std::nullopt : find_supplied(serialised, supplied);
+        const NamedTensor chosen = given ? *given : decode_tensor(StoredBytes{serialised, mapping}, external_data);
+        initializers.insert_or_assign(chosen.name, chosen.tensor);
+        replaced += given ? 1 : 0;
     }
-    for (const proto::SparseTensor& sparse : file.model.graph().sparse_initializer()) {
-        initializers.insert_or_assign(sparse.values().name(), decode_sparse_tensor(sparse, external_data));
+    for (const auto& [name, tensor] : supplied) {
+        require(initializers.contains(name), "a tensor was supplied for '{}', but there is no such initializer", name);
     }
+    require(replaced >= supplied.size(), "a sparse initializer cannot be supplied");
     return initializers;
 }
 
-void add_inputs_and_constants(const proto::Model& file, std::map<std::string, Tensor> initializers, Model& model,
-                              Scope& scope) {
+void add_inputs_and_constants(const proto::Model& file, NamedTensors initializers, Model& model, Scope& scope) {
+    for (const auto& [name, tensor] : initializers) {
+        model.initializers.push_back(describe_initializer(name, tensor));
+    }
     for (const proto::ValueInfo& declared : file.graph().input()) {
         const auto initializer = initializers.find(declared.name());
         if (initializer != initializers.end() && file.ir_version() < kFirstIrWithDefaults) {
             continue;
         }
-        ModelInput& input = model.inputs.emplace_back(ModelInput{describe_input(declared)});
+        ModelInput& input = model.inputs.emplace_back(describe_input(declared));
         if (initializer != initializers.end()) {
             input.default_value = initializers.extract(initializer).mapped();
         }
-        scope.define(declared.name(), model.graph.add_input(declared.name(), input_facts(input.info, model.graph)));
+        scope.define(declared.name(), model.graph.add_input(declared.name(), facts_of_input(input)));
     }
     for (const auto& [name, tensor] : initializers) {
         scope.define(name, model.graph.add_constant(tensor));
     }
 }
 
-void add_outputs(const proto::Graph& graph, const Scope& scope, Model& model) {
+void add_outputs(const proto::Graph& graph, Scope& scope, Model& model) {
     require(graph.output_size() > 0, "the graph has no output");
     for (const proto::ValueInfo& declared : graph.output()) {
         require(!declared.name().empty(), "an output has no name");
         Edge* edge = scope.find(declared.name());
         model.graph.add_output(edge);
-        model.outputs.push_back(describe_value(declared, edge->facts.type));
+        model.outputs.push_back(describe_value(declared, edge->facts.value_type()));
     }
 }
 
-Model read(const StoredBytes& source, ExternalData external_data, const Logger& logger) {
+Model read(const StoredBytes& source, ExternalData external_data, const Logger& logger, const NamedTensors& supplied) {
     const ParsedFile file = parse(source.bytes);
     const LocalFunctions functions(file.model);
     require_supported_operators(file.model, functions, logger);
 
     Model model;
-    Scope scope(file.model.opset_import());
-    add_inputs_and_constants(file.model, decode_initializers(file, source.file, external_data), model, scope);
-    Importer(model.graph, functions, external_data).import_nodes(file.model.graph().node(), scope);
+    Scope scope(model.graph, file.model.opset_import());
+    add_inputs_and_constants(file.model, all_initializers(file, source.file, external_data, supplied), model, scope);
+    Importer(functions, external_data).import_nodes(file.model.graph().node(), scope);
     add_outputs(file.model.graph(), scope, model);
     return model;
 }
 
 }  // namespace
 
-Model read_model(const std::filesystem::path& path, const Logger& logger) {
+Model read_model(const std::filesystem::path& path, const Logger& logger, const NamedTensors& supplied) {
     const auto file = std::make_shared<const MappedFile>(path);
-    return read({file->bytes(), file}, ExternalData(path), logger);
+    return read({file->bytes(), file}, ExternalData(path), logger, supplied);
 }
 
-Model read_model(std::span<const std::byte> bytes, const Logger& logger) {
-    return read({bytes}, ExternalData(std::nullopt), logger);
+Model read_model(std::span<const std::byte> bytes, const Logger& logger, const NamedTensors& supplied) {
+    return read({bytes}, ExternalData(std::nullopt), logger, supplied);
 }
 
 }  // namespace sardonyx

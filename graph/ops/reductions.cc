@@ -1,7 +1,7 @@
 #include "graph/ops/reductions.h"
 
 #include "core/fail.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {
@@ -39,6 +39,20 @@ void infer_arg_extreme(Inference& call) {
 void infer_cumulative(Inference& call) {
     require(!differ(product(call.shape(1)), 1), "the axis must be a scalar");
     call.set_shape(call.shape(0));
+}
+
+void infer_determinant(Inference& call) {
+    const Dims& shape = call.shape(0);
+    require(shape.size() >= 2 && !differ(shape[shape.size() - 2], shape.back()), "the matrices must be square");
+    call.set_shape(shape.slice(0, shape.size() - 2));
+}
+
+/// Sums the products along the last axis of both inputs. The other axes broadcast.
+void infer_inner_products(Inference& call) {
+    const Dims& left = call.shape(0);
+    const Dims& right = call.shape(1);
+    require(!left.empty() && !right.empty() && !differ(left.back(), right.back()), "the rows must have one length");
+    call.set_shape(broadcast_dims(left.slice(0, left.size() - 1), right.slice(0, right.size() - 1)));
 }
 
 Operator reduction(std::string_view name, bool (*types)(ElementType)) {
@@ -82,6 +96,13 @@ std::vector<Operator> reduction_operators() {
         arg_extreme("ArgMin"),
         arg_extreme("ArgMax"),
         {.name = "CumSum", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
+        {.name = "CumProd", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
+        {.name = "InnerProducts",
+         .inputs = {kData, kData},
+         .data_types = [](ElementType type) { return type == ElementType::kFloat32; },
+         .infer = infer_inner_products,
+         .internal = true},
+        {.name = "Det", .inputs = {kData}, .data_types = is_float, .infer = infer_determinant},
     };
 }
 

@@ -7,7 +7,7 @@
 #include "core/rounding.h"
 #include "graph/inference.h"
 #include "graph/ops/axes.h"
-#include "graph/ops/families.h"
+#include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {
@@ -185,7 +185,7 @@ std::vector<Operator> slicing_operators() {
          .data_types = is_movable,
          .infer = infer_split,
          .view = view_split,
-         .many_outputs = true,
+         .max_outputs = kAnyNumber,
          .keeps_axes = true},
         {.name = "Diagonal", .inputs = {kData}, .infer = infer_diagonal, .view = view_diagonal, .internal = true},
     };

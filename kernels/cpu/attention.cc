@@ -11,6 +11,10 @@ namespace sardonyx::cpu {
 namespace {
 
 constexpr int64_t kMaxBlockRows = 48;
+
+/// Long sequences are summed in parts, which round less and stay in the first-level cache.
+constexpr int64_t kMaxSumLength = 128;
+
 constexpr int64_t kFloatsPerLine = 16;
 constexpr int64_t kTasksPerThread = 4;
 
@@ -60,19 +64,24 @@ void multiply(const VectorKernels& kernels, const BlockProduct& block) {
     for (int64_t row = 0; row < block.rows; ++row) {
         row_offsets[row] = row * block.left_stride;
     }
-    const DepthRun run{0, block.depth};
-    PanelProduct product{.left = block.left,
-                         .row_offsets = {row_offsets.data(), static_cast<size_t>(block.rows)},
-                         .runs = {&run, 1},
+    PanelProduct product{.row_offsets = {row_offsets.data(), static_cast<size_t>(block.rows)},
+                         .addend_stride = block.output_stride,
                          .output_stride = block.output_stride};
-    for (int64_t column = 0; column < block.columns; column += kernels.panel_width) {
-        product.panel = block.packed + column * block.depth;
-        product.columns = std::min(kernels.panel_width, block.columns - column);
-        product.output = block.output + column;
-        const int64_t next_width = std::min(kernels.panel_width, block.columns - column - product.columns);
-        product.upcoming = {product.panel + product.columns * block.depth,
-                            static_cast<size_t>(next_width * block.depth)};
-        kernels.multiply_panel(product);
+    for (int64_t start = 0; start == 0 || start < block.depth; start += kMaxSumLength) {
+        const DepthRun run{0, std::min(kMaxSumLength, block.depth - start)};
+        product.left = block.left + start;
+        product.runs = {&run, 1};
+        for (int64_t column = 0; column < block.columns; column += kernels.panel_width) {
+            product.columns = std::min(kernels.panel_width, block.columns - column);
+            product.panel = block.packed + column * block.depth + start * round_up(product.columns, kernels.lanes);
+            product.output = block.output + column;
+            product.addend = start > 0 ? product.output : nullptr;
+            const int64_t next = column + product.columns;
+            const int64_t next_width = round_up(std::min(kernels.panel_width, block.columns - next), kernels.lanes);
+            product.upcoming = {block.packed + next * block.depth + start * next_width,
+                                static_cast<size_t>(next_width * run.length)};
+            kernels.multiply_panel(product);
+        }
     }
 }
 
@@ -116,6 +125,8 @@ void Attention::run(const AttentionOperands& operands, std::byte* scratch, Threa
         (queries_ / std::max<int64_t>(parts_per_head_, 1) + 8) * keys_ * (key_size_ + value_size_ + 32) / 16;
     pool.parallel_for(heads_ * parts_per_head_, cost, [&](WorkRange range) {
         const Workspace workspace = workspace_at(reinterpret_cast<float*>(scratch) + range.thread * workspace_size_);
+        const float* packed_keys = nullptr;
+        const float* packed_values = nullptr;
         for (int64_t task = range.begin; task < range.end; ++task) {
             const int64_t index = task / parts_per_head_;
             const int64_t part = task % parts_per_head_;
@@ -125,9 +136,12 @@ void Attention::run(const AttentionOperands& operands, std::byte* scratch, Threa
                 .values = operands.values + head_offset(shape_.values, index),
                 .mask = shape_.mask ? operands.mask + head_offset(*shape_.mask, index) : nullptr,
                 .output = operands.output + head_offset(shape_.output, index)};
-            if (task == range.begin || part == 0) {
+            // The parts of a head, and the heads of a group, share what is packed.
+            if (head.keys != packed_keys || head.values != packed_values) {
                 pack_matrix(key_size_, keys_, head.keys, matrix_strides(shape_.keys), workspace.keys);
                 pack_matrix(keys_, value_size_, head.values, matrix_strides(shape_.values), workspace.values);
+                packed_keys = head.keys;
+                packed_values = head.values;
             }
             for (int64_t block = blocks * part / parts_per_head_; block < blocks * (part + 1) / parts_per_head_;
                  ++block) {
