@@ -140,7 +140,7 @@ size_t Tensor::byte_size() const noexcept {
     return storage_->byte_size;
 }
 
-const void* Tensor::data() const noexcept {
+const void* Tensor::data() const {
     return storage_->data;
 }
 

@@ -6,12 +6,19 @@
 
 namespace sardonyx {
 
+class FilePart;
 class SpareBlocks;
 
 /// What the engine, but not its users, may ask of a tensor's handle.
 struct TensorOwnership {
     /// Like `Tensor::uninitialized`, but a large tensor takes its memory from `spares`, unless that is null.
     static Tensor uninitialized(ElementType type, std::span<const std::int64_t> shape, SpareBlocks* spares);
+
+    /// A tensor whose elements stay in a file until `data` is first called, which throws if they cannot be read.
+    static Tensor in_file(ElementType type, std::span<const std::int64_t> shape, std::shared_ptr<FilePart> part);
+
+    /// Null unless the tensor was made by `in_file`.
+    static const std::shared_ptr<FilePart>& file_part(const Tensor& tensor);
 
     /// The size of the block that it has from a `SpareBlocks`, or else zero.
     static std::size_t loaned_bytes(const Tensor& tensor);

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -76,6 +77,11 @@ public:
     /// Gives the elements of one of the model's initializers, in place of those in the file, which are then not read.
     /// Type and shape must be as the file declares. The session makes its own copy as it loads.
     SessionOptions& add_initializer(std::string_view name, const Tensor& tensor);
+
+    /// Gives the contents of the file of external data that the model calls `location`. They must last until the session
+    /// is made, which `owner` can see to. The session makes its own copy as it loads.
+    SessionOptions& add_external_data(std::string_view location, std::span<const std::byte> contents,
+                                      std::shared_ptr<const void> owner = nullptr);
 
     /// Nodes go to the first provider that takes them, and `cpu` is always last. A provider that is added again keeps
     /// its place, and its options merge key by key.

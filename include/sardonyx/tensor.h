@@ -77,7 +77,7 @@ public:
 
     /// The elements as bytes, on the tensor's device. Those of a string tensor are `std::string` objects.
     [[nodiscard]] std::size_t byte_size() const noexcept;
-    [[nodiscard]] const void* data() const noexcept;
+    [[nodiscard]] const void* data() const;
     [[nodiscard]] void* mutable_data();
 
     /// The elements, after a check that `T` is their type and that they are in host memory.

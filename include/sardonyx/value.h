@@ -36,6 +36,7 @@ public:
     [[nodiscard]] const Tensor& map_values() const;
 
 private:
+    friend struct Sequences;
     struct Collection;
 
     void require_kind(Kind wanted) const;
