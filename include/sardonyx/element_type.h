@@ -38,12 +38,17 @@ enum class ElementType : std::uint8_t {
     kFloat8E8M0 = 24,
     kUInt2 = 25,
     kInt2 = 26,
+    kFloat6E2M3 = 27,
+    kFloat6E3M2 = 28,
 };
+
+/// Every number from 1 to this one's is a type. A later release may add more.
+inline constexpr ElementType kLastElementType = ElementType::kFloat6E3M2;
 
 /// The name in ONNX type strings, such as `float`, `double` or `int64`.
 SARDONYX_API std::string_view type_name(ElementType type);
 
-/// The width of one element, or 0 for strings. Narrow elements share a byte, the first in its lowest bits.
+/// The width of one element, or 0 for strings. Narrow elements are packed, from the lowest bit of each byte on.
 SARDONYX_API std::size_t bit_width(ElementType type);
 
 /// The element type that stands for the C++ type `T`.
