@@ -28,7 +28,7 @@ constexpr auto kTraits = std::to_array<Traits>({
     {"float8e4m3fnuz", 8, Family::kOther}, {"float8e5m2", 8, Family::kOther}, {"float8e5m2fnuz", 8, Family::kOther},
     {"uint4", 4, Family::kOther},          {"int4", 4, Family::kOther},       {"float4e2m1", 4, Family::kOther},
     {"float8e8m0", 8, Family::kOther},     {"uint2", 2, Family::kOther},      {"int2", 2, Family::kOther},
-    {"float6e2m3", 6, Family::kOther}, {"float6e3m2", 6, Family::kOther},
+    {"float6e2m3", 6, Family::kOther},     {"float6e3m2", 6, Family::kOther},
 });
 static_assert(kTraits.size() == static_cast<std::size_t>(kLastElementType) + 1);
 

@@ -12,10 +12,11 @@ constexpr bool is_narrow_integer(ElementType type) {
            type == ElementType::kUInt2;
 }
 
-/// A float of 8 or 4 bits.
+/// A float of 8, 6 or 4 bits.
 constexpr bool is_narrow_float(ElementType type) {
     return (type >= ElementType::kFloat8E4M3FN && type <= ElementType::kFloat8E5M2FNUZ) ||
-           type == ElementType::kFloat4E2M1 || type == ElementType::kFloat8E8M0;
+           type == ElementType::kFloat4E2M1 || type == ElementType::kFloat8E8M0 || type == ElementType::kFloat6E2M3 ||
+           type == ElementType::kFloat6E3M2;
 }
 
 constexpr bool is_narrow_number(ElementType type) {

@@ -23,7 +23,9 @@ enum class UnaryKind : std::uint8_t {
     kReciprocal,
     kSqrt,
     kExp,
+    kExpm1,
     kLog,
+    kLog1p,
     kSin,
     kCos,
     kTan,
@@ -81,7 +83,7 @@ enum class BinaryKind : std::uint8_t {
     kPRelu,
 };
 
-/// A shift by the width of the type or more gives zero.
+/// A right shift extends the sign. One by a negative amount, or by the width of the type or more, shifts out every bit.
 enum class BitwiseKind : std::uint8_t { kAnd, kOr, kXor, kNot, kShiftLeft, kShiftRight };
 
 enum class Comparison : std::uint8_t { kEqual, kNotEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
