@@ -14,13 +14,14 @@ sardonyx_component(core
         layout.cc
         logger.cc
         mapped_file.cc
+        memory_account.cc
         nearest_name.cc
         npy.cc
         option_reader.cc
+        run_control.cc
         shape.cc
         spare_blocks.cc
         tensor.cc
-        tensor_allowance.cc
         tensor_elements.cc
         thread_pool.cc
         value.cc

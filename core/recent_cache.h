@@ -21,8 +21,13 @@ public:
         if (entry == entries_.end()) {
             return nullptr;
         }
-        std::rotate(entries_.begin(), entry, entry + 1);
-        return entries_.front().item;
+        std::shared_ptr<Item> item = entry->item.lock();
+        if (item != nullptr) {
+            std::rotate(entries_.begin(), entry, entry + 1);
+        } else {
+            entries_.erase(entry);
+        }
+        return item;
     }
 
     bool is_empty() {
@@ -30,19 +35,25 @@ public:
         return entries_.empty();
     }
 
-    void insert(const Key& key, std::shared_ptr<Item> item) {
-        const std::lock_guard lock(mutex_);
-        if (entries_.size() == kCapacity) {
-            entries_.pop_back();
-        }
-        entries_.insert(entries_.begin(), {key, std::move(item)});
-    }
+    void insert(const Key& key, const std::shared_ptr<Item>& item) { add({key, item, item}); }
+
+    /// The item is found only for as long as something else keeps it.
+    void insert_weakly(const Key& key, const std::shared_ptr<Item>& item) { add({key, item, nullptr}); }
 
 private:
     struct Entry {
         Key key;
-        std::shared_ptr<Item> item;
+        std::weak_ptr<Item> item;
+        std::shared_ptr<Item> ownership;
     };
+
+    void add(Entry entry) {
+        const std::lock_guard lock(mutex_);
+        if (entries_.size() == kCapacity) {
+            entries_.pop_back();
+        }
+        entries_.insert(entries_.begin(), std::move(entry));
+    }
 
     ForkSafeMutex mutex_;
     std::vector<Entry> entries_;  // The most recent first.

@@ -8,11 +8,13 @@
 
 #include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
+#include "core/checkpoint.h"
 #include "core/element_traits.h"
 #include "core/fail.h"
+#include "core/memory_account.h"
 #include "core/shape.h"
 #include "core/spare_blocks.h"
-#include "core/tensor_allowance.h"
+#include "core/string_elements.h"
 #include "core/tensor_ownership.h"
 
 namespace sardonyx {
@@ -34,7 +36,7 @@ struct Tensor::Storage {
     void* mutable_data = nullptr;
     bool writable = false;
 
-    std::optional<TensorAllowance::Charge> charge;
+    std::optional<MemoryCharge> charge;
 
     // At most one of these holds the elements.
     AlignedBytes bytes;
@@ -53,7 +55,7 @@ Tensor::Tensor(std::shared_ptr<Storage> storage) noexcept : storage_(std::move(s
 
 Tensor::Tensor(ElementType type, ShapeArgument shape) : Tensor(uninitialized(type, shape)) {
     if (type != ElementType::kString) {
-        std::memset(mutable_data(), 0, byte_size());
+        zero_bytes(mutable_data(), byte_size());
     }
 }
 
@@ -63,10 +65,12 @@ Tensor Tensor::uninitialized(ElementType type, ShapeArgument shape) {
 
 Tensor TensorOwnership::uninitialized(ElementType type, std::span<const int64_t> shape, SpareBlocks* spares) {
     auto storage = std::make_shared<Tensor::Storage>(type, shape);
-    storage->charge.emplace(checked_add(storage->byte_size, sizeof(Tensor::Storage)));
+    storage->charge.emplace(checked_add(storage->byte_size, sizeof(Tensor::Storage)), "a tensor");
     if (type == ElementType::kString) {
         try {
-            storage->strings.resize(static_cast<size_t>(storage->count));
+            storage->strings.reserve(static_cast<size_t>(storage->count));
+            for_each_stretch(storage->count, sizeof(std::string),
+                             [&](int64_t, int64_t end) { storage->strings.resize(end); });
         } catch (const std::bad_alloc&) {
             rethrow_with_context("a string tensor of shape " + to_string(shape));
         }
@@ -113,9 +117,12 @@ Tensor Tensor::clone() const {
     require_type(type());
     Tensor copy = uninitialized(type(), shape());
     if (type() == ElementType::kString) {
-        std::ranges::copy(values<std::string>(), copy.mutable_values<std::string>().begin());
-    } else if (byte_size() != 0) {
-        std::memcpy(copy.mutable_data(), data(), byte_size());
+        size_t index = 0;
+        for (const std::string& text : values<std::string>()) {
+            set_string(copy, index++, text);
+        }
+    } else {
+        copy_bytes(data(), copy.mutable_data(), byte_size());
     }
     return copy;
 }
@@ -170,6 +177,12 @@ const std::shared_ptr<const void>& TensorOwnership::owner(const Tensor& tensor) 
 
 bool TensorOwnership::is_writable(const Tensor& tensor) {
     return tensor.storage_->writable;
+}
+
+void TensorOwnership::charge(Tensor& tensor, size_t size, std::string_view purpose) {
+    if (std::optional<MemoryCharge>& charge = tensor.storage_->charge) {
+        charge->add(size, purpose);
+    }
 }
 
 void Tensor::require_type(ElementType wanted) const {

@@ -34,6 +34,9 @@ struct TensorOwnership {
 
     /// Whether the elements may be written.
     static bool is_writable(const Tensor& tensor);
+
+    /// Adds to what a tensor that owns its elements counts for in its `MemoryAccount`. One thread at a time may do so.
+    static void charge(Tensor& tensor, std::size_t size, std::string_view purpose);
 };
 
 }  // namespace sardonyx

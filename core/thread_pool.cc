@@ -13,9 +13,12 @@
 #include <utility>
 
 #include "core/aligned_memory.h"
+#include "core/checkpoint.h"
 #include "core/cpu_features.h"
 #include "core/fail.h"
+#include "core/memory_account.h"
 #include "core/rounding.h"
+#include "core/run_control.h"
 
 namespace sardonyx {
 namespace {
@@ -32,6 +35,29 @@ constexpr std::chrono::microseconds kSpinDuringRun{2000};
 
 /// How often a thread that has spun enough looks at something that cannot wake it.
 constexpr std::chrono::microseconds kNap{50};
+
+/// The most items that may pass without a checkpoint.
+int64_t items_per_check(int64_t item_cost) {
+    return std::max<int64_t>(kCyclesPerCheck / item_cost, 1);
+}
+
+/// Runs a whole loop on the calling thread. It is cut into parts only if there is a run that may have to stop.
+void run_serially(int64_t count, int64_t item_cost, FunctionRef<void(WorkRange)> body) {
+    const bool is_long = count > items_per_check(item_cost);
+    if (is_long && RunControl::current() != nullptr) {
+        for_each_stretch(count, item_cost, [&](int64_t begin, int64_t end) { body({begin, end, 0}); });
+    } else {
+        body({.begin = 0, .end = count, .thread = 0});
+    }
+    checkpoint(is_long ? kCyclesPerCheck : count * item_cost);
+}
+
+/// A thread that waits for others may be the only one that can notice an interrupt.
+void poll_while_waiting() {
+    if (RunControl* control = RunControl::current()) {
+        control->poll();
+    }
+}
 
 /// Waits a moment. It gives up the core now and then, in case the thread that it waits for needs it.
 class Spinner {
@@ -57,8 +83,8 @@ private:
 /// find their data in the same core's cache, and then helps with the others' shares.
 class Loop {
 public:
-    Loop(int64_t count, int64_t part_size, int participants, FunctionRef<void(WorkRange)> body)
-        : part_size_(part_size), share_count_(std::min(participants, kMaxShares)), body_(body) {
+    Loop(int64_t count, int64_t item_cost, int64_t part_size, int participants, FunctionRef<void(WorkRange)> body)
+        : item_cost_(item_cost), part_size_(part_size), share_count_(std::min(participants, kMaxShares)), body_(body) {
         const int64_t parts = ceil_divide(count, part_size);
         for (int index = 0; index < share_count_; ++index) {
             shares_[index].next = parts * index / share_count_ * part_size;
@@ -67,6 +93,8 @@ public:
     }
 
     void take_part(int thread) noexcept {
+        const RunControl::Scope watched(control_);
+        const MemoryAccount::Scope counted(account_);
         try {
             for (int visited = 0; visited < share_count_; ++visited) {
                 drain(shares_[(thread + visited) % share_count_], thread);
@@ -78,7 +106,7 @@ public:
         }
     }
 
-    void run_alone() const { body_({.begin = 0, .end = shares_[share_count_ - 1].end, .thread = 0}); }
+    void run_alone() const { run_serially(shares_[share_count_ - 1].end, item_cost_, body_); }
 
     void rethrow_failure() const {
         if (failure_) {
@@ -102,13 +130,17 @@ private:
                 return;
             }
             body_({.begin = begin, .end = std::min(begin + part_size_, share.end), .thread = thread});
+            checkpoint(part_size_ * item_cost_);
         }
     }
 
     std::array<Share, kMaxShares> shares_;
+    int64_t item_cost_;
     int64_t part_size_;
     int share_count_;
     FunctionRef<void(WorkRange)> body_;
+    RunControl* control_ = RunControl::current();
+    MemoryAccount* account_ = MemoryAccount::current();
     std::atomic<bool> failed_ = false;
     std::exception_ptr failure_;
 };
@@ -152,7 +184,9 @@ public:
         if (!state_.compare_exchange_strong(offered, State::kIdle)) {
             Spinner spinner;
             while (state_.load(std::memory_order_acquire) == State::kWorking) {
-                spinner.pause();
+                if (spinner.pause()) {
+                    poll_while_waiting();
+                }
             }
         }
         Mailbox* next = next_offered_;
@@ -308,12 +342,12 @@ void ThreadPool::parallel_for(int64_t count, int64_t item_cost, FunctionRef<void
     const int wanted = static_cast<int>(std::min<int64_t>(thread_count_, worthwhile_threads));
     const int participants = wanted > 1 ? crew_->threads_for_one_run(wanted) : wanted;
     if (participants <= 1) {
-        body({.begin = 0, .end = count, .thread = 0});
+        run_serially(count, item_cost, body);
         return;
     }
-    const int64_t part_size =
-        std::max(ceil_divide(kCyclesPerPart, item_cost), count / (participants * kPartsPerThread));
-    Loop loop(count, part_size, participants, body);
+    const int64_t part_size = std::clamp(count / (participants * kPartsPerThread),
+                                         ceil_divide(kCyclesPerPart, item_cost), items_per_check(item_cost));
+    Loop loop(count, item_cost, part_size, participants, body);
     crew_->run(loop, participants, false);
 }
 
@@ -323,7 +357,7 @@ void ThreadPool::run_lanes(int count, FunctionRef<void(int)> lane) {
             lane(static_cast<int>(index));
         }
     };
-    Loop loop(count, 1, count, body);
+    Loop loop(count, 1, 1, count, body);
     crew_->run(loop, crew_->threads_for_one_run(count), true);
 }
 
@@ -341,8 +375,11 @@ void ThreadPool::assist_until(FunctionRef<bool()> is_done) {
     while (!is_done() || (is_seated && !seat->mailbox.try_reserve())) {
         if (is_seated && seat->mailbox.serve_offer()) {
             idle_since = Clock::now();
-        } else if (spinner.pause() && crew_->patience.has_run_out(idle_since)) {
-            std::this_thread::sleep_for(kNap);
+        } else if (spinner.pause()) {
+            poll_while_waiting();
+            if (crew_->patience.has_run_out(idle_since)) {
+                std::this_thread::sleep_for(kNap);
+            }
         }
     }
     if (is_seated) {

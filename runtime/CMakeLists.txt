@@ -15,6 +15,7 @@ sardonyx_component(runtime
         evaluation.cc
         executor.cc
         io_binding.cc
+        large_plans.cc
         memory_pattern.cc
         model_interface.cc
         placement.cc
@@ -25,7 +26,7 @@ sardonyx_component(runtime
         program.cc
         provider_loader.cc
         provider_set.cc
-        run_control.cc
+        run_options.cc
         schedule.cc
         segments.cc
         session.cc

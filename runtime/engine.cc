@@ -4,7 +4,7 @@
 
 #include "core/cpu_features.h"
 #include "core/fail.h"
-#include "core/tensor_allowance.h"
+#include "core/memory_account.h"
 #include "core/tensor_ownership.h"
 #include "graph/onnx/saving/model_writer.h"
 #include "graph/printer.h"
@@ -97,6 +97,7 @@ Engine::Engine(Model model, const Settings& settings, Logger logger, const Share
       pool_(choose_pool(settings, config_, shared, logger_)),
       providers_(settings, config_, shared, logger_),
       program_(compile(model, settings)),
+      large_plans_(providers_.host_memory_limit()),
       interface_(with_stored_defaults(std::move(model.inputs), *providers_.cpu().weights, *pool_),
                  std::move(model.outputs), std::move(model.initializers)),
       metadata_(std::move(model.metadata)),
@@ -145,14 +146,19 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs, const std:
                                    .allocator = providers_.host_allocator(),
                                    .providers = &providers_,
                                    .logger = &logger_,
+                                   .large_plans = &large_plans_,
                                    .mode = mode_,
                                    .memory_pattern = memory_pattern_,
                                    .control = extras.limits != nullptr ? &control.emplace(*extras.limits) : nullptr,
                                    .observer = extras.observer != nullptr ? extras.observer : trace.get(),
                                    .spare_outputs = providers_.spare_outputs()};
     const ThreadPool::StayAwake awake(*pool_);
-    const TensorAllowance allowance(providers_.host_memory_limit(), "memory limit");
+    const RunControl::Scope watched(context.control);
+    const auto account = MemoryAccount::with_limit(providers_.host_memory_limit(), "memory limit");
+    const MemoryAccount::Scope counted(account.get());
     std::vector<Value> results = program_.run(arguments->inputs, arguments->outputs, arguments->destinations, context);
+    // The last operator may be one that cannot be stopped, and a run that is late has not succeeded.
+    context.stop_if_asked();
     deliver(results, *arguments, extras.destinations);
     if (context.spare_outputs != nullptr) {
         context.spare_outputs->allow(size_of_blocks(results));
@@ -161,6 +167,11 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs, const std:
         trace->observe_run(start, Trace::Clock::now());
     }
     return results;
+}
+
+void Engine::release_memory() const {
+    large_plans_.release();
+    providers_.release_memory();
 }
 
 void Engine::read_arguments(const std::vector<NamedValue>& inputs, const std::vector<std::string>& output_names,

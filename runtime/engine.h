@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/job_queue.h"
+#include "runtime/large_plans.h"
 #include "runtime/model_interface.h"
 #include "runtime/profiler.h"
 #include "runtime/program.h"
@@ -36,6 +37,9 @@ public:
     std::vector<Value> run(const std::vector<NamedValue>& inputs, const std::vector<std::string>& output_names,
                            const RunExtras& extras = {}) const;
 
+    /// Gives back what no run is using.
+    void release_memory() const;
+
 private:
     /// The tables that a run needs for its caller's arguments.
     struct Arguments {
@@ -64,6 +68,7 @@ private:
     ProviderSet providers_;
     std::vector<NodePlacement> placement_;
     Program program_;
+    mutable LargePlans large_plans_;  // They refer to the program's kernels.
     ModelInterface interface_;
     ModelMetadata metadata_;
     mutable Profiler profiler_;  // It refers to the program's nodes.

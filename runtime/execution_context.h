@@ -4,12 +4,13 @@
 
 #include "allocators/allocator.h"
 #include "core/logger.h"
+#include "core/run_control.h"
 #include "runtime/call.h"
-#include "runtime/run_control.h"
 #include "sardonyx/session_options.h"
 
 namespace sardonyx {
 
+class LargePlans;
 class ProviderSet;
 class SpareBlocks;
 class ThreadPool;
@@ -29,6 +30,7 @@ struct ExecutionContext {
     Allocator& allocator;
     const ProviderSet* providers = nullptr;
     const Logger* logger = nullptr;
+    LargePlans* large_plans = nullptr;
     ExecutionMode mode = ExecutionMode::kSequential;
     bool memory_pattern = true;
     RunControl* control = nullptr;

@@ -6,9 +6,11 @@
 #include <ranges>
 
 #include "core/fail.h"
+#include "core/memory_account.h"
 #include "core/tensor_elements.h"
 #include "core/tensor_ownership.h"
 #include "optimizer/grouping.h"
+#include "runtime/large_plans.h"
 
 namespace sardonyx {
 namespace {
@@ -126,27 +128,39 @@ void log_plan(const Plan& plan, const Logger& logger) {
 /// Returns the draft's own plan, or else null, having put a new one in the cache and in `cached`.
 ///
 /// The cache gets a segment's first plan, those that recur and those that revising failed to give. A draft is started
-/// with any other that is large, in case the next shapes differ from these only a little.
+/// with any other that has many steps, in case the next shapes differ from these only a little. A plan with large
+/// tables is never a draft, because nothing could make it give them back.
 const Plan* plan_after_miss(const Segment& segment, std::span<const Tensor> inputs, const PlanKey& key,
                             PlanDraft& draft, const ExecutionContext& context, std::shared_ptr<const Plan>& cached) {
     constexpr size_t kLeastDraftedSteps = 32;
     if (const Plan* same = draft.plan_for(key)) {
         return same;
     }
+    const std::shared_ptr<MemoryAccount> tables = MemoryAccount::within_current();
+    const MemoryAccount::Scope counted(tables.get());
+    const auto has_large_tables = [&] { return LargePlans::are_large(tables->held(), segment.instructions.size()); };
+
     const bool is_passing = !draft.has_recurred(key) && !segment.plans.is_empty() && segment.device == nullptr;
     const bool tries_revision = is_passing && !draft.is_empty();
-    if (const Plan* revised = tries_revision ? draft.revise(segment, inputs, key) : nullptr) {
+    const Plan* revised = tries_revision ? draft.revise(segment, inputs, key) : nullptr;
+    if (revised != nullptr && !has_large_tables()) {
         return revised;
     }
     const Plan& plan = draft.write(segment, inputs, key, context.pool, context.mode);
     if (context.logger->wants_detail(1)) {
         log_plan(plan, *context.logger);
     }
-    if (is_passing && !tries_revision && plan.steps.size() >= kLeastDraftedSteps && draft.take_turn()) {
+    const bool suits_draft = plan.steps.size() >= kLeastDraftedSteps && !has_large_tables();
+    if (is_passing && !tries_revision && suits_draft && draft.take_turn()) {
         return &plan;
     }
     cached = std::make_shared<const Plan>(draft.release());
-    segment.plans.insert(key, cached);
+    if (has_large_tables()) {
+        context.large_plans->keep(cached, tables->held());
+        segment.plans.insert_weakly(key, cached);
+    } else {
+        segment.plans.insert(key, cached);
+    }
     return nullptr;
 }
 

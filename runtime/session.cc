@@ -151,7 +151,7 @@ std::future<std::vector<Value>> Session::run_async(std::vector<NamedValue> input
 }
 
 void Session::release_memory() const {
-    state_->providers().release_memory();
+    guarded([&] { state_->release_memory(); });
 }
 
 void Session::start_profiling(const std::filesystem::path& path) const {

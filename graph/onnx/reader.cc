@@ -4,7 +4,7 @@
 
 #include "core/element_traits.h"
 #include "core/fail.h"
-#include "core/tensor_allowance.h"
+#include "core/memory_account.h"
 #include "graph/onnx/free_dimensions.h"
 #include "graph/onnx/importer.h"
 #include "graph/onnx/node_count.h"
@@ -128,7 +128,9 @@ Model read(const StoredBytes& source, ExternalData external_data, const Logger& 
     const LocalFunctions functions(file.model);
     require_supported_operators(file.model, functions, options.custom_operators, logger);
     require_node_limit(file.model, functions);
-    const TensorAllowance allowance(max_unfolded_bytes(source.bytes.size()), "limit for a file of this size");
+    const auto account =
+        MemoryAccount::with_limit(max_unfolded_bytes(source.bytes.size()), "limit for a file of this size");
+    const MemoryAccount::Scope counted(account.get());
 
     Model model{.metadata = describe_model(file.model)};
     SourceRecorder* recorder = nullptr;
