@@ -137,6 +137,17 @@ def test_xgboost(task):
     check_converted(converted, [draw_rows(size, 1, with_gaps=True) for size in BATCH_SIZES])
 
 
+def test_xgboost_whose_leaves_are_all_positive_predicts_as_the_library_does():
+    rows = draw_rows(300, 0)
+    booster = XGBClassifier(n_estimators=2, max_depth=1, base_score=0.3, n_jobs=1)
+    booster.fit(rows, np.random.default_rng(0).random(300) < np.where(rows[:, 0] > 0, 0.95, 0.5))
+    converted = onnxmltools.convert_xgboost(booster, initial_types=[("rows", FloatTensorType([None, FEATURES]))])
+    [leaves] = [each.floats for each in converted.graph.node[0].attribute if each.name == "class_weights"]
+    assert min(leaves) > 0
+    outputs = open_session(Model(converted.SerializeToString(), {})).run(None, {"rows": rows})
+    assert_values_match(outputs, [booster.predict(rows).astype(np.int64), booster.predict_proba(rows)], TOLERANCE)
+
+
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass", "named"])
 def test_lightgbm_with_a_categorical_feature(task):
     rows = draw_rows(300, 0, with_gaps=True)

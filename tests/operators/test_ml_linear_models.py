@@ -1,9 +1,9 @@
-"""Linear models and support vector machines, against ONNX Runtime."""
+"""Linear models and support vector machines, against ONNX Runtime except where it leaves out a transform."""
 
 import numpy as np
 import pytest
 
-from tests.support.ml_nodes import check_ml_node, check_ml_node_fails
+from tests.support.ml_nodes import check_ml_node, check_ml_node_fails, ml_model, reference_values, transformed
 
 FEATURES = 3
 TRANSFORMS = ["NONE", "LOGISTIC", "SOFTMAX", "SOFTMAX_ZERO"]
@@ -35,10 +35,17 @@ def svc_weights(classes, draw, kernel="RBF", probabilities=False):
 
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
-@pytest.mark.parametrize("targets", [1, 3])
-def test_linear_regressor(targets, transform, draw):
-    weights = linear_weights(targets, draw)
-    check_ml_node("LinearRegressor", [draw((5, FEATURES))], targets=targets, post_transform=transform, **weights)
+def test_linear_regressor(transform, draw):
+    weights = linear_weights(3, draw)
+    check_ml_node("LinearRegressor", [draw((5, FEATURES))], targets=3, post_transform=transform, **weights)
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+@pytest.mark.parametrize("operator", ["LinearRegressor", "SVMRegressor"])
+def test_a_single_target_is_transformed_too(operator, transform, draw):
+    x, offset = draw((5, 1)), {"intercepts" if operator == "LinearRegressor" else "rho": [0.25]}
+    expected = transformed(2 * x + 0.25, transform)
+    check_ml_node(operator, [x], expected, coefficients=[2.0], post_transform=transform, **offset)
 
 
 def test_probit():
@@ -51,11 +58,25 @@ def test_softmax_zero_leaves_zeros_out():
     check_ml_node("LinearRegressor", [np.float32([[1], [-3]])], post_transform="SOFTMAX_ZERO", **weights)
 
 
+def test_a_class_that_softmax_zero_leaves_out_is_not_the_label():
+    weights = {"coefficients": [0.0, -1.0, -2.0], "post_transform": "SOFTMAX_ZERO", **integer_labels(3)}
+    scores = np.float32([[0, *transformed(np.float32([[-1, -2]]), "SOFTMAX")[0]], [1 / 3] * 3])
+    check_ml_node("LinearClassifier", [np.float32([[1], [0]])], [np.int64([-1, 7]), scores], **weights)
+
+
 @pytest.mark.parametrize("transform", TRANSFORMS)
-@pytest.mark.parametrize(("classes", "rows"), [(2, 1), (2, 2), (4, 4)])
-def test_linear_classifier(classes, rows, transform, draw):
-    weights = linear_weights(rows, draw) | integer_labels(classes)
+@pytest.mark.parametrize("classes", [2, 4])
+def test_linear_classifier(classes, transform, draw):
+    weights = linear_weights(classes, draw) | integer_labels(classes)
     check_ml_node("LinearClassifier", [draw((9, FEATURES))], post_transform=transform, **weights)
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+def test_one_row_of_coefficients_gives_the_margin_of_the_second_class(transform):
+    margins = np.float32([[-2], [-0.2], [0.2], [2]])
+    expected = [np.int64([7, 7, -1, -1]), transformed(margins * np.float32([-1, 1]), transform)]
+    weights = {"coefficients": [1.0], "intercepts": [0.0], **integer_labels(2)}
+    check_ml_node("LinearClassifier", [margins], expected, post_transform=transform, **weights)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
@@ -96,7 +117,9 @@ def test_svm_classifier(kernel, classes, probabilities, draw):
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("transform", TRANSFORMS[1:])
 def test_svm_classifier_with_a_transform(transform, classes, draw):
-    check_ml_node("SVMClassifier", [draw((9, FEATURES))], post_transform=transform, **svc_weights(classes, draw))
+    x, weights = draw((9, FEATURES)), svc_weights(classes, draw)
+    labels, scores = reference_values(ml_model("SVMClassifier", [x], **weights))
+    check_ml_node("SVMClassifier", [x], [labels, transformed(scores, transform)], post_transform=transform, **weights)
 
 
 @pytest.mark.parametrize(

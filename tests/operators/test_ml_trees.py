@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import EXACT, open_session
-from tests.support.ml_nodes import check_ml_node, check_ml_node_fails, ml_model, reference_values
+from tests.support.ml_nodes import check_ml_node, check_ml_node_fails, ml_model, reference_values, transformed
 
 NAN, INF = float("nan"), float("inf")
 FEATURES = 4
@@ -151,14 +151,41 @@ def test_classifier(base_values, transform, draw):
     check_ml_node("TreeEnsembleClassifier", [random_rows(draw)], **numbered_forest(draw, "class", range(3)), **options)
 
 
-@pytest.mark.parametrize("transform", TRANSFORMS[:3])
-@pytest.mark.parametrize(("voted", "base_values"), [(0, None), (0, [0.1]), (0, [0.1, 0.0]), (1, None)], ids=str)
+def binary_stump(voted, weights, **changes):
+    nodes = {name: entries for name, entries in stump().items() if name.startswith("nodes_")}
+    votes = {"class_treeids": [0, 0], "class_nodeids": [1, 2], "class_ids": [voted] * 2, "class_weights": weights}
+    return nodes | votes | {"classlabels_int64s": [7, 4]} | changes
+
+
+@pytest.mark.parametrize(("voted", "base_values"), [(0, None), (0, [0.1]), (1, None)], ids=str)
 @pytest.mark.parametrize("votes", ["probabilities", "margins"])
-def test_binary_classifier_with_votes_for_one_class(votes, voted, base_values, transform, draw):
+def test_binary_classifier_with_votes_for_one_class(votes, voted, base_values, draw):
     weight = (lambda shape: draw.positive(shape) / 28) if votes == "probabilities" else draw
     forest = numbered_forest(draw, "class", [voted], weight=weight)
-    options = {"classlabels_int64s": [7, 4], "base_values": base_values, "post_transform": transform}
+    options = {"classlabels_int64s": [7, 4], "base_values": base_values}
     check_ml_node("TreeEnsembleClassifier", [random_rows(draw)], **forest, **options)
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS[1:])
+@pytest.mark.parametrize("base_values", [None, [-0.5], [-0.5, -0.5]], ids=str)
+@pytest.mark.parametrize("leaves", [[0.25, 2.0], [0.25, 0.75], [-0.25, 0.25], [-2.0, -0.25]], ids=str)
+def test_a_transformed_lone_score_is_a_margin_whatever_the_signs_of_the_leaves(leaves, base_values, transform):
+    margins = np.float32(leaves)[:, None] + np.float32(base_values[0] if base_values else 0)
+    expected = [np.where(margins[:, 0] > 0, 4, 7), transformed(margins * np.float32([-1, 1]), transform)]
+    forest = binary_stump(0, leaves, base_values=base_values, post_transform=transform)
+    check_ml_node("TreeEnsembleClassifier", [np.float32([[0], [1]])], expected, **forest)
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS[1:3])
+def test_transformed_votes_for_the_second_class_compete_with_its_base_value(transform):
+    expected = [np.int64([7, 4]), transformed(np.float32([[0.25, 0.125], [0.25, 0.375]]), transform)]
+    forest = binary_stump(1, [0.125, 0.375], base_values=[0.25, 0.0], post_transform=transform)
+    check_ml_node("TreeEnsembleClassifier", [np.float32([[0], [1]])], expected, **forest)
+
+
+def test_a_single_target_is_transformed_too():
+    expected = transformed(np.float32([[1], [2]]), "LOGISTIC")
+    check_ml_node("TreeEnsembleRegressor", [np.float32([[0], [1]])], expected, **stump(post_transform="LOGISTIC"))
 
 
 def test_binary_classifier_with_votes_for_both_classes_takes_the_higher_score():

@@ -21,6 +21,13 @@ def strings(elements: Any) -> Any:
     return np.array(elements, object)
 
 
+def transformed(scores: Any, transform: str) -> Any:
+    """A `post_transform` of scores that are not zero."""
+    if transform == "LOGISTIC":
+        return 1 / (1 + np.exp(-scores))
+    return np.exp(scores) / np.exp(scores).sum(1, keepdims=True) if transform.startswith("SOFTMAX") else scores
+
+
 def ml_model(operator: str, inputs: Sequence[Any], version: int = 3, ranked: bool = True, **attributes: Any) -> Model:
     """An input is an array or a dict. Its sizes are free, and so is its rank unless `ranked`."""
     feeds = {f"input{index}": value for index, value in enumerate(inputs)}

@@ -45,7 +45,7 @@ Edge* class_labels(const SourceNode& node, Builder& builder) {
 
 Outputs linear_regressor(const SourceNode& node, Builder& builder) {
     const int64_t targets = node.attributes.integer("targets", 1);
-    return {transformed(linear_scores(node, targets, builder), targets, post_transform_of(node.attributes), builder)};
+    return {transformed(linear_scores(node, targets, builder), post_transform_of(node.attributes), builder)};
 }
 
 Outputs linear_classifier(const SourceNode& node, Builder& builder) {
@@ -55,13 +55,12 @@ Outputs linear_classifier(const SourceNode& node, Builder& builder) {
     const Dim features = node.input(0)->facts.dim(-1);
     const bool has_one_row = numbers_in(node.attributes, {"intercepts"}).size() == 1 ||
                              features == std::ssize(node.attributes.reals("coefficients"));
-    if (classes == 2 && has_one_row) {
-        Edge* score = linear_scores(node, 1, builder);
-        return {pick(labels, class_by_threshold(score, 0, 0, builder), builder),
-                both_classes(score, LoneScore::kProbability, transform, builder)};
+    const bool is_lone = classes == 2 && has_one_row;
+    Edge* scores = linear_scores(node, is_lone ? 1 : classes, builder);
+    if (is_lone) {
+        scores = both_classes(scores, meaning_under(transform, LoneScore::kMargin), builder);
     }
-    Edge* scores = linear_scores(node, classes, builder);
-    return {pick(labels, best_class(scores, builder), builder), transformed(scores, classes, transform, builder)};
+    return classified(labels, scores, transform, builder);
 }
 
 /// The kernel function of each row with each of `count` support vectors.
@@ -97,16 +96,15 @@ Edge* svm_scores(const SourceNode& node, Edge* inputs, int64_t count, Builder& b
     return builder.add("Add", {products, builder.scalar(rho.front(), products)});
 }
 
-/// Like ONNX Runtime's, it applies no post transform.
 Outputs svm_regressor(const SourceNode& node, Builder& builder) {
     const int64_t count = node.attributes.integer("n_supports", 0);
     Edge* inputs = count != 0 ? kernel_values(node, count, builder) : feature_rows(node, kFloat, builder);
     Edge* score = svm_scores(node, inputs, 1, builder);
-    if (!node.attributes.flag("one_class")) {
-        return {score};
+    if (node.attributes.flag("one_class")) {
+        Edge* is_inside = builder.add("Greater", {score, builder.scalar(0, score)});
+        score = builder.add("Where", {is_inside, builder.scalar(1, score), builder.scalar(-1, score)});
     }
-    Edge* is_inside = builder.add("Greater", {score, builder.scalar(0, score)});
-    return {builder.add("Where", {is_inside, builder.scalar(1, score), builder.scalar(-1, score)})};
+    return {transformed(score, post_transform_of(node.attributes), builder)};
 }
 
 int64_t pair_count(int64_t classes) {
@@ -142,8 +140,8 @@ Outputs svm_classifier(const SourceNode& node, Builder& builder) {
     const Integers class_sizes = integers_in(node.attributes, "vectors_per_class");
     const int64_t count = support_vector_count(node, class_sizes);
     if (count == 0) {
-        Edge* scores = svm_scores(node, feature_rows(node, kFloat, builder), classes, builder);
-        return {pick(labels, best_class(scores, builder), builder), transformed(scores, classes, transform, builder)};
+        return classified(labels, svm_scores(node, feature_rows(node, kFloat, builder), classes, builder), transform,
+                          builder);
     }
 
     require(std::ssize(class_sizes) == classes, "vectors_per_class has {} elements for {} classes", class_sizes.size(),
@@ -153,15 +151,14 @@ Outputs svm_classifier(const SourceNode& node, Builder& builder) {
                                     matrix_in(node, "coefficients", classes - 1, builder),
                                     vector_in(node, "rho", pairs, builder)};
     const Outputs votes = builder.add_node("VoteInPairs", inputs, {{"class_sizes", class_sizes}}, 2).outputs();
-    Edge* label = pick(labels, votes[0], builder);
+    Edge* scores = votes[1];
     if (find_list(node.attributes, {"prob_a"})) {
-        return {label, transformed(class_probabilities(node, votes[1], classes, builder), classes, transform, builder)};
+        scores = class_probabilities(node, scores, classes, builder);
+    } else if (classes == 2) {
+        scores = both_classes(scores, meaning_under(transform, LoneScore::kMargin), builder);
     }
-    if (classes > 2) {
-        return {label, transformed(votes[1], pairs, transform, builder)};
-    }
-    const LoneScore meaning = transform == PostTransform::kNone ? LoneScore::kMargin : LoneScore::kProbability;
-    return {label, both_classes(votes[1], meaning, transform, builder)};
+    // As in LIBSVM, the votes decide, even against the probabilities.
+    return {pick(labels, votes[0], builder), transformed(scores, transform, builder)};
 }
 
 }  // namespace

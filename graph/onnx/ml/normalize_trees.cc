@@ -54,7 +54,7 @@ Outputs tree_ensemble(const SourceNode& node, Builder& builder) {
             "there is no post_transform {}", transform);
     Attributes forest = read_splits_and_leaves(node.attributes, comparison_type(node));
     Edge* scores = tree_scores(node, std::move(forest), kAggregates[aggregate], builder);
-    scores = transformed(scores, node.attributes.integer("n_targets"), static_cast<PostTransform>(transform), builder);
+    scores = transformed(scores, static_cast<PostTransform>(transform), builder);
     return {builder.cast(scores, node.input(0)->facts.type)};
 }
 
@@ -63,18 +63,17 @@ Outputs tree_regressor(const SourceNode& node, Builder& builder) {
     Attributes forest = read_numbered_nodes(node.attributes, "target", comparison_type(node), targets);
     Edge* scores = tree_scores(node, std::move(forest), node.attributes.text("aggregate_function", "SUM"), builder);
     scores = with_base_values(scores, base_values_of(node), targets, builder);
-    scores = transformed(scores, targets, post_transform_of(node.attributes), builder);
+    scores = transformed(scores, post_transform_of(node.attributes), builder);
     return {builder.cast(scores, ElementType::kFloat32)};
 }
 
-/// The class that gets all the votes, if there is one.
-std::optional<int64_t> only_voted_class(const SourceNode& node) {
+bool gets_every_vote(const SourceNode& node, int64_t class_index) {
     const Integers voted = integers_in(node.attributes, "class_ids");
-    const bool are_equal = !voted.empty() && std::ranges::count(voted, voted.front()) == std::ssize(voted);
-    return are_equal ? std::optional(voted.front()) : std::nullopt;
+    return !voted.empty() && std::ranges::count(voted, class_index) == std::ssize(voted);
 }
 
-/// Forests vote with probabilities and boosted trees with margins. Only a negative weight tells them apart.
+/// Forests vote with probabilities and boosted trees with margins. Without a transform, only a negative weight tells
+/// them apart.
 LoneScore meaning_of_votes(const SourceNode& node) {
     const std::vector<double> weights = numbers_in(node.attributes, {"class_weights", "class_weights_as_tensor"});
     return std::ranges::any_of(weights, [](double weight) { return weight < 0; }) ? LoneScore::kMargin
@@ -85,25 +84,25 @@ LoneScore meaning_of_votes(const SourceNode& node) {
 Outputs tree_classifier(const SourceNode& node, Builder& builder) {
     Edge* labels = builder.constant(required_list(node.attributes, {"classlabels_strings", "classlabels_int64s"}));
     const int64_t classes = labels->facts.dim(0).value();
-    const std::optional<int64_t> lone_column = classes == 2 ? only_voted_class(node) : std::nullopt;
-    std::vector<double> base = base_values_of(node);
-    const bool has_one_column = lone_column == 0 && base.size() < 2;
+    const bool has_one_column = classes == 2 && gets_every_vote(node, 0);
     const int64_t targets = has_one_column ? 1 : classes;
-    if (targets == 2 && base.size() == 1) {
-        base.push_back(0);
+    std::vector<double> base = base_values_of(node);
+    if (classes == 2 && (base.size() == 1 || base.size() == 2)) {
+        base.resize(targets);
     }
-
     Attributes forest = read_numbered_nodes(node.attributes, "class", comparison_type(node), targets);
     Edge* scores = with_base_values(tree_scores(node, std::move(forest), "SUM", builder), base, targets, builder);
-    const LoneScore meaning = meaning_of_votes(node);
-    const double threshold = meaning == LoneScore::kProbability ? 0.5 : 0;
-    Edge* winner =
-        lone_column ? class_by_threshold(scores, *lone_column, threshold, builder) : best_class(scores, builder);
 
     const PostTransform transform = post_transform_of(node.attributes);
-    scores = has_one_column ? both_classes(scores, meaning, transform, builder)
-                            : transformed(scores, targets, transform, builder);
-    return {pick(labels, winner, builder), builder.cast(scores, ElementType::kFloat32)};
+    const LoneScore meaning = meaning_under(transform, meaning_of_votes(node));
+    Outputs outputs =
+        classified(labels, has_one_column ? both_classes(scores, meaning, builder) : scores, transform, builder);
+    if (classes == 2 && gets_every_vote(node, 1) && meaning == LoneScore::kProbability) {
+        // The first class has no votes to compare with, so its probability is what the second leaves.
+        Edge* second = pick(scores, builder.integers({1}), builder);
+        outputs.front() = pick(labels, best_class(both_classes(second, meaning, builder), builder), builder);
+    }
+    return outputs;
 }
 
 }  // namespace

@@ -9,11 +9,11 @@
 namespace sardonyx::ml {
 namespace {
 
-/// Scores of zero take no part, and stay zero.
+/// Scores of zero take no part, and stay zero unless all are.
 Edge* softmax_of_nonzero(Edge* scores, Builder& builder) {
     constexpr double kLargestZero = 1e-7;
     Edge* is_zero = builder.add("LessOrEqual", {builder.add("Abs", {scores}), builder.scalar(kLargestZero, scores)});
-    Edge* excluded = builder.scalar(-std::numeric_limits<double>::infinity(), scores);
+    Edge* excluded = builder.scalar(std::numeric_limits<float>::lowest(), scores);
     return add_standard("Softmax", {builder.add("Where", {is_zero, excluded, scores})}, {}, builder);
 }
 
@@ -57,10 +57,7 @@ Edge* feature_rows(const SourceNode& node, ElementType type, Builder& builder) {
     return features->facts.rank() == 2 ? features : builder.add("Flatten", {features}, {{"axis", -1}});
 }
 
-Edge* transformed(Edge* scores, int64_t columns, PostTransform transform, Builder& builder) {
-    if (columns == 1 && transform != PostTransform::kProbit) {
-        return scores;
-    }
+Edge* transformed(Edge* scores, PostTransform transform, Builder& builder) {
     switch (transform) {
         case PostTransform::kSoftmax:
             return add_standard("Softmax", {scores}, {}, builder);
@@ -76,26 +73,28 @@ Edge* transformed(Edge* scores, int64_t columns, PostTransform transform, Builde
     return scores;
 }
 
-Edge* both_classes(Edge* score, LoneScore meaning, PostTransform transform, Builder& builder) {
-    const bool is_margin = transform == PostTransform::kLogistic || meaning == LoneScore::kMargin;
-    Edge* other = is_margin ? builder.add("Neg", {score}) : builder.add("Sub", {builder.scalar(1, score), score});
-    Edge* scores = builder.add("Concat", {other, score}, {{"axis", 1}});
-    if (transform == PostTransform::kLogistic) {
-        return builder.add("Sigmoid", {scores});
+LoneScore meaning_under(PostTransform transform, LoneScore untransformed) {
+    if (transform == PostTransform::kNone) {
+        return untransformed;
     }
-    return transform == PostTransform::kProbit ? probit(scores, builder) : scores;
+    return transform == PostTransform::kProbit ? LoneScore::kProbability : LoneScore::kMargin;
+}
+
+Edge* both_classes(Edge* score, LoneScore meaning, Builder& builder) {
+    Edge* other = meaning == LoneScore::kMargin ? builder.add("Neg", {score})
+                                                : builder.add("Sub", {builder.scalar(1, score), score});
+    return builder.add("Concat", {other, score}, {{"axis", 1}});
 }
 
 Edge* best_class(Edge* scores, Builder& builder) {
     return builder.add("ArgMax", {scores}, {{"axis", 1}, {"keepdims", 0}});
 }
 
-Edge* class_by_threshold(Edge* scores, int64_t column, double threshold, Builder& builder) {
-    Edge* first = builder.integers({column});
-    Edge* axes = builder.integers({1});
-    Edge* score =
-        builder.add("Squeeze", {builder.add("Slice", {scores, first, builder.integers({column + 1}), axes}), axes});
-    return builder.cast(builder.add("Greater", {score, builder.scalar(threshold, score)}), ElementType::kInt64);
+Outputs classified(Edge* labels, Edge* scores, PostTransform transform, Builder& builder) {
+    Edge* results = transformed(scores, transform, builder);
+    // The other transforms keep the order, and may round scores that differ to one number.
+    Edge* ranked = transform == PostTransform::kSoftmaxZero ? results : scores;
+    return {pick(labels, best_class(ranked, builder), builder), builder.cast(results, ElementType::kFloat32)};
 }
 
 Edge* pick(Edge* data, Edge* positions, Builder& builder) {

@@ -3,7 +3,7 @@
 #include "graph/onnx/normalizer.h"
 
 // What classifiers and regressors share: rows of features go in, and a matrix of scores becomes their outputs. The
-// specification says little of models with a single score, so those follow ONNX Runtime, which converters write for.
+// specification says little of classifiers with a single score, so those follow what converters mean by them.
 
 namespace sardonyx::ml {
 
@@ -22,17 +22,19 @@ PostTransform post_transform_of(const Attributes& attributes);
 /// The first input as a matrix of the given type. A vector is one row.
 Edge* feature_rows(const SourceNode& node, ElementType type, Builder& builder);
 
-/// Of the transforms, only the probit applies to a single column.
-Edge* transformed(Edge* scores, int64_t columns, PostTransform transform, Builder& builder);
+Edge* transformed(Edge* scores, PostTransform transform, Builder& builder);
+
+/// A transform takes margins or, as the probit does, probabilities. `untransformed` holds where there is none.
+LoneScore meaning_under(PostTransform transform, LoneScore untransformed);
 
 /// Turns the one column of a binary classifier into one for each class.
-Edge* both_classes(Edge* score, LoneScore meaning, PostTransform transform, Builder& builder);
+Edge* both_classes(Edge* score, LoneScore meaning, Builder& builder);
 
-/// For each row, the column with the highest score.
+/// For each row, the column with the highest score. The first wins a tie.
 Edge* best_class(Edge* scores, Builder& builder);
 
-/// For each row, 1 if its score in `column` is above the threshold, and otherwise 0.
-Edge* class_by_threshold(Edge* scores, int64_t column, double threshold, Builder& builder);
+/// A classifier's outputs: the label of each row's likeliest class, and the transformed scores.
+Outputs classified(Edge* labels, Edge* scores, PostTransform transform, Builder& builder);
 
 /// A Gather along the last axis of numbers or strings.
 Edge* pick(Edge* data, Edge* positions, Builder& builder);
