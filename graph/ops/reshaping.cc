@@ -27,16 +27,29 @@ std::optional<Dims> listed_sizes(const Inference& call, size_t index) {
     return call.input(index).symbolic_elements();
 }
 
-/// A symbolic size may turn out to be 0 or -1, which mean something else. That is harmless where 0 would copy the same
-/// size. Where the tensor would then be empty, 0 is taken literally, though a run copies a size: attention is only
-/// recognised if sizes outlast a Reshape such as that of [batch, heads, length, size] to [-1, length, size].
-bool stands_for_itself(const Inference& call, const Dim& size, size_t axis) {
+/// Whether `size` is zero whenever `other` is. Either is a constant or a product of symbols.
+bool is_zero_with(const Dim& size, const Dim& other) {
+    return size == 0 || (other.is_constant() ? other != 0 : !(size * other.value() / other).is_unknown());
+}
+
+/// A symbolic size may turn out to be 0 or -1, which mean something else. That is harmless where 0 would copy a 0, and
+/// where copying anything else could only end in an error.
+bool stands_for_itself(const Inference& call, const Dims& target, size_t axis) {
     const Dims& input = call.shape(0);
-    if (size.is_constant() || size.value() < 0) {
+    const Dim& size = target[axis];
+    if (size.is_constant() || size.is_unknown() || size.value() < 0) {
         return size.is_constant();
     }
-    return call.attributes().flag("allowzero") || axis >= input.size() || size == input[axis] ||
-           !(product(input) / size).is_unknown();
+    if (call.attributes().flag("allowzero") || axis >= input.size() || is_zero_with(input[axis], size)) {
+        return true;
+    }
+    // The input is then empty, so some other axis of the result would have to be.
+    for (size_t other = 0; other < target.size(); ++other) {
+        if (other != axis && !(target[other].is_constant() && target[other].value() > 0)) {
+            return false;
+        }
+    }
+    return is_zero_with(product(input), size);
 }
 
 void infer_reshape(Inference& call) {
@@ -61,7 +74,7 @@ void infer_reshape(Inference& call) {
             shape[axis] = 1;
         } else if (shape[axis].is_constant() && shape[axis].value() < 0) {
             refuse();
-        } else if (!stands_for_itself(call, shape[axis], axis)) {
+        } else if (!stands_for_itself(call, *target, axis)) {
             shape[axis] = Dim();
         }
     }

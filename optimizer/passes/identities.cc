@@ -91,16 +91,34 @@ Rule reshape_of_reshape() {
             .allows_shared_values = true};
 }
 
+/// The shape of a Reshape's result. With `as_asked`, a computed size is taken not to be a zero that copies another.
+std::optional<Dims> reshaped_sizes(const Node& reshape, bool as_asked) {
+    std::optional<Dims> shape = reshape.output()->facts.shape;
+    const std::optional<Dims> asked = reshape.input(1)->facts.symbolic_elements();
+    for (size_t axis = 0; as_asked && shape && asked && axis < std::min(shape->size(), asked->size()); ++axis) {
+        if (const Dim& size = (*asked)[axis]; !size.is_constant() && !size.is_unknown()) {
+            (*shape)[axis] = size;
+        }
+    }
+    return shape;
+}
+
+/// In [batch, heads, tokens, size] with fixed heads, an empty batch copies a zero and no tokens end in an error.
+bool has_fixed_heads(const Dims& shape) {
+    const auto is_fixed = [](const Dim& size) { return size.is_constant() && size.value() > 0; };
+    return shape.size() == 4 && is_fixed(shape[1]) && is_fixed(shape[3]);
+}
+
 bool swaps_only_matrix_axes(const Match& match) {
     const std::optional<Dims>& input = match["x"]->facts.shape;
-    const std::optional<Dims>& output = match.root().output()->facts.shape;
-    if (!input || !output || input->size() < 2 || known_permutation(match.node("swapped")) != Shape{0, 2, 1}) {
+    if (!input || input->size() < 2 || known_permutation(match.node("swapped")) != Shape{0, 2, 1}) {
         return false;
     }
+    const std::optional<Dims> merged = reshaped_sizes(match.node("merged"), has_fixed_heads(*input));
     Dims expected = *input;
     std::swap(expected[expected.size() - 2], expected.back());
-    return *output == expected && match["merged"]->facts.dim(1) == match["x"]->facts.dim(-2) &&
-           match["merged"]->facts.dim(2) == match["x"]->facts.dim(-1);
+    return reshaped_sizes(match.root(), has_fixed_heads(*input)) == expected && merged &&
+           merged->from(1) == input->from(input->size() - 2);
 }
 
 /// PyTorch's dynamo exporter transposes a batch of matrices by merging the batch axes and splitting them again.

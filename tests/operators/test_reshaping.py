@@ -1,11 +1,12 @@
 """Operators that give the same elements another shape or order."""
 
+import itertools
 import math
 
 import numpy as np
 import pytest
 
-from tests.support import EXACT, Graph, Sampler, check_model, check_node
+from tests.support import EXACT, LEVELS, Graph, Sampler, check_model, check_node, open_session
 
 # Data movement depends only on the size of an element.
 ONE_TYPE_PER_SIZE = ["bool", "float16", "float32", "int64"]
@@ -145,3 +146,34 @@ def test_random_chains_of_reshapes_and_transposes(seed):
 def test_squeeze_may_list_an_axis_twice(draw):
     data = draw((1, 3, 1))
     check_node("Squeeze", [data, [2, -1]], data[..., 0])
+
+
+def reshaped_by_the_specification(shape, sizes):
+    """None where that is an error."""
+    if 0 in sizes[len(shape) :]:
+        return None
+    sizes = [shape[axis] if size == 0 else size for axis, size in enumerate(sizes)]
+    known = math.prod(size for size in sizes if size != -1)
+    if -1 in sizes and known > 0:
+        sizes[sizes.index(-1)] = math.prod(shape) // known
+    return sizes if -1 not in sizes and math.prod(sizes) == math.prod(shape) else None
+
+
+@pytest.mark.parametrize("order", [*itertools.permutations([0, 1, 2]), *itertools.permutations([0, 1, None])], ids=str)
+def test_a_computed_size_of_zero_copies_an_axis_at_every_level(order):
+    """`order` lists the axes whose sizes are asked for, with None for what is left."""
+    graph = Graph()
+    x = graph.random_input(2, 3, 4, dims=["first", "second", "third"])
+    sizes = graph.Concat(
+        *([-1] if axis is None else graph.Shape(x, start=axis, end=axis + 1) for axis in order), axis=0
+    )
+    y = graph.Reshape(x, sizes)
+    model = graph.build(y, graph.Shape(y), graph.Expand(graph.Relu(y), graph.Shape(y)), graph.Reshape(y, sizes))
+    sessions = [open_session(model, level) for level in LEVELS]
+    for shape in itertools.product([0, 2], [0, 3], [0, 4]):
+        asked = [-1 if axis is None else shape[axis] for axis in order]
+        once = reshaped_by_the_specification(shape, asked)
+        twice = once and reshaped_by_the_specification(once, asked)
+        for session in sessions if twice else []:
+            result, its_shape, expanded, again = session.run(None, model.with_inputs(np.ones(shape, np.float32)).feeds)
+            assert [*map(list, (result.shape, its_shape, expanded.shape, again.shape))] == [once, once, once, twice]
