@@ -1,6 +1,7 @@
 #include "kernels/cpu/pooling.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -15,7 +16,7 @@ void pool_doubles(const PixelSpan<double>& span, bool maximum, double scale) {
             double result = maximum ? -std::numeric_limits<double>::infinity() : 0;
             for (const Tap& tap : span.taps) {
                 const double value = span.input[pixel * span.input_step + tap.input_offset + channel];
-                result = maximum ? std::max(result, value) : result + value;
+                result = maximum && !std::isnan(value) ? std::max(result, value) : result + value;
             }
             span.output[pixel * span.channels + channel] = maximum ? result : result * scale;
         }

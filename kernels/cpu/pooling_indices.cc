@@ -1,5 +1,6 @@
 #include "kernels/cpu/pooling_indices.h"
 
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -64,10 +65,11 @@ void IndexedMaxPooling::pool_span(const WindowWalk::Span& span, const T* input, 
             const bool is_first = &tap == span.taps.data();
             for (int64_t channel = 0; channel < channels; ++channel) {
                 const T value = input[offset + channel];
-                const int64_t wins = is_first | (value > largest[channel]);
+                // The first NaN is the maximum.
+                const int64_t wins = is_first | (!(value <= largest[channel]) & !std::isnan(largest[channel]));
                 // Arithmetic in place of a branch, which would be mispredicted half of the time.
                 places[channel] += wins * (place + channel * area - places[channel]);
-                largest[channel] = std::max(largest[channel], value);
+                largest[channel] = std::isnan(value) ? value : std::max(largest[channel], value);
             }
         }
     }

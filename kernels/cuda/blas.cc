@@ -84,10 +84,8 @@ std::optional<cublasLtEpilogue_t> library_epilogue(const Epilogue& epilogue, Ele
     if (kind == cpu::UnaryKind::kIdentity) {
         return epilogue.bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
     }
-    if (kind == cpu::UnaryKind::kRelu) {
-        return epilogue.bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
-    }
-    // The library's GELU is the tanh form, and it does not promise the accuracy of float32.
+    // The library's ReLU does not promise to keep NaN. Its GELU is the tanh form, and does not promise the accuracy of
+    // float32.
     if (kind == cpu::UnaryKind::kGeluTanh && type != ElementType::kFloat32) {
         return epilogue.bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
     }

@@ -57,42 +57,34 @@ Descriptor window_descriptor(Window window) {
         .finalize();
 }
 
-/// A sum if there is an addend, and otherwise ReLU.
-Descriptor pointwise_operation(const Descriptor& input, const std::optional<Descriptor>& addend,
-                               const Descriptor& output) {
-    const Descriptor function =
-        Descriptor(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
-            .set(CUDNN_ATTR_POINTWISE_MODE, addend ? CUDNN_POINTWISE_ADD : CUDNN_POINTWISE_RELU_FWD)
-            .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_DATA_FLOAT)
-            .finalize();
+Descriptor addition(const Descriptor& input, const Descriptor& addend, const Descriptor& output) {
+    const Descriptor function = Descriptor(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
+                                    .set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_POINTWISE_ADD)
+                                    .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_DATA_FLOAT)
+                                    .finalize();
     Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
     operation.link(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, function)
         .link(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, input)
+        .link(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, addend)
         .link(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, output)
         .set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA1, 1.0F)
         .set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2, 1.0F);
-    if (addend) {
-        operation.link(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, *addend);
-    }
     return operation.finalize();
 }
 
-/// Convolution, residual, bias, ReLU: the order that cuDNN's precompiled engines recognise.
+/// Convolution, residual, bias: the order that cuDNN's precompiled engines recognise.
 std::optional<Descriptor> operation_graph(cudnnHandle_t handle, const ConvolutionShape& shape,
                                           const Epilogue& epilogue) {
     const ElementType type = shape.input.type;
     const Shape result = shape.result().shape;
-    std::vector<std::optional<Descriptor>> addends;
+    std::vector<Descriptor> addends;
     if (epilogue.residual) {
-        addends.emplace_back(tensor(kResidual, type, result));
+        addends.push_back(tensor(kResidual, type, result));
     }
     if (epilogue.bias) {
         Shape per_channel(result.size(), 1);
         per_channel[1] = result[1];
-        addends.emplace_back(tensor(kBias, type, per_channel));
-    }
-    if (epilogue.activation.kind == cpu::UnaryKind::kRelu) {
-        addends.emplace_back();
+        addends.push_back(tensor(kBias, type, per_channel));
     }
     std::vector<Descriptor> stages;
     stages.reserve(addends.size() + 1);
@@ -113,7 +105,7 @@ std::optional<Descriptor> operation_graph(cudnnHandle_t handle, const Convolutio
         return std::nullopt;
     }
     for (size_t index = 0; index < addends.size(); ++index) {
-        operations.push_back(pointwise_operation(stages[index], addends[index], stages[index + 1]));
+        operations.push_back(addition(stages[index], addends[index], stages[index + 1]));
     }
     Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
     graph.link(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations).set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle);
@@ -121,12 +113,13 @@ std::optional<Descriptor> operation_graph(cudnnHandle_t handle, const Convolutio
 }
 
 /// An engine must be as accurate as its type and give the same bits every time. One that is compiled when it is chosen
-/// would take up to a second for each layer and shape.
+/// would take up to a second for each layer and shape. Winograd's and Fourier's transforms spread the error of one
+/// large element, or a NaN, beyond the windows that hold it.
 bool is_fit(const Descriptor& engine, bool allows_tensor_cores) {
     const auto is_unfit = [&](cudnnBackendNumericalNote_t note) {
         return note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS || note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
-               note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||
-               (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && !allows_tensor_cores);
+               note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION || note == CUDNN_NUMERICAL_NOTE_WINOGRAD ||
+               note == CUDNN_NUMERICAL_NOTE_FFT || (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && !allows_tensor_cores);
     };
     const auto numerics =
         engine.values<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
@@ -225,8 +218,8 @@ std::optional<Job> search(cudnnHandle_t handle, const ConvolutionShape& shape, c
 }
 
 std::vector<int64_t> key_of(const ConvolutionShape& shape, const Epilogue& epilogue) {
-    std::vector<int64_t> key{static_cast<int64_t>(shape.input.type), static_cast<int64_t>(epilogue.activation.kind),
-                             epilogue.bias.has_value(), epilogue.residual.has_value()};
+    std::vector<int64_t> key{static_cast<int64_t>(shape.input.type), epilogue.bias.has_value(),
+                             epilogue.residual.has_value()};
     for (size_t axis = 0; axis < shape.input.rank(); ++axis) {
         key.insert(key.end(), {shape.input.shape[axis], shape.filters.shape[axis]});
     }
@@ -256,8 +249,8 @@ Geometry ConvolutionShape::result() const {
 }
 
 std::optional<Job> Cudnn::plan(const ConvolutionShape& shape, const Epilogue& epilogue) {
-    const cpu::UnaryKind activation = epilogue.activation.kind;
-    if (activation != cpu::UnaryKind::kIdentity && activation != cpu::UnaryKind::kRelu) {
+    // The engines that apply ReLU fastest do not promise to keep NaN.
+    if (epilogue.activation.kind != cpu::UnaryKind::kIdentity) {
         return std::nullopt;
     }
     const std::vector<int64_t> key = key_of(shape, epilogue);

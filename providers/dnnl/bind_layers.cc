@@ -1,4 +1,5 @@
-// Pooling, normalisation and softmax: one primitive each, on an input and perhaps a scale and a shift.
+// Average pooling and normalisation: one primitive each, on an input and perhaps a scale and a shift. oneDNN's max
+// pooling and softmax are not used, because they give plausible numbers in place of NaN.
 
 #include <array>
 
@@ -33,8 +34,7 @@ Window pooling_window(const Inference& call) {
 }
 
 Choice choose_pooling(const Inference& call) {
-    const bool takes_maximum = call.node().op().name.ends_with("MaxPool");
-    const bool counts_padding = !takes_maximum && call.attributes().flag("count_include_pad");
+    const bool counts_padding = call.attributes().flag("count_include_pad");
     Window window = pooling_window(call);
     for (WindowAxis& axis : window) {
         // oneDNN has no `ceil_mode`. More padding stands in for it, unless padding counts.
@@ -50,20 +50,9 @@ Choice choose_pooling(const Inference& call) {
     const SlidingWindow sliding(window);
     const algorithm average =
         counts_padding ? algorithm::pooling_avg_include_padding : algorithm::pooling_avg_exclude_padding;
-    return dnnl::pooling_forward::primitive_desc(
-        engine(), kInference, takes_maximum ? algorithm::pooling_max : average, images(call, input_shape(call, 0)),
-        images(call, call.planned_shape(0)), sliding.strides, sliding.taps, sliding.gaps, sliding.pads_begin,
-        sliding.pads_end, usual_attributes(), kMayBeEmpty);
-}
-
-Access along_axis(const Node& node) {
-    return {Access::Kind::kDense, node.attributes.integer("axis", -1)};
-}
-
-Choice choose_softmax(const Inference& call) {
-    const MemoryDescription data = rows(call, input_shape(call, 0)[call.axis(-1)]);
-    const algorithm function = call.node().is("LogSoftmax") ? algorithm::softmax_log : algorithm::softmax_accurate;
-    return dnnl::softmax_forward::primitive_desc(engine(), kInference, function, data, data, 1, usual_attributes(),
+    return dnnl::pooling_forward::primitive_desc(engine(), kInference, average, images(call, input_shape(call, 0)),
+                                                 images(call, call.planned_shape(0)), sliding.strides, sliding.taps,
+                                                 sliding.gaps, sliding.pads_begin, sliding.pads_end, usual_attributes(),
                                                  kMayBeEmpty);
 }
 
@@ -138,12 +127,8 @@ Kernel bind_layer(const Binding& binding, const Node& node, WeightPacker& /*pack
 
 std::vector<Binding> layer_bindings() {
     return {
-        {"MaxPool", channels_last, choose_pooling, bind_layer},
         {"AveragePool", channels_last, choose_pooling, bind_layer},
-        {"GlobalMaxPool", channels_last, choose_pooling, bind_layer},
         {"GlobalAveragePool", channels_last, choose_pooling, bind_layer},
-        {"Softmax", along_axis, choose_softmax, bind_layer},
-        {"LogSoftmax", along_axis, choose_softmax, bind_layer},
         {"LayerNormalization", row_major, choose_layer_normalization, bind_layer},
         {"RMSNormalization", row_major, choose_layer_normalization, bind_layer},
         {"GroupNormalization", channels_last, choose_group_normalization, bind_layer},

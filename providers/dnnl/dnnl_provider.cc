@@ -123,7 +123,7 @@ public:
     [[nodiscard]] std::optional<std::string> refusal(const Node& node) const override {
         const auto binding = bindings_.find(node.op().name);
         if (binding == bindings_.end()) {
-            return "it takes only convolutions, products, pooling, normalisation and softmax";
+            return "it takes only convolutions, products, average pooling and normalisation";
         }
         if (std::optional<std::string> reason = type_refusal(node)) {
             return reason;

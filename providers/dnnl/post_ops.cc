@@ -16,6 +16,8 @@ struct Activation {
     float beta = 0;
 };
 
+/// Those that oneDNN computes with a maximum or a minimum are left out, because they turn NaN into a bound. An ELU of
+/// no height stands in for Relu.
 std::optional<Activation> activation_named(std::string_view name, const Attributes& attributes) {
     const auto setting = [&](const char* attribute, float fallback) {
         return attributes.real(std::string(kActivationPrefix) + attribute, fallback);
@@ -25,18 +27,16 @@ std::optional<Activation> activation_named(std::string_view name, const Attribut
         return std::nullopt;
     }
     const std::map<std::string_view, Activation> activations{
-        {"Relu", {algorithm::eltwise_relu}},
+        {"Relu", {algorithm::eltwise_elu}},
         {"LeakyRelu", {algorithm::eltwise_relu, setting("alpha", 0.01F)}},
-        {"Clip", {algorithm::eltwise_clip, setting("min", 0), setting("max", 0)}},
         {"Sigmoid", {algorithm::eltwise_logistic}},
         {"Tanh", {algorithm::eltwise_tanh}},
-        {"HardSigmoid", {algorithm::eltwise_hardsigmoid, setting("alpha", 0.2F), setting("beta", 0.5F)}},
         {"HardSwish", {algorithm::eltwise_hardswish, 1.0F / 6, 0.5F}},
         {"Swish", {algorithm::eltwise_swish, setting("alpha", 1)}},
         {"Gelu", {gelu_form == "tanh" ? algorithm::eltwise_gelu_tanh : algorithm::eltwise_gelu_erf}},
     };
     const auto found = activations.find(name);
-    if (found == activations.end() || (name == "Clip" && !(found->second.alpha <= found->second.beta))) {
+    if (found == activations.end() || (name == "LeakyRelu" && found->second.alpha == 0)) {
         return std::nullopt;
     }
     return found->second;
@@ -61,6 +61,9 @@ std::optional<dnnl::post_ops> post_ops_of(const Inference& call) {
             return std::nullopt;
         }
         post_ops.append_eltwise(activation->function, activation->alpha, activation->beta);
+        if (activation->function == algorithm::eltwise_elu) {
+            post_ops.append_eltwise(algorithm::eltwise_abs, 0, 0);  // Its zeros are negative.
+        }
     }
     return post_ops;
 }

@@ -1,5 +1,6 @@
 #include "providers/openvino/operators.h"
 
+#include <limits>
 #include <map>
 #include <openvino/op/ops.hpp>
 
@@ -50,6 +51,32 @@ Ports binary(const Call& call) {
     return {make<Operation>(call[0], call[1])};
 }
 
+/// OpenVINO's maxima and minima, and what it builds from them, turn NaN into the other operand.
+Port keeping_nan(const Port& input, const Port& result) {
+    return make<op::v1::Select>(make<op::v10::IsNaN>(input), input, result);
+}
+
+/// OpenVINO's Greater is true of NaN.
+Ports greater(const Call& call) {
+    return binary<op::v1::Less>({call.node, {call[1], call[0]}});
+}
+
+template <typename Operation>
+Ports extreme(const Call& call) {
+    const Port result = binary<Operation>(call).front();
+    return {is_float(call.node.output()->facts.type) ? keeping_nan(call[0], keeping_nan(call[1], result)) : result};
+}
+
+/// An ELU of no height joins a convolution as a Relu would, and keeps NaN. Its zeros are negative.
+Ports relu(const Call& call) {
+    const bool has_nan = is_float(call.node.output()->facts.type);
+    return {has_nan ? make<op::v0::Abs>(make<op::v0::Elu>(call[0], 0.0)) : make<op::v0::Relu>(call[0])};
+}
+
+Ports exponential(const Call& call) {
+    return {keeping_nan(call[0], make<op::v0::Exp>(call[0]))};
+}
+
 Ports divide(const Call& call) {
     require(is_float(call.node.output()->facts.type) || call.node.input(1)->facts.single_number().value_or(0) != 0,
             "OpenVINO does not report a division by zero");
@@ -64,19 +91,23 @@ Ports gelu(const Call& call) {
 }
 
 Ports leaky_relu(const Call& call) {
-    return {make<op::v0::PRelu>(call[0], number(call.node.attributes.real("alpha", 0.01F), call[0]))};
+    const float slope = call.node.attributes.real("alpha", 0.01F);
+    require(slope != 0, "OpenVINO loses NaN under a slope of zero");
+    return {make<op::v0::PRelu>(call[0], number(slope, call[0]))};
 }
 
 Ports hard_sigmoid(const Call& call) {
-    return {make<op::v0::HardSigmoid>(call[0], number(call.node.attributes.real("alpha", 0.2F), call[0]),
-                                      number(call.node.attributes.real("beta", 0.5F), call[0]))};
+    const Port slope = number(call.node.attributes.real("alpha", 0.2F), call[0]);
+    const Port offset = number(call.node.attributes.real("beta", 0.5F), call[0]);
+    return {keeping_nan(call[0], make<op::v0::HardSigmoid>(call[0], slope, offset))};
 }
 
 Ports clip(const Call& call) {
     const std::optional<double> low = call.node.input(1)->facts.single_number();
     const std::optional<double> high = call.node.input(2)->facts.single_number();
     require(low && high && *low <= *high, "OpenVINO needs constant bounds in rising order");
-    return {make<op::v0::Clamp>(call[0], *low, *high)};
+    const Port result = make<op::v0::Clamp>(call[0], *low, *high);
+    return {is_float(call.node.output()->facts.type) ? keeping_nan(call[0], result) : result};
 }
 
 Ports where(const Call& call) {
@@ -150,6 +181,18 @@ Ports convolution(const Call& call) {
     return {make<op::v1::Add>(result, make<op::v1::Reshape>(call[2], integers(per_channel), false))};
 }
 
+/// OpenVINO's max pooling passes over NaN and never gives minus infinity. Pooling the elements' kinds too finds both.
+template <typename Pool>
+Port pooled_maximum(const Port& input, const Pool& pool) {
+    const auto value = [&](float scalar) { return number(scalar, input); };
+    const Port minus_infinity = value(-std::numeric_limits<float>::infinity());
+    const Port ordered = make<op::v1::Select>(make<op::v1::Equal>(input, minus_infinity), value(0), value(1));
+    const Port kind = pool(make<op::v1::Select>(make<op::v10::IsNaN>(input), value(2), ordered));
+    const Port largest = make<op::v1::Select>(make<op::v1::Less>(kind, value(1)), minus_infinity, pool(input));
+    return make<op::v1::Select>(make<op::v1::Less>(value(1), kind), value(std::numeric_limits<float>::quiet_NaN()),
+                                largest);
+}
+
 Ports pooling(const Call& call) {
     const Attributes& attributes = call.node.attributes;
     const Sliding<ov::Shape> window(call);
@@ -165,16 +208,21 @@ Ports pooling(const Call& call) {
             "OpenVINO treats the last window of this `ceil_mode` differently");
     const auto rounding = rounds_up ? op::RoundingType::CEIL_TORCH : op::RoundingType::FLOOR;
     if (call.node.is("MaxPool")) {
-        return {make<op::v14::MaxPool>(call[0], window.strides, window.dilations, window.pads_begin, window.pads_end,
-                                       kernel, rounding, window.mode)};
+        return {pooled_maximum(call[0], [&](const Port& input) {
+            return make<op::v14::MaxPool>(input, window.strides, window.dilations, window.pads_begin, window.pads_end,
+                                          kernel, rounding, window.mode);
+        })};
     }
     return {make<op::v1::AvgPool>(call[0], window.strides, window.pads_begin, window.pads_end, kernel,
                                   !attributes.flag("count_include_pad"), rounding, window.mode)};
 }
 
-template <typename Reduction>
 Ports global_pooling(const Call& call) {
-    return {make<Reduction>(call[0], integers(axis_range(2, rank_of(call))), true)};
+    const Port axes = integers(axis_range(2, rank_of(call)));
+    if (call.node.is("GlobalMaxPool")) {
+        return {pooled_maximum(call[0], [&](const Port& input) { return make<op::v1::ReduceMax>(input, axes, true); })};
+    }
+    return {make<op::v1::ReduceMean>(call[0], axes, true)};
 }
 
 template <typename Reduction>
@@ -193,9 +241,20 @@ Ports reduce_to_extreme(const Call& call) {
     return reduce<Reduction>(call);
 }
 
+bool is_only_multiplied(const Edge& rows) {
+    const auto multiplies = [&](const Use& use) { return use.node->is("MatMul") && use.node->input(1) != &rows; };
+    return !rows.is_graph_output() && std::ranges::all_of(rows.uses(), multiplies);
+}
+
+/// OpenVINO spoils only part of a row that holds NaN. In an attention, which it fuses, the product spreads that.
 template <typename Softmax>
 Ports softmax(const Call& call) {
-    return {make<Softmax>(call[0], call.node.attributes.integer("axis", -1))};
+    const int64_t axis = call.node.attributes.integer("axis", -1);
+    const Port result = make<Softmax>(call[0], axis);
+    if (normalize_axis(axis, rank_of(call)) == rank_of(call) - 1 && is_only_multiplied(*call.node.output())) {
+        return {result};
+    }
+    return {keeping_nan(make<op::v1::ReduceSum>(result, integers({axis}), true), result)};
 }
 
 Ports layer_normalization(const Call& call) {
@@ -302,14 +361,14 @@ Translator find_translator(std::string_view name) {
         {"Div", divide},
         {"Equal", binary<op::v1::Equal>},
         {"Erf", unary<op::v0::Erf>},
-        {"Exp", unary<op::v0::Exp>},
+        {"Exp", exponential},
         {"Expand", expand},
         {"Flatten", flatten},
         {"Gather", gather},
         {"Gelu", gelu},
-        {"GlobalAveragePool", global_pooling<op::v1::ReduceMean>},
-        {"GlobalMaxPool", global_pooling<op::v1::ReduceMax>},
-        {"Greater", binary<op::v1::Greater>},
+        {"GlobalAveragePool", global_pooling},
+        {"GlobalMaxPool", global_pooling},
+        {"Greater", greater},
         {"HardSigmoid", hard_sigmoid},
         {"HardSwish", unary<op::v4::HSwish>},
         {"Identity", identity},
@@ -320,9 +379,9 @@ Translator find_translator(std::string_view name) {
         {"Log", unary<op::v0::Log>},
         {"LogSoftmax", softmax<op::v5::LogSoftmax>},
         {"MatMul", matmul},
-        {"Max", binary<op::v1::Maximum>},
+        {"Max", extreme<op::v1::Maximum>},
         {"MaxPool", pooling},
-        {"Min", binary<op::v1::Minimum>},
+        {"Min", extreme<op::v1::Minimum>},
         {"Mul", binary<op::v1::Multiply>},
         {"Neg", unary<op::v0::Negative>},
         {"Not", unary<op::v1::LogicalNot>},
@@ -332,7 +391,7 @@ Translator find_translator(std::string_view name) {
         {"ReduceMean", reduce<op::v1::ReduceMean>},
         {"ReduceMin", reduce_to_extreme<op::v1::ReduceMin>},
         {"ReduceSum", reduce<op::v1::ReduceSum>},
-        {"Relu", unary<op::v0::Relu>},
+        {"Relu", relu},
         {"Reshape", reshape},
         {"Shape", shape},
         {"Sigmoid", unary<op::v0::Sigmoid>},

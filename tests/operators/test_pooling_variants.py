@@ -68,3 +68,14 @@ def test_bad_input(draw):
     check_node_refused("MaxUnpool", [x, [[[0]]]], "one shape", kernel_shape=[2])
     check_node_refused("MaxUnpool", [x, [[[0, 1]]], [1, 2, 3]], "cannot be unpooled", kernel_shape=[2])
     check_node_refused("LpPool", [x], "'p' cannot be 0", kernel_shape=[2], p=0)
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_the_first_nan_of_a_window_is_its_maximum(dtype, outputs):
+    nan, inf = np.nan, np.inf
+    windows = [[nan, 1, 2], [1, nan, inf], [2, 1, nan], [1, nan, nan], [-inf, -inf, -inf], [1, 3, 2]]
+    x = np.tile(np.array(windows, dtype).ravel(), (1, 19, 1))
+    maxima = np.tile(np.array([nan, nan, nan, nan, -inf, 3], dtype), (1, 19, 1))
+    indices = np.int64([0, 4, 8, 10, 12, 16]) + 18 * np.arange(19).reshape(1, 19, 1)
+    check_node("MaxPool", [x], [maxima, indices][:outputs], kernel_shape=[3], strides=[3])

@@ -72,7 +72,9 @@ def test_finds_the_node_where_a_provider_rounds_differently(report, write_model,
     (status,) = (each for each in report("providers")["providers"] if each["name"] == provider)
     if not status["available"]:
         pytest.skip(status["reason"])
-    write_model("graph (float[8, 999] x) => (float[8, 999] y) { size = Abs(x)  share = Softmax(size)  y = Neg(share) }")
+    write_model("""graph (float[8, 999] x, float[999] gain) => (float[8, 999] y) {
+            size = Abs(x)  share = LayerNormalization(size, gain)  y = Neg(share)
+        }""")
     parting = report(f"diff model.onnx --provider {provider} --against-provider cpu --rtol 0 --atol 0", status=1)[
         "parting"
     ]

@@ -102,12 +102,11 @@ struct ScaledSum {
     }
 };
 
-/// It passes over NaN.
 struct Maximum {
     static HWY_INLINE Vector initial(int64_t /*channel*/, int64_t /*lanes*/) { return splat(-kInfinity); }
     static HWY_INLINE Vector weight(const Tap& /*tap*/, int64_t /*channel*/, int64_t /*lanes*/) { return splat(1); }
     static HWY_INLINE Vector combine(Vector largest, Vector input, Vector /*weight*/) {
-        return at_least(largest, input);
+        return hn::IfThenElse(hn::IsNaN(input), input, at_least(largest, input));
     }
 
     template <size_t kCount>

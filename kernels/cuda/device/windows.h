@@ -85,8 +85,10 @@ struct WindowPooling {
         window.visit_taps(place, [&](int64_t pixel, int64_t /*tap*/) {
             const Quad x =
                 load_quad(window.type, at.inputs[0], pixel * window.output_channels + place.channel, 1, place.lanes);
-            result = each_lane(
-                [&](int lane) { return maximum ? std::fmax(result[lane], x[lane]) : result[lane] + x[lane]; });
+            result = each_lane([&](int lane) {
+                const float larger = x[lane] > result[lane] || std::isnan(x[lane]) ? x[lane] : result[lane];
+                return maximum ? larger : result[lane] + x[lane];
+            });
             ++count;
         });
         if (!maximum && kind != cpu::PoolingKind::kSum) {

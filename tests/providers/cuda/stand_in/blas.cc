@@ -71,14 +71,14 @@ struct Product {
     [[nodiscard]] bool is_valid() const {
         return a.is_valid && b.is_valid && c.is_valid && d.is_valid && a.columns == b.rows && a.rows == d.rows &&
                b.columns == d.columns && a.count == d.count && b.count == d.count &&
+               (epilogue & CUBLASLT_EPILOGUE_RELU) == 0 &&  // On a GPU it may lose NaN.
                (bias != nullptr) == ((epilogue & CUBLASLT_EPILOGUE_BIAS) != 0);
     }
 
     void operator()() const {
         cpu::UnaryFunction activation;
         if ((epilogue & ~CUBLASLT_EPILOGUE_BIAS) > CUBLASLT_EPILOGUE_DEFAULT) {
-            activation.kind =
-                (epilogue & CUBLASLT_EPILOGUE_RELU) != 0 ? cpu::UnaryKind::kRelu : cpu::UnaryKind::kGeluTanh;
+            activation.kind = cpu::UnaryKind::kGeluTanh;
         }
         for (int64_t index = 0; stand_in_gpu.computes != 0 && index < d.count * d.rows * d.columns; ++index) {
             int64_t matrix = index;

@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 from tests.providers.cuda.device_checks import check_on_device, cuda_session
+from tests.providers.non_finite import FUNCTIONS, PRODUCTS, check_non_finite
 from tests.support import Graph, Sampler, Tolerance, node_model
 
 TYPES = {
@@ -69,17 +70,23 @@ def test_products_read_strided_operands_in_place(gpu):
     assert (gpu.launches, gpu.products) == (0, 1)
 
 
-def test_bias_residual_and_relu_are_one_call_of_a_library(gpu):
+def test_bias_and_residual_are_one_call_of_a_library(gpu):
     gpu.has_cudnn_engines = True
     graph = Graph()
     x = graph.Transpose(graph.random_input(1, 5, 5, 8), perm=[0, 3, 1, 2])
     for size in (3, 1):
-        x = graph.Relu(graph.Conv(x, graph.weights(8, 8, size, size), graph.weights(8), pads=[size // 2] * 4) + x)
+        x = graph.Conv(x, graph.weights(8, 8, size, size), graph.weights(8), pads=[size // 2] * 4) + x
     model = graph.build(graph.Transpose(x, perm=[0, 2, 3, 1]))
 
     cuda_session(model.data).run(None, model.feeds)
 
     assert (gpu.launches, gpu.convolutions, gpu.products) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_non_finite_numbers_stay(function):
+    for product in PRODUCTS:
+        check_non_finite(function, product, lambda model: cuda_session(model.data))
 
 
 @pytest.mark.parametrize(
