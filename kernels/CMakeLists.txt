@@ -69,6 +69,7 @@ sardonyx_component(kernels
         cpu/transposed_walk.cc
         cpu/triangle.cc
         cpu/true_elements.cc
+        cpu/visible_attention.cc
         cpu/window_walk.cc
         cpu/winograd.cc
         cpu/image/bmp.cc

@@ -5,9 +5,12 @@
 
 #include "core/fail.h"
 #include "graph/onnx/sequence_speller.h"
+#include "graph/ops/position_mask.h"
 
 namespace sardonyx {
 namespace {
+
+constexpr double kMinusInfinity = -std::numeric_limits<double>::infinity();
 
 /// Where query heads share keys and values, the axis of heads is split in two: [shared heads, group]. Keys and values
 /// broadcast along the second, so they are never repeated in memory.
@@ -23,25 +26,49 @@ public:
     SpelledAttention spell() {
         Edge* scaled = scaled_products();
         Edge* capped = soft_capped(scaled);
-        Edge* bias = total_bias(scaled->facts.type);
-        Edge* masked = bias != nullptr ? builder_.add("Add", {capped, bias}) : capped;
+        Edge* placement = placement_bias();
+        Edge* bias = total_bias(with_padding_hidden(placement), scaled->facts.type);
+        Edge* hidden = bias != nullptr ? is_minus_infinity(bias) : nullptr;
+        Edge* masked = hidden != nullptr ? masked_scores(capped, bias, hidden) : capped;
         Edge* probabilities = probabilities_from(masked);
 
-        Edge* values = shared(spell_.widened(description_.values));
-        Edge* result = builder_.add("MatMul", {builder_.cast(probabilities, values->facts.type), values});
-        result = zeroed_where_hidden(result, bias);
         const ElementType type = description_.queries->facts.type;
+        Edge* result = weighted_values(probabilities, hidden);
         SpelledAttention spelled{builder_.cast(ungrouped(result, description_.values, 3), type), nullptr};
-        if (description_.wanted_scores) {
-            const std::array stages{scaled, capped, masked, probabilities};
-            Edge* scores = stages[static_cast<size_t>(*description_.wanted_scores)];
-            scores = scores == probabilities ? zeroed_where_hidden(scores, bias) : scores;
-            spelled.scores = builder_.cast(ungrouped(scores, description_.keys, 2), type);
+        if (!description_.wanted_scores) {
+            return spelled;
         }
+        Edge* scores =
+            std::array{scaled, capped, masked, probabilities}[static_cast<size_t>(*description_.wanted_scores)];
+        if (description_.wanted_scores == ScoreStage::kProbabilities && hidden != nullptr) {
+            scores = replaced_where(hidden, 0, scores);
+        } else if (description_.wanted_scores == ScoreStage::kMasked && description_.hidden_score &&
+                   placement != nullptr) {
+            scores = plus(capped, total_bias(placement, capped->facts.type));
+            scores = replaced_where(is_minus_infinity(grouped_bias(placement)), *description_.hidden_score, scores);
+        }
+        spelled.scores = builder_.cast(ungrouped(scores, description_.keys, 2), type);
         return spelled;
     }
 
 private:
+    /// Either may be null.
+    Edge* plus(Edge* left, Edge* right) {
+        if (left == nullptr || right == nullptr) {
+            return left != nullptr ? left : right;
+        }
+        return builder_.add("Add", {left, right});
+    }
+
+    Edge* is_minus_infinity(Edge* edge) { return builder_.add("IsInf", {edge}, {{"detect_positive", 0}}); }
+
+    Edge* replaced_where(Edge* condition, double number, Edge* edge) {
+        return builder_.add("Where", {condition, builder_.scalar(number, edge), edge});
+    }
+
+    /// Each node on the scores is then a pass over them.
+    [[nodiscard]] bool never_fuses() const { return description_.softcap > 0 || description_.sinks != nullptr; }
+
     Edge* query_size(int64_t axis) { return spell_.size_of(description_.queries, axis); }
 
     /// For a tensor of four axes that has every query head.
@@ -83,7 +110,9 @@ private:
         if (description_.scale || head_size.is_constant()) {
             const double scale =
                 description_.scale ? *description_.scale : 1 / std::sqrt(static_cast<double>(head_size.value()));
-            return builder_.add("Mul", {builder_.add("MatMul", {queries, keys}), builder_.scalar(scale, queries)});
+            Edge* factor = builder_.scalar(scale, queries);
+            return never_fuses() ? builder_.add("MatMul", {builder_.add("Mul", {queries, factor}), keys})
+                                 : builder_.add("Mul", {builder_.add("MatMul", {queries, keys}), factor});
         }
         // The fused operator takes only a constant scale, so a computed one goes on the queries.
         Edge* root = builder_.add("Sqrt", {builder_.cast(query_size(3), queries->facts.type)});
@@ -95,41 +124,55 @@ private:
             return scores;
         }
         Edge* cap = builder_.scalar(description_.softcap, scores);
-        return builder_.add("Mul", {builder_.add("Tanh", {builder_.add("Div", {scores, cap})}), cap});
+        Edge* inverse = builder_.scalar(1 / static_cast<double>(description_.softcap), scores);
+        return builder_.add("Mul", {builder_.add("Tanh", {builder_.add("Mul", {scores, inverse})}), cap});
     }
 
-    Edge* position_mask() {
-        Edge* sizes = spell_.joined({query_size(0), query_size(2), spell_.size_of(description_.keys, 2)});
-        return builder_.add(
-            "PositionMask",
-            {sizes, description_.causal ? description_.first_positions : nullptr, description_.key_bounds},
-            {{"causal", description_.causal ? 1 : 0},
-             {"window", description_.window},
-             {"padding_bias", description_.padding_bias}});
-    }
-
-    Edge* total_bias(ElementType type) {
-        std::vector<Edge*> biases = description_.biases;
-        if (description_.causal || description_.key_bounds != nullptr) {
-            biases.push_back(position_mask());
+    /// The float32 bias that follows from where keys stand and which of them are padding, or null.
+    Edge* placement_bias() {
+        const bool has_window = description_.window.is_bounded();
+        if (!has_window && description_.key_bounds == nullptr) {
+            return description_.padding;
         }
-        Edge* total = nullptr;
-        for (Edge* bias : biases) {
+        Edge* sizes = spell_.joined({query_size(0), query_size(2), spell_.size_of(description_.keys, 2)});
+        Attributes attributes = attributes_of(description_.window);
+        attributes.set("padding_bias", description_.padding_bias);
+        Edge* mask = builder_.add("PositionMask",
+                                  {sizes, has_window ? description_.first_positions : nullptr, description_.key_bounds},
+                                  attributes);
+        return plus(description_.padding, mask);
+    }
+
+    /// A query that sees only padding attends to that, as the finite bias has it.
+    Edge* with_padding_hidden(Edge* placement) {
+        const bool has_padding = description_.padding != nullptr || description_.key_bounds != nullptr;
+        if (!has_padding || std::isinf(description_.padding_bias) || description_.padding_bias > kUsualPaddingBias) {
+            return placement;
+        }
+        Edge* best = builder_.add("ReduceMax", {placement, spell_.size(-1)});
+        return replaced_where(builder_.add("Less", {placement, best}), kMinusInfinity, placement);
+    }
+
+    Edge* total_bias(Edge* placement, ElementType type) {
+        Edge* total = placement != nullptr ? builder_.cast(placement, type) : nullptr;
+        for (Edge* bias : description_.biases) {
             require(bias->facts.rank().value_or(4) <= 4, "the mask {} has more than four axes", to_string(bias->facts));
-            Edge* term = builder_.cast(bias, type);
-            total = total != nullptr ? builder_.add("Add", {total, term}) : term;
+            total = plus(total, builder_.cast(bias, type));
         }
         return total != nullptr ? grouped_bias(total) : nullptr;
     }
 
-    /// The bias tells which queries see no key. Looking for NaN instead would also wipe out any that the inputs hold.
-    Edge* zeroed_where_hidden(Edge* rows, Edge* bias) {
-        if (!description_.may_hide_every_key) {
-            return rows;
-        }
-        Edge* largest = builder_.add("ReduceMax", {builder_.add("Expand", {bias, spell_.size(1)}), spell_.size(-1)});
-        Edge* is_hidden = builder_.add("IsInf", {largest}, {{"detect_positive", 0}});
-        return builder_.add("Where", {is_hidden, builder_.scalar(0, rows), rows});
+    /// A sum alone would turn the score of a hidden key that is not finite into NaN.
+    Edge* masked_scores(Edge* scores, Edge* bias, Edge* hidden) {
+        const bool only_hides = description_.biases.empty() && std::isinf(description_.padding_bias);
+        return builder_.add("Where", {hidden, bias, only_hides && never_fuses() ? scores : plus(scores, bias)});
+    }
+
+    Edge* weighted_values(Edge* probabilities, Edge* hidden) {
+        Edge* values = shared(spell_.widened(description_.values));
+        Edge* weights = builder_.cast(probabilities, values->facts.type);
+        Edge* product = builder_.add("MatMul", {weights, values});
+        return hidden != nullptr ? builder_.add("SkipHiddenValues", {product, weights, values, hidden}) : product;
     }
 
     Edge* modified(Edge* scores, const std::function<Edge*(Edge*)>& modify) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "core/key_window.h"
 #include "graph/builder.h"
 
 // Every attention operator of a file becomes one description. That is spelled out in the form which the attention
@@ -13,6 +14,9 @@ namespace sardonyx {
 
 /// The forms that the scores pass through, in the order of the standard operator's `qk_matmul_output_mode`.
 enum class ScoreStage : std::uint8_t { kScaled, kCapped, kMasked, kProbabilities };
+
+/// What the contrib operators add to the score of padding, by default.
+inline constexpr float kUsualPaddingBias = -10000;
 
 struct AttentionDescription {
     /// Each is [batch, heads, tokens, size], with any cache joined on. Several query heads may share a head of the keys
@@ -24,18 +28,20 @@ struct AttentionDescription {
     std::optional<float> scale;  ///< By default, one over the root of a head's size.
     float softcap = 0;
 
-    /// They are added to the scores, and broadcast to [batch, heads, queries, keys].
+    /// They are added to the scores, and broadcast to [batch, heads, queries, keys]. Minus infinity hides a key:
+    /// nothing that it or its value holds reaches the result, and a query that sees no key gets zeros.
     std::vector<Edge*> biases;
 
     // What a query may see, by position. See the operator PositionMask.
-    bool causal = false;
-    int64_t window = 0;
+    KeyWindow window;
     Edge* first_positions = nullptr;
     Edge* key_bounds = nullptr;
-    float padding_bias = -std::numeric_limits<float>::infinity();
 
-    /// A query that may see no key gets zeros. NaN would spread to every other token in the next layer.
-    bool may_hide_every_key = false;
+    /// Zero or `padding_bias` for each score, where bounds cannot say which keys are padding.
+    Edge* padding = nullptr;
+
+    /// If it is finite and at most `kUsualPaddingBias`, it hides padding from the queries that see anything else.
+    float padding_bias = -std::numeric_limits<float>::infinity();
 
     /// One more score for each head, which takes a share of the probability and has no value.
     Edge* sinks = nullptr;
@@ -48,6 +54,9 @@ struct AttentionDescription {
 
     /// Asking for the scores keeps the attention from fusing.
     std::optional<ScoreStage> wanted_scores;
+
+    /// What the masked scores show in place of minus infinity for a key that its position hides.
+    std::optional<double> hidden_score;
 };
 
 /// Both have the type of the queries.

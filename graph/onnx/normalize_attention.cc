@@ -44,6 +44,12 @@ Edge* mask_as_bias(const SourceNode& node, Edge* keys, Builder& builder) {
     return builder.add("Pad", {bias, amounts, builder.scalar(kMinusInfinity, bias), spell.size(-1)});
 }
 
+int64_t window_size(const SourceNode& node, std::string_view name) {
+    const int64_t size = node.attributes.integer(name, -1);
+    require(size >= -1, "attribute '{}' cannot be {}", name, size);
+    return size == -1 ? KeyWindow::kUnbounded : std::min(size, KeyWindow::kUnbounded);
+}
+
 /// Applies the subgraph in the named attribute, if the node has one.
 Edge* apply_modifier(const SourceNode& node, std::string_view name, Edge* scores, Builder& builder) {
     if (std::ranges::find(node.subgraph_names, name) == node.subgraph_names.end()) {
@@ -75,8 +81,16 @@ Outputs normalize_attention(const SourceNode& node, Builder& builder) {
     SequenceSpeller spell(builder);
     const bool has_merged_heads = node.input(kQuery)->facts.rank() == 3;
     const auto heads_of = [&](Input input, std::string_view count) {
-        return has_merged_heads ? spell.split_heads(node.input(input), count_attribute(node, count))
-                                : node.input(input);
+        Edge* operand = node.input(input);
+        if (has_merged_heads) {
+            return spell.split_heads(operand, count_attribute(node, count));
+        }
+        if (node.attributes.has(count)) {
+            const int64_t heads = count_attribute(node, count);
+            require(!differ(operand->facts.dim(1), heads), "attribute '{}' is {}, but input {} is {}", count, heads,
+                    static_cast<int>(input), to_string(operand->facts));
+        }
+        return operand;
     };
 
     AttentionDescription description = scale_and_precision(node);
@@ -92,14 +106,20 @@ Outputs normalize_attention(const SourceNode& node, Builder& builder) {
         description.first_positions = spell.size_of(node.input(kPastKey), 2);
     }
     description.softcap = node.attributes.real("softcap", 0);
-    description.causal = node.attributes.flag("is_causal");
+    description.window = {window_size(node, "left_window_size"), window_size(node, "right_window_size")};
+    if (node.attributes.flag("is_causal")) {
+        description.window.ahead = 0;
+    }
     if (node.optional_input(kMask) != nullptr) {
         description.biases.push_back(mask_as_bias(node, description.keys, builder));
     }
     if (Edge* lengths = node.optional_input(kValidLengths)) {
+        require(description.first_positions == nullptr, "nonpad_kv_seqlen cannot be given together with a past");
         description.key_bounds = spell.reshape(spell.as_sizes(lengths), {spell.size_of(description.queries, 0)});
+        // The queries are the last valid tokens of their entry.
+        description.first_positions =
+            builder.add("Sub", {description.key_bounds, spell.size_of(description.queries, 2)});
     }
-    description.may_hide_every_key = !description.biases.empty() || description.key_bounds != nullptr;
 
     const int64_t stage = node.attributes.integer("qk_matmul_output_mode", 0);
     require(stage >= 0 && stage <= static_cast<int64_t>(ScoreStage::kProbabilities),

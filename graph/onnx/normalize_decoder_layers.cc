@@ -1,6 +1,7 @@
 // Rotary embedding, in its standard and contrib forms, and the layers that carry a state of fixed size.
 
 #include <limits>
+#include <tuple>
 
 #include "core/fail.h"
 #include "graph/onnx/rank_choice.h"
@@ -15,6 +16,14 @@ Outputs rotary_embedding(const SourceNode& node, Builder& builder) {
     const bool counts_heads = node.attributes.integer("num_heads", 0) != 0;
     if (lacks_rank(node, 0) && (counts_heads || is_contrib)) {
         return normalize_for_each_rank(node, 0, {3, 4}, builder);
+    }
+    if (is_contrib) {
+        // The schema does not say what the scale applies to, and ONNX Runtime applies it to nothing.
+        if (const float scale = node.attributes.real("scale", 1); scale != 1) {
+            fail(ErrorCode::kNotImplemented, "attribute 'scale' must be 1, not {}", scale);
+        }
+        // It only allows more tokens than the tables have rows, which every batch may have here.
+        std::ignore = node.attributes.flag("is_packed_batching");
     }
     Edge* data = node.input(0);
     Edge* cosines = node.input(is_contrib ? 2 : 1);
@@ -52,8 +61,13 @@ Outputs linear_attention(const SourceNode& node, Builder& builder) {
     require(corrects == (node.optional_input(kRate) != nullptr), "the rule '{}' takes {} beta", rule,
             corrects ? "a" : "no");
     const int64_t heads = count_attribute(node, "q_num_heads");
-    const int64_t shared_heads = count_attribute(node, "kv_num_heads");
-    require(heads % shared_heads == 0, "{} query heads cannot share {} heads of keys", heads, shared_heads);
+    const int64_t key_heads = count_attribute(node, "kv_num_heads");
+    require(heads % key_heads == 0, "{} query heads cannot share {} heads of keys", heads, key_heads);
+    const bool counts_values = node.attributes.integer("v_num_heads", 0) != 0;
+    const int64_t shared_heads = counts_values ? count_attribute(node, "v_num_heads") : key_heads;
+    require(!counts_values || (heads == key_heads && shared_heads % key_heads == 0),
+            "with v_num_heads of {}, q_num_heads and kv_num_heads must be equal and divide it", shared_heads);
+    std::ignore = node.attributes.integer("chunk_size", 0);  // A hint that changes no result.
 
     SequenceSpeller spell(builder);
     const auto separated = [&](Input input, int64_t count) {
@@ -61,21 +75,26 @@ Outputs linear_attention(const SourceNode& node, Builder& builder) {
                    ? spell.separate_heads(spell.widened(node.input(input)), spell.size(count))
                    : nullptr;
     };
-    const std::vector<Edge*> inputs{separated(kQuery, heads),        separated(kKey, shared_heads),
+    const std::vector<Edge*> inputs{separated(kQuery, heads),        separated(kKey, key_heads),
                                     separated(kValue, shared_heads), spell.widened(node.optional_input(kPastState)),
                                     separated(kDecay, shared_heads), spell.widened(node.optional_input(kRate))};
-    const std::vector<Edge*> outputs = builder.add_node("LinearAttention", inputs, node.pick({"scale"}), 2).outputs();
+    const Attributes attributes{{"scale", node.attributes.real("scale", 0)}};
+    const std::vector<Edge*> outputs =
+        builder.add_node("LinearAttention", inputs, attributes, node.wants(2) ? 3 : 2).outputs();
     Edge* result = spell.merge_heads(builder.transpose(outputs[0], {0, 2, 1, 3}));
-    const Edge* like_state = node.input(inputs[kPastState] != nullptr ? kPastState : kQuery);
-    return {builder.cast(result, node.input(kQuery)->facts.type), builder.cast(outputs[1], like_state->facts.type)};
+    const ElementType state_type = node.input(inputs[kPastState] != nullptr ? kPastState : kQuery)->facts.type;
+    return {builder.cast(result, node.input(kQuery)->facts.type), builder.cast(outputs[1], state_type),
+            node.wants(2) ? builder.cast(outputs[2], state_type) : nullptr};
 }
 
 /// A depthwise convolution whose number of channels, which Conv wants as an attribute, only a run can tell.
-Edge* convolve_gathered_windows(Edge* padded, Edge* weights, Edge* bias, Edge* length, Builder& builder) {
+Edge* convolve_gathered_windows(Edge* padded, Edge* weights, Edge* bias, Edge* length, int64_t dilation,
+                                Builder& builder) {
     SequenceSpeller spell(builder);
     Edge* taps = spell.size_of(weights, 2);
     Edge* channels = spell.size_of(padded, 1);
-    Edge* positions = builder.add("Add", {spell.range(length), spell.unsqueeze(spell.range(taps), {1})});
+    Edge* distances = builder.add("Mul", {spell.range(taps), spell.size(dilation)});
+    Edge* positions = builder.add("Add", {spell.range(length), spell.unsqueeze(distances, {1})});
     Edge* windows = builder.add("Gather", {padded, positions}, {{"axis", 2}});
     Edge* sums = builder.add("MatMul", {spell.reshape(weights, {channels, spell.size(1), taps}), windows});
     sums = builder.add("Squeeze", {sums, spell.size(2)});
@@ -93,17 +112,22 @@ Outputs causal_convolution(const SourceNode& node, Builder& builder) {
             "the input and the weights must have three axes");
 
     Edge* length = spell.size_of(data, 2);
-    Edge* history = builder.add("Sub", {spell.size_of(weights, 2), spell.size(1)});
+    const int64_t dilation = node.attributes.integer("dilation", 1);
+    require(dilation >= 1 && (weights->facts.dim(2) == 1 || dilation <= std::numeric_limits<int32_t>::max()),
+            "attribute 'dilation' cannot be {}", dilation);
+    Edge* gaps = builder.add("Sub", {spell.size_of(weights, 2), spell.size(1)});
+    Edge* history = builder.add("Mul", {gaps, spell.size(dilation)});
     Edge* state_sizes = spell.joined({spell.size_of(data, 0), spell.size_of(data, 1), history});
     Edge* past = node.optional_input(3) != nullptr ? builder.reshape(node.input(3), state_sizes)
                                                    : builder.add("Expand", {builder.scalar(0, data), state_sizes});
     Edge* padded = spell.joined({past, data}, 2);
 
     const Dim channels = more_precise(weights->facts.dim(0), data->facts.dim(1));
-    Edge* result =
-        channels.is_constant() && channels != 0 && data->facts.dim(2) != 0
-            ? spell.standard("Conv", {padded, weights, node.optional_input(2)}, {{"group", channels.value()}})
-            : convolve_gathered_windows(padded, weights, node.optional_input(2), length, builder);
+    const Integers dilations{weights->facts.dim(2) == 1 ? 1 : dilation};
+    Edge* result = channels.is_constant() && channels != 0 && data->facts.dim(2) != 0
+                       ? spell.standard("Conv", {padded, weights, node.optional_input(2)},
+                                        {{"group", channels.value()}, {"dilations", dilations}})
+                       : convolve_gathered_windows(padded, weights, node.optional_input(2), length, dilation, builder);
     return {activation == "none" ? result : builder.add("Swish", {result}),
             spell.slice(padded, 2, length, spell.size(std::numeric_limits<int64_t>::max()))};
 }

@@ -3,6 +3,7 @@
 
 #include "core/fail.h"
 #include "graph/inference.h"
+#include "graph/ops/position_mask.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
@@ -30,9 +31,9 @@ void require_one_for_each_entry(const Inference& call, size_t input, const Dim& 
 
 /// PositionMask(sizes, first positions, key bounds) is a bias for scores, given the sizes [batch, queries, keys].
 ///
-/// With `causal`, minus infinity hides the keys after a query's own position, which counts on from the first one. A
-/// `window` above zero leaves only that many visible. Keys outside the bounds get `padding_bias`. The bounds are the
-/// end for each entry of the batch, followed by the starts if there are just twice as many.
+/// Minus infinity hides the keys outside a query's `KeyWindow`, whose position counts on from the first one. Keys
+/// outside the bounds get `padding_bias`. The bounds are the end for each entry of the batch, followed by the starts if
+/// there are just twice as many.
 void infer_position_mask(Inference& call) {
     const Dims sizes = call.input(0).symbolic_elements().value_or(Dims(3));
     require(sizes.size() == 3, "queries and keys must have four axes");
@@ -44,8 +45,15 @@ void infer_position_mask(Inference& call) {
                 "{} lengths do not fit a batch of {}", bounds.value(), batch.value());
     }
     const Dim positioned_entries = call.has(1) ? call.shape(1)[0] : 1;
-    call.set_shape(
-        {call.has(2) ? batch : positioned_entries, 1, call.attributes().flag("causal") ? sizes[1] : 1, sizes[2]});
+    const Dim rows = key_window_of(call.attributes()).is_bounded() ? sizes[1] : 1;
+    call.set_shape({call.has(2) ? batch : positioned_entries, 1, rows, sizes[2]});
+}
+
+/// SkipHiddenValues(product, weights, values, hidden) is the product of an attention's weights and values, where a key
+/// that is hidden adds nothing even if its weight or its value is not finite. It is given the plain product, of which
+/// only the NaNs can differ.
+void infer_skip_hidden_values(Inference& call) {
+    call.set_shape(call.shape(0));
 }
 
 /// AppendToCache(past, fresh, lengths, total) works on [batch, heads, tokens, size]. Each entry of the batch has its
@@ -108,10 +116,11 @@ void infer_linear_attention(Inference& call) {
     require(call.rank(0) == 4 && call.rank(1) == 4 && call.rank(2) == 4,
             "queries, keys and values must have three axes");
     const Dims& queries = call.shape(0);
-    const Dim shared_heads = call.shape(1)[2];
+    const Dim key_heads = call.shape(1)[2];
+    const Dim shared_heads = call.shape(2)[2];
     const Dim value_size = call.shape(2)[3];
     const Dims state{queries[0], shared_heads, queries[3], value_size};
-    require_input_shape(call, 1, "the keys", {queries[0], queries[1], shared_heads, queries[3]});
+    require_input_shape(call, 1, "the keys", {queries[0], queries[1], key_heads, queries[3]});
     require_input_shape(call, 2, "the values", {queries[0], queries[1], shared_heads, value_size});
     require_input_shape(call, 3, "the state", state);
     require_input_shape(call, 4, "the decay", {queries[0], queries[1], shared_heads, Dim()});
@@ -119,8 +128,9 @@ void infer_linear_attention(Inference& call) {
     require(!call.has(4) || may_be_one_or(call.shape(4)[3], queries[3]),
             "the decay must be for each head or each element of a key");
     require(!call.has(5) || may_be_one_or(call.shape(5)[2], shared_heads), "beta must be for all heads or for each");
-    call.set_shape({queries[0], queries[1], queries[2], value_size});
+    call.set_shape({queries[0], queries[1], queries[2] * shared_heads / key_heads, value_size});
     call.set_shape(state, 1);
+    call.set_shape({queries[0], queries[1], shared_heads, queries[3], value_size}, 2);
 }
 
 }  // namespace
@@ -131,6 +141,11 @@ std::vector<Operator> decoding_operators() {
          .inputs = {kSizes, optional(kIndices), optional(kIndices)},
          .result_type = always<ElementType::kFloat32>,
          .infer = infer_position_mask,
+         .internal = true},
+        {.name = "SkipHiddenValues",
+         .inputs = {kData, kData, kData, kCondition},
+         .data_types = is_float,
+         .infer = infer_skip_hidden_values,
          .internal = true},
         {.name = "AppendToCache",
          .inputs = {kOptionalData, kData, kIndices, kSizes},
@@ -152,7 +167,7 @@ std::vector<Operator> decoding_operators() {
          .inputs = {kData, kData, kData, kOptionalData, kOptionalData, kOptionalData},
          .data_types = fits_in_float32,
          .infer = infer_linear_attention,
-         .max_outputs = 2},
+         .max_outputs = 3},
     };
 }
 

@@ -5,6 +5,7 @@
 #include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
 #include "core/rounding.h"
+#include "kernels/cpu/visible_attention.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -54,7 +55,8 @@ HeadShape head_of(const AttentionShape& shape) {
             .mask = shape.mask ? std::optional(matrix_strides(*shape.mask)) : std::nullopt,
             .output = matrix_strides(shape.output),
             .scale = shape.scale,
-            .zero_nan = shape.zero_nan};
+            .zero_nan = shape.zero_nan,
+            .skips_hidden = shape.skips_hidden};
 }
 
 }  // namespace
@@ -97,7 +99,10 @@ void Attention::run(const AttentionOperands& operands, std::byte* scratch, Threa
                 .output = operands.output + head_offset(shape_.output, index)};
             if (is_tiled_) {
                 const int64_t first = first_query_of(task % parts_per_head_);
-                tiled_.run(head, first, first_query_of(task % parts_per_head_ + 1) - first, workspace);
+                const int64_t end = first_query_of(task % parts_per_head_ + 1);
+                if (tiled_.run(head, first, end - first, workspace)) {
+                    redo_spoiled(head, first, end);
+                }
             } else {
                 attend_unpacked(head, workspace);
             }
@@ -107,21 +112,49 @@ void Attention::run(const AttentionOperands& operands, std::byte* scratch, Threa
 
 void Attention::attend_unpacked(const AttentionOperands& head, float* workspace) const {
     const VectorKernels& kernels = vector_kernels();
-    const int64_t count = head_.key_count;
     float* const scores = workspace;
-    float* const mask_row = workspace + count;
+    float* const mask_row = workspace + head_.key_count;
     for (int64_t row = 0; row < queries_; ++row) {
-        SoftmaxRow softmax{
-            .input = scores, .output = scores, .count = count, .scale = head_.scale, .zero_nan = head_.zero_nan};
+        int64_t first = 0;
+        int64_t end = head_.key_count;
         if (head_.mask) {
-            copy_matrix(sizeof(float), 1, count, head.mask + row * head_.mask->row, *head_.mask, mask_row, {count, 1});
-            softmax.mask = mask_row;
+            copy_matrix(sizeof(float), 1, end, head.mask + row * head_.mask->row, *head_.mask, mask_row, {end, 1});
         }
+        while (head_.skips_hidden && end > 0 && mask_row[end - 1] == kHidden) {
+            --end;
+        }
+        while (head_.skips_hidden && first < end && mask_row[first] == kHidden) {
+            ++first;
+        }
+        const int64_t count = end - first;
         kernels.score_keys(head.queries + row * head_.queries.row,
-                           {head.keys, count, head_.key_size, head_.keys.column}, scores);
-        kernels.softmax(softmax);
-        kernels.weigh_values(scores, {head.values, count, head_.value_size, head_.values.row},
+                           {head.keys + first * head_.keys.column, count, head_.key_size, head_.keys.column}, scores);
+        kernels.softmax({.input = scores,
+                         .output = scores,
+                         .count = count,
+                         .scale = head_.scale,
+                         .mask = head_.mask ? mask_row + first : nullptr,
+                         .zero_nan = head_.zero_nan});
+        kernels.weigh_values(scores,
+                             {head.values + first * head_.values.row, count, head_.value_size, head_.values.row},
                              head.output + row * head_.output.row);
+    }
+    if (head_.skips_hidden) {
+        redo_spoiled(head, 0, queries_);
+    }
+}
+
+void Attention::redo_spoiled(const AttentionOperands& head, int64_t first_query, int64_t end) const {
+    for (int64_t row = first_query; row < end; ++row) {
+        float* const output = head.output + row * head_.output.row;
+        if (has_nan(output, head_.value_size)) {
+            VisibleAttention query(output, head_.value_size);
+            query.add(head_, {.queries = head.queries + row * head_.queries.row,
+                              .keys = head.keys,
+                              .values = head.values,
+                              .mask = head.mask + row * head_.mask->row});
+            query.finish();
+        }
     }
 }
 

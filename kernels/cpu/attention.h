@@ -21,6 +21,10 @@ struct AttentionShape {
     Geometry output;
     float scale = 1;
     bool zero_nan = false;
+
+    /// Whether a key whose mask is minus infinity takes no part, whatever it and its value hold. A query that sees no
+    /// key then gets zeros.
+    bool skips_hidden = false;
 };
 
 /// Softmax(scale * queries x keys + mask) x values in float32. Threads share out the heads and parts of their queries.
@@ -35,6 +39,7 @@ public:
 
 private:
     void attend_unpacked(const AttentionOperands& head, float* workspace) const;
+    void redo_spoiled(const AttentionOperands& head, int64_t first_query, int64_t end) const;
 
     AttentionShape shape_;  // With everything broadcast.
     HeadShape head_;

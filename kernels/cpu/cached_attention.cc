@@ -5,6 +5,7 @@
 #include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
 #include "core/rounding.h"
+#include "kernels/cpu/visible_attention.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -47,6 +48,7 @@ CachedAttention::CachedAttention(const CachedAttentionShape& shape, int threads)
       output_steps_(steps_of(shape.output)),
       scale_(shape.scale),
       zero_nan_(shape.zero_nan),
+      skips_hidden_(shape.skips_hidden),
       workspace_size_(round_up(past_length_ + fresh_length_ + sizes_[kValues], kFloatsPerLine)),
       threads_(threads) {
     if (shape.mask) {
@@ -91,18 +93,39 @@ void CachedAttention::attend(const CachedAttentionOperands& operands, int64_t he
         };
         const float* const query = operands.queries + offset(query_steps_);
         float* const output = operands.output + offset(output_steps_);
+        const float* const mask = operands.mask != nullptr ? operands.mask + offset(mask_steps_) : nullptr;
         kernels.score_keys(query, keys.past, scores);
         kernels.score_keys(query, keys.fresh, scores + past_length_);
         kernels.softmax({.input = scores,
                          .output = scores,
                          .count = past_length_ + fresh_length_,
                          .scale = scale_,
-                         .mask = operands.mask != nullptr ? operands.mask + offset(mask_steps_) : nullptr,
+                         .mask = mask,
                          .zero_nan = zero_nan_});
         kernels.weigh_values(scores, values.past, output);
         kernels.weigh_values(scores + past_length_, values.fresh, fresh_sum);
         kernels.apply_binary(BinaryKind::kAdd, output, fresh_sum, output, sizes_[kValues]);
+        if (skips_hidden_ && has_nan(output, sizes_[kValues])) {
+            attend_to_visible(query, keys, values, mask, output);
+        }
     }
+}
+
+void CachedAttention::attend_to_visible(const float* query, const Tokens& keys, const Tokens& values, const float* mask,
+                                        float* output) const {
+    VisibleAttention attention(output, sizes_[kValues]);
+    const auto add = [&](const StridedRows& key_rows, const StridedRows& value_rows, int64_t first) {
+        attention.add({.key_count = key_rows.count,
+                       .key_size = key_rows.length,
+                       .keys = {1, key_rows.stride},
+                       .values = {value_rows.stride, 1},
+                       .mask = MatrixStrides{0, 1},
+                       .scale = scale_},
+                      {query, key_rows.elements, value_rows.elements, mask + first});
+    };
+    add(keys.past, values.past, 0);
+    add(keys.fresh, values.fresh, past_length_);
+    attention.finish();
 }
 
 void CachedAttention::copy_share(const Tokens& tokens, int64_t head, float* present) const {

@@ -16,6 +16,7 @@ struct CachedAttentionShape {
     Geometry output;
     float scale = 1;
     bool zero_nan = false;
+    bool skips_hidden = false;
 };
 
 struct CachedAttentionOperands {
@@ -51,6 +52,8 @@ private:
 
     [[nodiscard]] Tokens tokens_of(const CachedAttentionOperands& operands, size_t part, int64_t head) const;
     void attend(const CachedAttentionOperands& operands, int64_t head, float* workspace) const;
+    void attend_to_visible(const float* query, const Tokens& keys, const Tokens& values, const float* mask,
+                           float* output) const;
     void copy_share(const Tokens& tokens, int64_t head, float* present) const;
 
     int64_t batch_;
@@ -66,6 +69,7 @@ private:
     Steps output_steps_;
     float scale_;
     bool zero_nan_;
+    bool skips_hidden_;
     int64_t workspace_size_;
     int64_t threads_;
 };

@@ -30,9 +30,10 @@ void decay_state(const LinearAttentionShape& shape, const float* decays, float* 
 /// `token` counts through the whole batch.
 void attend_to_token(const LinearAttentionShape& shape, const LinearAttentionOperands& operands, int64_t token,
                      int64_t head, float* state) {
-    const int64_t group = shape.query_heads / shape.shared_heads;
+    const int64_t group = shape.query_heads / shape.key_heads;
     const int64_t slot = token * shape.shared_heads + head;
-    const float* key = operands.keys + slot * shape.key_size;
+    const int64_t key_slot = slot / (shape.shared_heads / shape.key_heads);
+    const float* key = operands.keys + key_slot * shape.key_size;
     const float* value = operands.values + slot * shape.value_size;
     float* outputs = operands.output + slot * group * shape.value_size;
     if (operands.decays != nullptr) {
@@ -50,8 +51,12 @@ void attend_to_token(const LinearAttentionShape& shape, const LinearAttentionOpe
         add_multiple(rate * key[row], value, shape.value_size, state + row * shape.value_size);
     }
     for (int64_t member = 0; member < group; ++member) {
-        const float* query = operands.queries + (slot * group + member) * shape.key_size;
+        const float* query = operands.queries + (key_slot * group + member) * shape.key_size;
         recall(shape, state, query, shape.scale, outputs + member * shape.value_size);
+    }
+    if (operands.states != nullptr) {
+        const int64_t state_size = shape.key_size * shape.value_size;
+        std::copy_n(state, state_size, operands.states + slot * state_size);
     }
 }
 

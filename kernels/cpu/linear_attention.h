@@ -9,7 +9,9 @@ struct LinearAttentionShape {
     int64_t batch;
     int64_t tokens;
     int64_t query_heads;
-    int64_t shared_heads;
+    int64_t key_heads;
+    int64_t
+        shared_heads;  ///< Of the values and the states. Either these or the query heads are as many as the key heads.
     int64_t key_size;
     int64_t value_size;
     int64_t decay_size;  ///< One, or the size of a key.
@@ -28,6 +30,7 @@ struct LinearAttentionOperands {
     const float* rates;   ///< With these, the state learns only what it gets wrong about each value.
     float* output;
     float* state;
+    float* states;  ///< Null, or the state after each token: [batch, tokens, shared heads, key size, value size].
 };
 
 /// Each shared head keeps a matrix that maps keys to values. A token writes to it, and then its queries read it.

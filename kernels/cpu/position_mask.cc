@@ -15,10 +15,8 @@ void write_mask_row(const PositionMask& mask, int64_t entry, int64_t query, floa
     };
     std::fill_n(row, mask.keys, 0.0F);
     hide_outside(for_entry(mask.key_starts, entry, 0), for_entry(mask.key_ends, entry, mask.keys), mask.padding_bias);
-    if (mask.causal) {
-        const int64_t end = std::clamp<int64_t>(for_entry(mask.first_positions, entry, 0), 0, mask.keys) + query + 1;
-        hide_outside(mask.window > 0 ? end - mask.window : 0, end, -std::numeric_limits<float>::infinity());
-    }
+    const auto [begin, end] = mask.window.seen_by(query, mask.queries, for_entry(mask.first_positions, entry, 0));
+    hide_outside(begin, end, -std::numeric_limits<float>::infinity());
 }
 
 }  // namespace

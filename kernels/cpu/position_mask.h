@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/geometry.h"
+#include "core/key_window.h"
 #include "core/thread_pool.h"
 
 // The bias that hides keys from a query by where they stand.
@@ -13,8 +14,7 @@ struct PositionMask {
     int64_t entries;
     int64_t queries;
     int64_t keys;
-    bool causal;
-    int64_t window;  ///< Zero for none.
+    KeyWindow window;
     float padding_bias;
 
     // Each has an element for every entry of the batch, or one for all, or none.

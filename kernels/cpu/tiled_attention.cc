@@ -9,6 +9,7 @@
 #include "core/checked_arithmetic.h"
 #include "core/rounding.h"
 #include "kernels/cpu/packing.h"
+#include "kernels/cpu/visible_attention.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -88,7 +89,7 @@ TiledAttention::Panel TiledAttention::panel_at(float* memory, int64_t count) con
     return {count, width, memory, sums, largest, largest + width};
 }
 
-void TiledAttention::run(const AttentionOperands& head, int64_t first_query, int64_t queries, float* workspace) const {
+bool TiledAttention::run(const AttentionOperands& head, int64_t first_query, int64_t queries, float* workspace) const {
     const int64_t panel_width = kernels_->panel_width;
     KeyBlock block{.keys = workspace};
     block.values = block.keys + whole_lines(block_keys_, shape_.key_size);
@@ -114,12 +115,15 @@ void TiledAttention::run(const AttentionOperands& head, int64_t first_query, int
             attend_where_visible(panel, block);
         });
     }
+    bool is_spoiled = false;
     for_each_panel([&](const Panel& panel, int64_t query) {
         kernels_->divide_columns(panel.sums, shape_.value_size, panel.width, panel.totals,
                                  shape_.zero_nan || shape_.key_count == 0);
         copy_matrix(sizeof(float), panel.count, shape_.value_size, panel.sums, {1, panel.width},
                     head.output + query * shape_.output.row, shape_.output);
+        is_spoiled |= shape_.skips_hidden && has_nan(panel.sums, shape_.value_size * panel.width);
     });
+    return is_spoiled;
 }
 
 void TiledAttention::start(const Panel& panel, const float* queries) const {
@@ -174,8 +178,14 @@ void TiledAttention::attend_where_visible(const Panel& panel, KeyBlock& block) c
         hiding = std::max(hiding, mask.highest);
         visible = first;
     }
+    const bool are_hidden = shape_.skips_hidden && hiding == kHidden;
+    // The end of a cache's filled part is found exactly, because what follows may be anything.
+    while (are_hidden && visible > 0 &&
+           kernels_->find_extremes(block.mask + (visible - 1) * panel.width, panel.width).highest == kHidden) {
+        --visible;
+    }
     attend(panel, block, 0, visible);
-    if (visible == block.count) {
+    if (visible == block.count || are_hidden) {
         return;
     }
     const double query_reach = magnitude(kernels_->find_extremes(panel.queries, shape_.key_size * panel.width));

@@ -19,6 +19,7 @@ struct HeadShape {
     MatrixStrides output;
     float scale;
     bool zero_nan;
+    bool skips_hidden;
 };
 
 struct AttentionOperands {
@@ -42,7 +43,8 @@ public:
     [[nodiscard]] int64_t workspace_size(int64_t queries) const;
 
     /// `first_query` must be a multiple of the panel width, for results not to depend on how the queries are split.
-    void run(const AttentionOperands& head, int64_t first_query, int64_t queries, float* workspace) const;
+    /// Returns whether a result may be NaN, if the shape skips hidden keys.
+    bool run(const AttentionOperands& head, int64_t first_query, int64_t queries, float* workspace) const;
 
 private:
     /// The queries that share one panel, and what they have gathered so far.

@@ -1,5 +1,7 @@
 #include "kernels/cuda/attention.h"
 
+#include <utility>
+
 #include "core/checked_arithmetic.h"
 #include "core/element_traits.h"
 #include "kernels/cuda/device/tiled_attention.h"
@@ -37,7 +39,8 @@ AttentionHeads heads_of(const cpu::AttentionShape& shape) {
     describe(AttentionHeads::kMask, shape.mask.value_or(Geometry()), {queries, keys});
     describe(AttentionHeads::kOutput, shape.output, {queries, value_size});
     std::swap(strides[AttentionHeads::kKeys].row, strides[AttentionHeads::kKeys].column);
-    return {shape.output.type, queries, keys, key_size, value_size, shape.scale, shape.zero_nan, Walk(stacks), strides};
+    return {shape.output.type,  queries,      keys,   key_size, value_size, shape.scale, shape.zero_nan,
+            shape.skips_hidden, Walk(stacks), strides};
 }
 
 struct Tiling {
@@ -126,6 +129,23 @@ Job attend(const cpu::AttentionShape& shape, const DeviceTraits& device) {
         default:
             return attend_in_tiles<ElementType::kFloat32>(heads, *tiling);
     }
+}
+
+Job skip_hidden_values(std::span<const Geometry> inputs, const Geometry& output) {
+    std::array<Geometry, HiddenValueSkip::kOperandCount> first_keys{output};
+    std::array<int64_t, HiddenValueSkip::kOperandCount> key_steps{};
+    const int64_t keys = inputs[HiddenValueSkip::kWeights].shape.back();
+    const auto describe = [&](HiddenValueSkip::Operand operand, size_t key_axis) {
+        Shape whole = output.shape;
+        whole[key_axis] = keys;
+        Geometry& first = first_keys[operand] = inputs[operand].broadcast_to(whole);
+        key_steps[operand] = std::exchange(first.strides[key_axis], 0);
+        first.shape = output.shape;
+    };
+    describe(HiddenValueSkip::kWeights, output.rank() - 1);
+    describe(HiddenValueSkip::kValues, output.rank() - 2);
+    describe(HiddenValueSkip::kHidden, output.rank() - 1);
+    return job_of(HiddenValueSkip{output.element_count(), keys, Walk(first_keys), key_steps});
 }
 
 }  // namespace sardonyx::cuda

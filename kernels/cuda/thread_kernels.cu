@@ -17,6 +17,7 @@ template void launch(const AxisInterpolation&, const Addresses&, const Queue&);
 template void launch(const CacheAppend&, const Addresses&, const Queue&);
 template void launch(const DirectConvolution&, const Addresses&, const Queue&);
 template void launch(const FloatMap&, const Addresses&, const Queue&);
+template void launch(const HiddenValueSkip&, const Addresses&, const Queue&);
 template void launch(const IndexedCopy&, const Addresses&, const Queue&);
 template void launch(const NearestResize&, const Addresses&, const Queue&);
 template void launch(const PaddedCopy&, const Addresses&, const Queue&);

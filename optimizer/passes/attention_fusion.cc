@@ -33,20 +33,34 @@ bool is_attention(const Match& match) {
     const int64_t axis = match.node("probabilities").attributes.integer("axis", -1);
     const bool along_keys = axis == -1 || match["probabilities"]->facts.rank() == static_cast<size_t>(axis) + 1;
     return along_keys && has_ordinary_scale(match) && !match.node("scores").attributes.flag("transpose_right") &&
-           !match.root().attributes.flag("transpose_right");
+           !match.node("product").attributes.flag("transpose_right");
+}
+
+Pattern logits() {
+    const Pattern scores = op("MatMul", {any("query"), any("keys")}).as("scores");
+    return either({scaled(scores), scores});
+}
+
+Edge* fused_attention(const Match& match, Builder& builder) {
+    return builder.add(kAttention, {match["query"], match["keys"], match["values"], match["mask"]},
+                       {{"scale", static_cast<float>(scale_of(match))},
+                        {"zero_nan", match["guarded"] != nullptr ? 1 : 0},
+                        {"skips_hidden", match["hidden"] != nullptr ? 1 : 0}});
 }
 
 Rule attention_core() {
-    const Pattern scores = op("MatMul", {any("query"), any("keys")}).as("scores");
-    const Pattern logits = either({scaled(scores), scores});
-    const Pattern probabilities = op("Softmax", {either({logits + any("mask"), logits})}).as("probabilities");
+    const Pattern probabilities = op("Softmax", {either({logits() + any("mask"), logits()})}).as("probabilities");
     const Pattern guarded = op("Where", {op("IsNaN", {probabilities}), number(0), probabilities}).as("guarded");
-    return {op("MatMul", {either({guarded, probabilities}), any("values")}), is_attention,
-            [](const Match& match, Builder& builder) {
-                return builder.add(kAttention, {match["query"], match["keys"], match["values"], match["mask"]},
-                                   {{"scale", static_cast<float>(scale_of(match))},
-                                    {"zero_nan", match["guarded"] != nullptr ? 1 : 0}});
-            }};
+    return {op("MatMul", {either({guarded, probabilities}), any("values")}).as("product"), is_attention,
+            fused_attention};
+}
+
+/// Only the attention operators are spelled so, and in them `hidden` is where the mask is minus infinity.
+Rule attention_to_visible_keys() {
+    const Pattern masked = op("Where", {any("hidden"), any("mask"), logits() + any("mask")});
+    const Pattern product = op("MatMul", {op("Softmax", {masked}).as("probabilities"), any("values")}).as("product");
+    return {op("SkipHiddenValues", {product, any("probabilities"), any("values"), any("hidden")}), is_attention,
+            fused_attention};
 }
 
 /// Takes a scale off the input at `index`, the queries or the keys.
@@ -127,6 +141,7 @@ Rule shared_heads() {
 void fuse_attention(Graph& graph, const Target& target, Tally& tally) {
     const std::vector<NamedRule> rules{
         {"attention", fusion(target, kAttention, attention_core())},
+        {"attention", fusion(target, kAttention, attention_to_visible_keys())},
         {"query_scale", scaled_input(0)},
         {"key_scale", scaled_input(1)},
         {"shared_heads", fusion(target, kGroupedAttention, shared_heads())},

@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/assembly.h"
 #include "kernels/cpu/cached_attention.h"
+#include "kernels/cpu/visible_attention.h"
 #include "providers/cpu/bindings.h"
 
 namespace sardonyx::cpu {
@@ -40,7 +41,8 @@ AttentionShape attention_shape(const Signature& signature, const Geometry& keys,
                          .mask = mask_of(signature),
                          .output = signature.output,
                          .scale = attributes.real("scale"),
-                         .zero_nan = attributes.flag("zero_nan")};
+                         .zero_nan = attributes.flag("zero_nan"),
+                         .skips_hidden = attributes.flag("skips_hidden")};
     if (const int64_t group = attributes.integer("group", 0); group > 0) {
         std::swap(shape.keys.shape[2], shape.keys.shape[3]);
         std::swap(shape.keys.strides[2], shape.keys.strides[3]);
@@ -99,7 +101,8 @@ Routine prepare_cached_attention(const Signature& signature) {
                                      .mask = mask_of(signature),
                                      .output = signature.output,
                                      .scale = attributes.real("scale"),
-                                     .zero_nan = attributes.flag("zero_nan")};
+                                     .zero_nan = attributes.flag("zero_nan"),
+                                     .skips_hidden = attributes.flag("skips_hidden")};
     const auto is_row_major = [](const Geometry& present) { return present.is_dense(); };
     if (!CachedAttention::suits(shape) ||
         !std::ranges::all_of(signature.outputs.subspan(kPresentOutput), is_row_major)) {
@@ -125,6 +128,17 @@ Kernel bind_cached_attention(const Node& /*node*/, WeightPacker* /*packer*/) {
             prepare_cached_attention};
 }
 
+Routine prepare_hidden_values(const Signature& signature) {
+    const auto execute = [shape = weighted_values_shape(signature.inputs)](const Operands& operands) {
+        skip_hidden_values(shape, operands.inputs, operands.output, operands.pool);
+    };
+    return {.execute = execute, .overwritable_inputs = {0}};
+}
+
+Kernel bind_hidden_values(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kRowMajor, kAnyStrides}, kRowMajor, prepare_hidden_values};
+}
+
 }  // namespace
 
 std::vector<Binding> attention_bindings() {
@@ -132,6 +146,7 @@ std::vector<Binding> attention_bindings() {
         {"ScaledDotProductAttention", bind_attention, only_float32},
         {"GroupedAttention", bind_attention, only_float32},
         {"CachedAttention", bind_cached_attention, only_float32},
+        {"SkipHiddenValues", bind_hidden_values, nearest_wide_float},
     };
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/ops/position_mask.h"
 #include "kernels/cpu/key_value_cache.h"
 #include "kernels/cpu/linear_attention.h"
 #include "kernels/cpu/position_mask.h"
@@ -21,8 +22,7 @@ Routine prepare_position_mask(const Signature& signature) {
     const PositionMask settings{.entries = shape[0],
                                 .queries = shape[2],
                                 .keys = shape[3],
-                                .causal = attributes.flag("causal"),
-                                .window = attributes.integer("window"),
+                                .window = key_window_of(attributes),
                                 .padding_bias = attributes.real("padding_bias")};
     const auto entries = static_cast<size_t>(settings.entries);
     return {
@@ -101,7 +101,8 @@ Routine prepare_linear_attention(const Signature& signature) {
     const LinearAttentionShape shape{.batch = queries[0],
                                      .tokens = queries[1],
                                      .query_heads = queries[2],
-                                     .shared_heads = signature.inputs[1].shape[2],
+                                     .key_heads = signature.inputs[1].shape[2],
+                                     .shared_heads = signature.inputs[2].shape[2],
                                      .key_size = queries[3],
                                      .value_size = signature.inputs[2].shape[3],
                                      .decay_size = signature.call.has(4) ? signature.inputs[4].shape[3] : 1,
@@ -111,7 +112,7 @@ Routine prepare_linear_attention(const Signature& signature) {
         const auto input = [&](size_t index) { return operands.input<float>(index); };
         attend_linearly(shape,
                         {input(0), input(1), input(2), input(3), input(4), input(5), operands.result<float>(0),
-                         operands.result<float>(1)},
+                         operands.result<float>(1), operands.result<float>(2)},
                         operands.pool);
     }};
 }

@@ -1,6 +1,7 @@
 // Attention, with its masks, caches and rotary embedding.
 
 #include "core/rounding.h"
+#include "graph/ops/position_mask.h"
 #include "kernels/cuda/attention.h"
 #include "kernels/cuda/device/token_positions.h"
 #include "kernels/cuda/elementwise.h"
@@ -15,9 +16,18 @@ Kernel bind_attention(const BindingRequest& request) {
         const Attributes& attributes = signature.call.attributes();
         const std::span<const Geometry> inputs = signature.inputs;
         return attend({inputs[0], inputs[1], inputs[2], optional_input(signature, 3), signature.output,
-                       attributes.real("scale"), attributes.flag("zero_nan")},
+                       attributes.real("scale"), attributes.flag("zero_nan"), attributes.flag("skips_hidden")},
                       device);
     });
+}
+
+Kernel bind_hidden_values(const BindingRequest& /*request*/) {
+    const auto plan = [](const Signature& signature) { return skip_hidden_values(signature.inputs, signature.output); };
+    return kernel_of({kRowMajor, kAnyStrides}, kRowMajor, plan, {0});
+}
+
+bool is_float32(ElementType type) {
+    return type == ElementType::kFloat32;
 }
 
 Job plan_position_mask(const Signature& signature) {
@@ -30,8 +40,7 @@ Job plan_position_mask(const Signature& signature) {
                                .entries = mask.shape[0],
                                .queries = mask.shape[2],
                                .keys = mask.shape[3],
-                               .causal = attributes.flag("causal"),
-                               .window = attributes.integer("window"),
+                               .window = key_window_of(attributes),
                                .padding_bias = attributes.real("padding_bias"),
                                .first_position_count = count(1),
                                .bound_count = count(2)});
@@ -99,6 +108,7 @@ Kernel bind_rotation(const BindingRequest& /*request*/) {
 std::vector<Binding> decoding_bindings() {
     return {
         {"ScaledDotProductAttention", bind_attention, is_device_float},
+        {"SkipHiddenValues", bind_hidden_values, is_float32},
         {"PositionMask", bind_position_mask, is_device_float},
         {"AppendToCache", bind_cache, is_computable},
         {"RotatePairs", bind_rotation, is_device_float},

@@ -213,8 +213,10 @@ TEST(MatMul, LeavesOnlyTheEpilogueAtZeroDepth) {
     }
 }
 
-/// With `hiding`, the mask gives that to all the keys after some diagonal, and the last value may be NaN.
-void check_attention(Sampler& sampler, int64_t query_count, int64_t key_count, std::optional<float> hiding = {}) {
+/// With `hiding`, the mask gives that to all the keys after some diagonal, and the last value may be NaN. That must
+/// reach every query, unless hidden keys are skipped.
+void check_attention(Sampler& sampler, int64_t query_count, int64_t key_count, std::optional<float> hiding = {},
+                     bool skips_hidden = false) {
     const Shape heads{sampler.between(1, 2), sampler.between(1, 3)};
     const int64_t key_size = sampler.near({1, 8, 32});
     const int64_t value_size = sampler.near({1, 16, 32, 64});
@@ -236,7 +238,8 @@ void check_attention(Sampler& sampler, int64_t query_count, int64_t key_count, s
                                .mask = hiding || sampler.coin() ? std::optional(mask.geometry()) : std::nullopt,
                                .output = sampler.with_contiguous_rows(stack_of(heads, query_count, value_size)),
                                .scale = 0.7F,
-                               .zero_nan = sampler.coin()};
+                               .zero_nan = !skips_hidden && sampler.coin(),
+                               .skips_hidden = skips_hidden};
     // Where the mask is broadcast along the keys, this hides whole rows.
     for (int64_t index = 1; !hiding && index < mask.size(); index += 3) {
         mask[index] = -std::numeric_limits<float>::infinity();
@@ -263,9 +266,16 @@ void check_attention(Sampler& sampler, int64_t query_count, int64_t key_count, s
         reference_softmax(std::span(scores).subspan(start, key_count));
     }
     std::ranges::replace_if(scores, [&](double score) { return shape.zero_nan && std::isnan(score); }, 0.0);
-    const std::vector<double> expected =
-        naive_product(scores, values.broadcast_to(stack_of(heads, key_count, value_size)), element_count(heads),
-                      {query_count, key_count, value_size});
+    const std::vector<float> all_values = values.broadcast_to(stack_of(heads, key_count, value_size));
+    std::vector<double> expected(scores.size() / key_count * value_size);
+    for (int64_t index = 0; index < std::ssize(scores); ++index) {
+        const int64_t row = index / key_count;
+        const int64_t token = row / query_count * key_count + index % key_count;
+        const bool is_skipped = skips_hidden && std::isinf(addends[index]);
+        for (int64_t column = 0; !is_skipped && column < value_size; ++column) {
+            expected[row * value_size + column] += scores[index] * all_values[token * value_size + column];
+        }
+    }
 
     expect_result(expected, 1e-5, [&](ThreadPool& pool) {
         const Attention attention(shape, pool.thread_count());
@@ -291,6 +301,14 @@ TEST(Attention, LeavesOutOnlyKeysThatHaveNoEffect) {
         for (int trial = 0; trial < 8; ++trial) {
             check_attention(sampler, sampler.near({16, 70}), sampler.near({20, 140}), hiding);
         }
+    }
+}
+
+TEST(Attention, SkipsHiddenValues) {
+    Sampler sampler(9);
+    for (int trial = 0; trial < 24; ++trial) {
+        check_attention(sampler, sampler.near({1, 16, 70}), sampler.near({20, 140}),
+                        -std::numeric_limits<float>::infinity(), true);
     }
 }
 

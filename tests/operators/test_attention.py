@@ -1,4 +1,4 @@
-"""The Attention operator of opsets 23 and 24."""
+"""The Attention operator of opsets 23 and 24. Windows and caches of fixed size are in test_visible_keys."""
 
 import math
 
@@ -79,7 +79,7 @@ def test_sizes(case, is_causal, draw):
 )
 def test_masks_broadcast(shape, dtype, draw):
     mask = draw(shape, dtype)
-    mask[..., 3] = 1  # A query that may see no key has no defined result.
+    mask[..., 3] = 1
     check_attention(draw_heads(draw, kv_heads=2), mask)
 
 

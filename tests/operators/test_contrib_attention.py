@@ -88,9 +88,7 @@ def test_cross_attention(form, draw):
 def test_multi_head_past_and_scores(unidirectional, draw):
     past = draw((2, BATCH, HEADS, 4, SIZE))
     operands = [*separate(draw), draw((3 * WIDTH,)), draw_mask(draw, "keys", 7), None, *past]
-    Layer(
-        "MultiHeadAttention", operands, 3 if unidirectional else 4, num_heads=HEADS, unidirectional=unidirectional
-    ).check()
+    Layer("MultiHeadAttention", operands, 4, num_heads=HEADS, unidirectional=unidirectional).check()
 
 
 def test_cached_cross_attention_biases_only_its_queries(draw):
@@ -147,6 +145,7 @@ FORMS = {
     "packed and rotary": {"packed": True, "rotary": 1},
     "interleaved": {"rotary": 1, "rotary_interleaved": 1, "kv_num_heads": 1},
     "local": {"local_window_size": 2, "kv_num_heads": HEADS},
+    "an empty window": {"local_window_size": 0},
     "capped and smooth": {"softcap": 1.5, "scale": 0.4, "smooth_softmax": 1},
 }
 
@@ -188,8 +187,16 @@ def test_group_query_without_causality(draw):
 
 
 @pytest.mark.parametrize("stage", [1, 2])
-def test_group_query_scores(stage, draw):
-    group_query(draw, *STEPS["a token"], outputs=4, qk_output=stage).check()
+@pytest.mark.parametrize("step", ["a prompt", "a token", "tokens at different positions"])
+def test_group_query_scores(step, stage, draw):
+    group_query(draw, *STEPS[step], outputs=4, qk_output=stage, local_window_size=3).check()
+
+
+@pytest.mark.parametrize("positions", [None, [[3, 4]]], ids=str)
+def test_group_query_that_only_reads_a_cache(positions, draw):
+    operands = [draw((1, 2, WIDTH)), *draw((2, 1, 0, SIZE)), *draw((2, 1, 1, 5, SIZE)), np.int32([4]), np.int32(5)]
+    operands += [*draw((2, 12, SIZE // 2)), positions]
+    Layer("GroupQueryAttention", operands, 3, num_heads=HEADS, kv_num_heads=1, do_rotary=1).check()
 
 
 def test_group_query_in_float16(draw):
@@ -205,6 +212,9 @@ def test_group_query_in_float16(draw):
         (([14], 1, 13), {"rotary": 1}, "position 13 is outside .* rotary tables"),
         (([3], 1, 2), {"kv_num_heads": 3}, "cannot share"),
         (([3], 1, 2), {"sliding_window_cache": 1}, "not supported"),
+        (([3], 1, 2), {"k_quant_type": "PER_TENSOR"}, "quantised cache"),
+        (([3], 1, 2), {"v_quant_type": "PER_CHANNEL"}, "quantised cache"),
+        (([3], 1, 2), {"kv_cache_bit_width": 8}, "quantised cache"),
     ],
 )
 def test_bad_group_query(arguments, attributes, message, draw):

@@ -9,7 +9,7 @@ from tests.support.layers import Layer
 
 
 def standard(operator, operands, outputs=1, **attributes):
-    return Layer(operator, operands, outputs, domain="", opset=27, **attributes)
+    return Layer(operator, operands, outputs, domain="", opset=29, **attributes)
 
 
 @pytest.mark.parametrize("has_positions", [False, True])
@@ -30,6 +30,12 @@ def test_rotary_embedding(shape, width, interleaved, has_positions, draw):
 )
 def test_contrib_rotary_embedding(shape, attributes, positions, draw):
     Layer("RotaryEmbedding", [draw(shape), np.int64(positions), *draw((2, 9, 4))], **attributes).check()
+
+
+def test_a_scale_of_the_rotation_is_refused(draw):
+    operands = [draw((1, 2, 8)), np.int64([0]), *draw((2, 3, 4))]
+    Layer("RotaryEmbedding", operands, scale=1.0).check()
+    Layer("RotaryEmbedding", operands, scale=2.0).check_refused("'scale' must be 1")
 
 
 def test_a_packed_batch_may_be_longer_than_the_tables(draw):
@@ -64,18 +70,33 @@ def test_linear_attention(rule, decays, rates, has_past, tokens, draw):
     layer.check(layer.from_onnx_reference())
 
 
+@pytest.mark.parametrize("tokens", [0, 4])
+@pytest.mark.parametrize(("query_heads", "value_heads"), [(4, 0), (2, 2), (2, 6)])
+def test_linear_attention_with_heads_of_values_and_every_state(query_heads, value_heads, tokens, draw):
+    states = value_heads or 2
+    operands = [draw((2, tokens, 3 * query_heads)), draw.weights((2, tokens, 6), 3), draw((2, tokens, 5 * states))]
+    operands += [draw((2, states, 3, 5)), -draw.positive((2, tokens, 3 * states)), draw((2, tokens, states))]
+    heads = {"q_num_heads": query_heads, "kv_num_heads": 2, "v_num_heads": value_heads}
+    layer = standard("LinearAttention", operands, 3, chunk_size=2, **heads)
+    layer.check(layer.from_onnx_reference())
+
+
 def test_bad_linear_attention(draw):
     operands, heads = list(draw((3, 1, 4, 6))), {"q_num_heads": 2, "kv_num_heads": 2}
     standard("LinearAttention", operands, 2, **heads).check_refused("takes a decay")
     short_state = [*operands, draw((1, 2, 3, 2))]
     standard("LinearAttention", short_state, 2, update_rule="linear", **heads).check_refused("the state must")
+    standard("LinearAttention", operands, 2, update_rule="linear", v_num_heads=3, **heads).check_refused("v_num_heads")
 
 
-@pytest.mark.parametrize(("length", "taps"), [(1, 4), (6, 3), (3, 1)])
+@pytest.mark.parametrize(
+    ("length", "taps", "dilation"), [(1, 4, 1), (6, 3, 1), (3, 1, 5), (2, 3, 4), (9, 2, 3), (0, 3, 2)]
+)
 @pytest.mark.parametrize("in_full", [False, True])
-def test_causal_convolution(in_full, length, taps, draw):
-    operands = [draw((2, 5, length)), draw((5, 1, taps)), *([draw((5,)), draw((2, 5, taps - 1))] if in_full else [])]
-    layer = standard("CausalConvWithState", operands, 2, activation="silu" if in_full else None)
+def test_causal_convolution(in_full, length, taps, dilation, draw):
+    operands = [draw((2, 5, length)), draw((5, 1, taps))]
+    operands += [draw((5,)), draw((2, 5, (taps - 1) * dilation))] if in_full else []
+    layer = standard("CausalConvWithState", operands, 2, activation="silu" if in_full else None, dilation=dilation)
     layer.check(layer.from_onnx_reference())
 
 

@@ -28,10 +28,13 @@ enum Input : std::uint8_t {
 };
 
 void refuse_unsupported_forms(const SourceNode& node) {
-    if (node.optional_input(kKeyScale) != nullptr || node.optional_input(kValueScale) != nullptr) {
+    const Attributes& attributes = node.attributes;
+    if (node.optional_input(kKeyScale) != nullptr || node.optional_input(kValueScale) != nullptr ||
+        attributes.text("k_quant_type", "NONE") != "NONE" || attributes.text("v_quant_type", "NONE") != "NONE" ||
+        attributes.integer("kv_cache_bit_width", 0) != 0) {
         fail(ErrorCode::kNotImplemented, "a quantised cache is not supported");
     }
-    if (node.attributes.flag("sliding_window_cache")) {
+    if (attributes.flag("sliding_window_cache")) {
         fail(ErrorCode::kNotImplemented, "the attribute sliding_window_cache is not supported");
     }
     if (node.optional_input(kQueryLengths) != nullptr) {
@@ -84,10 +87,10 @@ private:
     }
 
     Edge* normalized(Edge* heads, Input gain, std::string_view epsilon_name) {
+        const float epsilon = node_.attributes.real(epsilon_name, node_.attributes.real("qk_norm_epsilon", 1e-6F));
         if (node_.optional_input(gain) == nullptr) {
             return heads;
         }
-        const float epsilon = node_.attributes.real(epsilon_name, node_.attributes.real("qk_norm_epsilon", 1e-6F));
         return spell_.standard("RMSNormalization", {heads, node_.input(gain)}, {{"epsilon", epsilon}});
     }
 
@@ -104,11 +107,16 @@ private:
     }
 
     Edge* rotated(Edge* heads, Edge* positions) {
+        const int64_t interleaved = node_.attributes.integer("rotary_interleaved", 0);
         if (positions == nullptr) {
             return heads;
         }
+        if (positions != description_.first_positions && heads->facts.dim(2) != node_.input(kQuery)->facts.dim(1)) {
+            // A layer that reads another's cache has no new keys.
+            positions = spell_.slice(positions, -1, spell_.size(0), spell_.size_of(heads, 2));
+        }
         return builder_.add("RotatePairs", {heads, node_.input(kCosines), node_.input(kSines), positions},
-                            {{"token_axis", 2}, {"interleaved", node_.attributes.integer("rotary_interleaved", 0)}});
+                            {{"token_axis", 2}, {"interleaved", interleaved}});
     }
 
     Edge* cached(Input past, Edge* fresh) {
@@ -116,9 +124,15 @@ private:
     }
 
     void describe_masks() {
-        description_.causal = node_.attributes.flag("causal", true);
-        description_.window = std::max<int64_t>(node_.attributes.integer("local_window_size", -1), 0);
-        require(description_.causal || description_.window == 0, "only causal attention can have a local window");
+        const bool is_causal = node_.attributes.flag("causal", true);
+        if (is_causal) {
+            description_.window.ahead = 0;
+        }
+        // The size counts the query's own position.
+        if (const int64_t size = node_.attributes.integer("local_window_size", -1); size >= 0) {
+            require(is_causal, "only causal attention can have a local window");
+            description_.window.behind = std::min(size - 1, KeyWindow::kUnbounded);
+        }
         description_.key_bounds = lengths_;
         if (Edge* bias = node_.optional_input(kAttentionBias)) {
             description_.biases.push_back(spell_.slice(bias, -1, spell_.size(0), total_));
@@ -132,15 +146,16 @@ private:
         }
         description_.softcap = attributes.real("softcap", 0);
         description_.sinks = node_.optional_input(kSinks);
-        if (description_.sinks == nullptr && attributes.integer("smooth_softmax", 0) == 1) {
+        if (attributes.integer("smooth_softmax", 0) == 1 && description_.sinks == nullptr) {
             Edge* zero = builder_.scalar(0, description_.queries);
             description_.sinks = builder_.add("Expand", {zero, spell_.size(attributes.integer("num_heads"))});
         }
+        const int64_t stage = attributes.integer("qk_output", 0);
         if (node_.wants(3)) {
-            const int64_t stage = attributes.integer("qk_output", 0);
             require(stage == 1 || stage == 2, "the output of scores needs attribute 'qk_output' to be 1 or 2, not {}",
                     stage);
             description_.wanted_scores = stage == 1 ? ScoreStage::kMasked : ScoreStage::kProbabilities;
+            description_.hidden_score = 0;
         }
     }
 

@@ -17,12 +17,16 @@ using QueryKeyValue = std::array<Edge*, 3>;
 class MultiHeadSpeller {
 public:
     MultiHeadSpeller(const SourceNode& node, Builder& builder)
-        : node_(node), builder_(builder), spell_(builder), heads_(count_attribute(node, "num_heads")) {
+        : builder_(builder), spell_(builder), heads_(count_attribute(node, "num_heads")) {
         if (const float scale = node.attributes.real("scale", 0); scale != 0) {
             description_.scale = scale;
         }
-        description_.causal = node.attributes.flag("unidirectional");
-        description_.padding_bias = node.attributes.real("mask_filter_value", -10000);
+        if (node.attributes.flag("unidirectional")) {
+            // ONNX Runtime hides nothing from the last query. That matters where there are more new keys than queries.
+            description_.window = {.ahead = 0, .last_sees_all = true};
+        }
+        description_.hidden_score = std::numeric_limits<float>::lowest();
+        description_.padding_bias = node.attributes.real("mask_filter_value", kUsualPaddingBias);
     }
 
     /// Those of three axes still have their heads side by side.
@@ -44,9 +48,8 @@ public:
     }
 
     /// The angle of pair `i` at position `p` is `p / 10000 ^ (2 i / width)`.
-    void rotate() {
+    void rotate(int64_t listed_width) {
         const auto real = [&](Edge* edge) { return builder_.cast(edge, ElementType::kFloat64); };
-        const int64_t listed_width = node_.attributes.integer("rotary_embedding_dim", 0);
         Edge* width = listed_width > 0 ? spell_.size(listed_width) : spell_.size_of(description_.queries, 3);
         Edge* exponents =
             builder_.add("Div", {real(builder_.add("Range", {spell_.size(0), width, spell_.size(2)})), real(width)});
@@ -106,7 +109,7 @@ public:
         } else if (mask != nullptr) {
             Edge* visible = builder_.add("Greater", {aligned_with_scores(mask), builder_.scalar(0, mask)});
             Edge* hidden = builder_.constant(scalar_tensor(ElementType::kFloat32, description_.padding_bias));
-            description_.biases.push_back(builder_.add("Where", {visible, builder_.scalar(0, hidden), hidden}));
+            description_.padding = builder_.add("Where", {visible, builder_.scalar(0, hidden), hidden});
         }
         if (bias != nullptr) {
             description_.biases.push_back(bias);
@@ -133,7 +136,6 @@ private:
         return spell_.slice(spell_.slice(mask, 2, first_position(), end), 3, spell_.size(0), keys);
     }
 
-    const SourceNode& node_;
     Builder& builder_;
     SequenceSpeller spell_;
     int64_t heads_;
@@ -177,14 +179,15 @@ Outputs self_attention(const SourceNode& node, const SelfAttentionInputs& inputs
         projected = builder.add("Add", {projected, inputs.projection_bias});
     }
     attention.set_operands(split_projection(node, projected, builder));
+    const bool is_buffer = node.attributes.flag("past_present_share_buffer");
     if (inputs.past != nullptr) {
-        const bool is_buffer = node.attributes.flag("past_present_share_buffer");
         require(!is_buffer || inputs.past_length != nullptr, "a shared buffer needs the input past_sequence_length");
         const std::vector<Edge*> past = spell.unstack(inputs.past, 0, 2);
         attention.set_past(past[0], past[1], is_buffer ? inputs.past_length : nullptr);
     }
+    const int64_t rotary_width = node.attributes.integer("rotary_embedding_dim", 0);
     if (node.attributes.flag("do_rotary")) {
-        attention.rotate();
+        attention.rotate(rotary_width);
     }
     const auto [keys, values] = attention.append_to_past();
     return {attention.attend(inputs.mask, inputs.attention_bias).result,
@@ -306,6 +309,7 @@ Outputs multi_head_attention(const SourceNode& node, Builder& builder) {
         attention.set_past(node.input(kPastKey), node.input(kPastValue), node.optional_input(kPastLength));
     }
     const auto [keys, values] = attention.append_to_past();
+    // Cross attention has no past, and the same keys in every beam.
     if (node.optional_input(kIndirection) != nullptr && node.optional_input(kPastKey) != nullptr) {
         attention.follow_beams(node.input(kIndirection));
     }

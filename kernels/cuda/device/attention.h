@@ -25,6 +25,7 @@ struct AttentionHeads {
     int64_t value_size;
     float scale;
     bool zero_nan;
+    bool skips_hidden;
     Walk<kOperandCount> heads;
     std::array<Strides, kOperandCount> strides;
 
@@ -41,14 +42,36 @@ struct AttentionHeads {
 
     [[nodiscard]] SARDONYX_DEVICE float logit(const Addresses& at, const Starts& starts, int64_t query, int64_t key,
                                               float product) const {
-        const void* mask = at.inputs[kMask];
-        return product * scale + (mask != nullptr ? load_float(type, mask, offset(starts, kMask, query, key)) : 0);
+        const float addend = bias(at, starts, query, key);
+        return hides(addend) ? addend : product * scale + addend;
     }
 
-    /// A row whose keys are all hidden has weights that add up to zero, and so is NaN.
+    [[nodiscard]] SARDONYX_DEVICE float bias(const Addresses& at, const Starts& starts, int64_t query,
+                                             int64_t key) const {
+        const void* mask = at.inputs[kMask];
+        return mask != nullptr ? load_float(type, mask, offset(starts, kMask, query, key)) : 0;
+    }
+
+    [[nodiscard]] SARDONYX_DEVICE bool hides(float addend) const { return skips_hidden && addend == -kInfinity; }
+
+    [[nodiscard]] SARDONYX_DEVICE float product(const Addresses& at, const Starts& starts, int64_t query,
+                                                int64_t key) const {
+        Quad sums = splat(0);
+        for (int64_t column = 0; column < key_size; column += kQuadLanes) {
+            const int lanes = lanes_within(column, key_size);
+            const Quad left = quad(at, starts, kQueries, query, column, lanes);
+            const Quad right = quad(at, starts, kKeys, key, column, lanes);
+            sums = each_lane([&](int lane) { return sums[lane] + left[lane] * right[lane]; });
+        }
+        return sum_of(sums);
+    }
+
+    /// A row whose keys are all hidden has weights that add up to zero, and so is NaN unless such keys are skipped.
     [[nodiscard]] SARDONYX_DEVICE float result(float weighted_values, float total_weight) const {
         const bool is_undefined = total_weight == 0 || std::isnan(total_weight);
-        return is_undefined && (zero_nan || keys == 0) ? 0 : weighted_values / total_weight;
+        return (is_undefined && (zero_nan || keys == 0)) || (skips_hidden && total_weight == 0)
+                   ? 0
+                   : weighted_values / total_weight;
     }
 };
 
@@ -86,7 +109,8 @@ struct PartialAttention {
             const auto count = static_cast<int>(least(kKeysPerStep, shape.keys - first));
             float next = largest;
             for (int key = threads.rank(); key < count; key += threads.size()) {
-                weights[key] = shape.logit(at, starts, query, first + key, product(at, starts, query, first + key));
+                weights[key] =
+                    shape.logit(at, starts, query, first + key, shape.product(at, starts, query, first + key));
                 next = std::fmax(next, weights[key]);
             }
             next = team_maximum(threads, next);
@@ -103,7 +127,8 @@ struct PartialAttention {
 
             for (int64_t column = threads.rank(); column < shape.value_size; column += threads.size()) {
                 const int64_t offset = shape.offset(starts, AttentionHeads::kValues, first, column);
-                sums[column] = sums[column] * correction + weighted_sum(at, offset, weights, count);
+                const auto is_hidden = [&](int key) { return shape.hides(shape.bias(at, starts, query, first + key)); };
+                sums[column] = sums[column] * correction + weighted_sum(at, offset, weights, count, is_hidden);
             }
             threads.synchronize();
         }
@@ -113,24 +138,15 @@ struct PartialAttention {
         }
     }
 
-    [[nodiscard]] SARDONYX_DEVICE float product(const Addresses& at, const AttentionHeads::Starts& starts,
-                                                int64_t query, int64_t key) const {
-        Quad sums = splat(0);
-        for (int64_t column = 0; column < shape.key_size; column += kQuadLanes) {
-            const int lanes = lanes_within(column, shape.key_size);
-            const Quad left = shape.quad(at, starts, AttentionHeads::kQueries, query, column, lanes);
-            const Quad right = shape.quad(at, starts, AttentionHeads::kKeys, key, column, lanes);
-            sums = each_lane([&](int lane) { return sums[lane] + left[lane] * right[lane]; });
-        }
-        return sum_of(sums);
-    }
-
+    template <typename IsHidden>
     [[nodiscard]] SARDONYX_DEVICE float weighted_sum(const Addresses& at, int64_t offset, const float* weights,
-                                                     int count) const {
+                                                     int count, const IsHidden& is_hidden) const {
         const int64_t step = shape.strides[AttentionHeads::kValues].row;
         float sum = 0;
         for (int key = 0; key < count; ++key) {
-            sum += weights[key] * load_float(shape.type, at.inputs[AttentionHeads::kValues], offset + key * step);
+            const float term =
+                weights[key] * load_float(shape.type, at.inputs[AttentionHeads::kValues], offset + key * step);
+            sum += std::isnan(term) && is_hidden(key) ? 0 : term;
         }
         return sum;
     }
@@ -163,6 +179,32 @@ struct AttentionMerge {
         store_float(shape.type, at.output,
                     shape.offset(shape.heads.offsets(rest), AttentionHeads::kOutput, query, column),
                     shape.result(sum, total));
+    }
+};
+
+/// The operator SkipHiddenValues in float32, with a task for each element of a row-major result.
+struct HiddenValueSkip {
+    enum Operand : std::uint8_t { kProduct, kWeights, kValues, kHidden, kOperandCount };
+
+    int64_t tasks;
+    int64_t keys;
+    Walk<kOperandCount> first_keys;
+    std::array<int64_t, kOperandCount> key_steps;
+
+    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
+        float sum = static_cast<const float*>(at.inputs[kProduct])[task];
+        if (std::isnan(sum)) {
+            const Walk<kOperandCount>::Offsets starts = first_keys.offsets(task);
+            sum = 0;
+            for (int64_t key = 0; key < keys; ++key) {
+                const auto offset = [&](Operand operand) { return starts[operand] + key * key_steps[operand]; };
+                if (static_cast<const std::uint8_t*>(at.inputs[kHidden])[offset(kHidden)] == 0) {
+                    sum += static_cast<const float*>(at.inputs[kWeights])[offset(kWeights)] *
+                           static_cast<const float*>(at.inputs[kValues])[offset(kValues)];
+                }
+            }
+        }
+        static_cast<float*>(at.output)[task] = sum;
     }
 };
 

@@ -176,6 +176,23 @@ private:
         });
     }
 
+    /// A weight of zero does not keep a hidden value that is not finite out of a product of tiles.
+    [[nodiscard]] SARDONYX_DEVICE Quad sums_of_visible_values(const Place& place, int row, int column) const {
+        const int64_t query = place.first_query + row;
+        const float shift = shift_for(place.row(tiles.maxima, row)[0]);
+        Quad sums = splat(0);
+        for (int64_t key = 0; key < shape.keys; ++key) {
+            if (!shape.hides(shape.bias(place.at, place.starts, query, key))) {
+                const float product = shape.product(place.at, place.starts, query, key);
+                const float weight = std::exp(shape.logit(place.at, place.starts, query, key, product) - shift);
+                const Quad values = shape.quad(place.at, place.starts, AttentionHeads::kValues, key, column,
+                                               lanes_within(column, shape.value_size));
+                sums = each_lane([&](int lane) { return sums[lane] + weight * values[lane]; });
+            }
+        }
+        return sums;
+    }
+
     SARDONYX_DEVICE void finish(const Place& place) const {
         static_assert(kStrands == kQuadLanes);
         const auto rows = static_cast<int>(least(tiles.rows, shape.queries - place.first_query));
@@ -184,7 +201,10 @@ private:
             const int row = index / quads;
             const int column = index % quads * kQuadLanes;
             const float total = sum_of(load_aligned_quad(ElementType::kFloat32, place.row(tiles.totals, row), 0));
-            const Quad sums = load_aligned_quad(ElementType::kFloat32, place.row(tiles.sums, row), column);
+            Quad sums = load_aligned_quad(ElementType::kFloat32, place.row(tiles.sums, row), column);
+            if (shape.skips_hidden && total > 0 && std::isnan(sum_of(sums))) {
+                sums = sums_of_visible_values(place, row, column);
+            }
             store_quad(kType, place.at.output,
                        shape.offset(place.starts, AttentionHeads::kOutput, place.first_query + row, column),
                        shape.strides[AttentionHeads::kOutput].column, lanes_within(column, shape.value_size),

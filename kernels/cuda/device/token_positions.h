@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/key_window.h"
 #include "kernels/cuda/device/bytes.h"
 #include "kernels/cuda/device/numbers.h"
 
@@ -18,8 +19,7 @@ struct PositionMask {
     int64_t entries;
     int64_t queries;
     int64_t keys;
-    bool causal;
-    int64_t window;
+    KeyWindow window;
     float padding_bias;
     int64_t first_position_count;
     int64_t bound_count;
@@ -30,14 +30,11 @@ struct PositionMask {
         const int64_t query = take_coordinate(entry, queries);
         const bool is_padding = (bound_count > 0 && key >= position_at(at.inputs[2], entry)) ||
                                 (bound_count == 2 * entries && key < position_at(at.inputs[2], entries + entry));
-        float bias = is_padding ? padding_bias : 0;
-        if (causal) {
-            const int64_t first =
-                first_position_count > 0 ? position_at(at.inputs[1], first_position_count == 1 ? 0 : entry) : 0;
-            const int64_t age = clamped(first, 0, keys) + query - key;
-            bias = age < 0 || (window > 0 && age >= window) ? -kInfinity : bias;
-        }
-        static_cast<float*>(at.output)[task] = bias;
+        const float bias = is_padding ? padding_bias : 0;
+        const int64_t first =
+            first_position_count > 0 ? position_at(at.inputs[1], first_position_count == 1 ? 0 : entry) : 0;
+        const KeyWindow::Range seen = window.seen_by(query, queries, first);
+        static_cast<float*>(at.output)[task] = key >= seen.begin && key < seen.end ? bias : -kInfinity;
     }
 };
 

@@ -78,8 +78,8 @@ HostForm find_among(const std::string& kernel) {
 
 HostForm find_host_form(const std::string& kernel) {
     return find_among<AttentionMerge, AxisInterpolation, CacheAppend, DirectConvolution, ExtremeSearch<float>,
-                      ExtremeSearch<int64_t>, FloatMap, Fold<float>, Fold<int64_t>, IndexedCopy, NearestResize,
-                      PaddedCopy, PairRotation, PartialAttention, PositionMask, Progression<double>,
+                      ExtremeSearch<int64_t>, FloatMap, Fold<float>, Fold<int64_t>, HiddenValueSkip, IndexedCopy,
+                      NearestResize, PaddedCopy, PairRotation, PartialAttention, PositionMask, Progression<double>,
                       Progression<int64_t>, QuantizedVectorProduct, RowNormalization, RowSoftmax, RunningFold<float>,
                       RunningFold<int64_t>, ScalarMap<double>, ScalarMap<int64_t>, StridedCopy,
                       TiledAttention<ElementType::kBFloat16>, TiledAttention<ElementType::kFloat16>,
