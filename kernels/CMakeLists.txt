@@ -72,6 +72,7 @@ sardonyx_component(kernels
         cpu/visible_attention.cc
         cpu/window_walk.cc
         cpu/winograd.cc
+        cpu/winograd_weights.cc
         cpu/image/bmp.cc
         cpu/image/codec_library.cc
         cpu/image/image_decoder.cc

@@ -51,8 +51,10 @@ ProviderSet::ProviderSet(const Settings& settings, const ConfigEntries& config, 
     for (const ProviderRequest& request : settings.providers) {
         providers_.push_back(start(request, host_weights, logger));
     }
-    providers_.push_back(
-        {std::string(kCpuProvider), std::make_unique<CpuProvider>(config.float32_product), nullptr, host_weights});
+    const bool is_reference = settings.optimizer.level == OptimizationLevel::kDisabled;
+    auto cpu = std::make_unique<CpuProvider>(config.float32_product,
+                                             is_reference ? Convolutions::kDirect : Convolutions::kFastest);
+    providers_.push_back({std::string(kCpuProvider), std::move(cpu), nullptr, host_weights});
 
     OptionReader options = reader_for(kCpuProvider, settings.cpu_options);
     const MemorySettings memory = read_memory_settings(options);

@@ -1,20 +1,17 @@
 #include "kernels/cpu/winograd.h"
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
+#include <utility>
 
 #include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
-#include "core/element_traits.h"
-#include "kernels/cpu/element_reader.h"
-#include "kernels/cpu/half_panel.h"
-#include "kernels/cpu/packing.h"
+#include "core/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {
 
 constexpr int64_t kMinChannels = 32;
-constexpr int64_t kMaxBlockSquares = 54;
 
 /// The points of a block's inputs should stay in the second-level cache.
 template <int64_t kSide>
@@ -25,60 +22,16 @@ constexpr int64_t kWinogradTasksPerThread = 6;
 /// One cache line. Strides get one more than they need, so that the points do not fall in the same cache set.
 constexpr int64_t kLine = kFloatsPerLine;
 
-/// One tap or point of four filters.
-using Quad [[gnu::vector_size(16)]] = float;
-constexpr int64_t kQuadFilters = 4;
+/// Float16 filters are transformed this many channels at a time, whose points stay in the second-level cache.
+constexpr int64_t kChannelsPerSlice = 64;
 
-template <int64_t kSide>
-std::array<Quad, kSide + 2> spread_taps(Quad first, Quad middle, Quad last) {
-    if constexpr (kSide == 2) {
-        return {first, (first + last + middle) * 0.5F, (first + last - middle) * 0.5F, last};
-    } else {
-        constexpr float kInnerSquare = kInnerPoint * kInnerPoint;
-        constexpr float kOuterSquare = kOuterPoint * kOuterPoint;
-        constexpr float kInnerDivisor = 2 * kInnerSquare * (kInnerSquare - kOuterSquare);
-        constexpr float kOuterDivisor = 2 * kOuterSquare * (kOuterSquare - kInnerSquare);
-        const Quad inner = first + kInnerSquare * last;
-        const Quad outer = first + kOuterSquare * last;
-        return {first / (kInnerSquare * kOuterSquare),          (inner + kInnerPoint * middle) / kInnerDivisor,
-                (inner - kInnerPoint * middle) / kInnerDivisor, (outer + kOuterPoint * middle) / kOuterDivisor,
-                (outer - kOuterPoint * middle) / kOuterDivisor, last};
-    }
-}
+/// The rounding errors of a 4x4 square follow its strongest window, and reach all of its outputs. So it is trusted only
+/// if that window's sum of squares is at most this many times the weakest's, whose error then grows by the square root.
+/// Photographs in a trained ResNet-50 stay below 8.
+constexpr float kMostEnergyRatio = 32;
 
-/// Writes the points of one channel of up to four filters, whose taps need not be aligned.
-template <int64_t kSide>
-void transform_filters(const std::byte* taps, const Strides& strides, int64_t filters, float* points,
-                       int64_t point_stride) {
-    constexpr int64_t kSpan = kSide + 2;
-    const auto tap_at = [&](int64_t row, int64_t column) {
-        const auto of = [&](int64_t filter) {
-            float tap = 0;
-            if (filter < filters) {
-                const int64_t offset =
-                    filter * strides[0] + row * strides[strides.size() - 2] + column * strides.back();
-                std::memcpy(&tap, taps + offset * int64_t{sizeof(float)}, sizeof(float));
-            }
-            return tap;
-        };
-        return Quad{of(0), of(1), of(2), of(3)};
-    };
-    std::array<std::array<Quad, kSpan>, 3> rows;
-    for (int64_t row = 0; row < 3; ++row) {
-        rows[row] = spread_taps<kSide>(tap_at(row, 0), tap_at(row, 1), tap_at(row, 2));
-    }
-    for (int64_t column = 0; column < kSpan; ++column) {
-        const std::array<Quad, kSpan> spread = spread_taps<kSide>(rows[0][column], rows[1][column], rows[2][column]);
-        for (int64_t row = 0; row < kSpan; ++row) {
-            std::memcpy(points + (kSpan * row + column) * point_stride, &spread[row], sizeof(Quad));
-        }
-    }
-}
-
-/// Those of each tap along a volume's first axis, in turn.
-int64_t channels_of(const Geometry& weights) {
-    return weights.shape[1] * (weights.rank() == 5 ? weights.shape[2] : 1);
-}
+/// Below this, squares that underflow make the energies unreliable.
+constexpr float kLeastEnergy = 1e-30F;
 
 bool is_in_input(const WindowAxis& axis, int64_t position) {
     return position >= 0 && position < axis.input_size;
@@ -100,31 +53,12 @@ int64_t outputs_from(const WindowAxis& axis, int64_t first, int64_t wanted) {
     return has_all ? wanted : ceil_divide(axis.output_size - first, axis.dilation);
 }
 
-/// They need not be aligned.
-std::vector<float> widened_halves(const std::byte* source, int64_t count) {
-    std::vector<std::uint16_t> halves(count);
-    std::memcpy(halves.data(), source, count * sizeof(std::uint16_t));
-    std::vector<float> floats(count);
-    converter(ElementType::kFloat16, ElementType::kFloat32)(halves.data(), 1, floats.data(), count);
-    return floats;
-}
-
 }  // namespace
 
 bool suits_winograd(std::span<const int64_t> weights) {
     const size_t rank = weights.size();
     return (rank == 4 || (rank == 5 && weights[2] > 0)) && weights[rank - 2] == 3 && weights[rank - 1] == 3 &&
            std::min(weights[0], weights[1]) >= kMinChannels;
-}
-
-bool points_fit_float16(std::span<const std::byte> weights) {
-    // A point is at most 2.25 times the largest tap, and this is the high byte of 28,672.
-    constexpr std::byte kLeastTooLarge{0x77};
-    std::byte largest{0};
-    for (size_t high = 1; high < weights.size(); high += 2) {
-        largest = std::max(largest, weights[high] & std::byte{0x7F});
-    }
-    return largest < kLeastTooLarge;
 }
 
 template <int64_t kSide>
@@ -144,60 +78,14 @@ WinogradConvolution<kSide>::WinogradConvolution(const ConvolutionShape& shape, i
       row_stride_(round_up(channels_, kLine) + kLine),
       input_point_stride_(ceil_divide(squares_, blocks_) * row_stride_ + kLine),
       product_point_stride_(round_up(ceil_divide(squares_, blocks_) * kernels_->panel_width, 2 * kLine) + kLine),
+      slice_point_stride_(shape.weight_type == ElementType::kFloat16 ? kChannelsPerSlice * kernels_->panel_width + kLine
+                                                                     : 0),
       thread_floats_(row_stride_ + kPoints * (input_point_stride_ + product_point_stride_) +
-                     (shape.weight_type == ElementType::kFloat16 ? channels_ * kernels_->panel_width : 0)),
-      threads_(threads) {}
-
-template <int64_t kSide>
-int64_t WinogradConvolution<kSide>::packed_size(const Geometry& weights, int64_t /*groups*/) {
-    return cpu::packed_size(kPoints * channels_of(weights), weights.shape[0], weights.type);
-}
-
-/// Each panel holds the rows of its points in turn.
-template <int64_t kSide>
-void WinogradConvolution<kSide>::pack(const Geometry& weights, int64_t /*groups*/, const void* elements, float* packed,
-                                      ThreadPool& pool) {
-    const VectorKernels& kernels = vector_kernels();
-    const int64_t filters = weights.shape[0];
-    const int64_t channels = channels_of(weights);
-    const auto weight_size = static_cast<int64_t>(element_size(weights.type));
-    const Converter store = converter(ElementType::kFloat32, weights.type);
-    const auto pack_panel = [&](int64_t first, const std::byte* taps) {
-        const Strides& strides = weights.strides;
-        const int64_t count = std::min(kernels.panel_width, filters - first);
-        const int64_t width = round_up(count, kernels.lanes);
-        std::byte* const panel = reinterpret_cast<std::byte*>(packed) + first * kPoints * channels * weight_size;
-        for (int64_t channel = 0; channel < channels; ++channel) {
-            // Whole rows are written at once, because the points' rows share cache sets.
-            std::array<float, kPoints * kMaxPanelWidth> rows;
-            const int64_t channel_offset =
-                channel % weights.shape[1] * strides[1] + channel / weights.shape[1] * strides[2];
-            for (int64_t filter = 0; filter < width; filter += kQuadFilters) {
-                const int64_t offset = filter * strides[0] + channel_offset;
-                transform_filters<kSide>(taps + offset * int64_t{sizeof(float)}, strides, count - filter, &rows[filter],
-                                         kMaxPanelWidth);
-            }
-            for (int64_t point = 0; point < kPoints; ++point) {
-                store(&rows[point * kMaxPanelWidth], 1, panel + (point * channels + channel) * width * weight_size,
-                      width);
-            }
-        }
-    };
-    const int64_t panels = ceil_divide(filters, kernels.panel_width);
-    pool.parallel_for(panels, channels * kernels.panel_width * 40, [&](WorkRange range) {
-        for (int64_t index = range.begin; index < range.end; ++index) {
-            const int64_t first = index * kernels.panel_width;
-            const std::byte* const taps =
-                static_cast<const std::byte*>(elements) + first * weights.strides[0] * weight_size;
-            if (weights.type == ElementType::kFloat32) {
-                pack_panel(first, taps);
-                continue;
-            }
-            const std::vector<float> widened =
-                widened_halves(taps, std::min(kernels.panel_width, filters - first) * weights.strides[0]);
-            pack_panel(first, reinterpret_cast<const std::byte*>(widened.data()));
-        }
-    });
+                     std::max(kPoints * slice_point_stride_, row_stride_ * kernels_->panel_width)),
+      threads_(threads) {
+    for (int64_t slot = 0; slot < kMaxBlockSquares; ++slot) {
+        slot_offsets_[slot] = slot * row_stride_;
+    }
 }
 
 template <int64_t kSide>
@@ -232,8 +120,17 @@ void WinogradConvolution<kSide>::run(const ProductOperands& operands, std::byte*
             const int64_t end_filter =
                 std::min(panels * (group + 1) / filter_groups_ * kernels_->panel_width, shape_.filters);
             for (int64_t filter = first_filter; filter < end_filter; filter += kernels_->panel_width) {
-                multiply_panel(operands.packed_right, filter, block);
+                const Panel panel(operands.packed_right, shape_.weight_type, channels_, shape_.filters, filter);
+                if (block.trusted > 0 && shape_.weight_type == ElementType::kFloat16) {
+                    multiply_half_panel(panel, block);
+                } else if (block.trusted > 0) {
+                    multiply_panel(panel, block);
+                }
+                if (block.trusted < block.squares) {
+                    convolve_doubtful_squares(panel, block);
+                }
                 write_outputs(operands, filter, block);
+                checkpoint(block.squares * channels_ * kPoints * 2);
             }
             if (!is_clamp(operands.epilogue.activation)) {
                 activate(operands, first_filter, end_filter, block);
@@ -250,56 +147,148 @@ typename WinogradConvolution<kSide>::Corner WinogradConvolution<kSide>::corner_o
             .column = square_start(across_, kSide, square % squares_across_)};
 }
 
+/// `visit` gets the pixels under the square for each tap along a volume's first axis, with a place in the slot.
 template <int64_t kSide>
-void WinogradConvolution<kSide>::transform_inputs(const float* input, const Block& block) const {
+template <typename Visitor>
+void WinogradConvolution<kSide>::for_each_patch(const float* input, const Corner& corner, int64_t slot,
+                                                const Block& block, const Visitor& visit) const {
     const Strides& strides = shape_.input.strides;
     const int64_t row_step = strides[strides.size() - 2];
     const int64_t column_step = strides.back();
     WinogradPatch patch{.channels = shape_.input.shape[1], .point_stride = input_point_stride_};
-    for (int64_t square = 0; square < block.squares; ++square) {
-        const Corner corner = corner_of(block.first_square + square);
-        for (int64_t tap = 0; tap < deep_.taps; ++tap) {
-            const int64_t layer = deep_.position(corner.plane % deep_.output_size, tap);
-            const int64_t first = corner.plane / deep_.output_size * strides[0] + layer * strides[2];
-            for (int64_t index = 0; index < kPoints; ++index) {
-                const int64_t row = down_.position(corner.row, index / kSpan);
-                const int64_t column = across_.position(corner.column, index % kSpan);
-                const bool is_inside =
-                    is_in_input(deep_, layer) && is_in_input(down_, row) && is_in_input(across_, column);
-                patch.pixels[index] = is_inside ? input + first + row * row_step + column * column_step : block.zeros;
-            }
-            patch.points = block.inputs + square * row_stride_ + tap * patch.channels;
-            kernels_->transform_patch(patch, kSide);
+    for (int64_t tap = 0; tap < deep_.taps; ++tap) {
+        const int64_t layer = deep_.position(corner.plane % deep_.output_size, tap);
+        const int64_t first = corner.plane / deep_.output_size * strides[0] + layer * strides[2];
+        for (int64_t index = 0; index < kPoints; ++index) {
+            const int64_t row = down_.position(corner.row, index / kSpan);
+            const int64_t column = across_.position(corner.column, index % kSpan);
+            const bool is_inside = is_in_input(deep_, layer) && is_in_input(down_, row) && is_in_input(across_, column);
+            patch.pixels[index] = is_inside ? input + first + row * row_step + column * column_step : block.zeros;
         }
+        patch.points = block.inputs + slot * row_stride_ + tap * patch.channels;
+        visit(patch);
     }
 }
 
 template <int64_t kSide>
-void WinogradConvolution<kSide>::multiply_panel(const float* packed, int64_t first_filter, const Block& block) const {
-    std::array<int64_t, kMaxBlockSquares> row_offsets;
-    for (int64_t square = 0; square < block.squares; ++square) {
-        row_offsets[square] = square * row_stride_;
+void WinogradConvolution<kSide>::transform_inputs(const float* input, Block& block) const {
+    block.trusted = 0;
+    int64_t first_doubtful = block.squares;
+    for (int64_t square = block.first_square; square < block.first_square + block.squares; ++square) {
+        const Corner corner = corner_of(square);
+        Energies energies{};
+        for_each_patch(input, corner, block.trusted, block, [&](const WinogradPatch& patch) {
+            kernels_->transform_patch(patch, kSide);
+            kernels_->add_window_energies(patch, kSide, energies.data());
+        });
+        if (is_trusted(input, corner, energies, block)) {
+            block.corners[block.trusted++] = corner;
+            continue;
+        }
+        block.corners[--first_doubtful] = corner;
+        for_each_patch(input, corner, first_doubtful, block, [](const WinogradPatch& patch) {
+            for (int64_t index = 0; index < kPoints; ++index) {
+                std::copy_n(patch.pixels[index], patch.channels, patch.points + index * patch.point_stride);
+            }
+        });
     }
+}
+
+template <int64_t kSide>
+bool WinogradConvolution<kSide>::is_trusted(const float* input, const Corner& corner, const Energies& energies,
+                                            const Block& block) const {
+    const Extremes extremes = kernels_->find_extremes(energies.data(), std::ssize(energies));
+    const float strongest = extremes.highest;
+    // The transforms would turn an infinity into NaN, and might overflow where the direct sum does not.
+    if (!std::isfinite(strongest)) {
+        return false;
+    }
+    if (kSide == 2) {
+        return true;  // Each of its outputs is made of points that its own window decides.
+    }
+    const int64_t rows = outputs_from(down_, corner.row, kSide);
+    const int64_t columns = outputs_from(across_, corner.column, kSide);
+    const bool is_whole = rows == kSide && columns == kSide;
+    float weakest = is_whole ? extremes.lowest : strongest;
+    for (int64_t row = 0; row < rows && !is_whole; ++row) {
+        weakest = std::min(weakest, std::ranges::min(std::span(energies).subspan(row * kSide, columns)));
+    }
+    if (strongest > 0) {
+        return weakest >= kLeastEnergy && strongest / kMostEnergyRatio <= weakest;
+    }
+    bool is_blank = true;
+    for_each_patch(input, corner, 0, block, [&](const WinogradPatch& patch) {
+        for (int64_t index = 0; index < kPoints && is_blank; ++index) {
+            const auto [lowest, highest] = kernels_->find_extremes(patch.pixels[index], patch.channels);
+            is_blank = lowest == 0 && highest == 0;
+        }
+    });
+    return is_blank;
+}
+
+template <int64_t kSide>
+void WinogradConvolution<kSide>::multiply_panel(const Panel& panel, const Block& block) const {
     const DepthRun run{0, channels_};
-    PanelProduct product{
-        .row_offsets = {row_offsets.data(), static_cast<size_t>(block.squares)},
-        .runs = {&run, 1},
-        .columns = round_up(std::min(kernels_->panel_width, shape_.filters - first_filter), kernels_->lanes),
-        .output_stride = kernels_->panel_width};
-    const bool is_half = shape_.weight_type == ElementType::kFloat16;
-    const int64_t weights = channels_ * product.columns;
-    const int64_t size = weights / weights_per_float(shape_.weight_type);
-    const float* const first = packed + cpu::packed_size(kPoints * channels_, first_filter, shape_.weight_type);
-    const float* const end = packed + cpu::packed_size(kPoints * channels_, shape_.filters, shape_.weight_type);
+    PanelProduct product{.row_offsets = std::span(slot_offsets_).first(block.trusted),
+                         .runs = {&run, 1},
+                         .columns = panel.width(),
+                         .output_stride = kernels_->panel_width};
+    const int64_t size = channels_ * panel.width();
     for (int64_t point = 0; point < kPoints; ++point) {
         product.left = block.inputs + point * input_point_stride_;
-        product.panel = first + point * size;
-        product.upcoming = {product.panel + size, static_cast<size_t>(std::min(size, end - product.panel - size))};
+        product.panel = panel.floats(point * size, size).data();
+        product.upcoming = panel.floats((point + 1) * size, size);
         product.output = block.products + point * product_point_stride_;
-        if (is_half) {
-            multiply_half_panel(product, weights, block.widened_panel);
-        } else {
+        kernels_->multiply_panel(product);
+    }
+}
+
+template <int64_t kSide>
+void WinogradConvolution<kSide>::multiply_half_panel(const Panel& panel, const Block& block) const {
+    const int64_t channel_floats = Panel::kTaps * panel.width() / 2;
+    const int64_t fetched_per_point = kChannelsPerSlice * channel_floats / kPoints;
+    for (int64_t first = 0; first < channels_; first += kChannelsPerSlice) {
+        const DepthRun run{first, std::min(kChannelsPerSlice, channels_ - first)};
+        const float* const taps = panel.floats(first * channel_floats, run.length * channel_floats).data();
+        kernels_->transform_half_filters(taps, run.length, panel.width(), block.weights, slice_point_stride_);
+        PanelProduct product{.row_offsets = std::span(slot_offsets_).first(block.trusted),
+                             .runs = {&run, 1},
+                             .columns = panel.width(),
+                             .addend_stride = kernels_->panel_width,
+                             .output_stride = kernels_->panel_width};
+        const int64_t next_slice = (first + run.length) * channel_floats;
+        for (int64_t point = 0; point < kPoints; ++point) {
+            product.left = block.inputs + point * input_point_stride_;
+            product.panel = block.weights + point * slice_point_stride_;
+            product.upcoming = panel.floats(next_slice + point * fetched_per_point, fetched_per_point);
+            product.output = block.products + point * product_point_stride_;
+            product.addend = first > 0 ? product.output : nullptr;
             kernels_->multiply_panel(product);
+        }
+    }
+}
+
+/// Their slots hold pixels in place of points, and get the sums of their outputs, row by row, in place of products.
+template <int64_t kSide>
+void WinogradConvolution<kSide>::convolve_doubtful_squares(const Panel& panel, const Block& block) const {
+    std::array<int64_t, kSide * kSide> windows;
+    for (int64_t output = 0; output < kSide * kSide; ++output) {
+        windows[output] = (output / kSide * kSpan + output % kSide) * input_point_stride_;
+    }
+    for (int64_t tap = 0; tap < Panel::kTaps; ++tap) {
+        panel.read_tap(tap, block.weights);
+        const DepthRun run{(tap / 3 * kSpan + tap % 3) * input_point_stride_, channels_};
+        for (int64_t slot = block.trusted; slot < block.squares; ++slot) {
+            float* const sums = block.products + slot * kernels_->panel_width;
+            kernels_->multiply_panel({.left = block.inputs + slot * row_stride_,
+                                      .row_offsets = windows,
+                                      .runs = {&run, 1},
+                                      .panel = block.weights,
+                                      .columns = panel.width(),
+                                      .addend = tap > 0 ? sums : nullptr,
+                                      .addend_stride = product_point_stride_,
+                                      .output = sums,
+                                      .output_stride = product_point_stride_});
         }
     }
 }
@@ -314,10 +303,11 @@ void WinogradConvolution<kSide>::write_outputs(const ProductOperands& operands, 
                           .activation = epilogue.activation,
                           .row_stride = down_.dilation * across_.output_size * shape_.filters,
                           .pixel_stride = across_.dilation * shape_.filters};
-    for (int64_t index = 0; index < block.squares; ++index) {
-        const Corner corner = corner_of(block.first_square + index);
+    for (int64_t slot = 0; slot < block.squares; ++slot) {
+        const Corner& corner = block.corners[slot];
         const int64_t offset = output_offset(corner) + first_filter;
-        square.points = block.products + index * kernels_->panel_width;
+        square.points = block.products + slot * kernels_->panel_width;
+        square.holds_sums = slot >= block.trusted;
         square.residual = epilogue.residual != nullptr ? epilogue.residual + offset : nullptr;
         square.output = operands.output + offset;
         square.rows = outputs_from(down_, corner.row, kSide);

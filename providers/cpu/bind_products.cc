@@ -225,13 +225,10 @@ bool suits_large_squares(const Node& node) {
     return is_large && has_runs_of(node, 7);
 }
 
-/// Their points are the larger part of a network's weights, so those of float16 stay so. Halving a panel needs two
-/// lanes.
+/// These are the larger part of a network's weights, so those of float16 stay so.
 Weights small_square_weights(const Node& node) {
-    const Tensor& weights = node.input(1)->constant();
-    const bool stays_half = weights.type() == ElementType::kFloat16 && vector_kernels().lanes > 1 &&
-                            points_fit_float16({static_cast<const std::byte*>(weights.data()), weights.byte_size()});
-    return {*node.input(1), stays_half ? ElementType::kFloat16 : ElementType::kFloat32};
+    const Edge& weights = *node.input(1);
+    return {weights, vector_kernels().transform_half_filters != nullptr ? weights.facts.type : ElementType::kFloat32};
 }
 
 bool suits_planes(const Node& node) {
@@ -243,7 +240,7 @@ bool suits_planes(const Node& node) {
            axis_setting(node, "strides", -1) == 1 && (!width.is_constant() || width.value() >= kShortestRow);
 }
 
-template <Float32Product kProduct = Float32Product::kPacked>
+template <Float32Product kProduct = Float32Product::kPacked, Convolutions kConvolutions = Convolutions::kFastest>
 Kernel bind_convolution(const Node& node, WeightPacker* packer) {
     if (node.output()->facts.type == ElementType::kFloat64) {
         return double_convolution();
@@ -263,7 +260,7 @@ Kernel bind_convolution(const Node& node, WeightPacker* packer) {
     const Weights weights = weights_of(node, 1, kProduct, packer);
     // AMX gains more than Winograd's method, whose transformed weights would not bear the rounding.
     const bool suits_amx = weights.type == ElementType::kBFloat16 && can_multiply_tiles();
-    if (!suits_amx && takes_winograd(node, packer)) {
+    if (kConvolutions == Convolutions::kFastest && !suits_amx && takes_winograd(node, packer)) {
         return suits_large_squares(node)
                    ? convolution_kernel<WinogradConvolution<4>>(node, kChannelsLast, floats, packer)
                    : convolution_kernel<WinogradConvolution<2>>(node, kChannelsLast, small_square_weights(node),
@@ -310,18 +307,25 @@ std::vector<Binding> product_bindings() {
     };
 }
 
-std::vector<Binding> substitute_product_bindings(Float32Product product) {
+std::vector<Binding> substitute_product_bindings(Float32Product product, Convolutions convolutions) {
     constexpr Float32Product kRounded = Float32Product::kBFloat16;
+    std::vector<Binding> bindings;
     if (product == kRounded) {
-        return {
+        bindings = {
             {"MatMul", bind_matmul<kRounded>},
             {"FusedMatMul", bind_matmul<kRounded>},
             {"Conv", bind_convolution<kRounded>},
             {"FusedConv", bind_convolution<kRounded>},
         };
+    } else if (product == Float32Product::kEigen) {
+        bindings = {{"MatMul", bind_matmul_to_eigen}};
     }
-    return product == Float32Product::kEigen ? std::vector<Binding>{{"MatMul", bind_matmul_to_eigen}}
-                                             : std::vector<Binding>();
+    if (convolutions == Convolutions::kDirect) {
+        bindings.push_back({"Conv", product == kRounded
+                                        ? bind_convolution<kRounded, Convolutions::kDirect>
+                                        : bind_convolution<Float32Product::kPacked, Convolutions::kDirect>});
+    }
+    return bindings;
 }
 
 }  // namespace sardonyx::cpu

@@ -11,7 +11,7 @@
 namespace sardonyx::cpu {
 
 /// Those that replace some of `product_bindings`.
-std::vector<Binding> substitute_product_bindings(Float32Product product);
+std::vector<Binding> substitute_product_bindings(Float32Product product, Convolutions convolutions);
 
 std::vector<Binding> attention_bindings();
 std::vector<Binding> channel_normalization_bindings();

@@ -10,13 +10,13 @@
 
 namespace sardonyx {
 
-CpuProvider::CpuProvider(Float32Product product) : product_(product) {
+CpuProvider::CpuProvider(Float32Product product, Convolutions convolutions) : product_(product) {
     for (const auto family : cpu::kBindingFamilies) {
         for (const cpu::Binding& binding : family()) {
             bindings_.emplace(binding.op, binding);
         }
     }
-    for (const cpu::Binding& binding : cpu::substitute_product_bindings(product)) {
+    for (const cpu::Binding& binding : cpu::substitute_product_bindings(product, convolutions)) {
         bindings_.at(binding.op).bind = binding.bind;
     }
 }

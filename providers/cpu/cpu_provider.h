@@ -11,7 +11,8 @@ namespace sardonyx {
 /// The built-in provider, which runs every operator.
 class CpuProvider final : public Provider {
 public:
-    explicit CpuProvider(Float32Product product = Float32Product::kPacked);
+    explicit CpuProvider(Float32Product product = Float32Product::kPacked,
+                         Convolutions convolutions = Convolutions::kFastest);
 
     [[nodiscard]] ElementType working_type(const Node& node, ElementType type) const override;
     [[nodiscard]] bool wants_fused(std::string_view op, ElementType type) const override;

@@ -11,4 +11,7 @@ enum class Float32Product : std::uint8_t {
     kBFloat16,  ///< Where the weights are constant, both operands are rounded to bfloat16. The sums are float32.
 };
 
+/// The level `disabled` is the reference for the others, so its convolutions are plain sums.
+enum class Convolutions : std::uint8_t { kFastest, kDirect };
+
 }  // namespace sardonyx

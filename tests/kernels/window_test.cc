@@ -16,7 +16,7 @@ namespace sardonyx::cpu {
 namespace {
 
 template <typename Kernel, typename Packing = Kernel>
-void check_convolution(Sampler& sampler, const ConvolutionShape& shape, double tolerance = 1e-4) {
+void check_convolution(Sampler& sampler, const ConvolutionShape& shape) {
     const int64_t channels = shape.input.shape[1] / shape.groups;
     const GuardedArray input(shape.input, sampler);
     const GuardedArray weights(dense(sizes_of(shape.window, &WindowAxis::taps, {shape.filters, channels})), sampler);
@@ -46,7 +46,7 @@ void check_convolution(Sampler& sampler, const ConvolutionShape& shape, double t
         expected[index] = epilogue.finish(sum, index, filter);
     }
 
-    expect_result(expected, tolerance, [&](ThreadPool& pool) {
+    expect_result(expected, 1e-4, [&](ThreadPool& pool) {
         const Kernel kernel(shape, pool.thread_count());
         const GuardedArray packed(dense({Packing::packed_size(typed.geometry, shape.groups)}));
         const GuardedArray scratch = GuardedArray::scratch(kernel.scratch_size());
@@ -214,27 +214,20 @@ TEST(WinogradConvolution, TakesAnyWindowAlongTheFirstAxisOfAVolume) {
     }
 }
 
-TEST(WinogradConvolution, KeepsThePointsOfFloat16WeightsInThatType) {
-    if (vector_kernels().lanes == 1) {
-        GTEST_SKIP() << "one lane takes its points in float32";
+TEST(WinogradConvolution, TransformsFloat16WeightsWithoutRoundingThem) {
+    if (vector_kernels().transform_half_filters == nullptr) {
+        GTEST_SKIP() << "this processor takes its points in float32";
     }
-    // Each of some hundred products is rounded to 11 bits.
-    constexpr double kTolerance = 2e-2;
     Sampler sampler(78);
     for (const int64_t side : {3, 7, 15}) {
-        const ConvolutionShape shape{channels_last({1, 19, side, side}), square_window(side, 3, 1), 10 * side, 1,
-                                     ElementType::kFloat16};
-        check_convolution<WinogradConvolution<2>>(sampler, shape, kTolerance);
+        const ConvolutionShape shape{channels_last({1, sampler.one_of({19, 70}), side, side}),
+                                     square_window(side, 3, 1), 10 * side, 1, ElementType::kFloat16};
+        check_convolution<WinogradConvolution<2>>(sampler, shape);
     }
-}
-
-TEST(WinogradConvolution, KnowsWhichFloat16WeightsCouldOverflow) {
-    const auto fits = [](double weight) {
-        const Tensor weights = tensor_from_doubles(ElementType::kFloat16, {2}, std::array{1.0, weight});
-        return points_fit_float16({static_cast<const std::byte*>(weights.data()), weights.byte_size()});
-    };
-    EXPECT_TRUE(fits(-28000));
-    EXPECT_FALSE(fits(-30000));
+    Window volume = square_window(5, 3, 1);
+    volume.insert(0, dilated_axis(4, 1));
+    check_convolution<WinogradConvolution<2>>(sampler,
+                                              {channels_last({1, 27, 4, 5, 5}), volume, 21, 1, ElementType::kFloat16});
 }
 
 TEST(DepthwiseConvolution, HandlesAnyWindowAndChannelCount) {

@@ -57,9 +57,38 @@ inline bool multiply_half_panel(const PanelProduct& product) {
     return true;
 }
 
+HWY_INLINE std::array<Vector, 4> spread_taps(Vector first, Vector middle, Vector last) {
+    const Vector ends = (first + last) * splat(0.5F);
+    return {first, hn::MulAdd(splat(0.5F), middle, ends), hn::NegMulAdd(splat(0.5F), middle, ends), last};
+}
+
+inline void transform_half_filters(const void* taps, int64_t channels, int64_t width, float* points,
+                                   int64_t point_stride) {
+    for (int64_t channel = 0; channel < channels; ++channel) {
+        for (int64_t filter = 0; filter < width; filter += kLanes) {
+            const auto* const first = static_cast<const hwy::float16_t*>(taps) + 9 * channel * width + filter;
+            const auto tap = [&](int64_t index) HWY_ATTR {
+                return hn::PromoteTo(Floats(), hn::LoadU(Halves(), first + index * width));
+            };
+            const std::array rows{spread_taps(tap(0), tap(1), tap(2)), spread_taps(tap(3), tap(4), tap(5)),
+                                  spread_taps(tap(6), tap(7), tap(8))};
+            HWY_UNROLL(4)
+            for (int64_t column = 0; column < 4; ++column) {
+                const std::array<Vector, 4> spread = spread_taps(rows[0][column], rows[1][column], rows[2][column]);
+                HWY_UNROLL(4)
+                for (int64_t row = 0; row < 4; ++row) {
+                    store(spread[row], points + (4 * row + column) * point_stride + channel * width + filter);
+                }
+            }
+        }
+    }
+}
+
 #else
 
 // Highway's stand-ins for the instructions neither round nor know infinity.
+
+constexpr std::nullptr_t transform_half_filters = nullptr;  // NOLINT(readability-identifier-naming)
 
 inline bool widen_halves(const void* /*halves*/, float* /*floats*/, int64_t /*count*/) {
     return false;

@@ -58,6 +58,8 @@ namespace sardonyx::cpu::HWY_NAMESPACE {
     .narrow_to_halves = narrow_to_halves,
     .transform_patch = transform_patch,
     .finish_square = finish_square,
+    .add_window_energies = add_window_energies,
+    .transform_half_filters = transform_half_filters,
     .convolve_depthwise = convolve_depthwise,
     .slide_depthwise = slide_depthwise,
     .convolve_small_groups = convolve_small_groups,

@@ -118,6 +118,7 @@ struct WinogradSquare {
     int64_t pixel_stride = 0;
     int64_t rows = 0;  ///< These two are less than the side at the edges of an image.
     int64_t columns = 0;
+    bool holds_sums = false;  ///< Whether the points are the sums of the outputs already, row by row.
 };
 
 /// Rows of contiguous elements.
@@ -200,6 +201,14 @@ struct VectorKernels {
     /// The side of a square is 2 or 4.
     void (*transform_patch)(const WinogradPatch&, int64_t side);
     void (*finish_square)(const WinogradSquare&, int64_t side);
+
+    /// Adds the sum of the squares in each output's window to `energies`, row by row.
+    void (*add_window_energies)(const WinogradPatch&, int64_t side, float* energies);
+
+    /// Turns the nine float16 taps of each channel, `width` filters of each, into the 16 points for a side of 2. Null
+    /// unless the processor converts float16.
+    void (*transform_half_filters)(const void* taps, int64_t channels, int64_t width, float* points,
+                                   int64_t point_stride);
 
     /// `weights` holds the channels of each tap in turn. The bias may be null.
     void (*convolve_depthwise)(const PixelSpan<float>&, const float* weights, const float* bias, const UnaryFunction&);

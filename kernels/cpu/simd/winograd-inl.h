@@ -75,23 +75,64 @@ void transform_patch_of(const WinogradPatch& patch) {
     });
 }
 
-template <int64_t kSide, typename Lanes>
-HWY_INLINE void finish_filters(const WinogradSquare& square, int64_t filter, Lanes lanes) {
-    constexpr int64_t kSpan = kSide + 2;
-    std::array<Bundle<kSide>, kSpan> columns;
-    HWY_UNROLL(6)
-    for (int64_t column = 0; column < kSpan; ++column) {
-        columns[column] = gather(bundle_of<kSpan>([&](int64_t row) HWY_ATTR {
-            return load(square.points + (kSpan * row + column) * square.point_stride + filter);
-        }));
+/// Adds the sum of each vector's lanes to its own total. Summing pairs of vectors takes far fewer shuffles.
+template <size_t kCount, int64_t kLanesPerSum = kLanes, size_t kSize = kCount>
+HWY_INLINE void add_sums_of_lanes(const Bundle<kSize>& vectors, float* totals) {
+    if constexpr (kLanesPerSum == 1) {
+        for_each_vector(kCount, [&](int64_t index, auto lanes) HWY_ATTR {
+            store_first(load_first(totals + index, lanes) + vectors[index / kLanes], totals + index, lanes);
+        });
+    } else {
+#if HWY_TARGET != HWY_SCALAR
+        Bundle<(kSize + 1) / 2> halved;
+        HWY_UNROLL(8)
+        for (size_t index = 0; index < halved.size(); ++index) {
+            const Vector low = vectors[2 * index];
+            const Vector high = vectors[std::min(2 * index + 1, kSize - 1)];
+            halved[index] = hn::ConcatEven(Floats(), high, low) + hn::ConcatOdd(Floats(), high, low);
+        }
+        add_sums_of_lanes<kCount, kLanesPerSum / 2>(halved, totals);
+#endif
     }
+}
+
+template <int64_t kSide>
+void add_window_energies_of(const WinogradPatch& patch, float* energies) {
+    constexpr int64_t kSpan = kSide + 2;
+    std::array<Bundle<kSide>, kSpan> triples;
+    HWY_UNROLL(6)
+    for (int64_t row = 0; row < kSpan; ++row) {
+        Bundle<kSpan> pixels = bundle_of<kSpan>([](int64_t /*column*/) HWY_ATTR { return splat(0); });
+        for_each_vector(patch.channels, [&](int64_t channel, auto lanes) HWY_ATTR {
+            HWY_UNROLL(6)
+            for (int64_t column = 0; column < kSpan; ++column) {
+                const Vector values = load_first(patch.pixels[kSpan * row + column] + channel, lanes);
+                pixels[column] = hn::MulAdd(values, values, pixels[column]);
+            }
+        });
+        triples[row] = bundle_of<kSide>(
+            [&](int64_t column) HWY_ATTR { return pixels[column] + pixels[column + 1] + pixels[column + 2]; });
+    }
+    Bundle<kSide * kSide> windows;
+    HWY_UNROLL(16)
+    for (int64_t output = 0; output < kSide * kSide; ++output) {
+        const int64_t row = output / kSide;
+        const int64_t column = output % kSide;
+        windows[output] = triples[row][column] + triples[row + 1][column] + triples[row + 2][column];
+    }
+    add_sums_of_lanes<kSide * kSide>(windows, energies);
+}
+
+/// Finishes some filters of the outputs whose sums `sums_in_row` gives.
+template <int64_t kSide, typename Lanes, typename Sums>
+HWY_INLINE void store_outputs(const WinogradSquare& square, int64_t filter, Lanes lanes, const Sums& sums_in_row) {
     const Vector bias = square.bias != nullptr ? load_first(square.bias + filter, lanes) : splat(0);
     HWY_UNROLL(4)
     for (int64_t row = 0; row < kSide; ++row) {
         if (row >= square.rows) {
             break;
         }
-        Bundle<kSide> pixels = gather(bundle_of<kSpan>([&](int64_t column) HWY_ATTR { return columns[column][row]; }));
+        Bundle<kSide> pixels = sums_in_row(row);
         const int64_t first = row * square.row_stride + filter;
         HWY_UNROLL(4)
         for (int64_t column = 0; column < kSide; ++column) {
@@ -110,8 +151,38 @@ HWY_INLINE void finish_filters(const WinogradSquare& square, int64_t filter, Lan
     }
 }
 
+template <int64_t kSide, typename Lanes>
+HWY_INLINE void finish_filters(const WinogradSquare& square, int64_t filter, Lanes lanes) {
+    constexpr int64_t kSpan = kSide + 2;
+    std::array<Bundle<kSide>, kSpan> columns;
+    HWY_UNROLL(6)
+    for (int64_t column = 0; column < kSpan; ++column) {
+        columns[column] = gather(bundle_of<kSpan>([&](int64_t row) HWY_ATTR {
+            return load(square.points + (kSpan * row + column) * square.point_stride + filter);
+        }));
+    }
+    store_outputs<kSide>(square, filter, lanes, [&](int64_t row) HWY_ATTR {
+        return gather(bundle_of<kSpan>([&](int64_t column) HWY_ATTR { return columns[column][row]; }));
+    });
+}
+
+template <int64_t kSide>
+HWY_NOINLINE void finish_sums(const WinogradSquare& square) {
+    for (int64_t filter = 0; filter < square.filters; filter += kLanes) {
+        store_outputs<kSide>(square, filter, square.filters - filter, [&](int64_t row) HWY_ATTR {
+            return bundle_of<kSide>([&](int64_t column) HWY_ATTR {
+                return load(square.points + (kSide * row + column) * square.point_stride + filter);
+            });
+        });
+    }
+}
+
 template <int64_t kSide>
 void finish_square_of(const WinogradSquare& given) {
+    if (given.holds_sums) {
+        finish_sums<kSide>(given);
+        return;
+    }
     const WinogradSquare square = given;
     for_each_vector(square.filters,
                     [&](int64_t filter, auto lanes) HWY_ATTR { finish_filters<kSide>(square, filter, lanes); });
@@ -119,6 +190,10 @@ void finish_square_of(const WinogradSquare& given) {
 
 inline void transform_patch(const WinogradPatch& patch, int64_t side) {
     (side == 2 ? transform_patch_of<2> : transform_patch_of<4>)(patch);
+}
+
+inline void add_window_energies(const WinogradPatch& patch, int64_t side, float* energies) {
+    (side == 2 ? add_window_energies_of<2> : add_window_energies_of<4>)(patch, energies);
 }
 
 inline void finish_square(const WinogradSquare& square, int64_t side) {
