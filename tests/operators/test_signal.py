@@ -166,3 +166,31 @@ def test_bad_operands(operator, operands, attributes, message):
     model = node_model(operator, operands, **attributes)
     with pytest.raises(sardonyx.Error, match=message):
         open_session(model).run(None, model.feeds)
+
+
+def test_real_signals_of_every_kind_of_length(draw):
+    forward = open_session(node_model("DFT", [draw((1, 1, 1), "float64")], form="symbolic inputs"))
+    backward = open_session(
+        node_model("DFT", [draw((1, 2, 2), "float64")], form="symbolic inputs", onesided=1, inverse=1)
+    )
+    for length in [*range(2, 50, 2), 202, 400, 1024]:
+        x = draw((3, length, 1), "float64")
+        [spectrum] = forward.run(None, {"input0": x})
+        np.testing.assert_allclose(spectrum, as_parts(np.fft.fft(x[..., 0]), "float64"), 0, 1e-12)
+        np.testing.assert_allclose(backward.run(None, {"input0": spectrum[:, : length // 2 + 1]})[0], x, 0, 1e-13)
+
+
+@pytest.mark.parametrize("length", [16, 20, 400])
+def test_the_faint_bins_of_a_constant_frame_have_a_phase(length):
+    """Vocoders divide the parts of each bin, and only the rounding of the window keeps these from zero."""
+    window = (0.5 - 0.5 * np.cos(2 * np.pi * np.arange(length) / length)).astype(np.float32)
+    levels = np.float32([0.37, -1.9e-3, 41.0])
+    signals = np.repeat(levels, length).reshape(3, length, 1)
+    frames = signals * window[:, None]
+    for operator, operands, expected in [
+        ("STFT", [signals, 5, window], short_time_spectra(signals, 5, window)),
+        ("DFT", [frames], as_parts(np.fft.fft(as_complex(frames)))),
+    ]:
+        model = node_model(operator, operands)
+        [spectra] = open_session(model).run(None, model.feeds)
+        np.testing.assert_allclose(spectra, expected, rtol=1e-6, atol=1e-12)

@@ -3,72 +3,78 @@
 #include <algorithm>
 #include <array>
 #include <numbers>
+#include "core/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {
 
-constexpr std::array kRadices{4, 2, 3, 5, 7};
+using Complex = std::complex<double>;
 
-template <typename T>
-SampleGroup<T> operator+(const SampleGroup<T>& left, const SampleGroup<T>& right) {
+constexpr std::array kRadices{4, 2, 3, 5, 7};
+constexpr int64_t kCyclesPerSample = 10;
+constexpr int64_t kCyclesPerRoot = 100;
+
+SampleGroup operator+(const SampleGroup& left, const SampleGroup& right) {
     return {left.real + right.real, left.imaginary + right.imaginary};
 }
 
-template <typename T>
-SampleGroup<T> operator-(const SampleGroup<T>& left, const SampleGroup<T>& right) {
+SampleGroup operator-(const SampleGroup& left, const SampleGroup& right) {
     return {left.real - right.real, left.imaginary - right.imaginary};
 }
 
-template <typename T>
-SampleGroup<T> operator*(const SampleGroup<T>& group, T factor) {
+SampleGroup operator*(const SampleGroup& group, double factor) {
     return {group.real * factor, group.imaginary * factor};
 }
 
-template <typename T>
-SampleGroup<T> operator*(const SampleGroup<T>& group, const std::complex<T>& factor) {
+SampleGroup operator*(const SampleGroup& group, const Complex& factor) {
     return {group.real * factor.real() - group.imaginary * factor.imag(),
             group.real * factor.imag() + group.imaginary * factor.real()};
 }
 
-template <typename T>
-SampleGroup<T> times_i(const SampleGroup<T>& group) {
+SampleGroup times_i(const SampleGroup& group) {
     return {-group.imaginary, group.real};
 }
 
-template <typename T>
-SampleGroup<T> conjugate(const SampleGroup<T>& group) {
+SampleGroup conjugate(const SampleGroup& group) {
     return {group.real, -group.imaginary};
 }
 
 /// exp(-2 pi i numerator / denominator)
-template <typename T>
-std::complex<T> root_of_unity(int64_t numerator, int64_t denominator) {
+Complex root_of_unity(int64_t numerator, int64_t denominator) {
     const double turns = static_cast<double>(numerator) / static_cast<double>(denominator);
-    return std::complex<T>(std::polar(1.0, -2 * std::numbers::pi * turns));
+    return std::polar(1.0, -2 * std::numbers::pi * turns);
+}
+
+/// `entry` is given each index in turn, and the entries so far.
+template <typename Entry>
+ComplexTable tabulate(int64_t count, const Entry& entry) {
+    ComplexTable table;
+    table.reserve(count);
+    stoppable_for(count, kCyclesPerRoot, [&](int64_t k) { table.push_back(entry(k, table)); });
+    return table;
 }
 
 /// The transform of a few samples, given the roots of unity of that order.
-template <typename T, size_t kRadix>
-[[gnu::always_inline]] inline std::array<SampleGroup<T>, kRadix> butterfly(
-    const std::array<SampleGroup<T>, kRadix>& x, const std::array<std::complex<T>, kRadix>& roots) {
-    using Group = SampleGroup<T>;
+template <size_t kRadix>
+[[gnu::always_inline]] inline std::array<SampleGroup, kRadix> butterfly(const std::array<SampleGroup, kRadix>& x,
+                                                                        const std::array<Complex, kRadix>& roots) {
     if constexpr (kRadix == 2) {
         return {x[0] + x[1], x[0] - x[1]};
     } else if constexpr (kRadix == 4) {
-        const Group even_sum = x[0] + x[2];
-        const Group even_difference = x[0] - x[2];
-        const Group odd_sum = x[1] + x[3];
-        const Group odd_difference = times_i(x[1] - x[3]);
+        const SampleGroup even_sum = x[0] + x[2];
+        const SampleGroup even_difference = x[0] - x[2];
+        const SampleGroup odd_sum = x[1] + x[3];
+        const SampleGroup odd_difference = times_i(x[1] - x[3]);
         return {even_sum + odd_sum, even_difference - odd_difference, even_sum - odd_sum,
                 even_difference + odd_difference};
     } else {
         // Samples j and -j meet conjugate roots, and so do bins k and -k.
-        std::array<Group, kRadix> bins;
+        std::array<SampleGroup, kRadix> bins;
         bins[0] = x[0];
         for (size_t k = 1; k <= kRadix / 2; ++k) {
             bins[0] = bins[0] + (x[k] + x[kRadix - k]);
-            Group cosines = x[0];
-            Group sines{};
+            SampleGroup cosines = x[0];
+            SampleGroup sines{};
             for (size_t j = 1; j <= kRadix / 2; ++j) {
                 cosines = cosines + (x[j] + x[kRadix - j]) * roots[j * k % kRadix].real();
                 sines = sines + (x[j] - x[kRadix - j]) * roots[j * k % kRadix].imag();
@@ -81,26 +87,28 @@ template <typename T, size_t kRadix>
 }
 
 /// Splits each of `interleaved` transforms into `kRadix` shorter ones, which are interleaved in turn.
-template <size_t kRadix, typename T>
-void split_transforms(const std::vector<std::complex<T>>& roots, int64_t interleaved, const SampleGroup<T>* source,
-                      SampleGroup<T>* destination) {
+template <size_t kRadix>
+void split_transforms(const ComplexTable& roots, int64_t interleaved, const SampleGroup* source,
+                      SampleGroup* destination) {
     const size_t part = roots.size() / kRadix;
-    std::array<std::complex<T>, kRadix> butterfly_roots;
+    std::array<Complex, kRadix> butterfly_roots;
     for (size_t k = 0; k < kRadix; ++k) {
         butterfly_roots[k] = roots[k * part];
     }
+    CheckpointCounter counter;
     for (size_t first = 0; first < part; first += interleaved) {
-        std::array<std::complex<T>, kRadix> twiddles;
+        std::array<Complex, kRadix> twiddles;
         for (size_t k = 1; k < kRadix; ++k) {
             twiddles[k] = roots[k * first];
         }
         for (int64_t transform = 0; transform < interleaved; ++transform) {
-            std::array<SampleGroup<T>, kRadix> samples;
+            counter.add(kRadix * kCyclesPerSample);
+            std::array<SampleGroup, kRadix> samples;
             for (size_t k = 0; k < kRadix; ++k) {
                 samples[k] = source[first + transform + k * part];
             }
-            const std::array<SampleGroup<T>, kRadix> bins = butterfly(samples, butterfly_roots);
-            SampleGroup<T>* output = destination + kRadix * first + transform;
+            const std::array<SampleGroup, kRadix> bins = butterfly(samples, butterfly_roots);
+            SampleGroup* output = destination + kRadix * first + transform;
             output[0] = bins[0];
             for (size_t k = 1; k < kRadix; ++k) {
                 output[k * interleaved] = bins[k] * twiddles[k];
@@ -133,43 +141,40 @@ int64_t quick_length(int64_t least) {
 
 }  // namespace
 
-template <typename T>
-Fft<T>::Fft(int64_t length) {
+Fft::Fft(int64_t length) {
     int64_t pass_length = length;
     if (divide_out_radices(length, radices_) != 1) {
         // exp(-pi i k^2 / length), with the square kept small so that the angle stays exact.
-        chirp_.resize(length);
-        for (int64_t k = 0, square = 0; k < length; square = (square + 2 * k + 1) % (2 * length), ++k) {
-            chirp_[k] = root_of_unity<T>(square, 2 * length);
-        }
+        int64_t square = 0;
+        chirp_ = tabulate(length, [&](int64_t k, const ComplexTable& /*earlier*/) {
+            return root_of_unity(std::exchange(square, (square + 2 * k + 1) % (2 * length)), 2 * length);
+        });
         pass_length = quick_length(2 * length - 1);
         radices_.clear();
         divide_out_radices(pass_length, radices_);
     }
-    roots_.resize(pass_length);
-    for (int64_t k = 0; k < pass_length; ++k) {
-        roots_[k] = 2 * k <= pass_length ? root_of_unity<T>(k, pass_length) : std::conj(roots_[pass_length - k]);
-    }
+    roots_ = tabulate(pass_length, [&](int64_t k, const ComplexTable& earlier) {
+        return 2 * k <= pass_length ? root_of_unity(k, pass_length) : std::conj(earlier[pass_length - k]);
+    });
     if (chirp_.empty()) {
         return;
     }
 
-    std::vector<Group> filter(workspace_length());
-    for (int64_t k = 0; k < length; ++k) {
+    CountedVector<SampleGroup> filter;
+    filter.reserve(workspace_length());
+    for_each_stretch(workspace_length(), kCyclesPerSample, [&](int64_t /*begin*/, int64_t end) { filter.resize(end); });
+    stoppable_for(length, kCyclesPerSample, [&](int64_t k) {
         filter[k].real[0] = chirp_[k].real();
         filter[k].imaginary[0] = -chirp_[k].imag();
         filter[(pass_length - k) % pass_length] = filter[k];
-    }
-    const Group* spectrum = run_passes(filter.data(), filter.data() + pass_length);
-    filter_spectrum_.resize(pass_length);
-    for (int64_t k = 0; k < pass_length; ++k) {
-        filter_spectrum_[k] =
-            std::complex<T>(spectrum[k].real[0], spectrum[k].imaginary[0]) / static_cast<T>(pass_length);
-    }
+    });
+    const SampleGroup* spectrum = run_passes(filter.data(), filter.data() + pass_length);
+    filter_spectrum_ = tabulate(pass_length, [&](int64_t k, const ComplexTable& /*earlier*/) {
+        return Complex(spectrum[k].real[0], spectrum[k].imaginary[0]) / static_cast<double>(pass_length);
+    });
 }
 
-template <typename T>
-auto Fft<T>::run_passes(Group* samples, Group* spare) const -> Group* {
+SampleGroup* Fft::run_passes(SampleGroup* samples, SampleGroup* spare) const {
     int64_t interleaved = 1;
     for (const int radix : radices_) {
         switch (radix) {
@@ -194,30 +199,58 @@ auto Fft<T>::run_passes(Group* samples, Group* spare) const -> Group* {
     return samples;
 }
 
-template <typename T>
-auto Fft<T>::transform(Group* workspace) const -> const Group* {
-    Group* const second_half = workspace + roots_.size();
+const SampleGroup* Fft::transform(SampleGroup* workspace) const {
+    SampleGroup* const second_half = workspace + roots_.size();
     if (chirp_.empty()) {
         return run_passes(workspace, second_half);
     }
-    for (size_t k = 0; k < chirp_.size(); ++k) {
-        workspace[k] = workspace[k] * chirp_[k];
-    }
-    std::fill(workspace + chirp_.size(), second_half, Group{});
+    stoppable_for(std::ssize(roots_), kCyclesPerSample,
+                  [&](int64_t k) { workspace[k] = k < std::ssize(chirp_) ? workspace[k] * chirp_[k] : SampleGroup{}; });
 
     // The way back is the forward transform between two conjugations.
-    const Group* spectrum = run_passes(workspace, second_half);
-    for (size_t k = 0; k < roots_.size(); ++k) {
-        workspace[k] = conjugate(spectrum[k] * filter_spectrum_[k]);
-    }
-    const Group* convolved = run_passes(workspace, second_half);
-    for (size_t k = 0; k < chirp_.size(); ++k) {
-        workspace[k] = conjugate(convolved[k]) * chirp_[k];
-    }
+    const SampleGroup* spectrum = run_passes(workspace, second_half);
+    stoppable_for(std::ssize(roots_), kCyclesPerSample,
+                  [&](int64_t k) { workspace[k] = conjugate(spectrum[k] * filter_spectrum_[k]); });
+    const SampleGroup* convolved = run_passes(workspace, second_half);
+    stoppable_for(std::ssize(chirp_), kCyclesPerSample,
+                  [&](int64_t k) { workspace[k] = conjugate(convolved[k]) * chirp_[k]; });
     return workspace;
 }
 
-template class Fft<float>;
-template class Fft<double>;
+// With E and O the spectra of the even and the odd samples, h half the length and w its root of unity:
+//
+//     paired[k] = E[k] + i O[k]     conj(paired[h - k]) = E[k] - i O[k]
+//     bins[k] = E[k] + w^k O[k]     conj(bins[h - k]) = E[k] - w^k O[k]
+
+PairedSpectrum::PairedSpectrum(int64_t length)
+    : half_(length / 2), roots_(tabulate(half_ / 2 + 1, [&](int64_t k, const ComplexTable& /*earlier*/) {
+          return root_of_unity(k, length);
+      })) {}
+
+void PairedSpectrum::unpair(const SampleGroup* paired, SampleGroup* bins) const {
+    const SampleGroup first = paired[0];
+    stoppable_for(half_ / 2, kCyclesPerSample, [&](int64_t index) {
+        const int64_t k = index + 1;
+        const SampleGroup mirrored = conjugate(paired[half_ - k]);
+        const SampleGroup even = (paired[k] + mirrored) * 0.5;
+        const SampleGroup odd = times_i(mirrored - paired[k]) * (roots_[k] * 0.5);
+        bins[half_ - k] = conjugate(even - odd);
+        bins[k] = even + odd;
+    });
+    bins[0] = {.real = first.real + first.imaginary, .imaginary = SampleGroup::Lanes{}};
+    bins[half_] = {.real = first.real - first.imaginary, .imaginary = SampleGroup::Lanes{}};
+}
+
+void PairedSpectrum::pair(SampleGroup* bins) const {
+    bins[0] = {bins[0].real + bins[half_].real, bins[half_].real - bins[0].real};
+    stoppable_for(half_ / 2, kCyclesPerSample, [&](int64_t index) {
+        const int64_t k = index + 1;
+        const SampleGroup mirrored = conjugate(bins[half_ - k]);
+        const SampleGroup even = bins[k] + mirrored;
+        const SampleGroup odd = times_i(mirrored - bins[k]) * roots_[k];
+        bins[half_ - k] = conjugate(even - odd);
+        bins[k] = even + odd;
+    });
+}
 
 }  // namespace sardonyx::cpu

@@ -3,85 +3,136 @@
 #include <algorithm>
 #include <array>
 
+#include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
+#include "core/checkpoint.h"
 #include "core/rounding.h"
 
 // An inverse is the forward transform between two conjugations, which happen as the samples are loaded and stored.
 
 namespace sardonyx::cpu {
+namespace {
+
+constexpr int64_t kCyclesPerGroup = 10;
+
+std::optional<PairedSpectrum> pairing_for(const FourierTask& task) {
+    const bool has_real_samples = !(task.inverse ? task.output : task.input).is_complex;
+    return has_real_samples && task.length % 2 == 0 ? std::make_optional<PairedSpectrum>(task.length) : std::nullopt;
+}
+
+}  // namespace
 
 template <typename T>
 FourierTransform<T>::FourierTransform(const FourierTask& task, int threads)
     : task_(task),
-      fft_(task.length),
+      paired_(pairing_for(task)),
+      fft_(paired_ ? task.length / 2 : task.length),
       signals_(task.rows * task.columns),
-      groups_(ceil_divide(signals_, Group::kSignals)),
+      groups_(ceil_divide(signals_, SampleGroup::kSignals)),
       workers_(std::min<int64_t>(threads, groups_)) {}
 
 template <typename T>
+int64_t FourierTransform<T>::workspace_length() const {
+    // Whole cache lines, so that workers share none.
+    return round_up<int64_t>(fft_.workspace_length(), kAlignment / sizeof(SampleGroup));
+}
+
+template <typename T>
 size_t FourierTransform<T>::scratch_size() const {
-    return checked_multiply<size_t>(fft_.workspace_length(), workers_ * sizeof(Group));
+    return checked_multiply<size_t>(workspace_length(), workers_ * sizeof(SampleGroup));
+}
+
+/// Lanes beyond the last signal repeat it.
+template <typename T>
+auto FourierTransform<T>::offsets_of(int64_t group, const SignalLayout& layout) const -> Offsets {
+    Offsets offsets;
+    for (int64_t lane = 0; lane < SampleGroup::kSignals; ++lane) {
+        const int64_t signal = std::min(group * SampleGroup::kSignals + lane, signals_ - 1);
+        offsets[lane] = signal / task_.columns * layout.row_stride + signal % task_.columns * layout.column_stride;
+    }
+    return offsets;
 }
 
 template <typename T>
-int64_t FourierTransform<T>::offset_of(int64_t signal, const SignalLayout& layout) const {
-    return signal / task_.columns * layout.row_stride + signal % task_.columns * layout.column_stride;
-}
-
-template <typename T>
-void FourierTransform<T>::load(const T* input, const T* window, int64_t first_signal, Group* samples) const {
+void FourierTransform<T>::load(const T* input, const T* window, const Offsets& offsets, SampleGroup* samples) const {
     const SignalLayout layout = task_.input;
     const int64_t length = task_.length;
-    const bool is_half = task_.inverse && !task_.output.is_complex;
-    const int64_t count = std::min(layout.samples, is_half ? length / 2 + 1 : length);
-
-    // Lanes beyond the last signal repeat it.
-    std::array<int64_t, Group::kSignals> offsets;
-    for (int64_t lane = 0; lane < Group::kSignals; ++lane) {
-        offsets[lane] = offset_of(std::min(first_signal + lane, signals_ - 1), layout);
-    }
-    for (int64_t index = 0; index < count; ++index) {
-        const T* sample = input + index * layout.sample_stride;
-        Group group{};
-        for (int64_t lane = 0; lane < Group::kSignals; ++lane) {
-            group.real[lane] = sample[offsets[lane]];
-            group.imaginary[lane] = layout.is_complex ? sample[offsets[lane] + 1] : 0;
+    const auto read = [=](int64_t index, int64_t part) {
+        if (index >= layout.samples) {
+            return SampleGroup::Lanes{};
         }
-        const T weight = window != nullptr ? window[index] : 1;
-        samples[index] = {group.real * weight, group.imaginary * (task_.inverse ? -weight : weight)};
+        const T* sample = input + index * layout.sample_stride + part;
+        const double weight = window != nullptr ? window[index] : 1;
+        return SampleGroup::Lanes{sample[offsets[0]], sample[offsets[1]]} * weight;
+    };
+    if (paired_ && !task_.inverse) {
+        stoppable_for(length / 2, kCyclesPerGroup,
+                      [=](int64_t index) { samples[index] = {read(2 * index, 0), read(2 * index + 1, 0)}; });
+        return;
     }
-    std::fill(samples + count, samples + length, Group{});
-    for (int64_t index = 1; is_half && 2 * index < length; ++index) {
-        samples[length - index] = {samples[index].real, -samples[index].imaginary};
+    const bool is_half = task_.inverse && !task_.output.is_complex;
+    const double sign = task_.inverse ? -1 : 1;
+    stoppable_for(is_half ? length / 2 + 1 : length, kCyclesPerGroup, [=](int64_t index) {
+        samples[index] = {read(index, 0), layout.is_complex ? read(index, 1) * sign : SampleGroup::Lanes{}};
+    });
+    if (paired_) {
+        paired_->pair(samples);
+    } else if (is_half) {
+        stoppable_for(length / 2, kCyclesPerGroup, [=](int64_t index) {
+            samples[length - index - 1] = {samples[index + 1].real, -samples[index + 1].imaginary};
+        });
     }
 }
 
 template <typename T>
-void FourierTransform<T>::store(const Group* bins, int64_t first_signal, T* output) const {
+void FourierTransform<T>::store(const SampleGroup* bins, const Offsets& offsets, T* output) const {
     const SignalLayout layout = task_.output;
-    const T real_scale = task_.inverse ? 1 / static_cast<T>(task_.length) : 1;
-    const T imaginary_scale = task_.inverse ? -real_scale : 1;
-    for (int64_t lane = 0; lane < std::min(Group::kSignals, signals_ - first_signal); ++lane) {
-        T* signal = output + offset_of(first_signal + lane, layout);
-        for (int64_t index = 0; index < layout.samples; ++index) {
-            signal[index * layout.sample_stride] = bins[index].real[lane] * real_scale;
-            if (layout.is_complex) {
-                signal[index * layout.sample_stride + 1] = bins[index].imaginary[lane] * imaginary_scale;
-            }
-        }
+    const int64_t length = task_.length;
+    const auto write = [=](int64_t index, int64_t part, SampleGroup::Lanes values) {
+        T* sample = output + index * layout.sample_stride + part;
+        sample[offsets[1]] = static_cast<T>(values[1]);
+        sample[offsets[0]] = static_cast<T>(values[0]);
+    };
+    const double real_scale = task_.inverse ? 1 / static_cast<double>(length) : 1;
+    const double imaginary_scale = task_.inverse ? -real_scale : 1;
+    if (paired_ && task_.inverse) {
+        stoppable_for(length / 2, kCyclesPerGroup, [=](int64_t index) {
+            write(2 * index, 0, bins[index].real * real_scale);
+            write(2 * index + 1, 0, bins[index].imaginary * imaginary_scale);
+        });
+        return;
     }
+    // The upper bins of a real signal mirror the lower.
+    const int64_t computed = paired_ ? std::min(length / 2 + 1, layout.samples) : layout.samples;
+    stoppable_for(computed, kCyclesPerGroup, [=](int64_t index) {
+        write(index, 0, bins[index].real * real_scale);
+        if (layout.is_complex) {
+            write(index, 1, bins[index].imaginary * imaginary_scale);
+        }
+    });
+    stoppable_for(layout.samples - computed, kCyclesPerGroup, [=](int64_t index) {
+        write(length - index - 1, 0, bins[index + 1].real);
+        write(length - index - 1, 1, -bins[index + 1].imaginary);
+    });
 }
 
 template <typename T>
 void FourierTransform<T>::run(const T* input, const T* window, T* output, std::byte* scratch, ThreadPool& pool) const {
     // Each worker has a fixed share, so that one long signal needs one workspace however many threads there are.
-    constexpr int64_t kCyclesPerGroup = 10;
     const int64_t share = ceil_divide(groups_, workers_);
-    pool.parallel_for(workers_, share * fft_.workspace_length() * kCyclesPerGroup, [&](WorkRange workers) {
-        Group* workspace = reinterpret_cast<Group*>(scratch) + workers.begin * fft_.workspace_length();
+    const int64_t group_cost = workspace_length() * kCyclesPerGroup;
+    pool.parallel_for(workers_, share * group_cost, [&](WorkRange workers) {
+        SampleGroup* workspace = reinterpret_cast<SampleGroup*>(scratch) + workers.begin * workspace_length();
+        CheckpointCounter counter;
         for (int64_t group = workers.begin * share; group < std::min(workers.end * share, groups_); ++group) {
-            load(input, window, group * Group::kSignals, workspace);
-            store(fft_.transform(workspace), group * Group::kSignals, output);
+            load(input, window, offsets_of(group, task_.input), workspace);
+            const SampleGroup* bins = fft_.transform(workspace);
+            if (paired_ && !task_.inverse) {
+                paired_->unpair(bins, workspace);
+                bins = workspace;
+            }
+            store(bins, offsets_of(group, task_.output), output);
+            counter.add(group_cost);
         }
     });
 }

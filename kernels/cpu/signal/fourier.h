@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <optional>
 
 #include "core/thread_pool.h"
 #include "kernels/cpu/signal/fft.h"
@@ -29,7 +31,8 @@ struct FourierTask {
     bool inverse = false;
 };
 
-/// Transforms each signal of a batch, in float or double.
+/// Transforms each signal of a batch of floats or doubles. From the window's product on it computes in double, because
+/// vocoders take the phase of bins that are far below the rounding of a float, which would make them exactly zero.
 template <typename T>
 class FourierTransform {
 public:
@@ -41,14 +44,16 @@ public:
     void run(const T* input, const T* window, T* output, std::byte* scratch, ThreadPool& pool) const;
 
 private:
-    using Group = SampleGroup<T>;
+    using Offsets = std::array<int64_t, SampleGroup::kSignals>;
 
-    [[nodiscard]] int64_t offset_of(int64_t signal, const SignalLayout& layout) const;
-    void load(const T* input, const T* window, int64_t first_signal, Group* samples) const;
-    void store(const Group* bins, int64_t first_signal, T* output) const;
+    [[nodiscard]] int64_t workspace_length() const;
+    [[nodiscard]] Offsets offsets_of(int64_t group, const SignalLayout& layout) const;
+    void load(const T* input, const T* window, const Offsets& offsets, SampleGroup* samples) const;
+    void store(const SampleGroup* bins, const Offsets& offsets, T* output) const;
 
     FourierTask task_;
-    Fft<T> fft_;
+    std::optional<PairedSpectrum> paired_;  // For real samples of even length.
+    Fft fft_;
     int64_t signals_;
     int64_t groups_;
     int64_t workers_;
