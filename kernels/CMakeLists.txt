@@ -27,6 +27,7 @@ sardonyx_component(kernels
         cpu/integer_convolution.cc
         cpu/integer_matmul.cc
         cpu/integer_product.cc
+        cpu/interpolation.cc
         cpu/key_value_cache.cc
         cpu/linear_attention.cc
         cpu/matmul.cc
@@ -36,7 +37,6 @@ sardonyx_component(kernels
         cpu/number_streams.cc
         cpu/number_text.cc
         cpu/one_hot.cc
-        cpu/ordering.cc
         cpu/output_blocks.cc
         cpu/packed_block_matmul.cc
         cpu/packing.cc
@@ -65,10 +65,12 @@ sardonyx_component(kernels
         cpu/strided.cc
         cpu/tensor_parts.cc
         cpu/tiled_attention.cc
+        cpu/top_k.cc
         cpu/transposed_convolution.cc
         cpu/transposed_walk.cc
         cpu/triangle.cc
         cpu/true_elements.cc
+        cpu/unique.cc
         cpu/visible_attention.cc
         cpu/window_walk.cc
         cpu/winograd.cc

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.behaviour import generation, half_precision, resources, scaling, scheduling
+from bench.behaviour import generation, half_precision, resources, scaling, scheduling, stopping
 from bench.behaviour.row import Row, Settings
 from bench.race.command_line import positive_integer
 from bench.race.machine import cpu_name
@@ -19,6 +19,7 @@ ROWS: dict[str, Callable[[Settings], Row]] = {
     "deep": scaling.deep,
     "weights": scaling.weights,
     "determinism": resources.determinism,
+    "stopping": stopping.lateness,
     "modes": scheduling.modes,
     "branches": scheduling.branches,
     "lengths": generation.lengths,

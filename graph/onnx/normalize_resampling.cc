@@ -1,4 +1,4 @@
-// Operators that interpolate. Their kernels blend float32 and float64, so other types are converted around them.
+// Operators that interpolate. GridSample's kernel blends float32 and float64, so other types are converted around it.
 
 #include <cmath>
 
@@ -10,8 +10,12 @@
 namespace sardonyx {
 namespace {
 
-ElementType blending_type(ElementType type) {
+void require_blendable(ElementType type) {
     require(is_computable(type), "elements of type {} can only be resampled in the mode 'nearest'", type_name(type));
+}
+
+ElementType blending_type(ElementType type) {
+    require_blendable(type);
     return type == ElementType::kFloat32 || bit_width(type) <= 16 ? ElementType::kFloat32 : ElementType::kFloat64;
 }
 
@@ -28,12 +32,10 @@ Edge* from_blended(Edge* result, ElementType type, Builder& builder) {
 }
 
 Edge* add_resize(std::vector<Edge*> inputs, const Attributes& attributes, Builder& builder) {
-    if (attributes.text("mode", "nearest") == "nearest") {
-        return builder.add("Resize", std::move(inputs), attributes);
+    if (attributes.text("mode", "nearest") != "nearest") {
+        require_blendable(inputs[0]->facts.type);
     }
-    const ElementType type = inputs[0]->facts.type;
-    inputs[0] = builder.cast(inputs[0], blending_type(type));
-    return from_blended(builder.add("Resize", std::move(inputs), attributes), type, builder);
+    return builder.add("Resize", std::move(inputs), attributes);
 }
 
 /// The first opsets name a mode after the number of axes that it serves.

@@ -21,18 +21,12 @@ Outputs conv(const SourceNode& node, Builder& builder) {
 
 Outputs max_pool(const SourceNode& node, Builder& builder) {
     const ElementType type = node.input(0)->facts.type;
-    const int bits = static_cast<int>(bit_width(type));
-    const ElementType wide_type = bits <= 16 ? ElementType::kFloat32 : ElementType::kFloat64;
-    Edge* data = is_integer(type) ? builder.cast(node.input(0), wide_type) : node.input(0);
-    Outputs outputs = node.wants(1)
-                          ? builder.add_node("MaxPoolWithIndices", {data}, pooling_attributes(node), 2).outputs()
-                          : Outputs{builder.add("MaxPool", {data}, pooling_attributes(node))};
-    if (is_integer(type)) {
-        // A window that sees only padding gives minus infinity, which has to become the lowest integer.
-        const double lowest = type_name(type).starts_with("uint") ? 0 : -std::ldexp(1, bits - 1);
-        outputs[0] = builder.cast(builder.add("Max", {outputs[0], builder.scalar(lowest, data)}), type);
+    require(is_float(type) || type == ElementType::kInt8 || type == ElementType::kUInt8,
+            "MaxPool does not take elements of type {}", type_name(type));
+    if (node.wants(1)) {
+        return builder.add_node("MaxPoolWithIndices", {node.input(0)}, pooling_attributes(node), 2).outputs();
     }
-    return outputs;
+    return {builder.add("MaxPool", {node.input(0)}, pooling_attributes(node))};
 }
 
 Edge* sum_over_image(Edge* data, Builder& builder) {

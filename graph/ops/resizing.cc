@@ -12,7 +12,7 @@ namespace {
 
 enum ResizeInput : std::uint8_t { kResizeRegion = 1, kResizeScales = 2, kResizeSizes = 3 };
 
-/// A plan keeps a table with an entry for each position along a resized axis.
+/// A plan may keep a table with an entry for each position along a resized axis.
 constexpr double kMaxResizedLength = 0x1p30;
 
 /// A scale that is kept as a quotient, because that of two sizes is rarely exact.
@@ -149,9 +149,7 @@ void transform_coordinates(std::string_view mode, const ResizeScale& scale, Resi
     } else if (mode == "tf_half_pixel_for_nn") {
         axis.origin = scale.denominator / 2;
     } else if (mode == "align_corners") {
-        // The standard's test cases measure an axis that shrinks by its length before rounding.
-        const double unrounded = input * scale.numerator / scale.denominator;
-        spread_between(axis, 0, input - 1, axis.scale < 1 ? std::max(unrounded, output) : output);
+        spread_between(axis, 0, input - 1, output);
     } else {
         require(mode == "asymmetric", "attribute 'coordinate_transformation_mode' cannot be '{}'", mode);
     }

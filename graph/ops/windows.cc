@@ -302,7 +302,7 @@ std::vector<Operator> window_operators() {
         {.name = "SumPool", .inputs = {kData}, .data_types = is_float, .infer = infer_pool, .internal = true},
         {.name = "MaxPoolWithIndices",
          .inputs = {kData},
-         .data_types = is_float,
+         .data_types = is_number,
          .output_types = maxima_and_index_types,
          .infer = infer_pool,
          .max_outputs = 2,

@@ -4,6 +4,7 @@
 
 #include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
+#include "core/checkpoint.h"
 #include "core/rounding.h"
 #include "kernels/cpu/visible_attention.h"
 
@@ -154,6 +155,7 @@ void Attention::redo_spoiled(const AttentionOperands& head, int64_t first_query,
                               .values = head.values,
                               .mask = head.mask + row * head_.mask->row});
             query.finish();
+            checkpoint(head_.key_count * (head_.key_size + head_.value_size));
         }
     }
 }

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <limits>
 
+#include "core/checkpoint.h"
+#include "core/counted_vector.h"
+
 namespace sardonyx::cpu {
 namespace {
 
@@ -72,7 +75,7 @@ private:
         }
     };
 
-    std::vector<Group> groups_;
+    CountedVector<Group> groups_;
     size_t count_ = 0;
 };
 
@@ -85,18 +88,22 @@ struct BoxCandidate {
     }
 };
 
-std::vector<int64_t> select_in_class(const BoxSuppression& suppression, const float* coordinates, const float* scores) {
-    std::vector<BoxCandidate> candidates;
-    for (int64_t index = 0; index < suppression.boxes; ++index) {
+CountedVector<int64_t> select_in_class(const BoxSuppression& suppression, const float* coordinates,
+                                       const float* scores) {
+    constexpr int64_t kCyclesPerBox = 10;
+    constexpr int64_t kCyclesPerCandidate = 200;
+    CountedVector<BoxCandidate> candidates;
+    stoppable_for(suppression.boxes, kCyclesPerBox, [&](int64_t index) {
         const float score = scores[index];
         if (!suppression.score_threshold || score > *suppression.score_threshold) {
             candidates.push_back({std::isnan(score) ? -std::numeric_limits<float>::infinity() : score, index});
         }
-    }
+    });
     // A heap sorts only as many as are looked at.
-    std::make_heap(candidates.begin(), candidates.end());
+    CheckpointCounter counter;
+    std::make_heap(candidates.begin(), candidates.end(), counter.counting(std::less<>()));
     KeptBoxes kept;
-    std::vector<int64_t> selected;
+    CountedVector<int64_t> selected;
     for (; !candidates.empty() && std::ssize(selected) < suppression.max_per_class; candidates.pop_back()) {
         std::pop_heap(candidates.begin(), candidates.end());
         const Box box = read_box(coordinates + 4 * candidates.back().index, suppression.centered);
@@ -104,27 +111,31 @@ std::vector<int64_t> select_in_class(const BoxSuppression& suppression, const fl
             kept.add(box);
             selected.push_back(candidates.back().index);
         }
+        counter.add(kCyclesPerCandidate + 2 * std::ssize(selected));
     }
     return selected;
 }
 
 }  // namespace
 
-std::vector<int64_t> BoxSuppression::select(const float* coordinates, const float* scores, ThreadPool& pool) const {
-    if (boxes == 0 || max_per_class <= 0) {
-        return {};
-    }
-    std::vector<std::vector<int64_t>> selected(images * classes);
-    pool.parallel_for(images * classes, 20 * boxes, [&](WorkRange range) {
+Tensor BoxSuppression::select(const float* coordinates, const float* scores, ThreadPool& pool) const {
+    CountedVector<CountedVector<int64_t>> selected(boxes > 0 && max_per_class > 0 ? images * classes : 0);
+    pool.parallel_for(std::ssize(selected), 20 * boxes, [&](WorkRange range) {
         for (int64_t task = range.begin; task < range.end; ++task) {
             selected[task] = select_in_class(*this, coordinates + task / classes * boxes * 4, scores + task * boxes);
         }
     });
-    std::vector<int64_t> triples;
-    for (int64_t task = 0; task < images * classes; ++task) {
+    int64_t total = 0;
+    for (const CountedVector<int64_t>& kept : selected) {
+        total += std::ssize(kept);
+    }
+    Tensor triples = Tensor::uninitialized(ElementType::kInt64, {total, 3});
+    auto next = triples.mutable_values<int64_t>().begin();
+    for (int64_t task = 0; task < std::ssize(selected); ++task) {
         for (const int64_t box : selected[task]) {
-            triples.insert(triples.end(), {task / classes, task % classes, box});
+            next = std::ranges::copy(std::array{task / classes, task % classes, box}, next).out;
         }
+        checkpoint(10 * std::ssize(selected[task]));
     }
     return triples;
 }

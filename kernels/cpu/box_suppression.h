@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "core/shape.h"
 #include "core/thread_pool.h"
+#include "sardonyx/tensor.h"
 
 namespace sardonyx::cpu {
 
@@ -19,7 +19,7 @@ struct BoxSuppression {
     std::optional<float> score_threshold;
 
     /// The image, the class and the index of each box that is kept. Of equal scores the first wins, and NaN is lowest.
-    [[nodiscard]] std::vector<int64_t> select(const float* coordinates, const float* scores, ThreadPool& pool) const;
+    [[nodiscard]] Tensor select(const float* coordinates, const float* scores, ThreadPool& pool) const;
 };
 
 }  // namespace sardonyx::cpu

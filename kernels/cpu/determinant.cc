@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "core/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -11,6 +12,7 @@ using std::int64_t;
 /// Gaussian elimination with partial pivoting.
 double determinant(double* matrix, int64_t side) {
     double product = 1;
+    CheckpointCounter counter;
     for (int64_t step = 0; step < side; ++step) {
         double* top = matrix + step * side;
         double* pivot = top;
@@ -28,6 +30,7 @@ double determinant(double* matrix, int64_t side) {
             for (int64_t column = step + 1; column < side; ++column) {
                 row[column] -= factor * top[column];
             }
+            counter.add(side - step);
         }
     }
     return product;

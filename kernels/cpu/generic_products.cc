@@ -10,6 +10,10 @@ namespace {
 /// Fixed, so that results do not depend on the number of threads.
 constexpr int64_t kRowsPerTask = 64;
 
+/// A task multiplies about this many elements of the right operand, so that a run can be stopped between two.
+constexpr int64_t kRightElementsPerTask = 1 << 19;
+constexpr int64_t kLeastTaskColumns = 16;
+
 template <typename T>
 void multiply_stacks(const MatrixStacks& stacks, const T* left, const T* right, T* output, ThreadPool& pool) {
     using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -20,21 +24,27 @@ void multiply_stacks(const MatrixStacks& stacks, const T* left, const T* right, 
     const int64_t depth = stacks.depth();
     const int64_t columns = stacks.columns();
     const bool transposed = columns > 1 && stacks.right.strides.back() != 1;
-    const int64_t tasks_per_matrix = ceil_divide(rows, kRowsPerTask);
-    const int64_t cost = std::min(rows, kRowsPerTask) * depth * columns;
+    const int64_t task_columns = round_up(kRightElementsPerTask / (depth + 1) + 1, kLeastTaskColumns);
+    const int64_t tasks_across = ceil_divide(columns, task_columns);
+    const int64_t tasks_per_matrix = ceil_divide(rows, kRowsPerTask) * tasks_across;
+    const int64_t cost = std::min(rows, kRowsPerTask) * depth * std::min(columns, task_columns);
 
     pool.parallel_for(left_stack.element_count() * tasks_per_matrix, cost, [&](WorkRange range) {
         for (int64_t task = range.begin; task < range.end; ++task) {
             const int64_t matrix = task / tasks_per_matrix;
-            const int64_t first_row = task % tasks_per_matrix * kRowsPerTask;
+            const int64_t first_row = task % tasks_per_matrix / tasks_across * kRowsPerTask;
             const int64_t height = std::min(kRowsPerTask, rows - first_row);
+            const int64_t first_column = task % tasks_across * task_columns;
+            const int64_t width = std::min(task_columns, columns - first_column);
             const Input block(left + left_stack.offset_of(matrix) + first_row * depth, height, depth);
             const T* factor = right + right_stack.offset_of(matrix);
             Eigen::Map<RowMajor> result(output + (matrix * rows + first_row) * columns, height, columns);
             if (transposed) {
-                result.noalias() = block * Input(factor, columns, depth).transpose();
+                result.middleCols(first_column, width).noalias() =
+                    block * Input(factor + first_column * depth, width, depth).transpose();
             } else {
-                result.noalias() = block * Input(factor, depth, columns);
+                result.middleCols(first_column, width).noalias() =
+                    block * Input(factor, depth, columns).middleCols(first_column, width);
             }
         }
     });

@@ -1,5 +1,6 @@
 #include "kernels/cpu/one_hot.h"
 
+#include "core/checkpoint.h"
 #include "core/element_traits.h"
 #include "kernels/cpu/copy.h"
 
@@ -14,15 +15,17 @@ void write_one_hot(const Geometry& tensor, size_t axis, const Source& indices, c
     pool.parallel_for(tensor.element_count() / part, kCostOfAnIndex * inner + part / 2, [&](WorkRange range) {
         auto* result = static_cast<std::byte*>(output);
         const int64_t count = (range.end - range.begin) * part;
-        copy_matrix(size, 1, count, values, {0, 0}, result + range.begin * part * size, {0, 1});
+        for_each_stretch(count, size, [&](int64_t begin, int64_t end) {
+            copy_matrix(size, 1, end - begin, values, {0, 0}, result + (range.begin * part + begin) * size, {0, 1});
+        });
         for (int64_t outer = range.begin; outer < range.end; ++outer) {
-            for (int64_t position = 0; position < inner; ++position) {
+            stoppable_for(inner, kCostOfAnIndex, [&](int64_t position) {
                 if (const int64_t index = read_index(indices, outer * inner + position);
                     index >= -depth && index < depth) {
                     const int64_t offset = outer * part + (index < 0 ? index + depth : index) * inner + position;
                     copy_slice(result + offset * size, static_cast<const std::byte*>(values) + size, size);
                 }
-            }
+            });
         }
     });
 }

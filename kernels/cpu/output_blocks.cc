@@ -11,6 +11,9 @@ namespace {
 constexpr int64_t kMinTilesPerBlock = 4;
 constexpr int64_t kBlocksPerThread = 8;
 
+/// A run can be stopped between two blocks, so even on one thread none may take long.
+constexpr int64_t kMaxBlockColumns = 4096;
+
 /// The start of part `index` when `total` is shared evenly among `parts`, in multiples of `unit`.
 int64_t share_start(int64_t total, int64_t unit, int64_t parts, int64_t index) {
     const int64_t units = ceil_divide(total, unit);
@@ -42,6 +45,7 @@ OutputBlocks::OutputBlocks(const Sizes& sizes, int threads) : sizes_(sizes) {
     const int64_t busy = ceil_divide(std::min<int64_t>(wanted, 4 * int64_t{threads}), sizes.count * panels);
     row_blocks_ = std::max(row_blocks_, std::min(busy, tiles));
     column_blocks_ = std::min(ceil_divide(wanted, row_blocks_), panels);
+    column_blocks_ = std::max(column_blocks_, ceil_divide(sizes.columns, kMaxBlockColumns));
     if (splits_columns_first_) {
         column_blocks_ = std::min(round_up(column_blocks_, threads), panels);
     }

@@ -23,6 +23,15 @@ void pool_doubles(const PixelSpan<double>& span, bool maximum, double scale) {
     }
 }
 
+/// Windows that are one pixel apart are like more channels, which fill the vectors of a heat map or a mask too.
+template <typename T>
+PixelSpan<T> filling_vectors(PixelSpan<T> span, int64_t lanes) {
+    if (span.input_step == span.channels && span.channels % lanes != 0) {
+        span.channels *= std::exchange(span.pixels, 1);
+    }
+    return span;
+}
+
 }  // namespace
 
 void Pooling::run(const void* input, void* output, std::byte* scratch, ThreadPool& pool) const {
@@ -33,9 +42,10 @@ void Pooling::run(const void* input, void* output, std::byte* scratch, ThreadPoo
             kind_ == PoolingKind::kAverageWithPadding ? span.taps_with_padding : std::ssize(span.taps);
         const double scale = kind_ == PoolingKind::kSum ? 1 : 1 / static_cast<double>(std::max<int64_t>(counted, 1));
         if (type_ == ElementType::kInt8 || type_ == ElementType::kUInt8) {
-            integer_kernels().pool_bytes(
-                walk_.pixels_of(span, static_cast<const std::uint8_t*>(input), static_cast<std::uint8_t*>(output)),
-                type_ == ElementType::kInt8);
+            const auto bytes =
+                walk_.pixels_of(span, static_cast<const std::uint8_t*>(input), static_cast<std::uint8_t*>(output));
+            integer_kernels().pool_bytes(filling_vectors(bytes, kernels.lanes * int64_t{sizeof(float)}),
+                                         type_ == ElementType::kInt8);
             return;
         }
         if (type_ == ElementType::kFloat64) {
@@ -43,11 +53,8 @@ void Pooling::run(const void* input, void* output, std::byte* scratch, ThreadPoo
                          maximum, scale);
             return;
         }
-        PixelSpan<float> pixels = walk_.pixels_of(span, static_cast<const float*>(input), static_cast<float*>(output));
-        if (pixels.input_step == pixels.channels && pixels.channels % kernels.lanes != 0) {
-            // Windows that are one pixel apart are like more channels, which fill the vectors of a heat map too.
-            pixels.channels *= std::exchange(pixels.pixels, 1);
-        }
+        const PixelSpan<float> pixels = filling_vectors(
+            walk_.pixels_of(span, static_cast<const float*>(input), static_cast<float*>(output)), kernels.lanes);
         if (maximum) {
             kernels.pool_maximum(pixels);
         } else {

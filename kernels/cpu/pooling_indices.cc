@@ -4,12 +4,15 @@
 #include <cstring>
 #include <limits>
 
+#include "core/checkpoint.h"
 #include "core/element_traits.h"
 #include "core/fail.h"
 #include "kernels/cpu/strided.h"
 
 namespace sardonyx::cpu {
 namespace {
+
+constexpr int64_t kCyclesPerValue = 32;
 
 Geometry pixel_numbering(const Shape& image, bool column_major) {
     Shape order;
@@ -26,6 +29,7 @@ bool indices_fit_windows(const Geometry& values, const Window& window, const int
     }
     Cursor value(values, 0);
     for (int64_t item = 0; item < count; ++item, value.advance()) {
+        checkpoint(kCyclesPerValue);
         int64_t index = indices[item];
         for (size_t axis = window.size(); axis-- > 0; index /= counted[axis + 2]) {
             const int64_t tap = index % counted[axis + 2] - window[axis].position(value.index(axis + 2), 0);
@@ -50,13 +54,14 @@ IndexedMaxPooling::IndexedMaxPooling(const Geometry& input, const Window& window
 
 template <typename T>
 void IndexedMaxPooling::pool_span(const WindowWalk::Span& span, const T* input, T* maxima, int64_t* indices) const {
+    using Limits = std::numeric_limits<T>;
     const PixelSpan<T> pixels = walk_.pixels_of(span, input, maxima);
     const int64_t channels = pixels.channels;
     const int64_t area = numbering_.element_count();
     for (int64_t pixel = 0; pixel < pixels.pixels; ++pixel) {
         T* const largest = pixels.output + pixel * channels;
         int64_t* const places = indices + span.output_offset + pixel * channels;
-        std::fill_n(largest, channels, -std::numeric_limits<T>::infinity());
+        std::fill_n(largest, channels, Limits::has_infinity ? -Limits::infinity() : Limits::lowest());
         std::fill_n(places, channels, -1);
         for (const Tap& tap : span.taps) {
             const int64_t offset = span.input_offset + pixel * pixels.input_step + tap.input_offset;
@@ -78,10 +83,18 @@ void IndexedMaxPooling::pool_span(const WindowWalk::Span& span, const T* input, 
 void IndexedMaxPooling::run(const void* input, void* maxima, int64_t* indices, std::byte* scratch,
                             ThreadPool& pool) const {
     walk_.run(scratch, pool, [&](const WindowWalk::Span& span) {
-        if (input_.type == ElementType::kFloat64) {
-            pool_span(span, static_cast<const double*>(input), static_cast<double*>(maxima), indices);
-        } else {
-            pool_span(span, static_cast<const float*>(input), static_cast<float*>(maxima), indices);
+        const auto pool_as = [&]<typename T>(T) {
+            pool_span(span, static_cast<const T*>(input), static_cast<T*>(maxima), indices);
+        };
+        switch (input_.type) {
+            case ElementType::kFloat64:
+                return pool_as(double{});
+            case ElementType::kInt8:
+                return pool_as(std::int8_t{});
+            case ElementType::kUInt8:
+                return pool_as(std::uint8_t{});
+            default:
+                return pool_as(float{});
         }
     });
 }
@@ -101,14 +114,14 @@ void unpool(const Geometry& values, const Window& window, const Geometry& output
     const size_t size = element_size(values.type);
     const int64_t count = values.element_count();
     const int64_t limit = counts_implied ? implied.element_count() : output.element_count();
-    std::memset(result, 0, output.byte_size());
-    for (int64_t item = 0; item < count; ++item) {
+    zero_bytes(result, output.byte_size());
+    stoppable_for(count, kCyclesPerValue, [&](int64_t item) {
         const int64_t index = indices[item];
         require(index >= 0 && index < limit, "index {} is out of range for an output of {} elements", index, limit);
         const int64_t offset = counts_implied ? implied.offset_of(index) : index;
         std::memcpy(static_cast<std::byte*>(result) + offset * size,
                     static_cast<const std::byte*>(elements) + item * size, size);
-    }
+    });
 }
 
 }  // namespace sardonyx::cpu

@@ -6,7 +6,7 @@
 
 namespace sardonyx::cpu {
 
-/// Pools a channels-last float32 or float64 tensor into channels-last maxima and indices. An index counts through the
+/// Pools channels-last floats, doubles or bytes into channels-last maxima and indices. An index counts through the
 /// whole input, with the spatial axes in row-major or column-major order. It is -1 for a window of padding alone.
 class IndexedMaxPooling {
 public:

@@ -6,6 +6,7 @@
 
 #include "core/aligned_memory.h"
 #include "core/amx.h"
+#include "core/checkpoint.h"
 #include "core/rounding.h"
 #include "kernels/cpu/half_panel.h"
 #include "kernels/cpu/strided.h"
@@ -278,6 +279,10 @@ void Product::run_task(int64_t index, const ProductOperands& operands, const Wor
         const bool is_first = &block == &depth_blocks_.front();
         const bool is_last = &block == &depth_blocks_.back();
         const DepthRun packed_run{0, is_paired() ? block.length / 2 : block.length};
+        // A check may run a signal's handler, which could release the tile registers.
+        if (!is_first && !uses_amx_) {
+            checkpoint(part.rows * (part.end_column - part.first_column) * block.length / (2 * kernels_->lanes));
+        }
         product.runs = block.runs;
         if (packing_ != LeftPacking::kNone) {
             product.left = packed_rows(operands.left, part, block, workspace.packed_left, row_offsets);

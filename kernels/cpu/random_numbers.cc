@@ -6,6 +6,7 @@
 #include <numbers>
 #include <random>
 
+#include "core/checkpoint.h"
 #include "core/element_traits.h"
 #include "core/fail.h"
 #include "kernels/cpu/element_reader.h"
@@ -54,7 +55,9 @@ uint64_t system_seed() {
 double accumulate_weights(std::span<double> logits) {
     const double largest = *std::ranges::max_element(logits);
     double total = 0;
+    CheckpointCounter counter;
     for (double& logit : logits) {
+        counter.add(kCostOfATranscendental);
         total += logit == largest ? 1 : std::exp(logit - largest);
         logit = total;
     }
@@ -116,6 +119,7 @@ void RandomStream::draw_classes(double* logits, int64_t classes, const Geometry&
             const std::span<double> sums(logits + row * classes, classes);
             const double total = accumulate_weights(sums);
             for (int64_t sample = row * per_row; sample < (row + 1) * per_row; ++sample) {
+                checkpoint(kCostOfATranscendental);
                 const double point = total * fraction(bits_at(first_place + sample));
                 output[sample] = std::upper_bound(sums.begin(), sums.end() - 1, point) - sums.begin();
             }

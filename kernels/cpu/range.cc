@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "core/checkpoint.h"
 #include "core/number_conversion.h"
 #include "core/type_dispatch.h"
 
@@ -13,9 +14,9 @@ void fill_range(ElementType type, const void* start, const void* delta, void* ou
         using Wide = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
         const auto first = convert_number<Wide>(*static_cast<const T*>(start));
         const auto step = convert_number<Wide>(*static_cast<const T*>(delta));
-        for (int64_t index = 0; index < count; ++index) {
+        stoppable_for(count, 4, [=](int64_t index) {
             static_cast<T*>(output)[index] = convert_number<T>(first + static_cast<Wide>(index) * step);
-        }
+        });
     });
 }
 

@@ -1,9 +1,11 @@
 #include "kernels/cpu/reduction.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <limits>
 
+#include "core/checkpoint.h"
 #include "core/element_traits.h"
 #include "core/rounding.h"
 #include "core/type_dispatch.h"
@@ -12,6 +14,8 @@
 
 namespace sardonyx::cpu {
 namespace {
+
+constexpr int64_t kCyclesPerRun = 20;
 
 /// Below this many elements, a run is too short to be worth a call of its own.
 constexpr int64_t kShortRun = 16;
@@ -177,10 +181,10 @@ void Reduction::combine_across(const std::byte* input, Span outputs, Span terms,
         return kept_reader_.read(input + position.offset() * stored_size_, outputs.first, outputs.size(), gathered);
     };
     std::memcpy(totals, read_run(), outputs.size() * working_size_);
-    for (int64_t remaining = terms.size() - 1; remaining > 0; --remaining) {
+    stoppable_for(terms.size() - 1, outputs.size() + kCyclesPerRun, [&](int64_t /*term*/) {
         position.advance();
         apply(combine_, totals, read_run(), totals, outputs.size());
-    }
+    });
 }
 
 void Reduction::combine_along(const std::byte* input, Span outputs, Span terms, std::byte* totals) const {
@@ -196,6 +200,7 @@ void Reduction::combine_along(const std::byte* input, Span outputs, Span terms, 
             const int64_t taken = std::min(kBlockLength, terms.last - start);
             apply(combine_, partial.data(), reduced_reader_.read(elements, start, taken, gathered), partial.data(),
                   taken);
+            checkpoint(taken);
         }
         while (width > 1) {
             const int64_t folded = width / 2;
@@ -213,7 +218,13 @@ void Reduction::fold_across(const float* input, Span outputs, Span terms, float*
         const float* run = input + column_offset;
         std::copy_n(run + first_term, columns, totals + done);
         for_each_run(reduced_, terms.first + 1, terms.size() - 1, [&](int64_t offset, int64_t, int64_t rows) {
-            fold_columns(combination_of(kind_), {run + offset, columns, rows, reduced_.strides.back()}, totals + done);
+            const int64_t stride = reduced_.strides.back();
+            // Stretches are whole multiples of any number of rows that are folded at once, so they change no sum.
+            for_each_stretch(rows, std::bit_ceil<uint64_t>(columns), [&](int64_t begin, int64_t end) {
+                fold_columns(combination_of(kind_), {run + offset + begin * stride, columns, end - begin, stride},
+                             totals + done);
+            });
+            checkpoint(rows * columns + kCyclesPerRun);
         });
     });
 }

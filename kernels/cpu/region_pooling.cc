@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "core/checkpoint.h"
 #include "core/fail.h"
 #include "kernels/cpu/blending.h"
 
@@ -70,12 +71,13 @@ void keep_largest(const T* input, T weight, T* __restrict output, int64_t count)
 /// The maximum is that of the weighted pixels, not of their sums, as in the standard's test cases.
 template <typename T>
 void align_bin(const BinSamples<T>& rows, const BinSamples<T>& columns, bool maximum, const T* image, T* output,
-               int64_t channels) {
+               int64_t channels, CheckpointCounter& counter) {
     const T total = rows.count() * columns.count();
     const T share = maximum ? 1 : 1 / total;
     int64_t on_image = 0;
     std::fill_n(output, channels, maximum ? -std::numeric_limits<T>::infinity() : 0);
     for (int64_t row = 0; row < rows.visited(); ++row) {
+        counter.add(columns.visited() * (channels + 20));
         const auto vertical = rows.neighbours(row);
         for (int64_t column = 0; vertical && column < columns.visited(); ++column) {
             const auto horizontal = columns.neighbours(column);
@@ -110,6 +112,7 @@ void align_regions(const RegionAlignment& alignment, const T* input, const T* bo
     const Shape& shape = alignment.output;
     const int64_t channels = shape[1];
     pool.parallel_for(shape[0] * shape[2], shape[3] * (100 + 4 * channels), [&](WorkRange range) {
+        CheckpointCounter counter;
         for (int64_t row = range.begin; row < range.end; ++row) {
             const T* box = boxes + row / shape[2] * 4;
             const int64_t image = image_indices[row / shape[2]];
@@ -119,7 +122,7 @@ void align_regions(const RegionAlignment& alignment, const T* input, const T* bo
             for (int64_t column = 0; column < shape[3]; ++column) {
                 align_bin(rows, BinSamples<T>(alignment, 3, box[0], box[2], column), alignment.maximum,
                           input + image * alignment.images.strides[0], output + (row * shape[3] + column) * channels,
-                          channels);
+                          channels, counter);
             }
         }
     });
@@ -159,6 +162,7 @@ void max_pool_regions(const RegionMaxPooling& pooling, const T* input, const T* 
                 for (int64_t x = left; x < right; ++x) {
                     keep_largest(image + y * images.strides[2] + x * images.strides[3], T{1}, largest, channels);
                 }
+                checkpoint((right - left) * (channels + 4));
             }
         }
     });

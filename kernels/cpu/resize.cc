@@ -6,19 +6,11 @@
 #include "core/aligned_memory.h"
 #include "core/element_traits.h"
 #include "core/fail.h"
+#include "kernels/cpu/interpolation.h"
 #include "kernels/cpu/strided.h"
 
 namespace sardonyx::cpu {
 namespace {
-
-/// Calls `visit(row, first, last)` for each row that a range of positions touches.
-template <typename Visitor>
-void for_each_row_part(WorkRange positions, int64_t row_length, const Visitor& visit) {
-    for (int64_t row = positions.begin / row_length; row * row_length < positions.end; ++row) {
-        const int64_t start = row * row_length;
-        visit(row, std::max<int64_t>(positions.begin - start, 0), std::min(positions.end - start, row_length));
-    }
-}
 
 /// Picks the nearest neighbours along all axes at once. A row runs along the innermost axis that changes, and each of
 /// its positions is a block of the axes within.
@@ -43,7 +35,7 @@ public:
         }
     }
 
-    void operator()(const void* source, void* destination, ThreadPool& pool) const {
+    void operator()(const void* source, void* destination, std::byte* /*scratch*/, ThreadPool& pool) const {
         const int64_t length = std::ssize(offsets_);
         const int64_t row_size = length * block_size_;
         pool.parallel_for(rows_.element_count(), row_size / 8 + 10, [&](WorkRange range) {
@@ -103,83 +95,15 @@ private:
     // Sizes and offsets are in bytes.
     int64_t block_size_;
     Geometry rows_;
-    std::vector<std::vector<int64_t>> outer_offsets_;
-    std::vector<int64_t> offsets_;
+    std::vector<CountedVector<int64_t>> outer_offsets_;
+    CountedVector<int64_t> offsets_;
     bool doubles_;  // Whether a row takes each block twice, which needs no table and so vectorises.
 };
-
-/// Interpolates along one axis of a row-major tensor.
-template <typename T>
-class InterpolationPass {
-public:
-    InterpolationPass(const Geometry& input, size_t index, const ResizeAxis& axis, const ResizeMethod& method)
-        : axis_(axis),
-          rows_(element_count(input.shape.slice(0, index))),
-          block_(element_count(input.shape.from(index + 1))),
-          terms_(interpolation_terms<T>(axis, method, block_)),
-          taps_(std::ssize(terms_) / axis.output_size) {}
-
-    void operator()(const void* source, void* destination, ThreadPool& pool) const {
-        const int64_t cost = taps_ * (block_ / 4 + 1);
-        pool.parallel_for(rows_ * axis_.output_size, cost, [&](WorkRange range) {
-            for_each_row_part(range, axis_.output_size, [&](int64_t row, int64_t first, int64_t last) {
-                interpolate(static_cast<const T*>(source) + row * axis_.input_size * block_,
-                            static_cast<T*>(destination) + row * axis_.output_size * block_, first, last);
-            });
-        });
-    }
-
-private:
-    void interpolate(const T* from, T* to, int64_t first, int64_t last) const {
-        if (block_ > 1) {
-            for (int64_t output = first; output < last; ++output) {
-                blend<T>(std::span(terms_).subspan(output * taps_, taps_), from, to + output * block_, block_);
-            }
-        } else if (taps_ == 2) {
-            interpolate_elements(std::integral_constant<int64_t, 2>(), from, to, first, last);
-        } else if (taps_ == 4) {
-            interpolate_elements(std::integral_constant<int64_t, 4>(), from, to, first, last);
-        } else {
-            interpolate_elements(taps_, from, to, first, last);
-        }
-    }
-
-    template <typename Count>
-    void interpolate_elements(Count taps, const T* from, T* __restrict to, int64_t first, int64_t last) const {
-        const WeightedOffset<T>* term = terms_.data() + first * taps;
-        for (int64_t output = first; output < last; ++output) {
-            T sum = 0;
-            for (int64_t tap = 0; tap < taps; ++tap, ++term) {
-                sum += term->weight * from[term->offset];
-            }
-            to[output] = sum;
-        }
-    }
-
-    ResizeAxis axis_;
-    int64_t rows_;
-    int64_t block_;
-    std::vector<WeightedOffset<T>> terms_;
-    int64_t taps_;
-};
-
-/// A pass along an inner axis costs the most for each element, so those come when the tensor is smallest.
-Shape interpolation_order(const ResizeAxes& axes) {
-    Shape order;
-    size_t shrinking = 0;
-    for (size_t axis = 0; axis < axes.size(); ++axis) {
-        if (!axes[axis].is_identity()) {
-            order.insert(shrinking, static_cast<int64_t>(axis));
-            shrinking += axes[axis].output_size < axes[axis].input_size ? 1 : 0;
-        }
-    }
-    return order;
-}
 
 }  // namespace
 
 Resize::Resize(const Geometry& input, const Geometry& output, const ResizeAxes& axes, const ResizeMethod& method,
-               bool extrapolates) {
+               bool extrapolates, int threads) {
     const Layout layout = output.nearest_layout();
     ResizeAxes ordered;
     for (size_t position = 0; position < axes.size(); ++position) {
@@ -189,37 +113,27 @@ Resize::Resize(const Geometry& input, const Geometry& output, const ResizeAxes& 
     const Geometry dense = Geometry::dense(source.type, source.shape);
     const bool changes = !std::ranges::all_of(axes, &ResizeAxis::is_identity);
     if (!source.is_dense() || !changes) {
-        add_pass(std::bind_front(&StridedCopy::run, StridedCopy(source, dense)), dense);
+        copy_.emplace(source, dense);
+        copy_size_ = changes ? aligned_size(dense.byte_size()) : 0;
     }
-    if (method.interpolation != Interpolation::kNearest) {
-        add_interpolation(dense, ordered, method);
+    if (changes && method.interpolation == Interpolation::kNearest) {
+        resample_ = NearestPass(dense, ordered, method.rounding);
+    } else if (changes && (input.type == ElementType::kFloat32 || bit_width(input.type) <= 16)) {
+        interpolate_in<float>(dense, ordered, method, threads);
     } else if (changes) {
-        add_pass(NearestPass(dense, ordered, method.rounding), output);
+        interpolate_in<double>(dense, ordered, method, threads);
     }
     if (extrapolates) {
         add_margins(output, axes);
     }
 }
 
-void Resize::add_pass(Pass pass, const Geometry& result) {
-    if (!passes_.empty()) {
-        size_t& size = buffer_sizes_[(passes_.size() - 1) % 2];
-        size = std::max(size, aligned_size(last_result_size_));
-    }
-    passes_.push_back(std::move(pass));
-    last_result_size_ = result.byte_size();
-}
-
-void Resize::add_interpolation(Geometry tensor, const ResizeAxes& axes, const ResizeMethod& method) {
-    require(tensor.type == ElementType::kFloat32 || tensor.type == ElementType::kFloat64,
-            "elements of type {} cannot be interpolated", type_name(tensor.type));
-    for (const int64_t axis : interpolation_order(axes)) {
-        Pass pass = tensor.type == ElementType::kFloat32
-                        ? Pass(InterpolationPass<float>(tensor, axis, axes[axis], method))
-                        : Pass(InterpolationPass<double>(tensor, axis, axes[axis], method));
-        tensor.shape[axis] = axes[axis].output_size;
-        add_pass(std::move(pass), tensor);
-    }
+template <typename T>
+void Resize::interpolate_in(const Geometry& input, const ResizeAxes& axes, const ResizeMethod& method, int threads) {
+    require(is_computable(input.type), "elements of type {} cannot be interpolated", type_name(input.type));
+    TiledInterpolation<T> interpolation(input, axes, method, threads);
+    resampling_scratch_size_ = interpolation.scratch_size();
+    resample_ = std::bind_front(&TiledInterpolation<T>::run, std::move(interpolation));
 }
 
 void Resize::add_margins(const Geometry& output, const ResizeAxes& axes) {
@@ -250,11 +164,11 @@ void Resize::add_margins(const Geometry& output, const ResizeAxes& axes) {
 
 void Resize::run(const void* input, const void* outside_value, void* output, std::byte* scratch,
                  ThreadPool& pool) const {
-    const void* source = input;
-    for (size_t index = 0; index < passes_.size(); ++index) {
-        void* destination = index + 1 == passes_.size() ? output : scratch + index % 2 * buffer_sizes_[0];
-        passes_[index](source, destination, pool);
-        source = destination;
+    if (copy_) {
+        copy_->run(input, resample_ ? scratch : output, pool);
+    }
+    if (resample_) {
+        resample_(copy_ ? scratch : input, output, scratch + copy_size_, pool);
     }
     for (const Margin& margin : margins_) {
         margin.fill.run(outside_value, static_cast<std::byte*>(output) + margin.byte_offset, pool);

@@ -1,12 +1,13 @@
 #include "kernels/cpu/resize_tables.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "core/checked_arithmetic.h"
+#include "core/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {
+
+constexpr int64_t kCyclesPerTap = 10;
 
 double round_position(double position, NearestRounding rounding, bool shrinks) {
     switch (rounding) {
@@ -32,54 +33,96 @@ void avoid_zero_weight(WeightedOffset<T>& first, WeightedOffset<T>& second) {
     }
 }
 
+double clamped_position(const ResizeAxis& axis, int64_t output) {
+    return std::clamp(axis.position(output), -1.0, static_cast<double>(axis.input_size));
+}
+
+/// `std::floor` is a call on the oldest processors, which would be most of the work for a long recording.
+int64_t input_at_or_before(double position) {
+    const auto truncated = static_cast<int64_t>(position);
+    return truncated - (static_cast<double>(truncated) > position ? 1 : 0);
+}
+
+/// Antialiasing widens the filter by as much as the axis shrinks.
+double sharpness_of(const ResizeAxis& axis, const ResizeMethod& method) {
+    return method.antialias ? std::min(axis.scale, 1.0) : 1;
+}
+
 }  // namespace
 
-std::vector<int64_t> nearest_offsets(const ResizeAxis& axis, NearestRounding rounding, int64_t stride) {
+CountedVector<int64_t> nearest_offsets(const ResizeAxis& axis, NearestRounding rounding, int64_t stride) {
     constexpr double kMaxExactFloat = 0x1p22;
-    std::vector<int64_t> offsets(axis.output_size);
-    for (int64_t output = 0; output < axis.output_size; ++output) {
+    CountedVector<int64_t> offsets;
+    offsets.reserve(axis.output_size);
+    stoppable_for(axis.output_size, kCyclesPerTap, [&](int64_t output) {
         double position = std::clamp(axis.position(output), 0.0, static_cast<double>(axis.input_size - 1));
         if (position < kMaxExactFloat) {
             // A scale is a rounded float32, and rounding the position alike makes 11 over 1.1 come to 10.
             position = static_cast<float>(position);
         }
-        offsets[output] = static_cast<int64_t>(round_position(position, rounding, axis.scale < 1)) * stride;
-    }
+        offsets.push_back(static_cast<int64_t>(round_position(position, rounding, axis.scale < 1)) * stride);
+    });
     return offsets;
 }
 
-template <typename T>
-std::vector<WeightedOffset<T>> interpolation_terms(const ResizeAxis& axis, const ResizeMethod& method, int64_t stride) {
-    const bool cubic = method.interpolation == Interpolation::kCubic;
-    // Antialiasing widens the filter by as much as the axis shrinks.
-    const double sharpness = method.antialias ? std::min(axis.scale, 1.0) : 1;
-    const auto reach = static_cast<int64_t>(std::ceil((cubic ? 2 : 1) / sharpness));
-    std::vector<double> weights(2 * reach);
-    std::vector<WeightedOffset<T>> terms;
-    terms.reserve(checked_multiply(axis.output_size, 2 * reach));
-
-    for (int64_t output = 0; output < axis.output_size; ++output) {
-        const double position = std::clamp(axis.position(output), -1.0, static_cast<double>(axis.input_size));
-        const int64_t first = static_cast<int64_t>(std::floor(position)) - reach + 1;
-        for (int64_t input = first; input < first + 2 * reach; ++input) {
-            const double distance = std::abs(static_cast<double>(input) - position) * sharpness;
-            const double weight = cubic ? cubic_weight(distance, method.cubic_slope) : std::max(1 - distance, 0.0);
-            const bool dropped = method.exclude_outside && (input < 0 || input >= axis.input_size);
-            weights[input - first] = dropped ? 0 : weight;
-        }
-        const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-        for (int64_t input = first; input < first + 2 * reach; ++input) {
-            terms.push_back({std::clamp<int64_t>(input, 0, axis.input_size - 1) * stride,
-                             static_cast<T>(total != 0 ? weights[input - first] / total : 0)});
-        }
-        if (reach == 1) {
-            avoid_zero_weight(terms[terms.size() - 2], terms.back());
-        }
-    }
-    return terms;
+int64_t interpolation_taps(const ResizeAxis& axis, const ResizeMethod& method) {
+    const int reach = method.interpolation == Interpolation::kCubic ? 2 : 1;
+    return 2 * static_cast<int64_t>(std::ceil(reach / sharpness_of(axis, method)));
 }
 
-template std::vector<WeightedOffset<float>> interpolation_terms(const ResizeAxis&, const ResizeMethod&, int64_t);
-template std::vector<WeightedOffset<double>> interpolation_terms(const ResizeAxis&, const ResizeMethod&, int64_t);
+int64_t first_interpolation_tap(const ResizeAxis& axis, int64_t taps, int64_t output) {
+    return input_at_or_before(clamped_position(axis, output)) - taps / 2 + 1;
+}
+
+template <typename T>
+void write_interpolation_terms(const ResizeAxis& axis, const ResizeMethod& method, const TablePlacement& placement,
+                               std::span<WeightedOffset<T>> terms) {
+    const int64_t taps = interpolation_taps(axis, method);
+    const double sharpness = sharpness_of(axis, method);
+    const bool sums_to_one = sharpness == 1 && !method.exclude_outside;
+    const auto offset_of = [=](int64_t input) {
+        return (std::clamp<int64_t>(input, 0, axis.input_size - 1) - placement.first_input) * placement.stride;
+    };
+    if (taps == 2 && sums_to_one) {
+        stoppable_for(std::ssize(terms) / 2, kCyclesPerTap, [=](int64_t output) {
+            const double position = clamped_position(axis, placement.first_output + output);
+            const int64_t before = input_at_or_before(position);
+            const double fraction = position - static_cast<double>(before);
+            terms[2 * output] = {offset_of(before), static_cast<T>(1 - fraction)};
+            terms[2 * output + 1] = {offset_of(before + 1), static_cast<T>(fraction)};
+            avoid_zero_weight(terms[2 * output], terms[2 * output + 1]);
+        });
+        return;
+    }
+    const auto weight_of = [=](int64_t input, double position) {
+        if (method.exclude_outside && (input < 0 || input >= axis.input_size)) {
+            return 0.0;
+        }
+        const double distance = std::abs(static_cast<double>(input) - position) * sharpness;
+        return method.interpolation == Interpolation::kCubic ? cubic_weight(distance, method.cubic_slope)
+                                                             : std::max(1 - distance, 0.0);
+    };
+    stoppable_for(std::ssize(terms) / taps, taps * kCyclesPerTap, [=](int64_t output) {
+        const double position = clamped_position(axis, placement.first_output + output);
+        const int64_t first = input_at_or_before(position) - taps / 2 + 1;
+        double total = sums_to_one ? 1 : 0;
+        for (int64_t input = first; !sums_to_one && input < first + taps; ++input) {
+            total += weight_of(input, position);
+        }
+        const double scale = total != 0 ? 1 / total : 0;
+        for (int64_t tap = 0; tap < taps; ++tap) {
+            terms[output * taps + tap] = {offset_of(first + tap),
+                                          static_cast<T>(weight_of(first + tap, position) * scale)};
+        }
+        if (taps == 2) {
+            avoid_zero_weight(terms[2 * output], terms[2 * output + 1]);
+        }
+    });
+}
+
+template void write_interpolation_terms(const ResizeAxis&, const ResizeMethod&, const TablePlacement&,
+                                        std::span<WeightedOffset<float>>);
+template void write_interpolation_terms(const ResizeAxis&, const ResizeMethod&, const TablePlacement&,
+                                        std::span<WeightedOffset<double>>);
 
 }  // namespace sardonyx::cpu

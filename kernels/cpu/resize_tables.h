@@ -1,7 +1,8 @@
 #pragma once
 
-#include <vector>
+#include <span>
 
+#include "core/counted_vector.h"
 #include "core/resize_axis.h"
 #include "kernels/cpu/blending.h"
 
@@ -20,10 +21,24 @@ struct ResizeMethod {
 };
 
 /// For each output, the offset of the nearest input.
-std::vector<int64_t> nearest_offsets(const ResizeAxis& axis, NearestRounding rounding, int64_t stride);
+CountedVector<int64_t> nearest_offsets(const ResizeAxis& axis, NearestRounding rounding, int64_t stride);
 
-/// For each output in turn, equally many weighted offsets.
+/// How many inputs each output blends.
+int64_t interpolation_taps(const ResizeAxis& axis, const ResizeMethod& method);
+
+/// The first input that an output blends, which may lie beyond the edge.
+int64_t first_interpolation_tap(const ResizeAxis& axis, int64_t taps, int64_t output);
+
+/// Where a table begins, and what its offsets count from.
+struct TablePlacement {
+    int64_t first_output;
+    int64_t first_input;
+    int64_t stride;
+};
+
+/// Fills `terms` with the taps of one output after another.
 template <typename T>
-std::vector<WeightedOffset<T>> interpolation_terms(const ResizeAxis& axis, const ResizeMethod& method, int64_t stride);
+void write_interpolation_terms(const ResizeAxis& axis, const ResizeMethod& method, const TablePlacement& placement,
+                               std::span<WeightedOffset<T>> terms);
 
 }  // namespace sardonyx::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/checkpoint.h"
 #include "core/element_traits.h"
 #include "core/number_conversion.h"
 #include "core/type_dispatch.h"
@@ -10,6 +11,9 @@
 
 namespace sardonyx::cpu {
 namespace {
+
+/// With a miss of the cache.
+constexpr int64_t kCyclesPerUpdate = 32;
 
 template <typename T, BinaryKind kKind>
 void combine_elements(void* elements, const void* updates, int64_t count) {
@@ -93,11 +97,11 @@ void scatter_nd(const Geometry& data, const Source& indices, const void* updates
     pool.parallel_for(parts, tuples * writer.size / 8 / parts, [&](WorkRange range) {
         const int64_t first = slices * range.begin / parts;
         const int64_t last = slices * range.end / parts;
-        for (int64_t tuple = 0; tuple < tuples; ++tuple) {
+        stoppable_for(tuples, kCyclesPerUpdate + writer.size / 8, [&](int64_t tuple) {
             if (const int64_t slice = locate_tuple(data, indices, tuple, 0, 0); slice >= first && slice < last) {
                 writer.write(slice, tuple);
             }
-        }
+        });
     });
 }
 
@@ -117,12 +121,14 @@ void scatter_elements(const Geometry& data, const Source& indices, size_t axis, 
         const int64_t stride = data.strides[axis];
         const int64_t step = others.strides.back();
         const int64_t row_length = shape.back();
+        CheckpointCounter counter;
         Cursor cursor(others, range.begin * per_part);
         for (int64_t row = range.begin * per_part; row < range.end * per_part; row += row_length) {
             const int64_t start = cursor.offset();
-            for (int64_t column = 0; column < row_length; ++column) {
+            stoppable_for(row_length, kCyclesPerUpdate, [&](int64_t column) {
                 writer.write(start + column * step + index_at(row + column) * stride, row + column);
-            }
+            });
+            counter.add(row_length * kCyclesPerUpdate);
             cursor.advance(row_length);
         }
     });
@@ -146,8 +152,8 @@ void scatter_windows(const Geometry& data, const Source& update, const std::opti
             const int64_t before_end = std::min(steps, capacity - start);
             auto* cache = static_cast<std::byte*>(output) + window * capacity * size;
             const auto* incoming = static_cast<const std::byte*>(update.data) + window * steps * size;
-            std::memcpy(cache + start * size, incoming, before_end * size);
-            std::memcpy(cache, incoming + before_end * size, (steps - before_end) * size);
+            copy_bytes(incoming, cache + start * size, before_end * size);
+            copy_bytes(incoming + before_end * size, cache, (steps - before_end) * size);
         }
     });
 }

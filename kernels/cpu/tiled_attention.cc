@@ -7,6 +7,7 @@
 
 #include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
+#include "core/checkpoint.h"
 #include "core/rounding.h"
 #include "kernels/cpu/packing.h"
 #include "kernels/cpu/visible_attention.h"
@@ -114,6 +115,7 @@ bool TiledAttention::run(const AttentionOperands& head, int64_t first_query, int
             }
             attend_where_visible(panel, block);
         });
+        checkpoint(queries * block.count * (shape_.key_size + shape_.value_size + 32) / 16);
     }
     bool is_spoiled = false;
     for_each_panel([&](const Panel& panel, int64_t query) {

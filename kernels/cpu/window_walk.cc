@@ -1,6 +1,7 @@
 #include "kernels/cpu/window_walk.h"
 
 #include "core/aligned_memory.h"
+#include "core/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -43,8 +44,11 @@ WindowWalk::WindowWalk(const Geometry& input, const Window& window, int threads,
     taps_per_thread_ = round_up<int64_t>(2 * taps_per_thread_, 2 * kAlignment / sizeof(Tap));
 
     const WindowAxis& last = window.back();
-    const int64_t max_pixels = round_up(kMaxSpanElements / (channels_ + 1) + 1, int64_t{8});
-    for (int64_t output = 0; output < last.output_size; ++output) {
+    // A huge window gets short spans, between which a run can stop.
+    const int64_t span_elements = std::min(kMaxSpanElements, 32 * kCyclesPerCheck / taps_per_thread_);
+    const int64_t max_pixels = round_up(span_elements / (channels_ + 1) + 1, int64_t{8});
+    constexpr int64_t kCyclesPerWindow = 20;
+    stoppable_for(last.output_size, kCyclesPerWindow, [&](int64_t output) {
         const Stretch next{output, 1, last.taps_inside_input(output), count_with_padding(last, output)};
         if (!stretches_.empty() && stretches_.back().taps == next.taps &&
             stretches_.back().taps_with_padding == next.taps_with_padding && stretches_.back().count < max_pixels) {
@@ -52,7 +56,7 @@ WindowWalk::WindowWalk(const Geometry& input, const Window& window, int threads,
         } else {
             stretches_.push_back(next);
         }
-    }
+    });
 }
 
 void WindowWalk::run(std::byte* scratch, ThreadPool& pool, FunctionRef<void(const Span&)> visit) const {
@@ -87,6 +91,7 @@ void WindowWalk::walk_row(int64_t row, Tap* taps, FunctionRef<void(const Span&)>
 
     const WindowAxis& last = window_.back();
     Tap* const span_taps = taps + outer_count;
+    CheckpointCounter counter;
     for (const Stretch& stretch : stretches_) {
         const int64_t count = add_axis(taps, outer_count, last, stretch.taps, input_strides_.back(), span_taps);
         visit({.input_offset = row_offset + last.position(stretch.first, 0) * input_strides_.back(),
@@ -94,6 +99,7 @@ void WindowWalk::walk_row(int64_t row, Tap* taps, FunctionRef<void(const Span&)>
                .pixels = stretch.count,
                .taps = {span_taps, static_cast<size_t>(count)},
                .taps_with_padding = outer_with_padding * stretch.taps_with_padding});
+        counter.add(stretch.count * count * (channels_ / 8 + 1) * effort_);
     }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <vector>
-
+#include "core/counted_vector.h"
 #include "core/function_ref.h"
 #include "core/geometry.h"
 #include "core/thread_pool.h"
@@ -63,7 +62,7 @@ private:
     int64_t taps_per_thread_ = 1;
     int64_t threads_;
     int64_t effort_;
-    std::vector<Stretch> stretches_;
+    CountedVector<Stretch> stretches_;
 };
 
 }  // namespace sardonyx::cpu

@@ -3,7 +3,8 @@
 #include "core/tensor_elements.h"
 #include "kernels/cpu/axis_scans.h"
 #include "kernels/cpu/one_hot.h"
-#include "kernels/cpu/ordering.h"
+#include "kernels/cpu/top_k.h"
+#include "kernels/cpu/unique.h"
 #include "providers/cpu/bindings.h"
 
 namespace sardonyx::cpu {
@@ -43,9 +44,8 @@ Kernel bind_distinct_slices(const Node& node, WeightPacker* /*packer*/) {
     return {.compute = [=](std::span<const Value> inputs, ThreadPool& /*pool*/) -> std::vector<Value> {
         const Tensor& data = inputs[0].tensor();
         const DistinctSlices distinct =
-            find_distinct_slices(geometry_of(data), normalize_axis(axis, data.shape().size()), ascending, data.data());
-        return {integer_vector(distinct.first_positions), integer_vector(distinct.inverse),
-                integer_vector(distinct.occurrences)};
+            find_distinct_slices(data, normalize_axis(axis, data.shape().size()), ascending);
+        return {distinct.first_positions, distinct.inverse, distinct.occurrences};
     }};
 }
 

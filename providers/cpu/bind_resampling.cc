@@ -19,8 +19,9 @@ Routine prepare_resize(const Signature& signature) {
     const ElementType type = signature.output.type;
     const Tensor outside =
         is_computable(type) ? scalar_tensor(type, attributes.real("extrapolation_value", 0)) : Tensor(type, {});
-    const auto resize = std::make_shared<const Resize>(
-        signature.inputs[0], signature.output, resolve_resize(signature.call), resize_method(attributes), extrapolates);
+    const auto resize =
+        std::make_shared<const Resize>(signature.inputs[0], signature.output, resolve_resize(signature.call),
+                                       resize_method(attributes), extrapolates, signature.threads);
     const auto execute = [resize, outside](const Operands& operands) {
         resize->run(operands.input(0), outside.data(), operands.output, operands.scratch, operands.pool);
     };
@@ -115,8 +116,7 @@ std::vector<Value> suppress_boxes(bool centered, std::span<const Value> inputs, 
                                      .max_per_class = static_cast<int64_t>(limit),
                                      .overlap_threshold = static_cast<float>(overlap),
                                      .score_threshold = suppression_setting(inputs, 4)};
-    const Integers triples = suppression.select(boxes.values<float>().data(), scores.values<float>().data(), pool);
-    return {tensor_from_integers(ElementType::kInt64, {std::ssize(triples) / 3, 3}, triples)};
+    return {suppression.select(boxes.values<float>().data(), scores.values<float>().data(), pool)};
 }
 
 Kernel bind_non_max_suppression(const Node& node, WeightPacker* /*packer*/) {

@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "core/checked_arithmetic.h"
+#include "core/checkpoint.h"
+#include "core/counted_vector.h"
 #include "core/tensor_elements.h"
 #include "kernels/cpu/text/ngram_counter.h"
 #include "providers/cpu/bindings.h"
@@ -12,11 +14,13 @@
 namespace sardonyx::cpu {
 namespace {
 
+constexpr int64_t kCyclesPerToken = 50;
+
 /// Numbers the distinct words of a pool.
 template <typename Word>
 class TokenNumbers {
 public:
-    std::vector<int64_t> learn(std::span<const Word> words) {
+    CountedVector<int64_t> learn(std::span<const Word> words) {
         for (const Word& word : words) {
             numbers_.try_emplace(word, numbers_.size());
         }
@@ -24,13 +28,14 @@ public:
     }
 
     /// An unknown word gets -1.
-    [[nodiscard]] std::vector<int64_t> find(std::span<const Word> words) const {
-        std::vector<int64_t> tokens;
+    template <typename Given>
+    [[nodiscard]] CountedVector<int64_t> find(std::span<const Given> words) const {
+        CountedVector<int64_t> tokens;
         tokens.reserve(words.size());
-        for (const Word& word : words) {
-            const auto entry = numbers_.find(word);
+        stoppable_for(std::ssize(words), kCyclesPerToken, [&](int64_t index) {
+            const auto entry = numbers_.find(words[index]);
             tokens.push_back(entry != numbers_.end() ? entry->second : -1);
-        }
+        });
         return tokens;
     }
 
@@ -57,9 +62,7 @@ public:
         require(shape.size() <= 2, "the input must be a vector or a matrix");
         const int64_t rows = shape.size() == 2 ? shape[0] : 1;
         const int64_t length = shape.empty() ? 1 : shape.back();
-        const std::vector<int64_t> tokens = input.type() == ElementType::kString
-                                                ? words_.find(input.values<std::string>())
-                                                : integers_.find(to_integers(input));
+        const CountedVector<int64_t> tokens = tokens_of(input);
         Tensor result(ElementType::kFloat32, shape.size() == 2 ? Shape{rows, width_} : Shape{width_});
         const std::span<float> counts = result.mutable_values<float>();
         pool.parallel_for(rows, kCyclesPerToken * std::min(length, kLongRow) + width_, [&](WorkRange range) {
@@ -73,8 +76,15 @@ public:
     }
 
 private:
-    static constexpr int64_t kCyclesPerToken = 50;
     static constexpr int64_t kLongRow = 1 << 20;
+
+    [[nodiscard]] CountedVector<int64_t> tokens_of(const Tensor& input) const {
+        if (input.type() == ElementType::kString) {
+            return words_.find(input.values<std::string>());
+        }
+        return input.type() == ElementType::kInt32 ? integers_.find(input.values<std::int32_t>())
+                                                   : integers_.find(input.values<int64_t>());
+    }
 
     void add_ngrams(const Attributes& attributes, std::span<const int64_t> pool) {
         const int64_t shortest = attributes.integer("min_gram_length");

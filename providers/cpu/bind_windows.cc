@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/tensor_elements.h"
+#include "core/tensor_ownership.h"
 #include "graph/ops/windows.h"
 #include "kernels/cpu/point_sampling.h"
 #include "kernels/cpu/pooling_indices.h"
@@ -99,6 +100,10 @@ Kernel bind_string_col2im(const Node& node, WeightPacker* /*packer*/) {
         const Inference call(node, given);
         const Shape shape = call.planned_shape(0);
         Tensor images(ElementType::kString, shape);
+        // Each column is added to one pixel at most, whose text may take twice its length as it grows.
+        for (const std::string& text : columns.values<std::string>()) {
+            TensorOwnership::charge(images, 2 * text.size(), "text");
+        }
         if (images.element_count() > 0) {
             const TransposedWalk walk(shape[0] * shape[1],
                                       resolve_window(node.attributes, shape, call.planned_integers(2)), 1);
@@ -141,6 +146,10 @@ Kernel bind_max_pool_with_indices(const Node& node, WeightPacker* /*packer*/) {
             }};
 }
 
+ElementType type_of_maxima(ElementType type) {
+    return is_integer(type) && bit_width(type) == 8 ? type : nearest_wide_float(type);
+}
+
 Kernel bind_max_unpool(const Node& node, WeightPacker* /*packer*/) {
     require(node.input(1)->facts.type == ElementType::kInt64, "the indices must be int64");
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
@@ -162,7 +171,7 @@ std::vector<Binding> window_bindings() {
         {"Col2Im", bind_col2im, arithmetic_type},
         {"StringCol2Im", bind_string_col2im},
         {"DeformedWindows", bind_deformed_windows, nearest_wide_float},
-        {"MaxPoolWithIndices", bind_max_pool_with_indices, nearest_wide_float},
+        {"MaxPoolWithIndices", bind_max_pool_with_indices, type_of_maxima},
         {"MaxUnpool", bind_max_unpool},
     };
 }

@@ -1,5 +1,7 @@
 """What the system says about this process, and programs in processes of their own."""
 
+import contextlib
+import ctypes
 import os
 import subprocess
 import sys
@@ -26,10 +28,28 @@ def is_asleep(thread_id):
     return Path(f"/proc/self/task/{thread_id}/stat").read_text().rpartition(")")[2].split()[0] == "S"
 
 
+def status_megabytes(field):
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status[field].split()[0]) / 1024
+
+
 def anonymous_megabytes():
     """The resident memory that no file backs."""
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["RssAnon"].split()[0]) / 1024
+    return status_megabytes("RssAnon")
+
+
+def trim_heap():
+    """Free memory that the C library keeps would hide what takes its place."""
+    ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextlib.contextmanager
+def peak_growth_in_megabytes():
+    """Gives a function that says how far the resident memory has been above what it was at the start."""
+    trim_heap()
+    Path("/proc/self/clear_refs").write_text("5")
+    start = status_megabytes("VmHWM")
+    yield lambda: status_megabytes("VmHWM") - start
 
 
 def wait_until(condition):

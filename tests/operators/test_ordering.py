@@ -84,3 +84,12 @@ def test_unique_in_order_of_appearance():
     indices = [np.int64(part) for part in ([0, 1, 2, 6], [0, 1, 2, 0, 2, 1, 3], [2, 2, 2, 1])]
     check_node("Unique", [x], [x[indices[0]], *indices], sorted=0)
     check_node("Unique", [x[:0]], [x[:0], *(part[:0] for part in indices)], sorted=0)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64"])
+@pytest.mark.parametrize(("shape", "axis"), [((40000,), 0), ((3000, 3), 0)])
+@pytest.mark.parametrize("k", [5, 1500])
+def test_top_k_of_lines_that_are_read_in_blocks(k, shape, axis, dtype, draw):
+    x = (draw.integers(shape, 0, 200) + np.linspace(0, 50, np.prod(shape)).reshape(shape)).astype(dtype)
+    for largest in (0, 1):
+        check_node("TopK", [x, [k]], top(x, k, axis, largest), tolerance=EXACT, axis=axis, largest=largest)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support import ALL_TYPES, Graph, check_model, check_node, check_reruns
+from tests.support import ALL_TYPES, Graph, check_model, check_node, check_reruns, node_model, open_session
 from tests.support.peer_checks import check_like_evaluator, check_like_runtime, check_node_refused
 
 TRANSFORMATIONS = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"]
@@ -130,3 +130,53 @@ def test_bad_input(operands, attributes, message, draw):
 def test_a_position_on_an_element_ignores_its_neighbour(odd):
     attributes = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
     check_node("Resize", [[1.0, 3.0, odd], None, None, [5]], np.float32([1, 2, 3, odd, odd]), **attributes)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("scale", [0.35, 0.6, 1.45])
+def test_aligned_corners_stay_corners_at_a_fractional_length(mode, scale, draw):
+    x = draw((9, 11))
+    model = node_model("Resize", [x, None, [scale, scale]], mode=mode, coordinate_transformation_mode="align_corners")
+    [y] = open_session(model).run(None, model.feeds)
+    corners = np.ix_([0, -1], [0, -1])
+    np.testing.assert_allclose(y[corners], x[corners], atol=1e-6)
+
+
+def interpolate_linearly(x, sizes):
+    for axis, size in enumerate(sizes):
+        length = x.shape[axis]
+        positions = np.clip((np.arange(size) + 0.5) * length / size - 0.5, 0, length - 1)
+        before = positions.astype(int)
+        fractions = np.expand_dims(positions - before, [other for other in range(x.ndim) if other != axis])
+        x = x.take(before, axis) * (1 - fractions) + x.take(np.minimum(before + 1, length - 1), axis) * fractions
+    return x
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "int32"])
+@pytest.mark.parametrize(
+    ("shape", "sizes"),
+    [
+        ((2, 40000), [2, 110251]),
+        ((3, 90001), [3, 7000]),
+        ((3000, 5), [3000, 9]),
+        ((2, 300, 400), [2, 701, 512]),
+        ((1, 900, 700, 3), [1, 224, 1000, 3]),
+        ((5, 300, 200), [11, 150, 310]),
+    ],
+)
+def test_tiles_join_without_a_seam(shape, sizes, dtype):
+    x = np.random.default_rng(0).integers(0, 256, shape).astype(dtype)
+    model = node_model("Resize", [x, None, None, sizes], mode="linear")
+    [y] = open_session(model).run(None, model.feeds)
+    assert y.dtype == dtype
+    rounding = {"float32": 0, "float16": 0.0625}.get(dtype, 0.5)
+    assert np.abs(y - interpolate_linearly(x.astype(np.float64), sizes)).max() <= rounding + 1e-4
+    np.testing.assert_array_equal(open_session(model, intra_op_num_threads=1).run(None, model.feeds)[0], y)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [{"mode": "cubic", "antialias": 1}, {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize"}],
+)
+def test_tiles_of_a_wide_filter_and_of_a_mirrored_region(attributes, draw):
+    check_like_evaluator("Resize", [draw((600, 400)), np.float64([0.9, 0, -0.1, 1]), None, [250, 300]], **attributes)

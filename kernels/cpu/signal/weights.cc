@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/checkpoint.h"
 #include "core/fail.h"
 
 namespace sardonyx::cpu {
@@ -11,6 +12,7 @@ namespace {
 
 constexpr double kMelsPerDecade = 2595;
 constexpr double kMelCornerHertz = 700;
+constexpr int64_t kCyclesPerFilter = 1000;
 
 double to_mels(double hertz) {
     return kMelsPerDecade * std::log10(1 + hertz / kMelCornerHertz);
@@ -37,23 +39,25 @@ int64_t bin_of_point(const MelFilterBank& bank, int64_t point) {
 }  // namespace
 
 void fill_cosine_window(std::span<const double> coefficients, int64_t period, std::span<double> window) {
-    for (size_t sample = 0; sample < window.size(); ++sample) {
+    constexpr int64_t kCyclesPerSample = 100;
+    stoppable_for(std::ssize(window), kCyclesPerSample, [&](int64_t sample) {
         const double angle = 2 * std::numbers::pi * static_cast<double>(sample) / static_cast<double>(period);
         window[sample] = coefficients[0];
         for (size_t k = 1; k < coefficients.size(); ++k) {
             window[sample] += coefficients[k] * std::cos(static_cast<double>(k) * angle);
         }
-    }
+    });
 }
 
 void fill_mel_weights(const MelFilterBank& bank, double* weights) {
     require(bank.lower_hertz >= 0 && bank.lower_hertz <= bank.upper_hertz, "there is no band from {} Hz to {} Hz",
             bank.lower_hertz, bank.upper_hertz);
-    std::fill_n(weights, (bank.dft_length / 2 + 1) * bank.filters, 0.0);
+    zero_bytes(weights, (bank.dft_length / 2 + 1) * bank.filters * sizeof(double));
     for (int64_t filter = 0; filter < bank.filters; ++filter) {
         const int64_t start = bin_of_point(bank, filter);
         const int64_t peak = bin_of_point(bank, filter + 1);
         const int64_t end = bin_of_point(bank, filter + 2);
+        checkpoint(kCyclesPerFilter + end - start);
         for (int64_t bin = start; bin < peak; ++bin) {
             weights[bin * bank.filters + filter] = static_cast<double>(bin - start) / static_cast<double>(peak - start);
         }

@@ -114,29 +114,28 @@ inline void slide_bytes(const SlidingBlock& block, ByteCoding coding, const std:
     sliding_form<SlidingBytes>(block)(block, coding, weights, conversion);
 }
 
+/// Pools the channels of one pixel from `channel` on, in vectors that get narrower as fewer are left.
+template <size_t kMostLanes>
+HWY_INLINE void pool_channels(const PixelSpan<std::uint8_t>& pixel, int64_t channel, std::uint8_t flip) {
+    const hn::CappedTag<std::uint8_t, kMostLanes> bytes;
+    constexpr auto kBytes = static_cast<int64_t>(hn::MaxLanes(hn::CappedTag<std::uint8_t, kMostLanes>()));
+    for (; channel + kBytes <= pixel.channels; channel += kBytes) {
+        auto largest = hn::Zero(bytes);
+        for (const Tap& tap : pixel.taps) {
+            largest =
+                hn::Max(largest, hn::LoadU(bytes, pixel.input + tap.input_offset + channel) ^ hn::Set(bytes, flip));
+        }
+        hn::StoreU(largest ^ hn::Set(bytes, flip), bytes, pixel.output + channel);
+    }
+    if constexpr (kMostLanes > 1) {
+        pool_channels<kMostLanes / 4>(pixel, channel, flip);
+    }
+}
+
 inline void pool_bytes(const PixelSpan<std::uint8_t>& given, bool is_signed) {
-    const PixelSpan<std::uint8_t> span = given;
-    const hn::ScalableTag<std::uint8_t> bytes;
-    constexpr auto kBytes = static_cast<int64_t>(hn::MaxLanes(hn::ScalableTag<std::uint8_t>()));
-    const std::uint8_t flip = is_signed ? 0x80 : 0;
-    for (int64_t pixel = 0; pixel < span.pixels; ++pixel) {
-        const std::uint8_t* const input = span.input + pixel * span.input_step;
-        std::uint8_t* const output = span.output + pixel * span.channels;
-        int64_t channel = 0;
-        for (; channel + kBytes <= span.channels; channel += kBytes) {
-            auto largest = hn::Zero(bytes);
-            for (const Tap& tap : span.taps) {
-                largest = hn::Max(largest, hn::LoadU(bytes, input + tap.input_offset + channel) ^ hn::Set(bytes, flip));
-            }
-            hn::StoreU(largest ^ hn::Set(bytes, flip), bytes, output + channel);
-        }
-        for (; channel < span.channels; ++channel) {
-            int largest = 0;
-            for (const Tap& tap : span.taps) {
-                largest = std::max(largest, input[tap.input_offset + channel] ^ flip);
-            }
-            output[channel] = static_cast<std::uint8_t>(largest ^ flip);
-        }
+    PixelSpan<std::uint8_t> span = given;
+    for (; span.pixels > 0; --span.pixels, span.input += span.input_step, span.output += span.channels) {
+        pool_channels<64>(span, 0, is_signed ? 0x80 : 0);
     }
 }
 

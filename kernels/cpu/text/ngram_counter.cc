@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/checkpoint.h"
 #include "core/fail.h"
 
 namespace sardonyx::cpu {
@@ -30,8 +31,11 @@ void NgramCounter::add(std::span<const int64_t> ngram, int64_t column) {
 void NgramCounter::count(std::span<const int64_t> tokens, int64_t most_skipped, std::span<float> columns) const {
     const int64_t length = std::ssize(tokens);
     const int64_t widest_step = longest_ > 1 ? std::min(most_skipped, length) + 1 : 1;
+    constexpr int64_t kCyclesPerToken = 50;
+    CheckpointCounter counter;
     for (int64_t step = 1; step <= widest_step; ++step) {
         for (int64_t start = 0; start < length; ++start) {
+            counter.add(kCyclesPerToken);
             uint32_t node = 0;
             for (int64_t position = start; position < length && tokens[position] >= 0; position += step) {
                 const auto edge = edges_.find(trie_edge(node, tokens[position]));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/shape.h"
+#include "core/string_elements.h"
 #include "kernels/cpu/text/utf8.h"
 
 namespace sardonyx::cpu {
@@ -10,12 +11,18 @@ namespace {
 
 constexpr std::string_view kWhiteSpace = " \t\n\v\f\r";
 
+void add_piece(std::string_view piece, TextPieces& pieces) {
+    constexpr int64_t kCyclesPerPiece = 100;
+    pieces.push_back(piece);
+    checkpoint(kCyclesPerPiece + std::ssize(piece));
+}
+
 TextPieces split_at_white_space(std::string_view text, size_t most_splits) {
     TextPieces pieces;
     text = text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
     for (size_t start = text.find_first_not_of(kWhiteSpace); start != std::string_view::npos;) {
         const size_t end = pieces.size() < most_splits ? text.find_first_of(kWhiteSpace, start) : text.size();
-        pieces.push_back(text.substr(start, end - start));
+        add_piece(text.substr(start, end - start), pieces);
         start = text.find_first_not_of(kWhiteSpace, end);
     }
     return pieces;
@@ -31,7 +38,7 @@ void append_separated(std::string_view text, const TextPattern& separator, size_
         const std::optional<std::string_view> match = separator.find(text, start);
         const size_t end = match ? static_cast<size_t>(match->data() - text.data()) : text.size();
         if (const std::string_view piece = text.substr(start, end - start); utf8_length(piece) >= shortest) {
-            pieces.push_back(piece);
+            add_piece(piece, pieces);
         }
         start = match && !match->empty() ? end + match->size() : after_character(text, end);
     }
@@ -46,17 +53,17 @@ TextPieces split_at_delimiter(std::string_view text, std::string_view delimiter,
     TextPieces pieces;
     for (size_t end = text.find(delimiter); end != std::string_view::npos && pieces.size() < most_splits;
          end = text.find(delimiter)) {
-        pieces.push_back(text.substr(0, end));
+        add_piece(text.substr(0, end), pieces);
         text.remove_prefix(end + delimiter.size());
     }
-    pieces.push_back(text);
+    add_piece(text, pieces);
     return pieces;
 }
 
 TextPieces split_into_characters(std::string_view text) {
     TextPieces pieces;
     for (size_t start = 0; start < text.size(); start = after_character(text, start)) {
-        pieces.push_back(text.substr(start, utf8_character_size(text[start])));
+        add_piece(text.substr(start, utf8_character_size(text[start])), pieces);
     }
     return pieces;
 }
@@ -67,7 +74,7 @@ TextPieces split_into_matches(std::string_view text, const TextPattern& token, s
     while (const std::optional<std::string_view> match = token.find(text, start)) {
         const auto position = static_cast<size_t>(match->data() - text.data());
         if (!match->empty() && utf8_length(*match) >= shortest) {
-            pieces.push_back(*match);
+            add_piece(*match, pieces);
             start = position + match->size();
         } else {
             start = after_character(text, position);
@@ -96,9 +103,11 @@ Tensor pad_pieces(std::span<const TextPieces> rows, std::span<const int64_t> sha
     Shape padded_shape(shape);
     padded_shape.push_back(width);
     Tensor padded(ElementType::kString, padded_shape);
-    auto next = padded.mutable_values<std::string>().begin();
+    size_t next = 0;
     for (const TextPieces& row : rows) {
-        next = std::fill_n(std::ranges::copy(row, next).out, width - std::ssize(row), padding);
+        for (int64_t column = 0; column < width; ++column) {
+            set_string(padded, next++, column < std::ssize(row) ? row[column] : padding);
+        }
     }
     return padded;
 }

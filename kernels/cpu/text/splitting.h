@@ -2,8 +2,8 @@
 
 #include <span>
 #include <string_view>
-#include <vector>
 
+#include "core/counted_vector.h"
 #include "kernels/cpu/text/pattern.h"
 #include "sardonyx/tensor.h"
 
@@ -11,7 +11,7 @@
 
 namespace sardonyx::cpu {
 
-using TextPieces = std::vector<std::string_view>;
+using TextPieces = CountedVector<std::string_view>;
 
 /// An empty delimiter stands for runs of white space, which is then also trimmed from both ends.
 TextPieces split_at_delimiter(std::string_view text, std::string_view delimiter, size_t most_splits);

@@ -4,7 +4,9 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "core/counted_vector.h"
 #include "core/fail.h"
+#include "core/string_elements.h"
 
 namespace sardonyx::cpu {
 
@@ -21,28 +23,36 @@ std::vector<Tensor> number_strings(std::span<const Tensor> tensors) {
 }
 
 std::vector<Tensor> rank_strings(std::span<const Tensor> tensors) {
-    std::unordered_map<std::string_view, int64_t> ranks{{"", 0}};
-    std::vector<std::string_view> distinct;
+    constexpr int64_t kCyclesPerLookUp = 200;
+    using Entry = std::pair<const std::string_view, int64_t>;
+    std::unordered_map<std::string_view, int64_t, std::hash<std::string_view>, std::equal_to<>, CountedAllocator<Entry>>
+        ranks{{"", 0}};
+    CountedVector<std::string_view> distinct;
+    CheckpointCounter counter;
+    const auto rank_of = [&](std::string_view text) -> int64_t& {
+        counter.add(kCyclesPerLookUp + std::ssize(text));
+        return ranks[text];
+    };
     for (const Tensor& tensor : tensors) {
         for (const std::string& text : tensor.values<std::string>()) {
-            if (ranks.try_emplace(text).second) {
+            if (!text.empty() && std::exchange(rank_of(text), 1) == 0) {
                 distinct.emplace_back(text);
             }
         }
     }
-    std::ranges::sort(distinct);
+    std::ranges::sort(distinct, counter.counting(std::less<>()));
+    Tensor pool(ElementType::kString, {std::ssize(distinct)});
     for (int64_t index = 0; index < std::ssize(distinct); ++index) {
-        ranks[distinct[index]] = index + 1;
+        rank_of(distinct[index]) = index + 1;
+        set_string(pool, index, distinct[index]);
     }
 
     std::vector<Tensor> results;
     for (const Tensor& tensor : tensors) {
         results.push_back(Tensor::uninitialized(ElementType::kInt64, tensor.shape()));
-        std::ranges::transform(tensor.values<std::string>(), results.back().mutable_values<int64_t>().begin(),
-                               [&](const std::string& text) { return ranks[text]; });
+        std::ranges::transform(tensor.values<std::string>(), results.back().mutable_values<int64_t>().begin(), rank_of);
     }
-    results.push_back(Tensor(ElementType::kString, {std::ssize(distinct)}));
-    std::ranges::copy(distinct, results.back().mutable_values<std::string>().begin());
+    results.push_back(pool);
     return results;
 }
 
@@ -52,14 +62,14 @@ Tensor look_up_strings(const Tensor& codes, std::span<const Tensor> pool) {
         first_codes.push_back(first_codes.back() + static_cast<int64_t>(part.element_count()));
     }
     Tensor result(ElementType::kString, codes.shape());
-    auto text = result.mutable_values<std::string>().begin();
+    size_t index = 0;
     for (const int64_t code : codes.values<int64_t>()) {
         require(code >= 0 && code < first_codes.back(), "no string has the code {}", code);
         if (code != 0) {
             const auto part = std::ranges::upper_bound(first_codes, code) - first_codes.begin() - 1;
-            *text = pool[part].values<std::string>()[code - first_codes[part]];
+            set_string(result, index, pool[part].values<std::string>()[code - first_codes[part]]);
         }
-        ++text;
+        ++index;
     }
     return result;
 }
