@@ -87,9 +87,15 @@ TEST_F(ShapeInference, FollowsSymbolsThroughTheSplitIntoHeads) {
 
 TEST_F(ShapeInference, FollowsArithmeticOnSizes) {
     Edge* tokens = builder.add("Mul", {size_of(hidden, 0), size_of(hidden, 1)});
-    Edge* flat = reshape(hidden, {tokens, builder.integers({-1})});
+    Edge* flat = reshape(hidden, {tokens, builder.integers({64})});
     EXPECT_EQ(to_string(flat->facts), "float[s2*s1, 64]");
     EXPECT_EQ(to_string(reshape(flat, {size_of(hidden, 0), builder.integers({-1, 32})})->facts), "float[s1, 2*s2, 32]");
+}
+
+TEST_F(ShapeInference, DoesNotTrustASizeThatMayCopyAnother) {
+    // Without tokens the first size is zero, and the result is [s1, 0].
+    Edge* tokens = builder.add("Mul", {size_of(hidden, 0), size_of(hidden, 1)});
+    EXPECT_EQ(to_string(reshape(hidden, {tokens, builder.integers({-1})})->facts), "float[s3, s4]");
 }
 
 TEST_F(ShapeInference, KnowsTheValueOfAFixedSize) {
