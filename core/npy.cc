@@ -7,6 +7,7 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
+#include <filesystem>
 #include <optional>
 #include <string_view>
 
@@ -49,6 +50,8 @@ constexpr auto kTypeCodes = std::to_array<TypeCode>({
 struct Header {
     ElementType type = ElementType::kUndefined;
     bool big_endian = false;
+    size_t character_size = 0;  ///< Of strings, which are bytes or UTF-32.
+    size_t item_size = 0;
     std::optional<bool> fortran_order;
     std::optional<Shape> shape;
 };
@@ -85,14 +88,27 @@ private:
     }
 
     void read_type(Header& header) {
-        require(!accept("["), "the .npy file holds a structured array, but only plain numbers can be read");
+        require(!accept("["), "the .npy file holds a structured array, but only plain arrays can be read");
         const std::string_view descriptor = read_string();
-        const std::size_t order_length = descriptor.find_first_of("<>|=") == 0 ? 1 : 0;
-        const auto* entry = std::ranges::find(kTypeCodes, descriptor.substr(order_length), &TypeCode::code);
-        require(entry != kTypeCodes.end(), "the .npy file has dtype '{}', but only numbers and bool can be read",
-                descriptor);
-        header.type = entry->type;
+        const std::string_view code = descriptor.substr(descriptor.find_first_of("<>|=") == 0 ? 1 : 0);
         header.big_endian = descriptor.starts_with('>');
+        require(code != "O",
+                "the .npy file holds pickled Python objects: save the array after astype(str) or astype(float)");
+        if (code.find_first_of("SU") == 0) {
+            uint32_t length = 0;
+            const auto [end, error] = std::from_chars(code.data() + 1, code.data() + code.size(), length);
+            require(length > 0 && end == code.data() + code.size(), "the .npy header has the malformed dtype '{}'",
+                    descriptor);
+            header.type = ElementType::kString;
+            header.character_size = code.front() == 'U' ? sizeof(char32_t) : 1;
+            header.item_size = length * header.character_size;
+            return;
+        }
+        const auto* entry = std::ranges::find(kTypeCodes, code, &TypeCode::code);
+        require(entry != kTypeCodes.end(),
+                "the .npy file has dtype '{}', but only numbers, bool and strings can be read", descriptor);
+        header.type = entry->type;
+        header.item_size = element_size(entry->type);
     }
 
     bool read_boolean() {
@@ -165,18 +181,48 @@ Header take_header(std::string_view& file) {
     return HeaderParser(take(file, length)).parse();
 }
 
-void copy_from_fortran_order(std::string_view elements, Tensor& tensor) {
+/// Where the file has each element.
+Geometry stored_order(const Header& header) {
     Shape last_axis_first;
-    for (size_t axis = tensor.shape().size(); axis-- > 0;) {
+    for (size_t axis = header.shape->size(); axis-- > 0;) {
         last_axis_first.push_back(static_cast<int64_t>(axis));
     }
-    const Geometry source = Geometry::dense(tensor.type(), Shape(tensor.shape()), Layout(last_axis_first));
-    const size_t size = element_size(tensor.type());
+    return Geometry::dense(header.type, *header.shape, *header.fortran_order ? Layout(last_axis_first) : Layout());
+}
+
+void copy_from_fortran_order(std::string_view elements, const Header& header, Tensor& tensor) {
+    const Geometry source = stored_order(header);
     auto* target = static_cast<char*>(tensor.mutable_data());
     for (size_t index = 0; index < tensor.element_count(); ++index) {
         const auto position = static_cast<size_t>(source.offset_of(static_cast<int64_t>(index)));
-        elements.copy(target + index * size, size, position * size);
+        elements.copy(target + index * header.item_size, header.item_size, position * header.item_size);
     }
+}
+
+std::string utf32_to_utf8(std::string_view item, bool big_endian) {
+    std::u32string characters(item.size() / sizeof(char32_t), 0);
+    std::memcpy(characters.data(), item.data(), item.size());
+    characters.resize(characters.find_last_not_of(U'\0') + 1);
+    for (char32_t& character : characters) {
+        character = big_endian ? __builtin_bswap32(character) : character;
+        require(character < 0xD800 || (character > 0xDFFF && character <= 0x10FFFF),
+                "the .npy file has a string with the code {:#x}, which is no character", uint32_t{character});
+    }
+    // A path is the standard library's only converter that is not deprecated.
+    const std::u8string text = std::filesystem::path(characters).u8string();
+    return {text.begin(), text.end()};
+}
+
+/// NumPy pads each string with zeros.
+Tensor decode_strings(std::string_view elements, const Header& header) {
+    Tensor tensor(ElementType::kString, *header.shape);
+    const Geometry source = stored_order(header);
+    for (int64_t index = 0; std::string & text : tensor.mutable_values<std::string>()) {
+        const std::string_view item = elements.substr(source.offset_of(index++) * header.item_size, header.item_size);
+        text = header.character_size == 1 ? std::string(item.substr(0, item.find_last_not_of('\0') + 1))
+                                          : utf32_to_utf8(item, header.big_endian);
+    }
+    return tensor;
 }
 
 void reverse_byte_order(std::span<char> bytes, ElementType type) {
@@ -195,14 +241,19 @@ Tensor decode_npy(std::span<const std::byte> file) {
     const Shape& shape = *header.shape;
 
     // Checked before allocating, so that a damaged header cannot ask for more memory than the file holds.
-    const size_t byte_size = storage_size(header.type, element_count(shape));
-    require(elements.size() >= byte_size, "the .npy file is cut short: {} {} takes {} bytes, but it holds {}",
-            type_name(header.type), to_string(shape), byte_size, elements.size());
+    const auto count = static_cast<size_t>(element_count(shape));
+    require(count <= elements.size() / header.item_size,
+            "the .npy file is cut short: {} {} takes {} bytes for each element, but it holds {} in all",
+            type_name(header.type), to_string(shape), header.item_size, elements.size());
+    if (header.type == ElementType::kString) {
+        return decode_strings(elements, header);
+    }
 
+    const size_t byte_size = count * header.item_size;
     Tensor tensor = Tensor::uninitialized(header.type, shape);
     const std::span<char> bytes(static_cast<char*>(tensor.mutable_data()), byte_size);
     if (*header.fortran_order) {
-        copy_from_fortran_order(elements, tensor);
+        copy_from_fortran_order(elements, header, tensor);
     } else {
         elements.copy(bytes.data(), byte_size);
     }

@@ -6,11 +6,11 @@
 
 #include "sardonyx/tensor.h"
 
-// NumPy's `.npy` format, for the numeric types and bool.
+// NumPy's `.npy` format, for the numeric types, bool and strings.
 
 namespace sardonyx {
 
-/// Reads versions 1 to 3, in either axis order and either byte order. The result owns its memory.
+/// Reads versions 1 to 3, in either axis order and either byte order. Text becomes UTF-8. The result owns its memory.
 Tensor decode_npy(std::span<const std::byte> file);
 
 /// Throws for an element type that NumPy lacks, and for strings.

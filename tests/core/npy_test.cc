@@ -58,6 +58,12 @@ TEST(Npy, ReadsOtherVersionsAndSpellings) {
     }
 }
 
+TEST(Npy, ReadsStringsAsUtf8WithoutTheirPadding) {
+    const Tensor tensor = decode(npy_file(header_of("'<U2'", "(2,)"), "\xE9\0\0\0\0\0\0\0a\0\0\0b\0\0\0"s));
+    EXPECT_THAT(tensor.values<std::string>(), ElementsAre("\xC3\xA9", "ab"));
+    EXPECT_THAT([] { decode(npy_file(header_of("'<U1'", "(1,)"), "\0\xD8\0\0"s)); }, is_refused_with("0xd800"));
+}
+
 TEST(Npy, RefusesEveryTruncation) {
     const std::string file = encode_npy(Tensor(ElementType::kInt32, {2, 2}));
     for (size_t size = 0; size < file.size(); ++size) {
@@ -67,7 +73,10 @@ TEST(Npy, RefusesEveryTruncation) {
 
 TEST(Npy, SaysWhatIsWrongWithAHeader) {
     const std::vector<std::pair<std::string, std::string>> headers_and_words{
-        {header_of("'<U3'", "(1,)"), "<U3"},
+        {header_of("'<M8[s]'", "(1,)"), "<M8[s]"},
+        {header_of("'|O'", "(1,)"), "astype(str)"},
+        {header_of("'<U0'", "(1000000000000,)"), "<U0"},
+        {header_of("'<U4000000000'", "(4000000000,)"), "cut short"},
         {header_of("[('a', '<f4')]", "(1,)"), "structured"},
         {header_of("'<f4'", "(-1,)"), "negative"},
         {header_of("'<f4'", "(1000000000000,)"), "cut short"},

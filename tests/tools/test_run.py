@@ -164,6 +164,17 @@ def test_reads_archives_by_name_or_by_position(outputs, tmp_path, save):
         assert outputs(f"subtract.onnx -i {files}") == {"difference": (LEFT - RIGHT).tolist()}
 
 
+@pytest.mark.parametrize("dtype", ["<U9", ">U9", "S12"])
+@pytest.mark.parametrize("order", "CF")
+def test_reads_arrays_of_strings(outputs, tmp_path, write_passthrough, dtype, order):
+    write_passthrough("string[2, 3] x")
+    texts = [["", "Zürich", "a//b/ "], ["撤波", "👩", "a\0b"]]
+    array = np.array(np.char.encode(texts) if dtype == "S12" else texts, dtype, order=order)
+    np.save(tmp_path / "x.npy", array)
+    np.savez(tmp_path / "x.npz", x=array)
+    assert outputs("model.onnx -i x.npy") == outputs("model.onnx -i x.npz") == {"x": texts}
+
+
 def test_a_damaged_archive_is_refused(onnx_run, tmp_path):
     np.savez(tmp_path / "whole.npz", input0=LEFT, input1=RIGHT)
     data = (tmp_path / "whole.npz").read_bytes()
