@@ -1,7 +1,10 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -86,6 +89,53 @@ TEST_F(Files, AFailedWriteLeavesTheEarlierFileWhole) {
         write_file_atomically(file_, std::string(1000, 'x'));
     };
     EXPECT_THAT(write_beyond_the_limit, fails_with(ErrorCode::kFileError, file_.string()));
+    EXPECT_EQ(contents_of(file_), "old");
+    EXPECT_EQ(entry_count(), 1);
+}
+
+TEST_F(Files, FilesThatArePublishedTogetherAreTakenBackIfOneFails) {
+    write_file_atomically(file_, "old");
+    {
+        AtomicFile replacing(file_);
+        AtomicFile created(folder_ / "created");
+        AtomicFile blocked(folder_ / "blocked");
+        AtomicFile last(folder_ / "last");
+        replacing.write("new");
+        fs::create_directory(folder_ / "blocked");
+        const std::array files{&replacing, &created, &blocked, &last};
+        EXPECT_THAT([&] { AtomicFile::publish_together(files, {&file_, 1}); },
+                    fails_with(ErrorCode::kFileError, "blocked"));
+    }
+    EXPECT_EQ(contents_of(file_), "old");
+    EXPECT_EQ(entry_count(), 2);
+}
+
+TEST_F(Files, PublishingTogetherLeavesOnlyTheNewFiles) {
+    const fs::path outdated = folder_ / "outdated";
+    write_file_atomically(file_, "old");
+    write_file_atomically(outdated, "old");
+    AtomicFile replacing(file_);
+    AtomicFile created(folder_ / "created");
+    replacing.write("new");
+    AtomicFile::publish_together(std::array{&replacing, &created}, {&outdated, 1});
+    EXPECT_EQ(contents_of(file_), "new");
+    EXPECT_FALSE(fs::exists(outdated));
+    EXPECT_EQ(entry_count(), 2);
+}
+
+TEST_F(Files, AProcessThatDiesWhileItWritesLeavesNothing) {
+    const bool has_nameless_files = FileDescriptor(open(folder_.c_str(), O_WRONLY | O_TMPFILE, S_IRWXU)).is_open();
+    write_file_atomically(file_, "old");
+    const pid_t child = fork();
+    if (child == 0) {
+        AtomicFile file(file_);
+        file.write("new");
+        if (!has_nameless_files) {
+            abandon_drafts();
+        }
+        _exit(0);
+    }
+    ASSERT_EQ(waitpid(child, nullptr, 0), child);
     EXPECT_EQ(contents_of(file_), "old");
     EXPECT_EQ(entry_count(), 1);
 }
