@@ -1,9 +1,11 @@
-# The image codecs are loaded when a model needs them, so the build takes only their headers.
+# The image codecs are loaded when a file needs them, so the build takes only their headers.
 find_path(TURBOJPEG_INCLUDE_DIR turbojpeg.h REQUIRED)
 find_path(PNG_INCLUDE_DIR png.h REQUIRED)
 find_path(TIFF_INCLUDE_DIR tiffio.h REQUIRED)
 find_path(WEBP_INCLUDE_DIR webp/decode.h REQUIRED)
+find_path(GIF_INCLUDE_DIR gif_lib.h REQUIRED)
 find_path(OPENJPEG_INCLUDE_DIR openjpeg.h PATH_SUFFIXES openjpeg-2.5 REQUIRED)
 set(SARDONYX_CODEC_INCLUDE_DIRS
-    ${TURBOJPEG_INCLUDE_DIR} ${PNG_INCLUDE_DIR} ${TIFF_INCLUDE_DIR} ${WEBP_INCLUDE_DIR} ${OPENJPEG_INCLUDE_DIR})
+    ${TURBOJPEG_INCLUDE_DIR} ${PNG_INCLUDE_DIR} ${TIFF_INCLUDE_DIR} ${WEBP_INCLUDE_DIR} ${GIF_INCLUDE_DIR}
+    ${OPENJPEG_INCLUDE_DIR})
 list(REMOVE_ITEM SARDONYX_CODEC_INCLUDE_DIRS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})

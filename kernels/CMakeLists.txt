@@ -77,9 +77,11 @@ sardonyx_component(kernels
         cpu/winograd_weights.cc
         cpu/image/bmp.cc
         cpu/image/codec_library.cc
+        cpu/image/gif.cc
         cpu/image/image_decoder.cc
         cpu/image/jpeg.cc
         cpu/image/jpeg2000.cc
+        cpu/image/orientation.cc
         cpu/image/png.cc
         cpu/image/pnm.cc
         cpu/image/tiff.cc

@@ -6,7 +6,7 @@ import struct
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 import sardonyx
 from tests.support import Graph, node_model, open_session
@@ -25,6 +25,9 @@ FILES = [
     *(("PPM", mode, {}) for mode in ("1", "L", "RGB")),
     *(("TIFF", mode, {}) for mode in ("1", "L", "P", "RGB", "RGBA")),
     ("TIFF", "RGB", {"compression": "tiff_lzw"}),
+    *(("TIFF", "RGB", {"tiffinfo": {ExifTags.Base.Orientation: turn}}) for turn in range(2, 9)),
+    *(("TIFF", mode, {}) for mode in ("I", "F", "CMYK", "LA")),
+    ("WEBP", "RGB", {"save_all": True, "append_images": [Image.new("RGB", (13, 11))], "lossless": True}),
     ("WEBP", "RGB", {}),
     ("WEBP", "RGBA", {"lossless": True}),
 ]
@@ -83,6 +86,30 @@ def test_variants_that_pillow_reads_but_does_not_write(file):
     np.testing.assert_array_equal(decode(file), np.array(decoded_by_pillow(file)), strict=True)
 
 
+@pytest.mark.parametrize("file_format", ["JPEG", "PNG", "WEBP"])
+def test_exif_orientation_is_not_applied(file_format):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    np.testing.assert_array_equal(decode(encode(file_format, exif=exif)), decode(encode(file_format)), strict=True)
+
+
+@pytest.mark.parametrize("file_format", ["JPEG2000", "PNG", "PPM", "TIFF"])
+def test_sixteen_bits_are_rounded_to_eight(file_format):
+    deep = np.random.default_rng(0).integers(0, 2**16, (11, 13), np.uint16)
+    file = io.BytesIO()
+    Image.fromarray(deep).save(file, file_format)
+    np.testing.assert_array_equal(decode(file.getvalue(), "Grayscale")[..., 0], np.round(deep / 257))
+
+
+def test_a_jpeg_with_a_rare_subsampling():
+    """One unit of 2 by 2 luma blocks is declared as 1 by 4, which a lossless turn of a 4:1:1 photograph has."""
+    file = encode("JPEG", subsampling=2)
+    frame = b"\x08" + struct.pack(">HH", 11, 13) + b"\x03\x01\x22"
+    file = file.replace(frame, b"\x08" + struct.pack(">HH", 32, 8) + b"\x03\x01\x14")
+    assert decode(file).shape == (32, 8, 3)
+    np.testing.assert_array_equal(decode(file), np.array(decoded_by_pillow(file)), strict=True)
+
+
 def test_pixel_formats():
     file = encode("PNG")
     np.testing.assert_array_equal(decode(file, "BGR"), PIXELS[..., 2::-1], strict=True)
@@ -91,7 +118,7 @@ def test_pixel_formats():
 
 
 @pytest.mark.parametrize(
-    "file", [b"", b"P", b"GIF89a", b"P6 9999999999 9999999999 255 ", bmp(2**30, 9, 8, 1, b"", b"")]
+    "file", [b"", b"P", b"GIF89a", encode("GIF"), b"P6 9999999999 9999999999 255 ", bmp(2**30, 9, 8, 1, b"", b"")]
 )
 def test_what_is_no_image_gives_an_empty_one(file):
     assert (decode(file).shape, decode(file, "Grayscale").shape) == ((0, 0, 3), (0, 0, 1))
@@ -102,6 +129,27 @@ def test_a_file_cut_short_gives_an_empty_image_and_no_message(file_format, capfd
     file = encode(file_format)
     assert {decode(file[:size]).shape for size in range(0, len(file) * 3 // 4, 7)} == {(0, 0, 3)}
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("file_format", "options"),
+    [("JPEG", {"progressive": True}), ("JPEG2000", {}), ("TIFF", {}), ("WEBP", {"lossless": True})],
+)
+def test_what_a_codec_keeps_beside_the_image_counts_towards_the_memory_limit(file_format, options):
+    file = io.BytesIO()
+    Image.new("RGB", (600, 600)).save(file, file_format, **options)
+    encoded = np.frombuffer(file.getvalue(), np.uint8)
+    session_options = sardonyx.SessionOptions()
+    session_options.memory_limit = 2 * 600 * 600 * 3
+    session = sardonyx.InferenceSession(node_model("ImageDecoder", [encoded]).data, session_options)
+    with pytest.raises(sardonyx.OutOfMemoryError):
+        session.run(None, {"input0": encoded})
+
+
+def test_a_webp_of_many_pieces():
+    file = io.BytesIO()
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (300, 300, 4), np.uint8)).save(file, "WEBP")
+    np.testing.assert_array_equal(decode(file.getvalue()), np.array(decoded_by_pillow(file.getvalue())), strict=True)
 
 
 def test_an_unknown_pixel_format_is_refused():

@@ -13,7 +13,7 @@ enum class BmpCompression : std::uint8_t { kNone = 0, kRunsOfBytes = 1, kRunsOfN
 
 class BmpReader {
 public:
-    explicit BmpReader(EncodedImage file) : file_(file) {
+    BmpReader(EncodedImage file, Alpha alpha) : file_(file) {
         const int64_t header_size = number_at(14, 4);
         const bool is_oldest = header_size == 12;
         pixels_start_ = number_at(10, 4);
@@ -26,10 +26,11 @@ public:
         bits_ = number_at(is_oldest ? 24 : 28, 2);
         compression_ = static_cast<BmpCompression>(is_oldest ? 0 : number_at(30, 1));
         if (compression_ == BmpCompression::kMasks) {
-            masks_ = {number_at(54, 4), number_at(58, 4), number_at(62, 4)};
+            masks_ = {number_at(54, 4), number_at(58, 4), number_at(62, 4), header_size >= 56 ? number_at(66, 4) : 0};
         } else if (bits_ == 16) {
-            masks_ = {0x7C00, 0x03E0, 0x001F};
+            masks_ = {0x7C00, 0x03E0, 0x001F, 0};
         }
+        channels_ = alpha == Alpha::kKeep && bits_ > 8 && bits_ != 24 && masks_.back() != 0 ? 4 : 3;
     }
 
     DecodedImage decode() {
@@ -38,11 +39,11 @@ public:
         if (!has_runs && !has_plain_rows()) {
             return std::nullopt;
         }
-        DecodedImage image = allocate_image(height_, width_);
+        DecodedImage image = allocate_image(height_, width_, channels_ == 4);
         if (!image) {
             return std::nullopt;
         }
-        rgb_ = image->mutable_values<uint8_t>();
+        samples_ = image->samples.mutable_values<uint8_t>();
         if (has_runs) {
             return read_runs() ? image : std::nullopt;
         }
@@ -50,6 +51,9 @@ public:
             for (int64_t column = 0; column < width_; ++column) {
                 paint(row, column, packed_pixel(pixels_start_ + row * row_size(), column));
             }
+        }
+        if (channels_ == 4) {
+            ignore_unused_alpha();
         }
         return image;
     }
@@ -83,11 +87,24 @@ private:
         if (row >= height_ || column >= width_) {
             return;
         }
+        work_.add(4 * kCyclesPerSample);
         const bool is_indexed = bits_ <= 8;
         const uint32_t color = is_indexed ? number_at(palette_start_ + pixel * palette_entry_size_, 3) : pixel;
-        uint8_t* sample = &rgb_[3 * ((is_top_down_ ? row : height_ - 1 - row) * width_ + column)];
-        for (const uint32_t mask : masks_) {
+        uint8_t* sample = &samples_[channels_ * ((is_top_down_ ? row : height_ - 1 - row) * width_ + column)];
+        for (const uint32_t mask : std::span(masks_).first(channels_)) {
             *sample++ = mask != 0 ? to_byte_range(color & mask, mask) : 0;
+        }
+    }
+
+    /// Most programs leave the fourth byte of every pixel zero, and mean no transparency by it.
+    void ignore_unused_alpha() {
+        for (size_t index = 3; index < samples_.size(); index += 4) {
+            if (samples_[index] != 0) {
+                return;
+            }
+        }
+        for (size_t index = 3; index < samples_.size(); index += 4) {
+            samples_[index] = 255;
         }
     }
 
@@ -131,14 +148,16 @@ private:
     bool is_top_down_;
     int64_t bits_;
     BmpCompression compression_;
-    std::array<uint32_t, 3> masks_{0xFF0000, 0xFF00, 0xFF};
-    std::span<uint8_t> rgb_;
+    std::array<uint32_t, 4> masks_{0xFF0000, 0xFF00, 0xFF, 0xFF000000};
+    int64_t channels_;
+    std::span<uint8_t> samples_;
+    CheckpointCounter work_;
 };
 
 }  // namespace
 
-DecodedImage decode_bmp(EncodedImage file) {
-    return BmpReader(file).decode();
+DecodedImage decode_bmp(EncodedImage file, Alpha alpha) {
+    return BmpReader(file, alpha).decode();
 }
 
 }  // namespace sardonyx::cpu

@@ -4,7 +4,7 @@
 
 namespace sardonyx::cpu {
 
-/// A shared library of the system, which is loaded when a model first needs it and stays loaded.
+/// A shared library of the system, which is loaded when a file first needs it and stays loaded.
 class CodecLibrary {
 public:
     /// Converts to the type of function pointer that it initialises.

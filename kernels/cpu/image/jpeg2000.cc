@@ -4,6 +4,7 @@
 #include <cmath>
 #include <memory>
 
+#include "core/memory_account.h"
 #include "kernels/cpu/image/byte_stream.h"
 #include "kernels/cpu/image/codec_library.h"
 #include "kernels/cpu/image/codecs.h"
@@ -47,41 +48,69 @@ void connect_jpeg2000_stream(const OpenJpeg& api, opj_stream_t* stream, ByteStre
 }
 
 /// Writes one channel of `image`. A component with fewer samples than the image is stretched.
-bool copy_component(const opj_image_comp_t& component, Tensor& image, size_t channel) {
+bool copy_component(const opj_image_comp_t& component, Image& image, int64_t channel) {
     if (component.data == nullptr || component.w == 0 || component.h == 0 || component.prec == 0 ||
         component.prec > 31) {
         return false;
     }
     const int64_t brightest = (int64_t{1} << component.prec) - 1;
     const int64_t bias = component.sgnd != 0 ? (brightest + 1) / 2 : 0;
-    const int64_t height = image.shape()[0];
-    const int64_t width = image.shape()[1];
-    const std::span<uint8_t> rgb = image.mutable_values<uint8_t>();
-    for (int64_t row = 0; row < height; ++row) {
-        const OPJ_INT32* samples = component.data + row * component.h / height * component.w;
-        for (int64_t column = 0; column < width; ++column) {
-            const int64_t sample = std::clamp<int64_t>(samples[column * component.w / width] + bias, 0, brightest);
-            rgb[3 * (row * width + column) + channel] = to_byte_range(sample, brightest);
+    const int64_t height = image.height();
+    const int64_t width = image.width();
+    const int64_t channels = image.channels();
+    image.visit([&]<typename Sample>(std::span<Sample> target) {
+        for (int64_t row = 0; row < height; ++row) {
+            checkpoint(width * kCyclesPerSample);
+            const OPJ_INT32* samples = component.data + row * component.h / height * component.w;
+            for (int64_t column = 0; column < width; ++column) {
+                const int64_t sample = std::clamp<int64_t>(samples[column * component.w / width] + bias, 0, brightest);
+                target[channels * (row * width + column) + channel] =
+                    static_cast<Sample>(rescale(sample, brightest, image.brightest));
+            }
         }
-    }
+    });
     return true;
 }
 
-void convert_sycc_to_rgb(std::span<uint8_t> samples) {
-    const auto to_byte = [](double level) { return static_cast<uint8_t>(std::lround(std::clamp(level, 0.0, 255.0))); };
-    for (size_t start = 0; start < samples.size(); start += 3) {
-        const double luma = samples[start];
-        const double blue = samples[start + 1] - 128;
-        const double red = samples[start + 2] - 128;
-        samples[start] = to_byte(luma + 1.402 * red);
-        samples[start + 1] = to_byte(luma - 0.344136 * blue - 0.714136 * red);
-        samples[start + 2] = to_byte(luma + 1.772 * blue);
+void convert_sycc_to_rgb(Image& image) {
+    const auto brightest = static_cast<double>(image.brightest);
+    const double neutral = (brightest + 1) / 2;
+    const int64_t channels = image.channels();
+    image.visit([&]<typename Sample>(std::span<Sample> samples) {
+        const auto to_sample = [&](double level) {
+            return static_cast<Sample>(std::lround(std::clamp(level, 0.0, brightest)));
+        };
+        stoppable_for(std::ssize(samples) / channels, channels * kCyclesPerSample, [&](int64_t pixel) {
+            const int64_t start = pixel * channels;
+            const double luma = samples[start];
+            const double blue = samples[start + 1] - neutral;
+            const double red = samples[start + 2] - neutral;
+            samples[start] = to_sample(luma + 1.402 * red);
+            samples[start + 1] = to_sample(luma - 0.344136 * blue - 0.714136 * red);
+            samples[start + 2] = to_sample(luma + 1.772 * blue);
+        });
+    });
+}
+
+DecodedImage join_components(const opj_image_t& planes, Alpha alpha) {
+    const bool has_color = planes.numcomps >= 3;
+    const bool has_alpha = alpha == Alpha::kKeep && planes.numcomps == (has_color ? 4 : 2);
+    const int64_t brightest = (int64_t{1} << std::clamp<OPJ_UINT32>(planes.comps[0].prec, 8, 16)) - 1;
+    DecodedImage image = allocate_image(planes.y1 - planes.y0, planes.x1 - planes.x0, has_alpha, brightest);
+    for (int64_t channel = 0; image && channel < image->channels(); ++channel) {
+        if (!copy_component(planes.comps[has_color ? channel : channel / 3], *image, channel)) {
+            return std::nullopt;
+        }
     }
+    if (image && has_color && planes.color_space == OPJ_CLRSPC_SYCC) {
+        convert_sycc_to_rgb(*image);
+    }
+    return image;
 }
 
 }  // namespace
 
-DecodedImage decode_jpeg2000(EncodedImage file) {
+DecodedImage decode_jpeg2000(EncodedImage file, Alpha alpha) {
     static const OpenJpeg api;
     const OPJ_CODEC_FORMAT format = file.front() == 0xFF ? OPJ_CODEC_J2K : OPJ_CODEC_JP2;
     ByteStream bytes{file};
@@ -98,23 +127,15 @@ DecodedImage decode_jpeg2000(EncodedImage file) {
     opj_image_t* header = nullptr;
     const bool has_header = api.read_header(stream.get(), codec.get(), &header) != 0;
     const std::unique_ptr<opj_image_t, decltype(api.destroy_image)> planes(header, api.destroy_image);
-    if (!has_header || planes->numcomps == 0) {
+    if (!has_header || planes->numcomps == 0 || !is_plausible_size(planes->y1 - planes->y0, planes->x1 - planes->x0)) {
         return std::nullopt;
     }
-    DecodedImage image = allocate_image(planes->y1 - planes->y0, planes->x1 - planes->x0);
-    if (!image || api.decode(codec.get(), stream.get(), planes.get()) == 0 || planes->color_space == OPJ_CLRSPC_CMYK) {
+    const size_t sample_count = size_t{planes->y1 - planes->y0} * (planes->x1 - planes->x0) * planes->numcomps;
+    const MemoryCharge components(sample_count * sizeof(OPJ_INT32), "the components of a JPEG 2000 image");
+    if (api.decode(codec.get(), stream.get(), planes.get()) == 0 || planes->color_space == OPJ_CLRSPC_CMYK) {
         return std::nullopt;
     }
-    const bool has_color = planes->numcomps >= 3;
-    for (size_t channel = 0; channel < 3; ++channel) {
-        if (!copy_component(planes->comps[has_color ? channel : 0], *image, channel)) {
-            return std::nullopt;
-        }
-    }
-    if (has_color && planes->color_space == OPJ_CLRSPC_SYCC) {
-        convert_sycc_to_rgb(image->mutable_values<uint8_t>());
-    }
-    return image;
+    return join_components(*planes, alpha);
 }
 
 }  // namespace sardonyx::cpu

@@ -20,13 +20,15 @@ struct LibPng {
     decltype(&png_get_io_ptr) source = library.find("png_get_io_ptr");
     decltype(&png_read_info) read_info = library.find("png_read_info");
     decltype(&png_set_expand) expand = library.find("png_set_expand");
-    decltype(&png_set_scale_16) narrow = library.find("png_set_scale_16");
+    decltype(&png_set_swap) little_endian = library.find("png_set_swap");
     decltype(&png_set_strip_alpha) strip_alpha = library.find("png_set_strip_alpha");
     decltype(&png_set_gray_to_rgb) gray_to_rgb = library.find("png_set_gray_to_rgb");
     decltype(&png_set_interlace_handling) count_passes = library.find("png_set_interlace_handling");
     decltype(&png_read_update_info) update_info = library.find("png_read_update_info");
     decltype(&png_get_image_width) width = library.find("png_get_image_width");
     decltype(&png_get_image_height) height = library.find("png_get_image_height");
+    decltype(&png_get_channels) channels = library.find("png_get_channels");
+    decltype(&png_get_bit_depth) depth = library.find("png_get_bit_depth");
     decltype(&png_get_rowbytes) row_size = library.find("png_get_rowbytes");
     decltype(&png_read_row) read_row = library.find("png_read_row");
 };
@@ -43,23 +45,24 @@ public:
     PngReader& operator=(const PngReader&) = delete;
     ~PngReader() { api_.destroy(&png_, &info_, nullptr); }
 
-    DecodedImage decode() {
+    DecodedImage decode(Alpha alpha) {
         png_ = api_.create(PNG_LIBPNG_VER_STRING, nullptr, stop, [](png_structp, const char*) {});
         info_ = api_.create_info(png_);
         if (info_ == nullptr) {
             return std::nullopt;
         }
         api_.set_source(png_, this, read);
-        if (!attempt([&] { read_header(); })) {
+        if (!attempt([&] { read_header(alpha); })) {
             return std::nullopt;
         }
-        const size_t width = api_.width(png_, info_);
-        DecodedImage image = allocate_image(api_.height(png_, info_), static_cast<int64_t>(width));
-        if (!image || api_.row_size(png_, info_) != 3 * width) {
+        DecodedImage image = allocate_image(api_.height(png_, info_), api_.width(png_, info_),
+                                            api_.channels(png_, info_) == 4, (1 << api_.depth(png_, info_)) - 1);
+        const size_t row_size = api_.row_size(png_, info_);
+        if (!image || row_size * image->height() != image->samples.byte_size()) {
             return std::nullopt;
         }
-        const std::span<uint8_t> rgb = image->mutable_values<uint8_t>();
-        return attempt([&] { read_rows(rgb, 3 * width); }) ? image : std::nullopt;
+        const std::span bytes(static_cast<uint8_t*>(image->samples.mutable_data()), image->samples.byte_size());
+        return attempt([&] { read_rows(bytes, row_size); }) ? image : std::nullopt;
     }
 
 private:
@@ -85,20 +88,23 @@ private:
         }
     }
 
-    void read_header() {
+    void read_header(Alpha alpha) {
         api_.read_info(png_, info_);
         api_.expand(png_);
-        api_.narrow(png_);
-        api_.strip_alpha(png_);
+        api_.little_endian(png_);
+        if (alpha == Alpha::kDrop) {
+            api_.strip_alpha(png_);
+        }
         api_.gray_to_rgb(png_);
         passes_ = api_.count_passes(png_);
         api_.update_info(png_, info_);
     }
 
-    void read_rows(std::span<uint8_t> rgb, size_t row_size) {
+    void read_rows(std::span<uint8_t> bytes, size_t row_size) {
         for (int pass = 0; pass < passes_; ++pass) {
-            for (size_t start = 0; start < rgb.size(); start += row_size) {
-                api_.read_row(png_, &rgb[start], nullptr);
+            for (size_t start = 0; start < bytes.size(); start += row_size) {
+                api_.read_row(png_, &bytes[start], nullptr);
+                checkpoint(static_cast<int64_t>(row_size) * kCyclesPerSample);
             }
         }
     }
@@ -113,8 +119,8 @@ private:
 
 }  // namespace
 
-DecodedImage decode_png(EncodedImage file) {
-    return PngReader(file).decode();
+DecodedImage decode_png(EncodedImage file, Alpha alpha) {
+    return PngReader(file).decode(alpha);
 }
 
 }  // namespace sardonyx::cpu

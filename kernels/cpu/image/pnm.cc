@@ -55,6 +55,7 @@ bool read_pnm_bits(PnmScanner& scanner, bool is_text, Tensor& image) {
     uint8_t* pixel = image.mutable_values<uint8_t>().data();
     int64_t bits = 0;
     for (int64_t row = 0; row < image.shape()[0]; ++row) {
+        checkpoint(image.shape()[1] * kCyclesPerSample);
         for (int64_t column = 0; column < image.shape()[1]; ++column) {
             if (is_text || column % 8 == 0) {
                 bits = is_text ? scanner.decimal(1) : scanner.byte();
@@ -91,20 +92,24 @@ DecodedImage decode_pnm(EncodedImage file) {
         height > 8 * scanner.bytes_left() / width) {
         return std::nullopt;
     }
-    DecodedImage image = allocate_image(height, width);
+    DecodedImage image = allocate_image(height, width, /*has_alpha=*/false, is_bitmap ? 255 : brightest);
     if (!image || is_bitmap) {
-        return image && read_pnm_bits(scanner, is_text, *image) ? image : std::nullopt;
+        return image && read_pnm_bits(scanner, is_text, image->samples) ? image : std::nullopt;
     }
-    const std::span<uint8_t> rgb = image->mutable_values<uint8_t>();
     const int copies = variant % 3 == 2 ? 3 : 1;
-    for (auto next = rgb.begin(); next != rgb.end();) {
-        const int64_t sample = read_pnm_sample(scanner, is_text, brightest);
-        if (sample < 0 || sample > brightest) {
-            return std::nullopt;
+    const bool is_whole = image->visit([&]<typename Sample>(std::span<Sample> rgb) {
+        CheckpointCounter work;
+        for (auto next = rgb.begin(); next != rgb.end();) {
+            work.add(kCyclesPerSample);
+            const int64_t sample = read_pnm_sample(scanner, is_text, brightest);
+            if (sample < 0 || sample > brightest) {
+                return false;
+            }
+            next = std::fill_n(next, copies, static_cast<Sample>(sample));
         }
-        next = std::fill_n(next, copies, to_byte_range(sample, brightest));
-    }
-    return image;
+        return true;
+    });
+    return is_whole ? image : std::nullopt;
 }
 
 }  // namespace sardonyx::cpu
