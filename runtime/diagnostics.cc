@@ -1,12 +1,15 @@
 #include "runtime/diagnostics.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/atomic_file.h"
 #include "core/cpu_features.h"
 #include "core/fail.h"
 #include "core/npy.h"
 #include "graph/onnx/file_outline.h"
+#include "graph/onnx/value_file.h"
+#include "kernels/cpu/image/image_decoder.h"
 #include "runtime/session_state.h"
 
 namespace sardonyx::diagnostics {
@@ -88,12 +91,55 @@ void add_outputs(SessionOptions& options, const std::vector<std::string>& names)
     std::ranges::copy(names, std::back_inserter(settings_of(options).reading.extra_outputs));
 }
 
+void start_trace(const Session& session) {
+    profiler_of(session).start_in_memory();
+}
+
+std::string take_trace(const Session& session) {
+    return profiler_of(session).take();
+}
+
 Tensor decode_npy(std::span<const std::byte> file) {
     return sardonyx::decode_npy(file);
 }
 
-void write_file(const std::filesystem::path& path, std::string_view contents) {
-    write_file_atomically(path, contents);
+std::string encode_npy(const Tensor& tensor) {
+    return sardonyx::encode_npy(tensor);
+}
+
+std::string encode_pb(const NamedValue& value) {
+    return encode_value_file(value);
+}
+
+std::optional<cpu::Image> decode_picture(std::span<const std::uint8_t> file) {
+    return cpu::decode_picture(file);
+}
+
+FileSet::FileSet() = default;
+FileSet::~FileSet() = default;
+
+void FileSet::add(const std::filesystem::path& path, std::string_view contents) {
+    auto file = std::make_unique<AtomicFile>(path);
+    file->write(contents);
+    files_.push_back(std::move(file));
+    paths_.push_back(path);
+}
+
+void FileSet::remove(const std::filesystem::path& path) {
+    outdated_.push_back(path);
+}
+
+std::vector<std::string> FileSet::publish() {
+    const std::set<std::filesystem::path> added(paths_.begin(), paths_.end());
+    std::erase_if(outdated_, [&](const std::filesystem::path& path) { return added.contains(path); });
+    std::vector<AtomicFile*> files(files_.size());
+    std::ranges::transform(files_, files.begin(), &std::unique_ptr<AtomicFile>::get);
+    AtomicFile::publish_together(files, outdated_);
+    return paths_;
+}
+
+void abandon_files() {
+    abandon_drafts();
 }
 
 }  // namespace sardonyx::diagnostics

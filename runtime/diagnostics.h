@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,9 +12,14 @@
 #include <vector>
 
 #include "graph/outline.h"
+#include "kernels/cpu/image/image.h"
 #include "sardonyx/session.h"
 
 // What our own tools need beyond the installed API. It is not installed, and no part of the public promise.
+
+namespace sardonyx {
+class AtomicFile;
+}
 
 namespace sardonyx::diagnostics {
 
@@ -45,9 +52,40 @@ std::vector<std::string> pass_names();
 /// Makes values of the main graph outputs too. No fusion can hide them then.
 void add_outputs(SessionOptions& options, const std::vector<std::string>& names);
 
-Tensor decode_npy(std::span<const std::byte> file);
+/// Starts a profile that goes to no file.
+void start_trace(const Session& session);
 
-/// If it fails, an earlier file stays whole.
-void write_file(const std::filesystem::path& path, std::string_view contents);
+/// Ends a profile, however it was started, and gives the Chrome trace in place of writing it.
+std::string take_trace(const Session& session);
+
+Tensor decode_npy(std::span<const std::byte> file);
+std::string encode_npy(const Tensor& tensor);
+std::string encode_pb(const NamedValue& value);
+
+/// With the codecs of `ImageDecoder`, but upright, at full depth and with its alpha. Nothing if the bytes are no image.
+std::optional<cpu::Image> decode_picture(std::span<const std::uint8_t> file);
+
+/// Files that replace earlier ones together or not at all. Each holds a file descriptor until the set ends.
+class FileSet {
+public:
+    FileSet();
+    ~FileSet();
+
+    void add(const std::filesystem::path& path, std::string_view contents);
+
+    /// `publish` removes the file, unless the set has a new one for it.
+    void remove(const std::filesystem::path& path);
+
+    /// Returns the paths that were added.
+    std::vector<std::string> publish();
+
+private:
+    std::vector<std::string> paths_;
+    std::vector<std::unique_ptr<AtomicFile>> files_;
+    std::vector<std::filesystem::path> outdated_;
+};
+
+/// For a program that is about to die: no file is left half written, and no more are written.
+void abandon_files();
 
 }  // namespace sardonyx::diagnostics

@@ -81,34 +81,54 @@ Profiler::~Profiler() {
 }
 
 void Profiler::start(const std::filesystem::path& path) {
-    const std::lock_guard lock(mutex_);
-    require(trace_ == nullptr, "a profile is being recorded for '{}' already", path_.string());
     require(!path.empty(), "a profile needs a path");
     const std::filesystem::path file = std::filesystem::absolute(path);
     if (!std::filesystem::is_directory(file.parent_path()) || std::filesystem::is_directory(file)) {
         fail(ErrorCode::kFileError, "cannot write the profile '{}': it must be a file in a folder that exists",
              path.string());
     }
-    path_ = file;
+    begin(file);
+}
+
+void Profiler::start_in_memory() {
+    begin({});
+}
+
+void Profiler::begin(std::filesystem::path path) {
+    const std::lock_guard lock(mutex_);
+    require(trace_ == nullptr, "a profile is being recorded for '{}' already", path_.string());
+    path_ = std::move(path);
     trace_ = std::make_shared<Trace>();
     is_on_ = true;
 }
 
 std::filesystem::path Profiler::end() {
     std::unique_lock lock(mutex_);
-    if (trace_ == nullptr) {
+    if (trace_ == nullptr || path_.empty()) {
         return {};
     }
     write_file_atomically(path_, trace_->to_json());
+    std::filesystem::path written = path_;
+    finish(std::move(lock));
+    return written;
+}
+
+std::string Profiler::take() {
+    std::unique_lock lock(mutex_);
+    require(trace_ != nullptr, "no profile is being recorded");
+    std::string text = trace_->to_json();
+    finish(std::move(lock));
+    return text;
+}
+
+void Profiler::finish(std::unique_lock<ForkSafeMutex> lock) {
     is_on_ = false;
     const size_t dropped = std::exchange(trace_, nullptr)->dropped();
-    std::filesystem::path written = path_;
     lock.unlock();
     if (dropped > 0) {
         logger_.write(LogLevel::kWarning,
                       fmt::format("the profile holds its first {} events, and not {} later ones", kMaxEvents, dropped));
     }
-    return written;
 }
 
 std::shared_ptr<Trace> Profiler::trace() {

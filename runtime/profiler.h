@@ -53,10 +53,19 @@ public:
     /// If the file cannot be written, profiling goes on and nothing is lost.
     std::filesystem::path end();
 
+    /// Starts a profile that goes to no file.
+    void start_in_memory();
+
+    /// Ends a profile, and gives its text in place of writing it.
+    std::string take();
+
     /// Null while profiling is off.
     std::shared_ptr<Trace> trace();
 
 private:
+    void begin(std::filesystem::path path);
+    void finish(std::unique_lock<ForkSafeMutex> lock);
+
     const Logger& logger_;
     std::atomic<bool> is_on_ = false;  // Spares a run the mutex.
     ForkSafeMutex mutex_;

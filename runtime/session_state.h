@@ -7,6 +7,7 @@ namespace sardonyx {
 
 /// For the diagnostics, which set what the installed API cannot.
 Settings& settings_of(SessionOptions& options);
+Profiler& profiler_of(const Session& session);
 
 class [[gnu::visibility("hidden")]] Session::State : public Engine {
 public:
@@ -15,6 +16,9 @@ public:
 private:
     static Settings& behind(SessionOptions& options) { return *options.state_; }
     friend Settings& settings_of(SessionOptions& options) { return behind(options); }
+
+    static const State& behind(const Session& session) { return *session.state_; }
+    friend Profiler& profiler_of(const Session& session) { return behind(session).profiler(); }
 };
 
 struct [[gnu::visibility("hidden")]] IoBinding::State {

@@ -29,6 +29,7 @@ add_library(onnx_run_objects OBJECT
     onnx_run/inspect/graph_text.cc
     onnx_run/json.cc
     onnx_run/placement.cc
+    onnx_run/process.cc
     onnx_run/profile/machine_limits.cc
     onnx_run/profile/page.cc
     onnx_run/profile/profile.cc
@@ -38,6 +39,7 @@ add_library(onnx_run_objects OBJECT
     onnx_run/report.cc
     onnx_run/session_flags.cc
     onnx_run/text_table.cc
+    onnx_run/values/case_record.cc
     onnx_run/values/comparison.cc
     onnx_run/values/elements.cc
     onnx_run/values/narrow_float.cc

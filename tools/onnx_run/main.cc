@@ -3,10 +3,12 @@
 #include <cstdlib>
 #include <exception>
 
+#include "tools/onnx_run/process.h"
 #include "tools/onnx_run/verbs/verbs.h"
 
 int main(int argc, char** argv) {
     try {
+        onnx_run::prepare_process();
         const auto verbs = std::to_array<onnx_run::NamedVerb>({
             {"run", "Run a model once and summarise its outputs. The word may be left out.", onnx_run::make_run_verb()},
             {"test", "Check models against expected outputs.", onnx_run::make_test_verb()},

@@ -11,6 +11,9 @@
 
 namespace onnx_run {
 
+inline constexpr std::string_view kModelFile = "model.onnx";
+inline constexpr std::string_view kDataSetPrefix = "test_data_set_";
+
 /// The entries whose names start with `prefix`, by name.
 std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder, std::string_view prefix = "");
 

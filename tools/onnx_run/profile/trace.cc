@@ -1,39 +1,14 @@
 #include "tools/onnx_run/profile/trace.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 #include <map>
 
-#include "tools/onnx_run/inputs/text_file.h"
+#include "runtime/diagnostics.h"
 #include "tools/onnx_run/progress.h"
 #include "tools/onnx_run/refuse.h"
 
 namespace onnx_run {
 namespace {
-
-namespace fs = std::filesystem;
-
-class ScratchFolder {
-public:
-    ScratchFolder() : path_(fs::temp_directory_path() / "onnx_run.XXXXXX") {
-        if (mkdtemp(path_.data()) == nullptr) {
-            refuse("cannot make a folder in '{}'", fs::temp_directory_path().string());
-        }
-    }
-    ScratchFolder(const ScratchFolder&) = delete;
-    ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-    ~ScratchFolder() {
-        std::error_code ignored;
-        fs::remove_all(path_, ignored);
-    }
-
-    [[nodiscard]] fs::path path() const { return path_; }
-
-private:
-    std::string path_;
-};
 
 std::string join_operands(const Json& operands) {
     std::string text;
@@ -72,24 +47,6 @@ TracedRun assemble_run(std::vector<NodeEvent> events, double start_ms, double du
     return {duration_ms, std::move(events)};
 }
 
-std::vector<TracedRun> read_trace(const fs::path& file) {
-    const Json trace = Json::parse(read_bytes(file));
-    std::vector<TracedRun> runs;
-    std::vector<NodeEvent> events;
-    for (const Json& event : *trace["traceEvents"].as<Json::Array>()) {
-        if (event["cat"].text() == "node") {
-            events.push_back(read_event(event));
-        } else if (event["cat"].text() == "run") {
-            runs.push_back(
-                assemble_run(std::exchange(events, {}), event["ts"].number() / 1000, event["dur"].number() / 1000));
-        }
-    }
-    if (runs.empty()) {
-        refuse("one run has more nodes than a profile can hold");
-    }
-    return runs;
-}
-
 }  // namespace
 
 double TracedRun::operations() const {
@@ -104,21 +61,33 @@ double TracedRun::peak_live_bytes() const {
     return events.empty() ? 0 : std::ranges::max_element(events, {}, &NodeEvent::live_bytes)->live_bytes;
 }
 
-std::vector<TracedRun> trace_runs(const sardonyx::Session& session, const std::vector<sardonyx::NamedValue>& inputs,
-                                  const SessionFlags& flags, int count, const std::string& file) {
-    const ScratchFolder scratch;
-    session.start_profiling(file.empty() ? scratch.path() / "trace.json" : fs::path(file));
-    try {
-        Progress progress;
-        for (int run = 0; run < count; ++run) {
-            progress.show("profiling", static_cast<double>(run) / count);
-            std::ignore = session.run(inputs, {}, flags.run_options());
-        }
-    } catch (...) {
-        session.end_profiling();  // The session would otherwise write to the folder once that is gone.
-        throw;
+std::string trace_runs(const sardonyx::Session& session, const std::vector<sardonyx::NamedValue>& inputs,
+                       const SessionFlags& flags, int count) {
+    sardonyx::diagnostics::start_trace(session);
+    Progress progress;
+    for (int run = 0; run < count; ++run) {
+        progress.show("profiling", static_cast<double>(run) / count);
+        std::ignore = session.run(inputs, {}, flags.run_options());
     }
-    return read_trace(session.end_profiling());
+    return sardonyx::diagnostics::take_trace(session);
+}
+
+std::vector<TracedRun> read_trace(std::string_view text) {
+    const Json trace = Json::parse(text);
+    std::vector<TracedRun> runs;
+    std::vector<NodeEvent> events;
+    for (const Json& event : *trace["traceEvents"].as<Json::Array>()) {
+        if (event["cat"].text() == "node") {
+            events.push_back(read_event(event));
+        } else if (event["cat"].text() == "run") {
+            runs.push_back(
+                assemble_run(std::exchange(events, {}), event["ts"].number() / 1000, event["dur"].number() / 1000));
+        }
+    }
+    if (runs.empty()) {
+        refuse("one run has more nodes than a profile can hold");
+    }
+    return runs;
 }
 
 }  // namespace onnx_run

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tools/onnx_run/session_flags.h"
@@ -30,9 +31,11 @@ struct TracedRun {
     [[nodiscard]] double peak_live_bytes() const;
 };
 
-/// Profiles `count` runs of a session that is not profiling yet, and reads the trace back. It is kept only if it is
-/// given a `file`. There is at least one run in the result.
-std::vector<TracedRun> trace_runs(const sardonyx::Session& session, const std::vector<sardonyx::NamedValue>& inputs,
-                                  const SessionFlags& flags, int count, const std::string& file);
+/// Profiles `count` runs of a session that is not profiling yet, and gives the Chrome trace.
+std::string trace_runs(const sardonyx::Session& session, const std::vector<sardonyx::NamedValue>& inputs,
+                       const SessionFlags& flags, int count);
+
+/// There is at least one run in the result.
+std::vector<TracedRun> read_trace(std::string_view text);
 
 }  // namespace onnx_run

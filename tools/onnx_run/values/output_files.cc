@@ -4,15 +4,18 @@
 #include <cctype>
 #include <set>
 
-#include "runtime/diagnostics.h"
 #include "tools/onnx_run/refuse.h"
 #include "tools/onnx_run/values/output_table.h"
 
 namespace onnx_run {
 namespace {
 
+namespace diagnostics = sardonyx::diagnostics;
 namespace fs = std::filesystem;
 using sardonyx::Value;
+
+/// File systems allow 255 bytes, and a number and an extension are yet to come.
+constexpr std::size_t kLongestStem = 240;
 
 /// A name that stays inside the output folder whatever the model calls its outputs, and that is not yet `taken`.
 std::string claim_file_stem(std::string name, std::set<std::string>& taken) {
@@ -23,6 +26,7 @@ std::string claim_file_stem(std::string name, std::set<std::string>& taken) {
     if (name.empty() || name.starts_with('.')) {
         name.insert(name.begin(), '_');
     }
+    name.resize(std::min(name.size(), kLongestStem));
     std::string stem = name;
     for (int copy = 2; !taken.insert(stem).second; ++copy) {
         stem = fmt::format("{}_{}", name, copy);
@@ -49,22 +53,22 @@ void make_folder(const fs::path& folder) {
     }
 }
 
-std::vector<std::string> write_outputs(std::span<const sardonyx::NamedValue> outputs, const fs::path& folder,
-                                       std::string_view format) {
+void add_output_files(std::span<const sardonyx::NamedValue> outputs, const fs::path& folder, std::string_view format,
+                      diagnostics::FileSet& files) {
     make_folder(folder);
     if (format == "csv") {
-        const fs::path path = folder / "outputs.csv";
-        sardonyx::diagnostics::write_file(path, to_csv(outputs));
-        return {path.string()};
+        files.add(folder / "outputs.csv", to_csv(outputs));
+        return;
     }
-    std::vector<std::string> paths;
     std::set<std::string> taken;
     for (const sardonyx::NamedValue& output : outputs) {
         const std::string stem = claim_file_stem(output.name, taken);
-        paths.push_back(folder / fmt::format("{}.{}", stem, fits_npy(output.value) ? format : "pb"));
-        sardonyx::save_value(paths.back(), output);
+        if (format == "npy" && fits_npy(output.value)) {
+            files.add(folder / (stem + ".npy"), diagnostics::encode_npy(output.value.tensor()));
+        } else {
+            files.add(folder / (stem + ".pb"), diagnostics::encode_pb(output));
+        }
     }
-    return paths;
 }
 
 }  // namespace onnx_run

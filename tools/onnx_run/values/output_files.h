@@ -2,10 +2,9 @@
 
 #include <filesystem>
 #include <span>
-#include <string>
 #include <string_view>
-#include <vector>
 
+#include "runtime/diagnostics.h"
 #include "sardonyx/value.h"
 
 namespace onnx_run {
@@ -13,8 +12,8 @@ namespace onnx_run {
 /// With its parents, unless it exists.
 void make_folder(const std::filesystem::path& folder);
 
-/// Writes a file for each output in the format `npy` or `pb`, or one table in `csv`. Returns their paths.
-std::vector<std::string> write_outputs(std::span<const sardonyx::NamedValue> outputs,
-                                       const std::filesystem::path& folder, std::string_view format);
+/// Adds a file for each output in the format `npy` or `pb`, or one table in `csv`.
+void add_output_files(std::span<const sardonyx::NamedValue> outputs, const std::filesystem::path& folder,
+                      std::string_view format, sardonyx::diagnostics::FileSet& files);
 
 }  // namespace onnx_run

@@ -107,7 +107,7 @@ private:
     void describe_one_run(const Session& session, Report& report) const {
         try {
             const Inputs inputs = input_flags_.gather(session);
-            const TracedRun run = trace_runs(session, inputs.values, session_flags_, 1, "").front();
+            const TracedRun run = read_trace(trace_runs(session, inputs.values, session_flags_, 1)).front();
             report.print("\none run: {}, and {} of working memory\n", format_operations(run.operations()),
                          format_bytes(run.peak_live_bytes()));
             inputs.describe(report, "run_inputs");
@@ -118,7 +118,7 @@ private:
             if (!input_flags_.files.empty() || !input_flags_.shapes.empty() || !input_flags_.data_set.empty()) {
                 throw;
             }
-            warn(fmt::format("arithmetic and memory are unknown without --input or --shape: {}", error.what()));
+            warn("arithmetic and memory are unknown without --input or --shape: {}", error.what());
         }
     }
 

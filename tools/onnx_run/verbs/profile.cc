@@ -69,21 +69,21 @@ public:
         for (int run = 0; run < warmup_; ++run) {
             std::ignore = session.run(inputs.values, {}, session_flags_.run_options());
         }
-        const std::vector<TracedRun> runs = trace_runs(session, inputs.values, session_flags_, runs_, trace_file_);
-        const Profile profile = Profile::summarize(runs, find_limits());
+        const std::string trace = trace_runs(session, inputs.values, session_flags_, runs_);
+        const Profile profile = Profile::summarize(read_trace(trace), find_limits());
         report.set("model", model_);
         inputs.describe(report);
         describe(profile, report);
 
-        std::vector<std::string> files;
+        sardonyx::diagnostics::FileSet files;
         if (!trace_file_.empty()) {
-            files.push_back(trace_file_);
+            files.add(trace_file_, trace);
         }
         if (!page_file_.empty()) {
             const std::string title = std::filesystem::path(model_).filename();
-            sardonyx::diagnostics::write_file(files.emplace_back(page_file_), render_page(title, profile));
+            files.add(page_file_, render_page(title, profile));
         }
-        report.wrote(files);
+        report.wrote(files.publish());
         return true;
     }
 

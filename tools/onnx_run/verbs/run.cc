@@ -42,7 +42,10 @@ public:
         const Stopwatch running;
         const std::vector<sardonyx::Value> results = session.run(inputs.values, {}, session_flags_.run_options());
         const double run_ms = running.milliseconds();
-        session.end_profiling();
+        sardonyx::diagnostics::FileSet files;
+        if (!session_flags_.profile.empty()) {
+            files.add(session_flags_.profile, sardonyx::diagnostics::take_trace(session));
+        }
 
         report.print("{}: loaded in {:.1f} ms, first run in {:.2f} ms\n", model_, load_ms, run_ms);
         report.set("model", model_);
@@ -57,6 +60,10 @@ public:
             outputs.push_back({session.outputs()[outputs.size()].name, result});
         }
         report_outputs(outputs, report);
+        if (!output_folder_.empty()) {
+            add_output_files(outputs, output_folder_, output_format_, files);
+        }
+        report.wrote(files.publish());
         return true;
     }
 
@@ -75,9 +82,6 @@ private:
         if (top_count_ > 0 || !labels_file_.empty()) {
             report_top_scores(outputs, top_count_ > 0 ? top_count_ : kDefaultTopCount, labels_file_,
                               input_flags_.encoding, report);
-        }
-        if (!output_folder_.empty()) {
-            report.wrote(write_outputs(outputs, output_folder_, output_format_));
         }
     }
 

@@ -9,8 +9,8 @@
 #include "tools/onnx_run/progress.h"
 #include "tools/onnx_run/refuse.h"
 #include "tools/onnx_run/session_flags.h"
+#include "tools/onnx_run/values/case_record.h"
 #include "tools/onnx_run/values/comparison.h"
-#include "tools/onnx_run/values/output_files.h"
 #include "tools/onnx_run/verbs/verbs.h"
 
 namespace onnx_run {
@@ -19,9 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 using sardonyx::NamedValue;
 using sardonyx::Session;
-
-constexpr std::string_view kModelFile = "model.onnx";
-constexpr std::string_view kDataSetPrefix = "test_data_set_";
 
 struct Case {
     fs::path folder;
@@ -71,16 +68,6 @@ void assign_record_folders(std::vector<Case>& cases, const fs::path& root) {
             refuse("two cases are called '{}', so their outputs cannot go to one folder", name.string());
         }
         each.record_folder = root / name;
-    }
-}
-
-/// Leaves an `error.txt` in the folder if there was a failure, and none from an earlier run otherwise.
-void record_failure(const fs::path& folder, const std::optional<std::string>& failure) {
-    make_folder(folder);
-    if (failure) {
-        sardonyx::diagnostics::write_file(folder / "error.txt", *failure + "\n");
-    } else {
-        fs::remove(folder / "error.txt");
     }
 }
 
@@ -136,11 +123,11 @@ public:
 
 private:
     void check_case(Case& current, const sardonyx::SessionOptions& options) const {
-        std::optional<std::string> failure;
+        std::optional<CaseRecord> record;
+        if (!output_folder_.empty()) {
+            record.emplace(current.record_folder);
+        }
         try {
-            if (is_recording()) {
-                make_folder(current.record_folder);
-            }
             const Session session(current.folder / kModelFile, options);
             current.providers = count_nodes_by_provider(session);
             current.fallbacks = list_fallbacks(session);
@@ -149,34 +136,42 @@ private:
                 refuse("there is no {}N folder to check the model against", kDataSetPrefix);
             }
             for (const fs::path& data_set : data_sets) {
-                check_data_set(current, session, data_set);
+                check_data_set(current, session, data_set, record);
             }
-            if (is_recording()) {
-                record_profile(session, data_sets.front(), current.record_folder / "profile.json");
+            if (record) {
+                record->add_profile(trace_run(session, data_sets.front()));
             }
         } catch (const std::exception& error) {
-            failure = current.failures.emplace_back(error.what());
+            current.failures.emplace_back(error.what());
+            if (record) {
+                record->add_error("", error.what());
+            }
         }
-        if (is_recording()) {
-            record_failure(current.record_folder, failure);
+        try {
+            if (record) {
+                record->write(current.folder);
+            }
+        } catch (const std::exception& error) {
+            current.failures.emplace_back(error.what());
         }
     }
 
-    void check_data_set(Case& current, const Session& session, const fs::path& data_set) const {
+    void check_data_set(Case& current, const Session& session, const fs::path& data_set,
+                        std::optional<CaseRecord>& record) const {
         const std::string name = data_set.filename().string();
         Comparison comparison(tolerance_);
         std::optional<std::string> failure;
         try {
-            if (is_recording()) {
-                record_outputs(session, data_set, current.record_folder / name);
+            if (record) {
+                record->add_outputs(name, session.outputs(), run(session, data_set));
             } else {
                 failure = find_wrong_output(session, data_set, comparison);
             }
         } catch (const std::exception& error) {
             failure = error.what();
         }
-        if (is_recording()) {
-            record_failure(current.record_folder / name, failure);
+        if (failure && record) {
+            record->add_error(name, *failure);
         }
         if (failure) {
             current.failures.push_back(name + ": " + *failure);
@@ -187,31 +182,20 @@ private:
                                                     {"max_absolute_error", comparison.max_absolute_error()}});
     }
 
-    [[nodiscard]] bool is_recording() const { return !output_folder_.empty(); }
-
     [[nodiscard]] std::vector<sardonyx::Value> run(const Session& session, const fs::path& data_set) const {
         std::vector<NamedValue> inputs = load_data_set(data_set, "input", accepted_inputs(session));
         name_by_position(inputs, accepted_inputs(session), "input");
         return session.run(inputs, {}, session_flags_.run_options());
     }
 
-    void record_outputs(const Session& session, const fs::path& data_set, const fs::path& folder) const {
-        const std::vector<sardonyx::Value> outputs = run(session, data_set);
-        make_folder(folder);
-        for (std::size_t index = 0; index < outputs.size(); ++index) {
-            sardonyx::save_value(folder / fmt::format("output_{}.pb", index),
-                                 {session.outputs()[index].name, outputs[index]});
-        }
-    }
-
     /// In a run of its own, because a provider may work differently while it is timed.
-    void record_profile(const Session& session, const fs::path& data_set, const fs::path& file) const {
-        session.start_profiling(file);
+    [[nodiscard]] std::string trace_run(const Session& session, const fs::path& data_set) const {
+        sardonyx::diagnostics::start_trace(session);
         try {
             std::ignore = run(session, data_set);
         } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the data set has reported it already.
         }
-        session.end_profiling();
+        return sardonyx::diagnostics::take_trace(session);
     }
 
     std::optional<std::string> find_wrong_output(const Session& session, const fs::path& data_set,
