@@ -1,6 +1,5 @@
 find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
-find_path(STB_INCLUDE_DIR stb_image_resize.h PATH_SUFFIXES stb REQUIRED)
 find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
 # The archive is small, and saves the program's users a package.
 find_library(MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
@@ -21,7 +20,7 @@ add_library(onnx_run_objects OBJECT
     onnx_run/inputs/name_index.cc
     onnx_run/inputs/npz_file.cc
     onnx_run/inputs/random_inputs.cc
-    onnx_run/inputs/stb.cc
+    onnx_run/inputs/resampling.cc
     onnx_run/inputs/table_file.cc
     onnx_run/inputs/table_layout.cc
     onnx_run/inputs/text_file.cc
@@ -58,7 +57,7 @@ add_library(onnx_run_objects OBJECT
     onnx_run/verbs/test.cc
     onnx_run/words.cc)
 target_include_directories(onnx_run_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(onnx_run_objects SYSTEM PRIVATE ${STB_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR})
+target_include_directories(onnx_run_objects SYSTEM PRIVATE ${MINIZIP_INCLUDE_DIR})
 target_link_libraries(onnx_run_objects
     PUBLIC sardonyx_settings fmt::fmt
     PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ${MINIZIP_LIBRARY} ZLIB::ZLIB)
@@ -66,6 +65,7 @@ target_link_libraries(onnx_run_objects
 target_compile_options(onnx_run_objects PRIVATE $<$<CONFIG:Release>:-O1>)
 # The limits are the machine's, whatever the build type, and the peak needs each multiply fused with its add.
 set_source_files_properties(onnx_run/profile/machine_limits.cc PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+set_source_files_properties(onnx_run/inputs/resampling.cc PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
 
 add_executable(onnx_run onnx_run/main.cc)
 target_link_libraries(onnx_run PRIVATE onnx_run_objects Sardonyx::sardonyx)

@@ -2,6 +2,7 @@
 
 #include "core/npy.h"
 #include "kernels/cpu/image/image_decoder.h"
+#include "kernels/cpu/image/orientation.h"
 #include "tests/fuzz/refusal.h"
 #include "tests/fuzz/targets.h"
 #include "tools/onnx_run/inputs/json_file.h"
@@ -55,8 +56,12 @@ void read_tensor_file(std::string_view file) {
     } else if (file.starts_with("PK")) {
         as_onnx_run([&] { onnx_run::read_npz(write_scratch_file("arrays.npz", file), sets_of_inputs()[2]); });
     } else if (file.starts_with("BM") || file.starts_with("P")) {
-        // The other formats go to libraries that are not ours.
         as_onnx_run([&] { cpu::decode_image(bytes, cpu::PixelFormat::kRgb); });
+        as_onnx_run([&] { cpu::decode_picture(bytes); });
+    } else if (file.starts_with("\xFF\xD8") || file.starts_with("\x89PNG") || file.starts_with("RIFF") ||
+               file.starts_with('\0')) {
+        // The pixels of these formats go to libraries that are not ours.
+        cpu::exif_orientation(file);
     } else {
         const std::filesystem::path path = write_scratch_file("value.pb", file);
         allowing_refusal([&] { load_value(path); });
@@ -78,7 +83,7 @@ void read_text_file(std::string_view file) {
         const std::string text = onnx_run::read_text(write_scratch_file("table.csv", file), "UTF-8");
         for (const Declared& inputs : sets_of_inputs()) {
             as_onnx_run([&] { onnx_run::read_table(text, inputs, 1, kFlags[file.size() % kFlags.size()]); });
-            as_onnx_run([&] { onnx_run::read_json_inputs(text, inputs); });
+            as_onnx_run([&] { onnx_run::read_json_inputs(text, inputs, file.size() % 2 == 0); });
         }
     });
 }

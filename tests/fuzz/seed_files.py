@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
-from PIL import Image
+from PIL import ExifTags, Image
 
 MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -19,6 +19,9 @@ TEXTS = [
     '{"x": [[1, 2, 3], [4, 5, 6e1]]}',
     '[{"x": [1], "y": 2, "name": ["\\u00e9"], "flag": true}, {"x": [3], "y": -4, "name": [""], "flag": false}]',
     '{"x": {"a": 1.5, "b": NaN}, "y": [[1], [2, 3]], "flag": null}',
+    '{"x": [1, 2, NaN]} // one\n\n/* two */ {"x": [4, 5, 6]}\n',
+    'x\ty\tname\tflag\n1\t2\t"a" b\t0\n\t\t\t\n3\t4\t"c\t1\n',
+    "2019,2020,2021\n1.5,2,3\n",
     "[[[1, 2], [3, -Infinity]]]",
 ]
 
@@ -37,6 +40,8 @@ def text_files() -> Iterator[bytes]:
 
 def tensor_files() -> Iterator[bytes]:
     for array in (MATRIX, MATRIX.T, MATRIX.astype(">i8"), MATRIX > 2, np.float16(1), MATRIX.astype(np.complex64)):
+        yield _written(np.save, array)
+    for array in (np.array([["a", "bé"], ["", "c"]], ">U2").T, np.array([b"a", b"bc"])):
         yield _written(np.save, array)
     yield _written(np.savez, x=MATRIX, name=np.array(["a", "bc"]))
     yield _written(np.savez_compressed, MATRIX, y=np.arange(3))
@@ -61,4 +66,8 @@ def tensor_files() -> Iterator[bytes]:
         yield _written(picture.convert(mode).save, "BMP")
     for mode in ("1", "L", "RGB"):
         yield _written(picture.convert(mode).save, "PPM")
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    for file_format in ("JPEG", "PNG", "WEBP", "JPEG2000"):
+        yield _written(picture.save, file_format, exif=exif)
     yield from (b"P1\n# remark\n2 1\n0 1", b"P2 2 1 1000 3 999", b"P3 1 1 7 1 2 3")

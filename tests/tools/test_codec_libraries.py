@@ -23,3 +23,11 @@ def test_a_codec_that_cannot_be_loaded_names_its_package(onnx_run, tmp_path, mon
     (tmp_path / library).touch()
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
     assert f"needs the package {package}" in onnx_run("decoder.onnx -i file.npy", status=1)
+
+
+def test_so_does_one_that_only_input_files_need(onnx_run, tmp_path, monkeypatch, write_passthrough):
+    write_passthrough("uint8[H, W, 3] x")
+    (tmp_path / "image.gif").write_bytes(b"GIF89a")
+    (tmp_path / "libgif.so.7").touch()
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    assert "needs the package libgif7" in onnx_run("model.onnx -i image.gif", status=1)

@@ -39,7 +39,7 @@ def test_pixels_take_the_declared_form(read, declared, flags, expected):
     np.testing.assert_allclose(actual, expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["image.JPG", "image.bmp", "image.ppm"])
+@pytest.mark.parametrize("name", ["image.JPG", "image.bmp", "image.ppm", "image.gif", "image.tif", "image.jp2"])
 def test_other_formats_give_the_same_pixels(read, name):
     np.testing.assert_allclose(read("uint8[H, W, 3]", name=name), PIXELS, atol=4)
 
@@ -53,11 +53,11 @@ def test_channels_are_converted(read, mode, channels, wanted):
 
 
 @pytest.mark.parametrize(("declared", "flags"), [("uint8[20, 30, 3]", ""), ("uint8[H, W, 3]", "--image-size 20x30")])
-@pytest.mark.parametrize("source_size", [(10, 6), (90, 70)])
+@pytest.mark.parametrize("source_size", [(10, 6), (90, 70), (1, 1), (301, 20)])
 def test_resizing_is_bilinear_as_in_pillow(read, declared, flags, source_size):
     image = Image.fromarray(PIXELS).resize(source_size)
     expected = np.asarray(image.resize((30, 20), Image.Resampling.BILINEAR))
-    np.testing.assert_allclose(read(declared, flags, image=image), expected, atol=3)
+    np.testing.assert_allclose(read(declared, flags, image=image), expected, atol=1)
 
 
 @pytest.mark.parametrize(

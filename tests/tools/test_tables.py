@@ -1,6 +1,8 @@
 """CSV files as inputs and outputs."""
 
 import csv
+import io
+import json
 import resource
 
 import numpy as np
@@ -36,7 +38,9 @@ def read(outputs, tmp_path, write_passthrough):
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
-        CLEAN.replace("\n", "\n\n , ,,\n"),
+        CLEAN.replace("\n", "\r\r\n"),
+        CLEAN.replace("\n", "\n\n  \n"),
+        ",,,\n" + CLEAN + " , ,,\n,,,\n",
         "Customers, by age\nExported,2024\n\n" + CLEAN,
         CLEAN.replace(HEADER, "AGE, Yearly Income ,City,Visits\n"),
         'id,visits,city,yearly_income,age,\na,3.0,Zürich,"52,000.25",3.15e1,\nb,"1,500","A, ""B""",\u22121250.5,+45,\n',
@@ -60,6 +64,10 @@ def test_columns_go_to_inputs_by_header_however_the_file_was_saved(read, content
         ("X3,X1,X2\n1400,5.1,3.5\n1.4,4.9,-3\n", ""),
         ("mass,kind,width,length\n1400,a,3.5,5.1\n1.4,b,-3,4.9\n", "--columns length,width,mass"),
         ("0,1,2\n5.1,3.5,1400\n4.9,-3,1.4\n", "--columns x=0,1,2"),
+        ("2019,2020,2021\n5.1,3.5,1400\n4.9,-3,1.4\n", "--columns 2019,2020,2021"),
+        ("  5.1   3.5  1400 \n  4.9    -3   1.4\n", ""),
+        ("Flowers,,\n,,\n5.1,3.5,1400\n4.9,-3,1.4\n", ""),
+        ("5.1, 3.5, 1400\n4.9, -3, 1.4\n", ""),
         ("5.1:3.5:1400\n4.9:-3:1.4\n", "--separator :"),
     ],
 )
@@ -76,6 +84,14 @@ def test_one_input_takes_several_columns(read, content, flags):
         ("float[N]", "x,y\n1.250,a\n", "", [1.25]),
         ("float[N]", 'x\n""\nNA\n-inf\n', "", ["NaN", "NaN", "-Infinity"]),
         ("float[N, 2]", "0,1\n2,3\n", "--no-header", [[0, 1], [2, 3]]),
+        ("float[N, 2]", "2019,2020\n2,3\n", "--no-header", [[2019, 2020], [2, 3]]),
+        ("float[N, 2]", "1950,2020\n1901,1980\n", "", [[1950, 2020], [1901, 1980]]),
+        ("float[N, 3]", "1,2,3\n4,5.5,6\n", "", [[1, 2, 3], [4, 5.5, 6]]),
+        ("float[N]", "1 250\n2 500\n", "", [1250, 2500]),
+        ("float[N]", "x\r\r\n1\r\r\n2\r\r\n", "", [1, 2]),
+        ("uint64[N]", f"x\n{2**64 - 1}\n", "", [2**64 - 1]),
+        ("bool[N, 2]", "a,b\nTrue,False\n", "", [[True, False]]),
+        ("string[N]", "x\na;b, c\nd\te\n", "", ["a;b, c", "d\te"]),
         ("float16[N]", "x\n0.3\n65504\nNaN\n", "", [float(np.float16(0.3)), 65504, "NaN"]),
         ("int64[N]", f"x\n{2**63 - 1}\n{-(2**63)}\n", "", [2**63 - 1, -(2**63)]),
         ("bool[N]", "x\nTRUE\nfalse\n1\n", "", [True, False, True]),
@@ -98,7 +114,22 @@ def test_cells_become_elements(read, declared, content, flags, expected):
         ("float[N] x", "x\n1\n#DIV/0!\n", ["line 3, column 'x'", "#DIV/0!"]),
         ("float[N] x", "x\n1e39\n", ["1e39", "does not fit"]),
         ("float[N] x", "x,x\n1,2\n", ["columns 1 and 2"]),
-        ("float[N] x", "id,x\na,1\nb,2\nTotal,3\n", ["line 4", "totals"]),
+        ("float[N] x", "x\n1\n2\nTotal\n", ["line 4", "Total"]),
+        ("string[N] x", 'id,x\n1,whole\n2,"cut sh', ["line 3", "quote"]),
+        ("string[N] x", 'id\tx\n1\t"Jaws\n2\tok\n3\t12"\n', ["line 2", "quote"]),
+        ("string[N] x", 'x\tid\n"Jaws\t1\n12"\t2\n', ["line 2", "quote"]),
+        ("string[N] x", 'x,id\n"Jaws, the film" is great,1\n', ["line 2", "3 cells"]),
+        ("int64[N, 2] x", "1,2\n,\n3,4\n", ["line 2", "missing"]),
+        ("int64[N] x", "x\n1\n\n3\n", ["line 3", "missing"]),
+        ("int64[N] x", "x\n1.23457E+17\n", ["1.23457E+17", "int64"]),
+        ("uint64[N] x", f"x\n{2**64}\n", ["line 2", "uint64"]),
+        ("float[N, 3] x", ",a,b\n0,1,2\n", ["3 columns", "has 2"]),
+        ("float[N, 3] x", "2019,2020,2021\n1.5,2,3\n", ["line 1", "--columns 2019,2020,2021"]),
+        ("float[N, 3] x", "2021;2020;2019\n1900;2000;1950\n", ["line 1", "header or data"]),
+        ("float[N, 3] x", "Sales\n\n1990,2005,2021\n7,8,9\n", ["line 3", "header or data"]),
+        ("float[N, M] x", ",2019,2020\n0,1.5,2\n", ["line 1", "--columns 2019,2020"]),
+        ("float[N, 3] x", "400,450,500\n0.1,0.2,0.3\n", ["line 1", "header or data"]),
+        ("float[N] x", "2020\n1.5\n", ["line 1", "header or data"]),
         ("float[N] x", 'x\n1\n"2\n3\n', ["line 3", "quote"]),
         ("float[N] x", "x\n", ["no rows"]),
         ("float[N] x", "\n", ["empty"]),
@@ -118,6 +149,81 @@ def test_what_is_unclear_or_wrong_is_named(onnx_run, tmp_path, write_passthrough
     (tmp_path / "table.csv").write_bytes(content.encode() if isinstance(content, str) else content)
     message = onnx_run("model.onnx -i table.csv", status=1)
     assert [word for word in ["table.csv", *words] if word not in message] == [], message
+
+
+@pytest.mark.parametrize(
+    ("inputs", "content", "expected", "warning"),
+    [
+        ("float[N, 2] x", "1,2\n,\n3,4\n", [[1, 2], ["NaN", "NaN"], [3, 4]], "line 2 has no values"),
+        ("float[N, 2] x", ",\n3,4\n", [["NaN", "NaN"], [3, 4]], "line 1 has no values"),
+        ("float[N] x", "id\tx\n\t\nb\t2\n", ["NaN", 2], "line 2 has no values"),
+        ("float[N] x", "x\n1\n\n3\n\n", [1, "NaN", 3], "line 3 has no values"),
+        ("string[N] x", "id;x\n1;a\n;\n3;c\n", ["a", "", "c"], "line 3 has no values"),
+        ("float[N] x", "id,x\na,1\n,\n", [1], "line 3 is left out"),
+        ("float[N] x", "company,x\nShell,1\nBP,2\nTotal,7\n", [1, 2, 7], "line 4 is read as a record"),
+        ("float[N] x", "company,x\nShell,1\nBP,2\nEni,4\nTotal,8\n", [1, 2, 4, 8], "line 5 is read as a record"),
+        ("float[N] x", "id;x\na;0,1\nb;0,2\nc;4\nTOTAL:;4,3\n", [0.1, 0.2, 4], "line 5 is left out"),
+        ("string[N] x", 'id,x\n1,"a\n2,b"\n', ["a\n2,b"], "line 2 opens a quote"),
+        ("float[N] x", "mass\nkg\n1\n", [1], "from line 3 on"),
+    ],
+)
+def test_a_doubtful_row_shifts_no_other_and_is_named(onnx_run, read, inputs, content, expected, warning):
+    assert read(inputs, content) == {"x": expected}
+    assert warning in onnx_run("model.onnx -i table.csv")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "text", ['"Jaws" is great', '"Jaws" beats "Alien"', 'a 12" disc', 'so "good"', '""so"" it goes']
+)
+def test_quotes_that_enclose_no_whole_cell_are_text(read, separator, text):
+    content = f'x,id\n{text},1\n"quoted",2\n{text},3\n'.replace(",", separator)
+    assert read("string[N] x", content) == {"x": [text, "quoted", text]}
+
+
+@pytest.mark.parametrize("later", ["plain", 'she said "no" twice', '"Alien" too'])
+def test_a_stray_quote_between_tabs_swallows_no_row(read, later):
+    assert read("string[N] x", f'id\tx\n1\t"Jaws\n2\tok\n3\t{later}\n') == {"x": ['"Jaws', "ok", later]}
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_any_text_that_a_csv_writer_quotes_comes_back(read, delimiter):
+    random = np.random.default_rng(0)
+    letters = list('ab"" \n,' + delimiter.strip())
+    texts = ["".join(random.choice(letters, random.integers(0, 8))).strip() for _ in range(300)]
+    file = io.StringIO()
+    csv.writer(file, delimiter=delimiter).writerows([("id", "x"), *enumerate(texts)])
+    assert read("string[N] x", file.getvalue()) == {"x": texts}
+
+
+@pytest.mark.parametrize("declared", ["double[N, 3]", "double[N, M]"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"fmt": "%.3f"},
+        {"fmt": "%10.3f"},
+        {"delimiter": ","},
+        {"header": "a b c"},
+        {"header": "x_0 x_1 x_2"},
+        {"header": "Made today, by us\nin 2024", "footer": "the end"},
+        {"header": "a b c", "comments": ""},
+    ],
+    ids=str,
+)
+def test_reads_what_savetxt_writes(outputs, tmp_path, write_passthrough, declared, options):
+    write_passthrough(f"{declared} x")
+    np.savetxt(tmp_path / "x.txt", [[1.25, -2.5, np.nan], [100.125, 1, 2]], **options)
+    assert outputs("model.onnx -i x.txt") == {"x": [[1.25, -2.5, "NaN"], [100.125, 1, 2]]}
+
+
+@pytest.mark.parametrize(
+    ("declared", "rows"), [("int64[N, 3]", [[0, 1, 2]]), ("int64[N]", [7, -8]), ("double[N]", [0.1])]
+)
+def test_savetxt_of_one_row_or_one_column(outputs, tmp_path, write_passthrough, declared, rows):
+    write_passthrough(f"{declared} x")
+    np.savetxt(tmp_path / "x.out", rows)
+    assert outputs("model.onnx -i x.out") == {"x": rows}
 
 
 @pytest.mark.parametrize("flags", ["--columns a --columns b", "--columns b --columns x=a"])
@@ -157,6 +263,16 @@ def test_outputs_make_one_table_in_which_text_stays_text(onnx_run, tmp_path, wri
             ["' @SUM(A1)", "3.0", "4.0"],
             ['a,"b"\nc', "5.0", "6.0"],
         ]
+
+
+def test_a_label_that_is_a_number_is_no_formula(onnx_run, tmp_path, write_passthrough):
+    write_passthrough("string[N] x")
+    harmless = ["-1", "+1", "-0.5", "-1e-3", "-1,5", "-", "+"]
+    formulas = ["-1+2", "-A1", "+inf", "-1e", "=1", "@1", "\t1", "-2+3+cmd|' /C calc'!A0"]
+    (tmp_path / "in.json").write_text(json.dumps(harmless + formulas))
+    onnx_run("model.onnx -i in.json -o . --output-format csv")
+    with (tmp_path / "outputs.csv").open(newline="") as file:
+        assert [cell for (cell,) in csv.reader(file)] == ["x", *harmless, *(f"'{text}" for text in formulas)]
 
 
 def test_a_sequence_of_maps_has_a_column_for_each_key(onnx_run, tmp_path, write_passthrough):

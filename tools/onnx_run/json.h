@@ -57,8 +57,9 @@ public:
         return Array(range.begin(), range.end());
     }
 
-    /// Comments are allowed. An error names the line and the column.
-    static Json parse(std::string_view text);
+    /// One value or more, of which no two share a line. Comments are allowed, and so are `NaN`
+    /// and `Infinity` without quotes, as Python writes them. An error names the line and the column.
+    static Array parse(std::string_view text);
 
     /// On one line. Bytes that are not UTF-8 become the replacement character.
     [[nodiscard]] std::string dump() const;
@@ -77,7 +78,7 @@ public:
     /// Zero if it is not a number.
     [[nodiscard]] double number() const;
 
-    /// The string, or any other value as JSON.
+    /// Without quotes if it is written as a string, and otherwise as JSON.
     [[nodiscard]] std::string text() const;
 
 private:

@@ -44,8 +44,4 @@ void Report::finish() const {
     }
 }
 
-void warn(std::string_view message) {
-    fmt::print(stderr, "onnx_run: warning: {}\n", message);
-}
-
 }  // namespace onnx_run

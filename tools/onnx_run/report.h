@@ -37,6 +37,9 @@ private:
 };
 
 /// Goes to standard error, whatever the form of the report.
-void warn(std::string_view message);
+template <typename... Arguments>
+void warn(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+    fmt::print(stderr, "onnx_run: warning: {}\n", fmt::vformat(format, fmt::make_format_args(arguments...)));
+}
 
 }  // namespace onnx_run

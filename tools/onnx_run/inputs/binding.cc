@@ -33,7 +33,7 @@ const ValueInfo* match_input(std::span<const ValueInfo> declared, std::string_vi
         refuse("'{}' could be input '{}' or '{}'", name, names[matches[0]], names[matches[1]]);
     }
     if (matches.empty()) {
-        warn(fmt::format("'{}' is ignored, because the inputs are {}", name, list_names(declared)));
+        warn("'{}' is ignored, because the inputs are {}", name, list_names(declared));
     }
     return matches.empty() ? nullptr : &declared[matches.front()];
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,8 +13,7 @@ namespace onnx_run {
 
 enum class DecimalMark : std::uint8_t { kPoint, kComma };
 
-/// A number as programs write it, with a point and no groups of thousands. Nothing if the text is not a number that has
-/// this decimal mark.
+/// As programs write it, with a point and no groups of thousands. Nothing if the text is no number with this mark.
 std::optional<std::string> plain_number(std::string_view text, DecimalMark mark);
 
 /// Whether it is empty, or a word for a value that is not known, such as `NA`.

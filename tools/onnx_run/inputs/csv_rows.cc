@@ -1,112 +1,91 @@
 #include "tools/onnx_run/inputs/csv_rows.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
-#include <optional>
 
-#include "tools/onnx_run/refuse.h"
+#include "tools/onnx_run/inputs/cells.h"
 #include "tools/onnx_run/words.h"
 
 namespace onnx_run {
 namespace {
 
-/// The comma is last, and so loses a tie, because it may be a decimal mark.
-constexpr std::string_view kSeparators = ";\t|,";
+constexpr std::string_view kHint = "sep=";
 constexpr std::size_t kBytesSampled = 1 << 20;
 
-class Splitter {
-public:
-    Splitter(std::string_view text, char separator, std::size_t first_line)
-        : rest_(text), cell_ends_{separator, '\n'}, line_(first_line) {}
+bool has_hint(std::string_view text) {
+    return text.starts_with(kHint) && text.find('\n') == kHint.size() + 1;
+}
 
-    std::vector<CsvRow> split() {
-        std::vector<CsvRow> rows;
-        while (!rest_.empty()) {
-            CsvRow row{.line = line_};
-            // That is how a missing value is written in a table of one column.
-            const bool is_quoted = rest_.starts_with('"');
-            do {
-                row.cells.push_back(take_cell());
-            } while (take(cell_ends_.front()));
-            line_ += take('\n') ? 1 : 0;
-            if (row.width() > 0 || (is_quoted && row.cells.size() == 1)) {
-                rows.push_back(std::move(row));
-            }
-        }
-        return rows;
-    }
-
-    /// The line of a quote that the text never closes.
-    [[nodiscard]] std::optional<std::size_t> open_quote() const { return open_quote_; }
-
-private:
-    bool take(char letter) {
-        const bool is_next = rest_.starts_with(letter);
-        rest_.remove_prefix(is_next ? 1 : 0);
-        return is_next;
-    }
-
-    std::string_view take_until(std::string_view ends) {
-        const std::string_view front = rest_.substr(0, rest_.find_first_of(ends));
-        rest_.remove_prefix(front.size());
-        return front;
-    }
-
-    std::string take_cell() {
-        while (cell_ends_.front() != ' ' && take(' ')) {
-        }
+/// Adds the cell at `start` to the row, and gives the position of what ends it.
+std::size_t read_cell(std::string_view text, std::size_t start, char separator, CsvRow& row) {
+    const auto is_end = [&](char letter) { return letter == separator || letter == '\n'; };
+    const auto end_from = [&](size_t at) { return std::find_if(text.begin() + at, text.end(), is_end) - text.begin(); };
+    start = std::min(text.find_first_not_of(' ', start), text.size());
+    if (text.substr(start).starts_with('"')) {
         std::string cell;
-        for (bool is_first = true; take('"'); is_first = false) {
-            cell += is_first ? "" : "\"";
-            cell += take_until("\"");
-            if (!take('"')) {
-                open_quote_ = line_;
-            }
+        // A doubled quote ends one stretch and starts the next. Each is taken with its closing quote.
+        std::size_t next = start;
+        while (next < text.size() && text[next] == '"') {
+            const std::size_t closing = std::min(text.find('"', next + 1), text.size());
+            cell += text.substr(next + 1, closing - next);
+            next = closing + 1;
         }
-        line_ += std::ranges::count(cell, '\n');
-        return cell.append(trimmed(take_until(cell_ends_)));
-    }
-
-    std::string_view rest_;
-    std::string cell_ends_;
-    std::size_t line_;
-    std::optional<std::size_t> open_quote_;
-};
-
-char detect_separator(std::string_view text) {
-    char best = ',';
-    std::size_t best_count = 0;
-    for (const char separator : kSeparators) {
-        std::map<std::size_t, std::size_t> rows_by_size;
-        for (const CsvRow& row : Splitter(text.substr(0, kBytesSampled), separator, 1).split()) {
-            if (row.cells.size() > 1 && ++rows_by_size[row.cells.size()] > best_count) {
-                best = separator;
-                best_count = rows_by_size[row.cells.size()];
-            }
+        row.has_open_quote |= next > text.size();
+        if (next <= text.size() && trimmed(text.substr(next, end_from(next) - next)).empty()) {
+            cell.pop_back();
+            row.cells.push_back(std::move(cell));
+            return end_from(next);
         }
     }
-    return best;
+    row.cells.emplace_back(trimmed(text.substr(start, end_from(start) - start)));
+    return end_from(start);
 }
 
 }  // namespace
 
 std::size_t CsvRow::width() const {
-    return std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !cell.empty(); }).base() -
-           cells.begin();
+    return std::find_if_not(cells.rbegin(), cells.rend(), std::mem_fn(&std::string::empty)).base() - cells.begin();
 }
 
-CsvRows split_csv(std::string_view text, char separator) {
-    constexpr std::string_view kHint = "sep=";
-    const bool has_hint = text.starts_with(kHint) && text.find('\n') == kHint.size() + 1;
-    if (separator == '\0') {
-        separator = has_hint ? text[kHint.size()] : detect_separator(text);
+bool CsvRow::is_blank() const {
+    return cells.size() == 1 && trimmed(text).empty();
+}
+
+char detect_separator(std::string_view text, bool may_be_space) {
+    const auto is_number = [](auto& cell) { return plain_number(cell, DecimalMark::kPoint) || is_missing(cell); };
+    char best = ',';
+    std::size_t best_count = 0;
+    // The comma is last, and so loses a tie, because it may be a decimal mark. Spaces separate only numbers.
+    for (const char separator : std::string_view(may_be_space ? " ;\t|," : ";\t|,")) {
+        std::map<std::size_t, std::size_t> rows_by_size;
+        for (const CsvRow& row : split_csv(text.substr(0, kBytesSampled), separator)) {
+            const bool fits = separator != ' ' || (row.width() > 1 && std::ranges::all_of(row.cells, is_number));
+            if (fits && row.cells.size() > 1 && ++rows_by_size[row.cells.size()] > best_count) {
+                best = separator;
+                best_count = rows_by_size[row.cells.size()];
+            }
+        }
     }
-    Splitter splitter(text.substr(has_hint ? kHint.size() + 2 : 0), separator, has_hint ? 2 : 1);
-    CsvRows table{separator, splitter.split()};
-    if (splitter.open_quote()) {
-        refuse("line {} opens a quote that is never closed", *splitter.open_quote());
+    return has_hint(text) ? text[kHint.size()] : best;
+}
+
+std::vector<CsvRow> split_csv(std::string_view text, char separator) {
+    std::vector<CsvRow> rows;
+    std::size_t line = has_hint(text) ? 2 : 1;
+    for (std::size_t start = has_hint(text) ? kHint.size() + 2 : 0; start < text.size();) {
+        CsvRow& row = rows.emplace_back(CsvRow{.line = line});
+        // NumPy writes a header as a comment, whose mark is no column.
+        const bool has_mark = separator == ' ' && text.substr(start).starts_with("# ");
+        std::size_t end = read_cell(text, start + (has_mark ? 1 : 0), separator, row);
+        while (end < text.size() && text[end] != '\n') {
+            end = read_cell(text, end + 1, separator, row);
+        }
+        row.text = text.substr(start, end - start);
+        line += 1 + std::ranges::count(row.text, '\n');
+        start = end + 1;
     }
-    return table;
+    return rows;
 }
 
 }  // namespace onnx_run

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,20 +7,21 @@
 namespace onnx_run {
 
 struct CsvRow {
-    std::size_t line;  ///< Where it starts, counted from 1.
+    std::size_t line;       ///< Where it starts, counted from 1.
+    std::string_view text;  ///< As the file has it.
     std::vector<std::string> cells;
+    bool has_open_quote = false;  ///< One that nothing in the rest of the file closes.
 
     /// Without the empty cells at its end.
     [[nodiscard]] std::size_t width() const;
+    [[nodiscard]] bool is_blank() const;
 };
 
-struct CsvRows {
-    char separator;
-    std::vector<CsvRow> rows;
-};
+/// What a first line such as `sep=;` says, or else the separator that gives most rows one width.
+char detect_separator(std::string_view text, bool may_be_space);
 
-/// Splits text by the rules of RFC 4180, and leaves out blank rows and the spaces around a cell. With a `separator` of
-/// zero, a first line such as `sep=;` decides, or else the one of `;`, tab, `|` and `,` that gives most rows one width.
-CsvRows split_csv(std::string_view text, char separator);
+/// Splits text by the rules of RFC 4180, and leaves out the spaces around a cell. A quote that does not enclose a whole
+/// cell is part of its text. With a `separator` of zero, each row is one cell.
+std::vector<CsvRow> split_csv(std::string_view text, char separator);
 
 }  // namespace onnx_run

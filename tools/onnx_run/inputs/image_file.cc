@@ -1,15 +1,11 @@
 #include "tools/onnx_run/inputs/image_file.h"
 
-#include <stb_image.h>
-#include <stb_image_resize.h>
-
 #include <algorithm>
 #include <cmath>
-#include <memory>
-#include <utility>
+#include <limits>
 
-#include "tools/onnx_run/inputs/cells.h"
 #include "tools/onnx_run/inputs/random_inputs.h"
+#include "tools/onnx_run/inputs/resampling.h"
 #include "tools/onnx_run/refuse.h"
 #include "tools/onnx_run/values/elements.h"
 #include "tools/onnx_run/words.h"
@@ -18,10 +14,10 @@ namespace onnx_run {
 namespace {
 
 using sardonyx::Dimension;
+using sardonyx::ElementType;
 using sardonyx::Tensor;
 using sardonyx::ValueInfo;
 
-constexpr int kLevels = 256;
 constexpr std::int64_t kMaxSide = 1 << 14;
 
 /// How an input holds an image. A size of 0 is open.
@@ -69,40 +65,32 @@ ImageForm find_form(const ValueInfo& input, const ImageFlags& flags) {
     return form;
 }
 
-/// Rows of pixels. Fills in the sizes that `form` leaves open.
-std::vector<std::uint8_t> decode_and_resize(std::string_view bytes, ImageForm& form, bool center_crop) {
-    const auto channels = static_cast<int>(form.channels);
-    int width = 0;
-    int height = 0;
-    const std::unique_ptr<stbi_uc, void (*)(void*)> decoded(
-        stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
-                              static_cast<int>(std::min<std::size_t>(bytes.size(), INT32_MAX)), &width, &height,
-                              nullptr, channels),
-        stbi_image_free);
-    if (decoded == nullptr || width == 0 || height == 0) {
-        refuse("it cannot be decoded as JPEG, PNG, BMP, GIF or PNM: {}", decoded ? "no pixels" : stbi_failure_reason());
-    }
-    form.height = form.height > 0 ? form.height : height;
-    form.width = form.width > 0 ? form.width : width;
+bool has_transparency(Image& image) {
+    return image.channels() == 4 && image.visit([&](auto samples) {
+        for (std::size_t index = 3; index < samples.size(); index += 4) {
+            if (samples[index] < image.brightest) {
+                return true;
+            }
+        }
+        return false;
+    });
+}
 
-    const int row_bytes = width * channels;
-    const stbi_uc* corner = decoded.get();
-    if (center_crop) {
-        const auto kept_width = static_cast<int>(std::clamp<std::int64_t>(height * form.width / form.height, 1, width));
-        const auto kept_height =
-            static_cast<int>(std::clamp<std::int64_t>(width * form.height / form.width, 1, height));
-        corner += (height - kept_height) / 2 * row_bytes + (width - kept_width) / 2 * channels;
-        width = kept_width;
-        height = kept_height;
+Image decode(std::string_view bytes, const ValueInfo& input, const ImageForm& form) {
+    std::optional<Image> image =
+        sardonyx::diagnostics::decode_picture({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+    if (!image) {
+        refuse(
+            "it cannot be decoded: it is damaged, has over 2^28 pixels, or is not JPEG, PNG, WebP, TIFF, BMP, GIF, "
+            "PNM or JPEG 2000");
     }
-    // The triangle filter is the bilinear one of Pillow and torchvision, and leaves an unchanged size alone.
-    std::vector<std::uint8_t> pixels(form.height * form.width * channels);
-    if (stbir_resize_uint8_generic(corner, width, height, row_bytes, pixels.data(), static_cast<int>(form.width),
-                                   static_cast<int>(form.height), 0, channels, STBIR_ALPHA_CHANNEL_NONE, 0,
-                                   STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr) == 0) {
-        refuse("there is not enough memory to resize it");
+    if (image->has_more_frames) {
+        warn("input '{}' takes only the first frame or page of its image", input.name);
     }
-    return pixels;
+    if (form.channels < 4 && has_transparency(*image)) {
+        warn("input '{}' has no alpha channel, so it sees the colours under transparent pixels", input.name);
+    }
+    return *image;
 }
 
 std::vector<double> parse_per_channel(const std::string& text, std::int64_t channels, std::string_view flag) {
@@ -118,21 +106,50 @@ std::vector<double> parse_per_channel(const std::string& text, std::int64_t chan
     return numbers;
 }
 
-/// The element for each channel and each value of a byte.
-Tensor make_palette(sardonyx::ElementType type, std::int64_t channels, const ImageFlags& flags) {
-    const std::vector<double> means = parse_per_channel(flags.mean, channels, "--mean");
-    const std::vector<double> deviations = parse_per_channel(flags.deviation, channels, "--std");
-    if (std::ranges::count(deviations, 0) > 0) {
-        refuse("--std cannot be zero");
+/// What a full pixel becomes before it is normalised.
+double find_white(const Image& image, const Tensor& tensor, const ImageFlags& flags) {
+    if (is_float(tensor.type())) {
+        return flags.white;
     }
-    Tensor palette(type, {channels, kLevels});
-    const bool is_float = std::holds_alternative<double>(element_at(palette, 0));
-    for (std::size_t index = 0; index < palette.element_count(); ++index) {
-        const double level = static_cast<double>(index % kLevels) * (is_float ? flags.white / (kLevels - 1) : 1);
-        const double value = (level - means[index / kLevels]) / deviations[index / kLevels];
-        store_cell(palette, index, fmt::format("{}", is_float ? value : std::round(value)), DecimalMark::kPoint);
+    if (image.samples.type() != ElementType::kFloat32) {
+        return image.brightest > 255 && bit_width(tensor.type()) > 8 ? 65535 : 255;
     }
-    return palette;
+    if (!std::ranges::all_of(image.samples.values<float>(),
+                             [](float sample) { return sample == std::floor(sample); })) {
+        refuse("its pixels are fractions, which the type {} cannot hold", type_name(tensor.type()));
+    }
+    return 1;
+}
+
+/// What a channel of the input takes from an RGB or RGBA pixel.
+double pick_channel(std::span<const double> pixel, std::int64_t channel, std::int64_t channels, bool bgr,
+                    double opaque) {
+    if (channels == 1) {
+        // The luma of ITU-R BT.601, whose rounding must not change a grey.
+        const bool is_gray = pixel[0] == pixel[1] && pixel[1] == pixel[2];
+        return is_gray ? pixel[0] : 0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2];
+    }
+    if (channel < 3) {
+        return pixel[bgr ? 2 - channel : channel];
+    }
+    return pixel.size() == 4 ? pixel[3] : opaque;
+}
+
+/// Writes every `step`-th element from `first` on. The two usual types go the quick way.
+void store_levels(std::span<const double> levels, Tensor& tensor, std::size_t first, std::size_t step) {
+    const ElementType type = tensor.type();
+    const bool is_whole = !is_float(type);
+    void* const elements = tensor.mutable_data();
+    for (std::size_t index = first; const double level : levels) {
+        if (type == ElementType::kFloat32 && std::abs(level) <= std::numeric_limits<float>::max()) {
+            static_cast<float*>(elements)[index] = static_cast<float>(level);
+        } else if (type == ElementType::kUInt8 && level >= 0 && level <= 255) {
+            static_cast<std::uint8_t*>(elements)[index] = static_cast<std::uint8_t>(std::lround(level));
+        } else if (!set_number(tensor, index, is_whole ? std::round(level) : level)) {
+            refuse("a pixel becomes {}, which does not fit the type {}", level, type_name(type));
+        }
+        index += step;
+    }
 }
 
 }  // namespace
@@ -149,19 +166,38 @@ void ImageFlags::declare(Flags& flags) {
 
 Tensor read_image(std::string_view bytes, const ValueInfo& input, const ImageFlags& flags) {
     ImageForm form = find_form(input, flags);
-    const std::vector<std::uint8_t> pixels = decode_and_resize(bytes, form, flags.center_crop);
-    const Tensor palette = make_palette(input.element_type, form.channels, flags);
+    const std::vector<double> means = parse_per_channel(flags.mean, form.channels, "--mean");
+    const std::vector<double> deviations = parse_per_channel(flags.deviation, form.channels, "--std");
+    if (std::ranges::count(deviations, 0) > 0) {
+        refuse("--std cannot be zero");
+    }
+    const Image image = decode(bytes, input, form);
+    form.height = form.height > 0 ? form.height : image.height();
+    form.width = form.width > 0 ? form.width : image.width();
 
     std::vector<std::int64_t> shape{form.height, form.width};
     shape.insert(form.channels_first ? shape.begin() : shape.end(), form.channels);
     shape.insert(shape.begin(), form.has_batch ? 1 : 0, 1);
     Tensor tensor(input.element_type, shape);
-    const std::int64_t area = form.height * form.width;
-    for (std::int64_t channel = 0; channel < form.channels; ++channel) {
-        const std::int64_t source = flags.bgr && form.channels > 1 && channel < 3 ? 2 - channel : channel;
-        for (std::int64_t pixel = 0; pixel < area; ++pixel) {
-            set_bits(tensor, form.channels_first ? channel * area + pixel : pixel * form.channels + channel,
-                     bits_at(palette, channel * kLevels + pixels[pixel * form.channels + source]));
+
+    const auto brightest = static_cast<double>(image.brightest);
+    const double white = find_white(image, tensor, flags);
+    const std::int64_t depth = image.channels();
+    Resampler resampler(image, form.height, form.width, flags.center_crop);
+    std::vector<double> levels(form.width);
+    for (std::int64_t row = 0; row < form.height; ++row) {
+        const std::span<const double> pixels = resampler.row(row);
+        for (std::int64_t channel = 0; channel < form.channels; ++channel) {
+            for (std::int64_t column = 0; column < form.width; ++column) {
+                const double sample =
+                    pick_channel(pixels.subspan(column * depth, depth), channel, form.channels, flags.bgr, brightest);
+                levels[column] = (sample * white / brightest - means[channel]) / deviations[channel];
+            }
+            if (form.channels_first) {
+                store_levels(levels, tensor, (channel * form.height + row) * form.width, 1);
+            } else {
+                store_levels(levels, tensor, row * form.width * form.channels + channel, form.channels);
+            }
         }
     }
     return tensor;

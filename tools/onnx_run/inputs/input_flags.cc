@@ -1,5 +1,7 @@
 #include "tools/onnx_run/inputs/input_flags.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -23,8 +25,14 @@ using sardonyx::NamedValue;
 using sardonyx::Session;
 using sardonyx::ValueInfo;
 
-const std::set<std::string> kImageExtensions{".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm"};
-const std::set<std::string> kTableExtensions{".csv", ".tsv", ".txt"};
+const std::set<std::string> kImageExtensions{".bmp", ".gif", ".j2k", ".jfif", ".jp2", ".jpeg", ".jpg", ".pbm",
+                                             ".pgm", ".png", ".pnm", ".ppm",  ".tif", ".tiff", ".webp"};
+const std::set<std::string> kJsonExtensions{".json", ".jsonl", ".ndjson"};
+const std::set<std::string> kTableExtensions{".csv", ".dat", ".out", ".tsv", ".txt"};
+
+std::string join(const std::set<std::string>& extensions) {
+    return fmt::to_string(fmt::join(extensions, ", "));
+}
 
 /// A path may hold an equals sign of its own.
 Assignment split_file_argument(const std::string& argument) {
@@ -123,11 +131,13 @@ private:
             return read_table(read_text(path, flags_.encoding), inputs, std::ranges::count_if(inputs, is_required),
                               flags_.table);
         }
-        if (extension != ".json" && extension != ".npz") {
-            refuse("its name must end in .npy, .npz, .pb, .json, .csv, .tsv or the extension of an image");
+        if (!kJsonExtensions.contains(extension) && extension != ".npz") {
+            refuse("its name must end in .npy, .npz, .pb, {}, {} or, for an image, {}", join(kJsonExtensions),
+                   join(kTableExtensions), join(kImageExtensions));
         }
         std::vector<NamedValue> values =
-            extension == ".npz" ? read_npz(path, inputs) : read_json_inputs(read_text(path, flags_.encoding), inputs);
+            extension == ".npz" ? read_npz(path, inputs)
+                                : read_json_inputs(read_text(path, flags_.encoding), inputs, extension != ".json");
         if (values.empty()) {
             refuse("it holds nothing for the inputs {}", list_names(inputs));
         }
@@ -182,7 +192,8 @@ void Inputs::describe(Report& report, std::string_view key) const {
 
 void InputFlags::declare(Flags& flags) {
     flags.group("Inputs");
-    flags.repeated("-i,--input", "[NAME=]FILE", files, "Read a .npy, .npz, .pb, .json or .csv file, or an image");
+    flags.repeated("-i,--input", "[NAME=]FILE", files,
+                   "Read a .npy, .npz, .pb, .json, .jsonl or .csv file, or an image");
     flags.option("--data-set", "DIR", data_set, "Read input_0.pb, input_1.pb and so on from a folder");
     flags.repeated("--shape", "[NAME=]SHAPE", shapes, "Make a random input of a shape such as 1x3x224x224");
     flags.seed("--seed", seed, "The seed of random inputs (default: 0)");

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "tools/onnx_run/inputs/binding.h"
 #include "tools/onnx_run/inputs/cells.h"
 #include "tools/onnx_run/json.h"
 #include "tools/onnx_run/refuse.h"
+#include "tools/onnx_run/values/elements.h"
 
 namespace onnx_run {
 namespace {
@@ -78,8 +80,14 @@ Tensor to_tensor(const Json& json, ElementType type, const ValueInfo* declared =
     }
     Tensor tensor(type, shape);
     for (std::size_t index = 0; index < elements.size(); ++index) {
-        if (type == ElementType::kString && elements[index]->is_null()) {
-            refuse("element {} is null, which a string cannot be: write \"\" for an empty one", index);
+        if (const auto* real = elements[index]->as<double>();
+            real != nullptr && is_float(type) && set_number(tensor, index, *real)) {
+            continue;
+        }
+        // pandas writes NaN for missing text.
+        if (type == ElementType::kString && (elements[index]->is_null() || std::isnan(elements[index]->number()))) {
+            refuse("element {} is {}, which a string cannot be: write \"\" for an empty one", index,
+                   elements[index]->text());
         }
         const std::string text = elements[index]->is_null() ? "" : elements[index]->text();
         if (type != ElementType::kString && text.find(',') != std::string::npos) {
@@ -120,6 +128,11 @@ Value to_value(const Json& json, std::string_view type, const ValueInfo* declare
                           to_tensor(values, element_type_named(inner->substr(comma + 1))));
     }
     return to_tensor(json, element_type_named(type), declared);
+}
+
+bool is_array_of_objects(const Json& json) {
+    const auto* members = json.as<Json::Array>();
+    return members != nullptr && !members->empty() && members->front().as<Json::Object>() != nullptr;
 }
 
 /// Every name that any of the records has, in the order in which they first appear.
@@ -168,13 +181,14 @@ NamedValue read_input(const Json& json, const ValueInfo& input) {
 
 }  // namespace
 
-std::vector<NamedValue> read_json_inputs(std::string_view text, std::span<const ValueInfo> inputs) {
-    Json json = Json::parse(text);
+std::vector<NamedValue> read_json_inputs(std::string_view text, std::span<const ValueInfo> inputs, bool has_lines) {
+    Json::Array parsed = Json::parse(text);
     const ValueInfo& first = inputs.front();
+    const bool is_row = has_lines && !is_array_of_objects(parsed.front()) && !first.type.starts_with("map(");
+    Json json = parsed.size() > 1 || is_row ? Json(std::move(parsed)) : std::move(parsed.front());
     const bool takes_objects = first.type.find("map(") != std::string::npos;
-    const auto* members = json.as<Json::Array>();
-    if (!takes_objects && members != nullptr && !members->empty() && members->front().as<Json::Object>() != nullptr) {
-        json = to_columns(*members, inputs);
+    if (!takes_objects && is_array_of_objects(json)) {
+        json = to_columns(*json.as<Json::Array>(), inputs);
     }
     const auto* fields = json.as<Json::Object>();
     if (fields == nullptr || (takes_objects && json[first.name].is_null())) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,23 +14,21 @@ namespace onnx_run {
 
 struct TableInput {
     sardonyx::ValueInfo info;
-    std::vector<std::string> names;  ///< Of the columns that the user chose for it, if any.
+    std::optional<std::size_t> width;  ///< The elements of one row of the batch, unless the model leaves that open.
+    std::vector<std::string> names;    ///< Of the columns that the user chose for it, if any.
     bool is_required = true;
-
-    /// The elements of one row of the batch. Nothing if the model leaves that open.
-    [[nodiscard]] std::optional<std::size_t> width() const;
 };
 
-struct TableLayout {
-    std::optional<std::size_t> header;  ///< Its position among the rows.
-    std::size_t first_data_row = 0;
-    bool is_by_position = false;  ///< No name decided which column is which.
+using Columns = std::vector<std::size_t>;
 
-    /// For each input. Empty for one that is not required and is not in the table.
-    std::vector<std::vector<std::size_t>> columns;
+struct Table {
+    std::optional<CsvRow> header;
+    std::vector<CsvRow> rows;      ///< Those below the header.
+    std::vector<Columns> columns;  ///< For each input. Empty for one that is not required and is not in the table.
+    bool is_by_position = false;   ///< No name decided which column is which.
 };
 
 /// The header is the first row that names every required input. Failing that, a lone input takes all columns in order.
-TableLayout find_layout(std::span<const CsvRow> rows, std::span<const TableInput> inputs, bool may_have_header);
+Table lay_out_table(std::vector<CsvRow> rows, std::span<const TableInput> inputs, bool may_have_header);
 
 }  // namespace onnx_run

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <fstream>
 #include <memory>
+#include <ranges>
 #include <sstream>
 #include <system_error>
 
@@ -32,7 +33,7 @@ std::string to_utf8(std::string bytes, const std::string& encoding) {
     text.resize(text.size() - target_left);
     if (source_left > 0 || text.find('\0') != std::string::npos) {
         const std::string_view readable = std::string_view(text).substr(0, text.find('\0'));
-        refuse("line {} is not {} text: name the encoding, as with --encoding windows-1252",
+        refuse("line {} has a zero byte, or is not {} text: name the encoding, as with --encoding windows-1252",
                std::ranges::count(readable, '\n') + 1, encoding);
     }
     return text;
@@ -59,10 +60,11 @@ std::string read_text(const std::filesystem::path& path, const std::string& enco
         const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
         text = to_utf8(std::move(bytes), is_utf16 ? "UTF-16" : encoding);
     }
-    for (std::size_t index = 0; index < text.size(); ++index) {
-        if (text[index] == '\r' && text[index + 1] != '\n') {
-            text[index] = '\n';
-        }
+    // From the back, so that any number of carriage returns before a line feed belong to it.
+    bool is_before_feed = false;
+    for (char& letter : std::views::reverse(text)) {
+        is_before_feed = letter == '\n' || (letter == '\r' && is_before_feed);
+        letter = letter == '\r' && !is_before_feed ? '\n' : letter;
     }
     std::erase(text, '\r');
     return text;

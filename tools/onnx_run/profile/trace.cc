@@ -73,7 +73,7 @@ std::string trace_runs(const sardonyx::Session& session, const std::vector<sardo
 }
 
 std::vector<TracedRun> read_trace(std::string_view text) {
-    const Json trace = Json::parse(text);
+    const Json trace = std::move(Json::parse(text).front());
     std::vector<TracedRun> runs;
     std::vector<NodeEvent> events;
     for (const Json& event : *trace["traceEvents"].as<Json::Array>()) {

@@ -6,6 +6,8 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
+#include <optional>
 #include <type_traits>
 
 #include "tools/onnx_run/refuse.h"
@@ -19,13 +21,41 @@ using sardonyx::Tensor;
 using sardonyx::Value;
 
 static_assert(std::endian::native == std::endian::little);
+static_assert(std::numeric_limits<long double>::digits >= 64, "a long double must hold every integer element");
 
 std::int64_t signed_at(const Tensor& tensor, std::size_t index) {
     const std::size_t spare_bits = 64 - bit_width(tensor.type());
     return static_cast<std::int64_t>(bits_at(tensor, index) << spare_bits) >> spare_bits;
 }
 
+std::optional<std::uint64_t> float_bits(ElementType type, double number) {
+    if (const NarrowFloat* format = NarrowFloat::of(type)) {
+        return format->nearest(number);
+    }
+    if (type == ElementType::kFloat64) {
+        return std::bit_cast<std::uint64_t>(number);
+    }
+    const auto single = static_cast<float>(number);
+    return std::isinf(single) == std::isinf(number) ? std::optional(std::bit_cast<std::uint32_t>(single))
+                                                    : std::nullopt;
+}
+
+/// `zero` is any element of the type.
+std::optional<std::uint64_t> integer_bits(ElementType type, const Element& zero, long double number) {
+    const bool is_signed = std::holds_alternative<std::int64_t>(zero);
+    const std::size_t width = type == ElementType::kBool ? 1 : bit_width(type);
+    const std::uint64_t highest = std::numeric_limits<std::uint64_t>::max() >> (64 - width + (is_signed ? 1 : 0));
+    if (!(number >= (is_signed ? -1.0L - highest : 0) && number <= highest) || number != std::floor(number)) {
+        return std::nullopt;
+    }
+    return number < 0 ? -static_cast<std::uint64_t>(-number) : static_cast<std::uint64_t>(number);
+}
+
 }  // namespace
+
+bool is_float(ElementType type) {
+    return type == ElementType::kFloat32 || type == ElementType::kFloat64 || NarrowFloat::of(type) != nullptr;
+}
 
 std::uint64_t bits_at(const Tensor& tensor, std::size_t index) {
     const std::size_t width = bit_width(tensor.type());
@@ -86,6 +116,14 @@ void set_bits(Tensor& tensor, std::size_t index, std::uint64_t bits) {
     } else {
         std::memcpy(first_byte, &bits, width / 8);
     }
+}
+
+bool set_number(Tensor& tensor, std::size_t index, long double number) {
+    const ElementType type = tensor.type();
+    const std::optional<std::uint64_t> bits = is_float(type) ? float_bits(type, static_cast<double>(number))
+                                                             : integer_bits(type, element_at(tensor, index), number);
+    set_bits(tensor, index, bits.value_or(0));
+    return bits.has_value();
 }
 
 std::string to_string(const Element& element) {

@@ -15,12 +15,17 @@ namespace onnx_run {
 /// One element, widened without loss.
 using Element = std::variant<bool, std::int64_t, std::uint64_t, double, std::string_view>;
 
+bool is_float(sardonyx::ElementType type);
+
 /// `index` counts in row-major order. Throws for complex numbers.
 Element element_at(const sardonyx::Tensor& tensor, std::size_t index);
 
 // These two are for types that are at most 64 bits wide. The element that is set must still be zero.
 std::uint64_t bits_at(const sardonyx::Tensor& tensor, std::size_t index);
 void set_bits(sardonyx::Tensor& tensor, std::size_t index, std::uint64_t bits);
+
+/// Sets an element that is still zero, to the nearest float or the very integer. False if the type has none.
+[[nodiscard]] bool set_number(sardonyx::Tensor& tensor, std::size_t index, long double number);
 
 /// NaN for a string.
 double to_double(const Element& element);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -29,9 +30,14 @@ std::uint64_t power_of_two(int exponent) {
     return std::uint64_t{1} << exponent;
 }
 
+/// Two to a power that a normal double can have. `ldexp` takes several times as long.
+double scale_of(int exponent) {
+    return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+}
+
 /// Subnormal numbers share the exponent of the smallest normal one.
 int exponent_of(double value, int bias) {
-    return value == 0 ? 1 - bias : std::max(std::ilogb(value), 1 - bias);
+    return std::max(static_cast<int>(std::bit_cast<std::uint64_t>(value) >> 52 & 0x7FF) - 1023, 1 - bias);
 }
 
 }  // namespace
@@ -56,9 +62,10 @@ double NarrowFloat::decode(std::uint64_t bits) const {
         return kNan;
     }
     if (exponent == 0 && mantissa_bits > 0) {
-        return sign * std::ldexp(mantissa, 1 - bias - mantissa_bits);
+        return sign * static_cast<double>(mantissa) * scale_of(1 - bias - mantissa_bits);
     }
-    return sign * std::ldexp(power_of_two(mantissa_bits) + mantissa, static_cast<int>(exponent) - bias - mantissa_bits);
+    return sign * static_cast<double>(power_of_two(mantissa_bits) + mantissa) *
+           scale_of(static_cast<int>(exponent) - bias - mantissa_bits);
 }
 
 std::uint64_t NarrowFloat::encode(double value) const {
@@ -68,8 +75,24 @@ std::uint64_t NarrowFloat::encode(double value) const {
     return value < 0 && magnitude != 0 ? magnitude + power_of_two(exponent_bits + mantissa_bits) : magnitude;
 }
 
+std::optional<std::uint64_t> NarrowFloat::nearest(double value) const {
+    const std::uint64_t pattern_count = power_of_two(static_cast<int>(bit_width(type)));
+    if (std::isfinite(value)) {
+        const double spacing = spacing_at(value);
+        const double rounded = std::rint(value / spacing) * spacing;
+        const std::uint64_t bits = std::isfinite(rounded) ? encode(rounded) : pattern_count;
+        return bits < pattern_count && decode(bits) == rounded ? std::optional(bits) : std::nullopt;
+    }
+    for (std::uint64_t bits = pattern_count; bits-- > 0;) {
+        if (decode(bits) == value || (std::isnan(value) && std::isnan(decode(bits)))) {
+            return bits;
+        }
+    }
+    return std::nullopt;
+}
+
 double NarrowFloat::spacing_at(double value) const {
-    return std::ldexp(1.0, exponent_of(value, bias) - mantissa_bits);
+    return scale_of(exponent_of(value, bias) - mantissa_bits);
 }
 
 }  // namespace onnx_run

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "sardonyx/element_type.h"
 
@@ -29,6 +30,9 @@ struct NarrowFloat {
 
     /// Rounds towards zero. `value` must be within the type's range.
     [[nodiscard]] std::uint64_t encode(double value) const;
+
+    /// The bits of the nearest number. Nothing for one beyond the range, or for a NaN or infinity that the type lacks.
+    [[nodiscard]] std::optional<std::uint64_t> nearest(double value) const;
 
     /// The distance from the finite `value` to the next number away from zero: one unit in the last place.
     [[nodiscard]] double spacing_at(double value) const;

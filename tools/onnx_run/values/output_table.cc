@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "tools/onnx_run/inputs/cells.h"
 #include "tools/onnx_run/refuse.h"
 #include "tools/onnx_run/values/elements.h"
 #include "tools/onnx_run/values/value_json.h"
@@ -17,9 +18,17 @@ using sardonyx::Tensor;
 using sardonyx::Value;
 using Row = std::vector<std::string>;
 
+/// A number is no formula, and neither is a lone sign.
+bool looks_like_formula(std::string_view text) {
+    const std::string_view content = trimmed(text);
+    const bool is_number = content.find_first_of("0123456789") != std::string_view::npos &&
+                           (plain_number(content, DecimalMark::kPoint) || plain_number(content, DecimalMark::kComma));
+    const bool has_sign = content.find_first_of("+-") == 0 && content.size() > 1;
+    return (has_sign && !is_number) || content.find_first_of("=@") == 0 || text.find_first_of("\t\r") == 0;
+}
+
 std::string quote(std::string_view text) {
-    const bool looks_like_formula = trimmed(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0;
-    std::string cell = looks_like_formula ? "\"'" : "\"";
+    std::string cell = looks_like_formula(text) ? "\"'" : "\"";
     for (const char letter : text) {
         cell.append(letter == '"' ? 2 : 1, letter);
     }
