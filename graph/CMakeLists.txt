@@ -92,6 +92,7 @@ sardonyx_component(graph
         ops/indexing.cc
         ops/normalizations.cc
         ops/ordering.cc
+        ops/packing.cc
         ops/products.cc
         ops/quantization.cc
         ops/quantized_products.cc

@@ -17,11 +17,15 @@ sardonyx_component(kernels
         cpu/copy.cc
         cpu/depthwise.cc
         cpu/determinant.cc
+        cpu/digit_packing.cc
         cpu/element_reader.cc
         cpu/elementwise.cc
         cpu/expanded_depthwise.cc
         cpu/gate_activation.cc
         cpu/generic_products.cc
+        cpu/grouped_matmul.cc
+        cpu/gguf/blocks.cc
+        cpu/gguf/lattice_formats.cc
         cpu/indexing.cc
         cpu/inner_products.cc
         cpu/integer_convolution.cc
@@ -58,6 +62,7 @@ sardonyx_component(kernels
         cpu/rotary_embedding.cc
         cpu/row_chain.cc
         cpu/row_functions.cc
+        cpu/scattered_means.cc
         cpu/scattering.cc
         cpu/sequence_reversal.cc
         cpu/sliding_walk.cc
@@ -97,6 +102,7 @@ sardonyx_component(kernels
         cpu/simd/quantized_kernels.cc
         cpu/simd/vector_kernels.cc
         cpu/text/letter_case.cc
+        cpu/text/murmur_hash.cc
         cpu/text/ngram_counter.cc
         cpu/text/pattern.cc
         cpu/text/splitting.cc

@@ -8,11 +8,13 @@ sardonyx_component(cpu_provider
         cpu/bind_custom.cc
         cpu/bind_decoding.cc
         cpu/bind_elementwise.cc
+        cpu/bind_grouped_products.cc
         cpu/bind_image_decoding.cc
         cpu/bind_movement.cc
         cpu/bind_normalizations.cc
         cpu/bind_ordering.cc
         cpu/bind_packed_products.cc
+        cpu/bind_packing.cc
         cpu/bind_products.cc
         cpu/bind_quantization.cc
         cpu/bind_quantized_products.cc

@@ -101,7 +101,9 @@ ElementType element_type_from(int number) {
 
 int number_of(ElementType type) {
     const int number = static_cast<int>(type);
-    require(number != kSkippedType, "ONNX Runtime's API has no number for float8e8m0");
+    if (number == kSkippedType || number > kLastType) {
+        refuse("ONNX Runtime's API has no number for " + std::string(type_name(type)));
+    }
     return number < kSkippedType ? number : number - 1;
 }
 

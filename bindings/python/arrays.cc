@@ -57,6 +57,8 @@ constexpr auto kExtensionTypes = std::to_array<ExtensionType>({
     {ElementType::kFloat8E5M2, "float8_e5m2", 'f'},
     {ElementType::kFloat8E5M2FNUZ, "float8_e5m2fnuz", 'f'},
     {ElementType::kFloat8E8M0, "float8_e8m0fnu", 'f'},
+    {ElementType::kFloat6E2M3, "float6_e2m3fn", 'f'},
+    {ElementType::kFloat6E3M2, "float6_e3m2fn", 'f'},
     {ElementType::kFloat4E2M1, "float4_e2m1fn", 'f'},
     {ElementType::kInt4, "int4", 'i'},
     {ElementType::kUInt4, "uint4", 'u'},
@@ -184,7 +186,10 @@ Tensor pack_bits(ElementType type, PyArrayObject* array) {
     const auto* spread = static_cast<const std::uint8_t*>(PyArray_DATA(array));
     auto* packed = static_cast<std::uint8_t*>(tensor.mutable_data());
     for (std::size_t index = 0, count = tensor.element_count(); index < count; ++index) {
-        packed[index * width / 8] |= (spread[index] % (1U << width)) << (index * width % 8);
+        // An element of 6 bits may end in the byte after the one where it starts.
+        const unsigned window = (spread[index] % (1U << width)) << (index * width % 8);
+        packed[index * width / 8] |= window;
+        packed[(index * width + width - 1) / 8] |= window >> 8;
     }
     return tensor;
 }
@@ -195,7 +200,8 @@ nb::object spread_bits(const Tensor& tensor) {
     const auto* packed = static_cast<const std::uint8_t*>(tensor.data());
     auto* spread = static_cast<std::uint8_t*>(PyArray_DATA(as_array(array)));
     for (std::size_t index = 0, count = tensor.element_count(); index < count; ++index) {
-        spread[index] = (packed[index * width / 8] >> (index * width % 8)) % (1U << width);
+        const unsigned window = packed[index * width / 8] | (packed[(index * width + width - 1) / 8] << 8);
+        spread[index] = (window >> (index * width % 8)) % (1U << width);
     }
     return array;
 }

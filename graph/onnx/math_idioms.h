@@ -18,4 +18,8 @@ Edge* aligned_with_axis(Edge* operand, Edge* data, int64_t axis, Builder& builde
 /// Softmax, LogSoftmax or Hardmax of any float type.
 Edge* softmax_along_axis(std::string_view op, Edge* data, int64_t axis, Builder& builder);
 
+/// A Sub, or a LogSoftmax if it ends that operator's function body. Step by step, that body gives zero for the
+/// likeliest class once the others' share is below the type's precision.
+Edge* difference(Edge* left, Edge* right, Builder& builder);
+
 }  // namespace sardonyx

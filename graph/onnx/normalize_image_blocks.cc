@@ -30,15 +30,21 @@ BlockedImage blocked_image(const SourceNode& node, Builder& builder) {
     return {size(0), size(1), size(2), size(3), builder.integers({side}), builder.integers({side * side})};
 }
 
-Outputs depth_to_space(const SourceNode& node, Builder& builder) {
+/// Whether the place within a block varies slower than the channel, along the depth.
+bool has_blocks_first(const SourceNode& node) {
     const std::string_view mode = node.attributes.text("mode", "DCR");
     require(mode == "DCR" || mode == "CRD", "attribute 'mode' cannot be '{}'", mode);
+    return mode == "DCR";
+}
+
+Outputs depth_to_space(const SourceNode& node, Builder& builder) {
+    const bool blocks_first = has_blocks_first(node);
     const auto [batch, channels, height, width, side, area] = blocked_image(node, builder);
     Edge* depth = builder.add("Div", {channels, area});
-    Edge* split = mode == "DCR" ? joined_sizes({batch, side, side, depth, height, width}, builder)
-                                : joined_sizes({batch, depth, side, side, height, width}, builder);
+    Edge* split = blocks_first ? joined_sizes({batch, side, side, depth, height, width}, builder)
+                               : joined_sizes({batch, depth, side, side, height, width}, builder);
     Edge* moved = builder.transpose(builder.reshape(node.input(0), split),
-                                    mode == "DCR" ? Integers{0, 3, 4, 1, 5, 2} : Integers{0, 1, 4, 2, 5, 3});
+                                    blocks_first ? Integers{0, 3, 4, 1, 5, 2} : Integers{0, 1, 4, 2, 5, 3});
     Edge* new_height = builder.add("Mul", {height, side});
     Edge* new_width = builder.add("Mul", {width, side});
     return {builder.reshape(moved, joined_sizes({batch, depth, new_height, new_width}, builder))};
@@ -49,7 +55,8 @@ Outputs space_to_depth(const SourceNode& node, Builder& builder) {
     Edge* rows = builder.add("Div", {height, side});
     Edge* columns = builder.add("Div", {width, side});
     Edge* split = builder.reshape(node.input(0), joined_sizes({batch, channels, rows, side, columns, side}, builder));
-    Edge* moved = builder.transpose(split, {0, 3, 5, 1, 2, 4});
+    Edge* moved =
+        builder.transpose(split, has_blocks_first(node) ? Integers{0, 3, 5, 1, 2, 4} : Integers{0, 1, 3, 5, 2, 4});
     Edge* depth = builder.add("Mul", {channels, area});
     return {builder.reshape(moved, joined_sizes({batch, depth, rows, columns}, builder))};
 }

@@ -128,14 +128,18 @@ Outputs lp_normalization(const SourceNode& node, Builder& builder) {
     return {builder.cast(builder.add("Div", {data, divisor}), node.input(0)->facts.type)};
 }
 
+/// The experimental form before opset 9 has flags in place of the axes.
 Outputs mean_variance_normalization(const SourceNode& node, Builder& builder) {
-    constexpr double kLeastDeviation = 1e-9;
+    const Attributes& attributes = node.attributes;
     Edge* data = widened_to_float32(node.input(0), builder);
-    Edge* axes = builder.integers(node.attributes.has("axes") ? node.attributes.integers("axes") : Integers{0, 2, 3});
+    const Integers usual_axes = attributes.flag("across_channels") ? Integers{0, 1, 2, 3} : Integers{0, 2, 3};
+    Edge* axes = builder.integers(attributes.has("axes") ? attributes.integers("axes") : usual_axes);
     const Moments moments = moments_over(axes, data, builder);
-    Edge* deviation =
-        builder.add("Add", {builder.add("Sqrt", {moments.variance}), builder.scalar(kLeastDeviation, data)});
-    Edge* result = builder.add("Div", {builder.add("Sub", {data, moments.mean}), deviation});
+    Edge* result = builder.add("Sub", {data, moments.mean});
+    if (attributes.flag("normalize_variance", true)) {
+        Edge* epsilon = builder.scalar(attributes.real("epsilon", 1e-9F), data);
+        result = builder.add("Div", {result, builder.add("Add", {builder.add("Sqrt", {moments.variance}), epsilon})});
+    }
     return {builder.cast(result, node.input(0)->facts.type)};
 }
 

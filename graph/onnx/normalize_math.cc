@@ -6,6 +6,8 @@
 #include "core/fail.h"
 #include "graph/onnx/math_idioms.h"
 #include "graph/onnx/normalizer.h"
+#include "graph/onnx/rank_choice.h"
+#include "graph/ops/axes.h"
 
 namespace sardonyx {
 namespace {
@@ -121,19 +123,23 @@ Edge* scaled(Edge* edge, float factor, Builder& builder) {
     return builder.cast(builder.add("Mul", {real, builder.scalar(factor, real)}), edge->facts.type);
 }
 
-/// The attributes of the engine's own MatMul are not for a file to set.
-Outputs matmul(const SourceNode& node, Builder& builder) {
-    return {builder.add("MatMul", node.inputs)};
-}
-
+/// From opset 29, the left input may have any number of axes.
 Outputs gemm(const SourceNode& node, Builder& builder) {
-    for (size_t index = 0; index < 2; ++index) {
-        require(node.input(index)->facts.rank().value_or(2) == 2, "input {} must be a matrix", index);
+    const bool takes_any_rank = node.opset >= 29;
+    const bool transposes_left = node.attributes.flag("transA");
+    if (takes_any_rank && transposes_left && lacks_rank(node, 0)) {
+        return normalize_for_each_rank(node, 0, axis_range(1, kMaxRank + 1), builder);
     }
-    require(node.optional_input(2) == nullptr || node.input(2)->facts.rank() <= 2, "input 2 has more than two axes");
+    const size_t rank = node.input(0)->facts.rank().value_or(takes_any_rank ? kMaxRank : 2);
+    require(takes_any_rank || rank == 2, "input 0 must be a matrix");
+    require(node.input(1)->facts.rank().value_or(2) == 2, "input 1 must be a matrix");
+    require(node.optional_input(2) == nullptr || node.input(2)->facts.rank() <= rank,
+            "input 2 has more axes than the result");
     Edge* left = widened_to_float32(node.input(0), builder);
-    if (node.attributes.flag("transA")) {
-        left = builder.transpose(left, {1, 0});
+    if (transposes_left && rank >= 2) {
+        Integers permutation = axis_range(0, rank);
+        std::swap(permutation[rank - 2], permutation.back());
+        left = builder.transpose(left, permutation);
     }
     const Attributes attributes = node.attributes.flag("transB") ? Attributes{{"transpose_right", 1}} : Attributes();
     Edge* result = builder.add("MatMul", {left, widened_to_float32(node.input(1), builder)}, attributes);
@@ -144,6 +150,18 @@ Outputs gemm(const SourceNode& node, Builder& builder) {
         result = builder.add("Add", {result, scaled(widened_to_float32(node.input(2), builder), beta, builder)});
     }
     return {builder.cast(result, node.input(0)->facts.type)};
+}
+
+Outputs gated_linear_unit(const SourceNode& node, Builder& builder) {
+    const Facts& gate = node.input(0)->facts;
+    const Facts& linear = node.input(1)->facts;
+    if (gate.type != linear.type || (gate.shape && linear.shape && !may_be_equal(*gate.shape, *linear.shape))) {
+        fail(ErrorCode::kInvalidArgument, "the inputs must have one type and shape, but are {} and {}", to_string(gate),
+             to_string(linear));
+    }
+    Edge* activated = builder.add(node.op == "SwiGLU" ? "Swish" : "Gelu", {widened_to_float32(node.input(0), builder)},
+                                  node.attributes);
+    return {builder.cast(builder.add("Mul", {activated, widened_to_float32(node.input(1), builder)}), gate.type)};
 }
 
 }  // namespace
@@ -165,8 +183,9 @@ std::vector<Normalizer> math_normalizers() {
         {"ReduceSumSquare", reduce_sum_square},
         {"ReduceLogSum", reduce_log_sum},
         {"ReduceLogSumExp", reduce_log_sum_exp},
-        {"MatMul", matmul},
         {"Gemm", gemm},
+        {"SwiGLU", gated_linear_unit},
+        {"GeGLU", gated_linear_unit},
         {"Einsum", normalize_einsum},
     };
 }

@@ -15,6 +15,11 @@ Outputs broadcasting_binary(const SourceNode& node, Builder& builder) {
     return {builder.add(node.op, {node.input(0), right})};
 }
 
+Outputs subtraction(const SourceNode& node, Builder& builder) {
+    return node.opset < 7 ? broadcasting_binary(node, builder)
+                          : Outputs{difference(node.input(0), node.input(1), builder)};
+}
+
 /// Before opset 7, the slopes run along the channels.
 Outputs prelu(const SourceNode& node, Builder& builder) {
     if (node.opset >= 7) {
@@ -57,9 +62,10 @@ Outputs tile(const SourceNode& node, Builder& builder) {
 
 std::vector<Normalizer> old_form_normalizers() {
     std::vector<Normalizer> normalizers{
-        {"PRelu", prelu}, {"Selu", selu}, {"Reshape", reshape}, {"Concat", concat}, {"Tile", tile},
+        {"PRelu", prelu},   {"Selu", selu}, {"Reshape", reshape},
+        {"Concat", concat}, {"Tile", tile}, {"Sub", subtraction},
     };
-    for (const char* op : {"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Less", "Greater"}) {
+    for (const char* op : {"Add", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Less", "Greater"}) {
         normalizers.push_back({op, broadcasting_binary});
     }
     return normalizers;

@@ -43,6 +43,12 @@ Outputs dequantize_linear(const SourceNode& node, Builder& builder) {
     return {builder.add("DequantizeLinear", {codes, scale, zero_point}, attributes)};
 }
 
+Outputs dequantize_packed(const SourceNode& node, Builder& builder) {
+    const ElementType type = type_attribute(node, "output_dtype", ElementType::kFloat32);
+    require(is_float(type), "attribute 'output_dtype' cannot be {}", type_name(type));
+    return {builder.cast(builder.add(node.op, node.inputs, node.pick({"format", "shape"})), type)};
+}
+
 Outputs gather_block_quantized(const SourceNode& node, Builder& builder) {
     Edge* codes = node.input(0);
     const int64_t bits = node.attributes.integer("bits", 4);
@@ -142,6 +148,7 @@ std::vector<Normalizer> quantization_normalizers() {
     return {
         {"QuantizeLinear", quantize_linear},
         {"DequantizeLinear", dequantize_linear},
+        {"DequantizePacked", dequantize_packed},
         {"QuantizeLinear", quantize_linear, kContribDomain},
         {"DequantizeLinear", dequantize_linear, kContribDomain},
         {"GatherBlockQuantized", gather_block_quantized, kContribDomain},

@@ -28,8 +28,13 @@ Outputs hann_window(const SourceNode& node, Builder& builder) {
     return window_of_cosines({0.5, -0.5}, node, builder);
 }
 
+/// Opset 29 made the coefficients attributes, with other defaults.
 Outputs hamming_window(const SourceNode& node, Builder& builder) {
-    return window_of_cosines({25.0 / 46, -21.0 / 46}, node, builder);
+    if (node.opset < 29) {
+        return window_of_cosines({25.0 / 46, -21.0 / 46}, node, builder);
+    }
+    return window_of_cosines({node.attributes.real("alpha", 0.54F), -node.attributes.real("beta", 0.46F)}, node,
+                             builder);
 }
 
 Outputs blackman_window(const SourceNode& node, Builder& builder) {

@@ -18,7 +18,7 @@ ElementType cast_target(const Attributes& attributes) {
     }
     const std::string_view name = attributes.text("to");
     const auto lower = [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); };
-    for (int64_t number = 1; number <= static_cast<int64_t>(ElementType::kInt2); ++number) {
+    for (int64_t number = 1; number <= static_cast<int64_t>(kLastElementType); ++number) {
         if (std::ranges::equal(name, type_name(element_type_from_number(number)), {}, lower)) {
             return element_type_from_number(number);
         }

@@ -11,8 +11,8 @@
 namespace sardonyx {
 namespace {
 
-constexpr int64_t kNewestIrVersion = 13;
-constexpr int64_t kNewestOpset = 27;
+constexpr int64_t kNewestIrVersion = 14;
+constexpr int64_t kNewestOpset = 29;
 constexpr int64_t kNewestMlOpset = 5;
 
 bool is_built_in(const proto::Node& node) {
@@ -110,6 +110,7 @@ void require_supported_operators(const proto::Model& model, const LocalFunctions
     warn_if_newer("IR version", model.ir_version(), kNewestIrVersion, logger);
     warn_if_newer("opset", opset_version(opsets, ""), kNewestOpset, logger);
     warn_if_newer("ML opset", opset_version(opsets, std::string(kMlDomain)), kNewestMlOpset, logger);
+    warn_if_newer("contrib opset", opset_version(opsets, std::string(kContribDomain)), 1, logger);
 }
 
 }  // namespace sardonyx

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/fail.h"
+#include "core/narrow_types.h"
 #include "core/tensor_elements.h"
 
 namespace sardonyx {
@@ -75,7 +76,7 @@ void require_only_in_data(const SourceNode& node, const Movement& movement, Elem
 /// Sets the attributes under which an operator invents no number but zero, or throws if the node asks for others.
 void forbid_arithmetic(SourceNode& node) {
     const std::string_view reduction = node.attributes.text("reduction", "none");
-    if (reduction == "add" || reduction == "mul") {
+    if (reduction == "add" || reduction == "mul" || reduction == "mean") {
         fail(ErrorCode::kNotImplemented, "the reduction '{}' needs numbers, not strings", reduction);
     }
     if (node.op == "Resize" || node.op == "Upsample" || node.op == "GridSample") {
@@ -126,7 +127,7 @@ Edge* normalized_cast(Edge* edge, ElementType type, const SourceNode& origin, Bu
 }
 
 Outputs move_packed(SourceNode node, ElementType type, const Movement& movement, Builder& builder) {
-    const ElementType wide = type == ElementType::kFloat4E2M1 ? ElementType::kFloat32 : ElementType::kInt8;
+    const ElementType wide = is_narrow_float(type) ? ElementType::kFloat32 : ElementType::kInt8;
     for (Edge*& input : node.inputs) {
         input = holds_elements_of(input, type) ? normalized_cast(input, wide, node, builder) : input;
     }

@@ -6,6 +6,7 @@
 
 #include "core/element_traits.h"
 #include "core/fail.h"
+#include "core/packed_codes.h"
 #include "core/shape.h"
 #include "core/tensor_elements.h"
 #include "core/truth_values.h"
@@ -34,14 +35,17 @@ Tensor from_raw_bytes(ElementType type, const Shape& shape, const StoredBytes& s
     return Tensor::borrow(type, shape, bytes.data(), needed, stored.file ? stored.file->lease(bytes) : nullptr);
 }
 
+void require_entry_count(size_t count, size_t needed, ElementType type, const Shape& shape) {
+    if (count != needed) {
+        fail(ErrorCode::kInvalidModel, "it has {} values, but {}{} needs {}", count, type_name(type), to_string(shape),
+             needed);
+    }
+}
+
 /// Each entry of `field` holds `entry_size` bytes of the tensor in its low bytes.
 template <typename Field>
 Tensor from_entries(ElementType type, const Shape& shape, const Field& field, size_t entry_size) {
-    const size_t needed = storage_size(type, element_count(shape)) / entry_size;
-    if (static_cast<size_t>(field.size()) != needed) {
-        fail(ErrorCode::kInvalidModel, "it has {} values, but {}{} needs {}", field.size(), type_name(type),
-             to_string(shape), needed);
-    }
+    require_entry_count(field.size(), storage_size(type, element_count(shape)) / entry_size, type, shape);
     if (type == ElementType::kBool) {
         return truth_values(shape, field);
     }
@@ -50,6 +54,17 @@ Tensor from_entries(ElementType type, const Shape& shape, const Field& field, si
     for (const auto& entry : field) {
         std::memcpy(next, &entry, entry_size);
         next += entry_size;
+    }
+    return tensor;
+}
+
+/// Unlike the other narrow types, those of 6 bits have an entry for each element.
+Tensor from_unpacked_codes(ElementType type, const Shape& shape, const proto::Tensor& message) {
+    require_entry_count(message.int32_data_size(), element_count(shape), type, shape);
+    Tensor tensor(type, shape);
+    auto* bytes = static_cast<std::uint8_t*>(tensor.mutable_data());
+    for (int index = 0; index < message.int32_data_size(); ++index) {
+        write_code(bytes, index, static_cast<int64_t>(bit_width(type)), message.int32_data(index));
     }
     return tensor;
 }
@@ -67,6 +82,9 @@ Tensor from_typed_fields(ElementType type, const Shape& shape, const proto::Tens
         case ElementType::kUInt32:
         case ElementType::kUInt64:
             return from_entries(type, shape, message.uint64_data(), element_size(type));
+        case ElementType::kFloat6E2M3:
+        case ElementType::kFloat6E3M2:
+            return from_unpacked_codes(type, shape, message);
         default:
             return from_entries(type, shape, message.int32_data(), std::max<size_t>(bit_width(type) / 8, 1));
     }

@@ -192,7 +192,7 @@ std::vector<ValueType> value_types_of(ElementType element_type, ElementType key_
 
 /// The type whose name comes between `before` and `after` in the text, or else `kUndefined`.
 ElementType type_between(std::string_view text, std::string_view before, char after) {
-    for (int number = 1; number <= static_cast<int>(ElementType::kInt2); ++number) {
+    for (int number = 1; number <= static_cast<int>(kLastElementType); ++number) {
         const ElementType type = element_type_from_number(number);
         if (text.find(fmt::format("{}{}{}", before, type_name(type), after)) != std::string_view::npos) {
             return type;

@@ -14,11 +14,6 @@ bool is_bool(ElementType type) {
     return type == ElementType::kBool;
 }
 
-bool is_unsigned_integer(ElementType type) {
-    return type == ElementType::kUInt8 || type == ElementType::kUInt16 || type == ElementType::kUInt32 ||
-           type == ElementType::kUInt64;
-}
-
 void infer_broadcast(Inference& call) {
     Dims shape = call.shape(0);
     for (size_t index = 1; index < call.input_count(); ++index) {
@@ -103,6 +98,8 @@ std::vector<Operator> elementwise_operators() {
         unary("Sqrt", is_float),
         unary("Exp", is_float),
         unary("Log", is_float),
+        unary("Expm1", is_float),
+        unary("Log1p", is_float),
         unary("Sin", is_float),
         unary("Cos", is_float),
         unary("Tanh", is_float),
@@ -147,7 +144,7 @@ std::vector<Operator> elementwise_operators() {
         commutative(binary("BitwiseAnd", is_integer)),
         commutative(binary("BitwiseOr", is_integer)),
         commutative(binary("BitwiseXor", is_integer)),
-        binary("BitShift", is_unsigned_integer),
+        binary("BitShift", is_integer),
         commutative(binary("And", is_bool)),
         commutative(binary("Or", is_bool)),
         commutative(binary("Xor", is_bool)),

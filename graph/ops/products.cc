@@ -39,6 +39,27 @@ void infer_matmul(Inference& call) {
     call.set_shape(call.has(kResidualInput) ? broadcast_dims(shape, call.shape(kResidualInput)) : shape);
 }
 
+/// The inputs are rows, a matrix for each group, the groups that each row picks, and a bias for each group.
+void infer_grouped_matmul(Inference& call) {
+    const Dims& rows = call.shape(0);
+    const Dims& weights = call.shape(1);
+    const Dims& picks = call.shape(2);
+    require(rows.size() == 2 && weights.size() == 3 && picks.size() == 2,
+            "the input, the weights and the group indices must have 2, 3 and 2 axes");
+    const bool transposed = call.attributes().flag("transB");
+    const Dim columns = weights[transposed ? 1 : 2];
+    require(!differ(rows[1], weights[transposed ? 2 : 1]), "the rows do not have the length that the weights need");
+    require(!differ(rows[0], picks[0]), "there must be one list of group indices for each row");
+    require(!call.has(3) || may_be_equal(call.shape(3), {weights[0], columns}),
+            "the bias must have a row of results for each group");
+    call.set_shape({more_precise(rows[0], picks[0]), picks[1], columns});
+}
+
+double grouped_matmul_operations(const Inference& call) {
+    return 2 * static_cast<double>(product(call.outputs().front().shape.value()).value()) *
+           static_cast<double>(call.shape(0)[1].value());
+}
+
 Dims attention_shape(const Inference& call, const Dims& transposed_keys, const Dims& values) {
     const Dims scores = product_shape(call.shape(0), transposed_keys);
     return product_shape(call.has(3) ? broadcast_dims(scores, call.shape(3)) : scores, values);
@@ -112,6 +133,11 @@ std::vector<Operator> product_operators() {
          .infer = infer_matmul,
          .operations = matmul_operations,
          .internal = true},
+        {.name = "GroupedMatMul",
+         .inputs = {kData, kData, kIndices, kOptionalData},
+         .data_types = is_float,
+         .infer = infer_grouped_matmul,
+         .operations = grouped_matmul_operations},
         {.name = "ScaledDotProductAttention",
          .inputs = {kData, kData, kData, kOptionalData},
          .data_types = is_float,

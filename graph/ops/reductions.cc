@@ -41,6 +41,11 @@ void infer_cumulative(Inference& call) {
     call.set_shape(call.shape(0));
 }
 
+void infer_along_axis(Inference& call) {
+    static_cast<void>(call.axis(0));  // It checks the attribute.
+    call.set_shape(call.shape(0));
+}
+
 void infer_determinant(Inference& call) {
     const Dims& shape = call.shape(0);
     require(shape.size() >= 2 && !differ(shape[shape.size() - 2], shape.back()), "the matrices must be square");
@@ -97,6 +102,7 @@ std::vector<Operator> reduction_operators() {
         arg_extreme("ArgMax"),
         {.name = "CumSum", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
         {.name = "CumProd", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
+        {.name = "LogCumSumExp", .inputs = {kData}, .data_types = is_float, .infer = infer_along_axis},
         {.name = "InnerProducts",
          .inputs = {kData, kData},
          .data_types = [](ElementType type) { return type == ElementType::kFloat32; },

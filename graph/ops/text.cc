@@ -17,6 +17,14 @@ bool is_token_type(ElementType type) {
     return is_text(type) || type == ElementType::kInt32 || type == ElementType::kInt64;
 }
 
+bool is_hashable(ElementType type) {
+    return is_text(type) || (is_number(type) && bit_width(type) >= 32);
+}
+
+ElementType hash_type(const Attributes& attributes) {
+    return attributes.integer("positive", 1) == 1 ? ElementType::kUInt32 : ElementType::kInt32;
+}
+
 std::vector<Facts> codes_and_pool(const Node& node) {
     std::vector<Facts> types(node.inputs().size(), {.type = ElementType::kInt64});
     types.push_back({.type = ElementType::kString, .shape = Dims{Dim()}});
@@ -118,6 +126,13 @@ std::vector<Operator> text_operators() {
          .inputs = {kData},
          .data_types = is_text,
          .infer = infer_string_pieces,
+         .eager = true,
+         .internal = true},
+        {.name = "MurmurHash3",
+         .inputs = {kData},
+         .data_types = is_hashable,
+         .result_type = hash_type,
+         .infer = infer_string_by_string,
          .eager = true,
          .internal = true},
         {.name = "TfIdfVectorizer",

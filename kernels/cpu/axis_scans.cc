@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
+#include "core/checkpoint.h"
 #include "core/number_conversion.h"
 #include "core/rounding.h"
 #include "core/type_dispatch.h"
@@ -149,6 +151,14 @@ void accumulate_across(const float* input, float* output, const Line& line, int6
     }
 }
 
+/// log(exp(left) + exp(right)), with no power that could overflow.
+double add_logarithms(double left, double right) {
+    if (left == right) {
+        return left + std::numbers::ln2;  // Also for two infinities, whose difference would be NaN.
+    }
+    return std::max(left, right) + std::log1p(std::exp(-std::abs(left - right)));
+}
+
 }  // namespace
 
 void find_extremes(const Geometry& tensor, size_t axis, bool largest, bool prefer_last, const void* input,
@@ -178,6 +188,19 @@ void accumulate_along(const Geometry& tensor, size_t axis, Accumulation how, con
     visit_type(tensor.type, [&]<typename T>(std::type_identity<T>) {
         for_each_line(tensor, axis, pool, [&](const Line& line) {
             accumulate_line(static_cast<const T*>(input), static_cast<T*>(output), line, how);
+        });
+    });
+}
+
+void accumulate_powers_along(const Geometry& tensor, size_t axis, const void* input, void* output, ThreadPool& pool) {
+    constexpr int64_t kCyclesPerStep = 64;
+    visit_type(tensor.type, [&]<typename T>(std::type_identity<T>) {
+        for_each_line(tensor, axis, pool, [&](const Line& line) {
+            double total = -std::numeric_limits<double>::infinity();
+            stoppable_for(line.length, kCyclesPerStep, [&](int64_t step) {
+                total = add_logarithms(total, convert_number<double>(static_cast<const T*>(input)[line.offset(step)]));
+                static_cast<T*>(output)[line.offset(step)] = convert_number<T>(total);
+            });
         });
     });
 }

@@ -21,4 +21,7 @@ struct Accumulation {
 void accumulate_along(const Geometry& tensor, size_t axis, Accumulation how, const void* input, void* output,
                       ThreadPool& pool);
 
+/// The logarithm of the running sum of powers, for floats. The output may be the input.
+void accumulate_powers_along(const Geometry& tensor, size_t axis, const void* input, void* output, ThreadPool& pool);
+
 }  // namespace sardonyx::cpu

@@ -36,6 +36,10 @@ FloatFormat float_format(ElementType type) {
             return {0x80, 2, 15, 0x7B, Specials::kInfinityThenNan};
         case ElementType::kFloat8E5M2FNUZ:
             return {0x80, 2, 16, 0x7F, Specials::kNanAsNegativeZero};
+        case ElementType::kFloat6E2M3:
+            return {0x20, 3, 1, 0x1F, Specials::kNone};
+        case ElementType::kFloat6E3M2:
+            return {0x20, 2, 3, 0x1F, Specials::kNone};
         default:
             return {0x8, 1, 1, 0x7, Specials::kNone};
     }
@@ -56,11 +60,14 @@ float decode_float(int code, const FloatFormat& format) {
     return sign * std::ldexp(static_cast<float>(steps), exponent - format.bias - format.mantissa_bits);
 }
 
+bool is_signed_integer(ElementType type) {
+    return type == ElementType::kInt4 || type == ElementType::kInt2;
+}
+
 float decode(int code, ElementType type) {
     if (is_narrow_integer(type)) {
         const int count = 1 << bit_width(type);
-        const bool is_signed = type == ElementType::kInt4 || type == ElementType::kInt2;
-        return static_cast<float>(is_signed && code >= count / 2 ? code - count : code);
+        return static_cast<float>(is_signed_integer(type) && code >= count / 2 ? code - count : code);
     }
     if (type == ElementType::kFloat8E8M0) {
         return code == kPowerNan ? kNotANumber : std::ldexp(1.0F, code - kPowerBias);
@@ -108,8 +115,15 @@ int encode_power(double number, NarrowRounding rounding) {
     return exponent + kPowerBias + (rounds_up ? 1 : 0);
 }
 
+/// The specification leaves a number out of range open, and its tests expect zero.
+int encode_integer(double number, ElementType type) {
+    const int count = 1 << bit_width(type);
+    const int lowest = is_signed_integer(type) ? -count / 2 : 0;
+    return number > lowest - 1 && number < lowest + count ? static_cast<int>(number) : 0;
+}
+
 constexpr auto kFirstNarrowType = static_cast<size_t>(ElementType::kFloat8E4M3FN);
-using CodeTables = std::array<CodeValues, static_cast<size_t>(ElementType::kInt2) + 1 - kFirstNarrowType>;
+using CodeTables = std::array<CodeValues, static_cast<size_t>(kLastElementType) + 1 - kFirstNarrowType>;
 
 CodeTables make_code_tables() {
     CodeTables tables{};
@@ -129,10 +143,13 @@ const CodeValues& code_values(ElementType type) {
     return kTables.at(static_cast<size_t>(type) - kFirstNarrowType);
 }
 
-void encode_narrow_floats(const double* numbers, std::int64_t count, ElementType type, NarrowRounding rounding,
-                          std::uint8_t* codes) {
+void encode_narrow_numbers(const double* numbers, std::int64_t count, ElementType type, NarrowRounding rounding,
+                           std::uint8_t* codes) {
     const FloatFormat format = float_format(type);
     std::transform(numbers, numbers + count, codes, [&](double number) {
+        if (is_narrow_integer(type)) {
+            return static_cast<std::uint8_t>(encode_integer(number, type));
+        }
         return static_cast<std::uint8_t>(type == ElementType::kFloat8E8M0
                                              ? encode_power(number, rounding)
                                              : encode_float(number, format, rounding.saturate));

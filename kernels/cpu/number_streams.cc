@@ -4,14 +4,15 @@
 
 #include "core/element_traits.h"
 #include "core/narrow_types.h"
+#include "core/packed_codes.h"
 #include "core/rounding.h"
 
 namespace sardonyx::cpu {
 namespace {
 
 /// The computable type from which elements of the stored one are made.
-ElementType staging_type(ElementType stored) {
-    if (is_narrow_float(stored)) {
+ElementType staging_type(ElementType given, ElementType stored) {
+    if (is_narrow_float(stored) || (is_narrow_integer(stored) && is_float(given))) {
         return ElementType::kFloat64;
     }
     return is_narrow_integer(stored) ? ElementType::kUInt8 : stored;
@@ -19,11 +20,16 @@ ElementType staging_type(ElementType stored) {
 
 /// The unused bits of the last byte become zeros.
 void pack_codes(const std::uint8_t* codes, int64_t count, int64_t bits, std::uint8_t* bytes) {
-    const int mask = (1 << bits) - 1;
     std::fill_n(bytes, ceil_divide(count * bits, 8), 0);
     for (int64_t index = 0; index < count; ++index) {
-        const int64_t position = index * bits;
-        bytes[position >> 3] |= (codes[index] & mask) << (position & 7);
+        write_code(bytes, index, bits, codes[index]);
+    }
+}
+
+template <int kBits>
+void look_up_codes(const CodeValues& values, const std::uint8_t* bytes, int64_t first, int64_t count, float* numbers) {
+    for (int64_t index = 0; index < count; ++index) {
+        numbers[index] = values[read_code(bytes, first + index, kBits)];
     }
 }
 
@@ -43,10 +49,15 @@ void NumberReader::read(const void* tensor, int64_t first, int64_t count, float*
         convert_(bytes + first * (bits_ / 8), 1, numbers, count);
         return;
     }
-    const int mask = (1 << bits_) - 1;
-    for (int64_t index = 0; index < count; ++index) {
-        const int64_t position = (first + index) * bits_;
-        numbers[index] = (*values_)[(bytes[position >> 3] >> (position & 7)) & mask];
+    switch (bits_) {
+        case 2:
+            return look_up_codes<2>(*values_, bytes, first, count, numbers);
+        case 4:
+            return look_up_codes<4>(*values_, bytes, first, count, numbers);
+        case 6:
+            return look_up_codes<6>(*values_, bytes, first, count, numbers);
+        default:
+            return look_up_codes<8>(*values_, bytes, first, count, numbers);
     }
 }
 
@@ -58,9 +69,10 @@ float NumberReader::at(const void* tensor, int64_t index) const {
 
 NumberWriter::NumberWriter(ElementType given, ElementType stored, NarrowRounding rounding)
     : stored_(stored),
+      staged_(staging_type(given, stored)),
       rounding_(rounding),
       bits_(static_cast<int64_t>(bit_width(stored))),
-      convert_(converter(given, staging_type(stored))) {}
+      convert_(converter(given, staged_)) {}
 
 void NumberWriter::write(const void* numbers, int64_t count, void* tensor, int64_t first) const {
     std::uint8_t* bytes = static_cast<std::uint8_t*>(tensor) + first * bits_ / 8;
@@ -69,10 +81,10 @@ void NumberWriter::write(const void* numbers, int64_t count, void* tensor, int64
         return;
     }
     std::array<std::uint8_t, kBlockLength> codes;
-    if (is_narrow_float(stored_)) {
+    if (staged_ == ElementType::kFloat64) {
         std::array<double, kBlockLength> doubles;
         convert_(numbers, 1, doubles.data(), count);
-        encode_narrow_floats(doubles.data(), count, stored_, rounding_, codes.data());
+        encode_narrow_numbers(doubles.data(), count, stored_, rounding_, codes.data());
     } else {
         convert_(numbers, 1, codes.data(), count);
     }

@@ -23,7 +23,8 @@ private:
 
 class NumberWriter {
 public:
-    /// `given` is a computable type. A narrow integer keeps the low bits, as the wider ones do.
+    /// `given` is a computable type. A narrow integer keeps the low bits of an integer, and is zero for a float that
+    /// is out of its range.
     NumberWriter(ElementType given, ElementType stored, NarrowRounding rounding = {});
 
     /// Writes at most a block. The element `first` must begin a byte.
@@ -31,6 +32,7 @@ public:
 
 private:
     ElementType stored_;
+    ElementType staged_;
     NarrowRounding rounding_;
     int64_t bits_;
     Converter convert_;

@@ -1,6 +1,7 @@
 #include "kernels/cpu/number_text.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -11,20 +12,11 @@
 #include "core/element_traits.h"
 #include "core/fail.h"
 #include "core/number_conversion.h"
+#include "core/string_elements.h"
 #include "core/tensor_elements.h"
 
 namespace sardonyx::cpu {
 namespace {
-
-std::string float_text(double number) {
-    if (std::isnan(number)) {
-        return "NaN";
-    }
-    if (std::isinf(number)) {
-        return number < 0 ? "-INF" : "INF";
-    }
-    return fmt::format("{:.8g}", number);
-}
 
 /// Drops the spaces around a number and its plus sign, which `from_chars` would refuse.
 std::string_view bare_number(std::string_view text) {
@@ -74,31 +66,90 @@ int64_t parse_integer(const std::string& text) {
     return negative ? *negative : convert_number<int64_t>(parse_real(text));
 }
 
+/// Reading it as a double first would round twice.
+double parse_float32(const std::string& text) {
+    const std::optional<float> number = parse_whole<float>(bare_number(text));
+    return number ? *number : parse_real(text);
+}
+
+/// Whether the number comes back, both for a reader that rounds once and for one that goes through a double.
+bool reads_back(std::string_view text, double number, ElementType type) {
+    const std::optional<double> wide = parse_whole<double>(text);
+    if (type == ElementType::kFloat64) {
+        return wide == number;
+    }
+    return wide && static_cast<float>(*wide) == number && parse_whole<float>(text) == number;
+}
+
+/// `form` is what `to_chars` takes after the number.
+template <typename... Form>
+std::string written(double number, Form... form) {
+    std::array<char, 32> letters{};
+    return {letters.data(), std::to_chars(letters.data(), letters.data() + letters.size(), number, form...).ptr};
+}
+
+std::string float_text(double number, ElementType type) {
+    if (std::isnan(number)) {
+        return "NaN";
+    }
+    if (std::isinf(number)) {
+        return number < 0 ? "-INF" : "INF";
+    }
+    // Most doubles need far more than eight digits, which the length of their shortest form shows at once.
+    constexpr size_t kLongestWithEightDigits = std::string_view("-1.2345678e-308").size();
+    if (type == ElementType::kFloat64) {
+        if (std::string shortest = written(number); shortest.size() > kLongestWithEightDigits) {
+            return shortest;
+        }
+    }
+    // Models look these texts up in tables that were made with eight digits, so that form stays where it is enough.
+    std::string text = written(number, std::chars_format::general, 8);
+    if (bit_width(type) <= 16 || reads_back(text, number, type)) {
+        return text;
+    }
+    return type == ElementType::kFloat64 ? written(number) : written(number, std::chars_format::general, 9);
+}
+
 }  // namespace
+
+std::string fixed_point_text(float number) {
+    std::string text = fmt::format("{:f}", number);
+    return !std::isfinite(number) || reads_back(text, number, ElementType::kFloat32)
+               ? text
+               : float_text(number, ElementType::kFloat32);
+}
 
 Tensor numbers_to_text(const Tensor& numbers) {
     Tensor result(ElementType::kString, numbers.shape());
-    const auto texts = result.mutable_values<std::string>().begin();
+    const auto write_each = [&](const auto& elements, const auto& text_of) {
+        for (size_t index = 0; index < elements.size(); ++index) {
+            set_string(result, index, text_of(elements[index]));
+        }
+    };
+    const auto whole_text = [](auto number) { return std::to_string(number); };
     if (is_float(numbers.type())) {
-        std::ranges::transform(to_doubles(numbers), texts, float_text);
+        write_each(to_doubles(numbers), [&](double number) { return float_text(number, numbers.type()); });
     } else if (numbers.type() == ElementType::kUInt64) {
-        std::ranges::transform(numbers.values<std::uint64_t>(), texts,
-                               [](std::uint64_t number) { return std::to_string(number); });
+        write_each(numbers.values<std::uint64_t>(), whole_text);
     } else {
-        std::ranges::transform(to_integers(numbers), texts, [](int64_t number) { return std::to_string(number); });
+        write_each(to_integers(numbers), whole_text);
     }
     return result;
 }
 
 Tensor text_to_numbers(const Tensor& text, ElementType type) {
+    constexpr int64_t kCyclesPerText = 64;
+    const std::span<const std::string> texts = text.values<std::string>();
+    const auto read_each = [&](auto parse) {
+        std::vector<decltype(parse(""))> numbers(texts.size());
+        stoppable_for(std::ssize(texts), kCyclesPerText, [&](int64_t index) { numbers[index] = parse(texts[index]); });
+        return numbers;
+    };
     if (is_integer(type)) {
-        std::vector<int64_t> integers(text.element_count());
-        std::ranges::transform(text.values<std::string>(), integers.begin(), parse_integer);
-        return tensor_from_integers(type, text.shape(), integers);
+        return tensor_from_integers(type, text.shape(), read_each(parse_integer));
     }
-    std::vector<double> reals(text.element_count());
-    std::ranges::transform(text.values<std::string>(), reals.begin(), parse_real);
-    return tensor_from_doubles(type, text.shape(), reals);
+    return tensor_from_doubles(type, text.shape(),
+                               read_each(type == ElementType::kFloat32 ? parse_float32 : parse_real));
 }
 
 }  // namespace sardonyx::cpu

@@ -125,6 +125,10 @@ RowFunction real_unary(const UnaryFunction& function) {
             return rows([](T x) { return std::exp(x); });
         case UnaryKind::kLog:
             return rows([](T x) { return std::log(x); });
+        case UnaryKind::kExpm1:
+            return rows([](T x) { return std::expm1(x); });
+        case UnaryKind::kLog1p:
+            return rows([](T x) { return std::log1p(x); });
         case UnaryKind::kSin:
             return rows([](T x) { return std::sin(x); });
         case UnaryKind::kCos:
@@ -231,7 +235,10 @@ T remainder(T left, T right) {
 template <typename T>
 T modulo(T left, T right) {
     const T rest = remainder(left, right);
-    return rest != 0 && is_negative(rest) != is_negative(right) ? rest + right : rest;
+    if (rest == 0) {
+        return is_negative(right) ? negated(T{}) : T{};
+    }
+    return is_negative(rest) != is_negative(right) ? rest + right : rest;
 }
 
 template <typename T>
@@ -340,7 +347,7 @@ RowFunction cube_rows(ElementType type) {
 }
 
 RowFunction bitwise_rows(BitwiseKind kind, ElementType type) {
-    constexpr uint64_t kWidth = 64;
+    static constexpr uint64_t kWidth = 64;
     // Signed and unsigned words have the same bits, so int64 needs no conversion either.
     const auto rows = [word = arithmetic_type(type)](RowFunction function) {
         std::ranges::fill(function.input_types, word);
@@ -359,6 +366,10 @@ RowFunction bitwise_rows(BitwiseKind kind, ElementType type) {
         case BitwiseKind::kShiftLeft:
             return rows(rows_of<uint64_t, uint64_t>([](uint64_t x, uint64_t by) { return by < kWidth ? x << by : 0; }));
         case BitwiseKind::kShiftRight:
+            if (arithmetic_type(type) == ElementType::kInt64) {
+                return rows(
+                    rows_of<int64_t, uint64_t>([](int64_t x, uint64_t by) { return x >> std::min(by, kWidth - 1); }));
+            }
             return rows(rows_of<uint64_t, uint64_t>([](uint64_t x, uint64_t by) { return by < kWidth ? x >> by : 0; }));
     }
     fail(ErrorCode::kInternal, "function {} has no scalar form", static_cast<int>(kind));

@@ -6,6 +6,7 @@
 
 #include "core/checked_arithmetic.h"
 #include "core/element_traits.h"
+#include "core/packed_codes.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -22,10 +23,7 @@ void copy_packed(const Tensor& source, int64_t read, Tensor& destination, int64_
     const auto* from = static_cast<const std::uint8_t*>(source.data());
     auto* to = static_cast<std::uint8_t*>(destination.mutable_data());
     for (int64_t index = 0; index < count; ++index) {
-        const int64_t from_bit = (read + index) * bits;
-        const int64_t to_bit = (written + index) * bits;
-        const int element = from[from_bit / 8] >> (from_bit % 8) & ((1 << bits) - 1);
-        to[to_bit / 8] |= element << (to_bit % 8);
+        write_code(to, written + index, bits, read_code(from, read + index, bits));
     }
 }
 

@@ -58,6 +58,16 @@ Kernel bind_cumulative(const Node& node, WeightPacker* /*packer*/) {
             }};
 }
 
+Kernel bind_log_cumulative(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
+                const auto execute = [tensor = signature.output,
+                                      axis = signature.call.axis(0)](const Operands& operands) {
+                    accumulate_powers_along(tensor, axis, operands.input(0), operands.output, operands.pool);
+                };
+                return Routine{.execute = execute, .overwritable_inputs = {0}};
+            }};
+}
+
 Kernel bind_inner_products(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kContiguousRows}, kRowMajor, [](const Signature& signature) {
                 const InnerProducts products(signature.inputs[0], signature.inputs[1], signature.output.shape);
@@ -127,6 +137,7 @@ std::vector<Binding> reduction_bindings() {
         {"ArgMax", bind_arg_extreme<true>},
         {"CumSum", bind_cumulative},
         {"CumProd", bind_cumulative},
+        {"LogCumSumExp", bind_log_cumulative},
         {"InnerProducts", bind_inner_products},
         {"Det", bind_determinant, [](ElementType) { return ElementType::kFloat64; }},
         {"MaxPool", bind_max_pool, type_of_maxima},

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/one_hot.h"
+#include "kernels/cpu/scattered_means.h"
 #include "kernels/cpu/scattering.h"
 #include "kernels/cpu/sequence_reversal.h"
 #include "providers/cpu/bindings.h"
@@ -37,7 +38,36 @@ Routine updating_a_copy(const Signature& signature, const std::function<void(con
     return {.execute = execute, .overwritable_inputs = {0}};
 }
 
+bool takes_means(const Node& node) {
+    return node.attributes.text("reduction", "none") == "mean";
+}
+
+Kernel bind_scattered_means(const Node& node) {
+    const ElementType type = node.output()->facts.type;
+    require(is_float(type) || is_integer(type), "the reduction 'mean' needs numbers, not {}", type_name(type));
+    const auto prepare = [by_tuples = node.is("ScatterND")](const Signature& signature) {
+        const Geometry data = signature.output;
+        const Geometry indices = signature.inputs[1];
+        const size_t axis = by_tuples ? 0 : signature.call.axis(0);
+        Routine routine = updating_a_copy(signature, [=](const Operands& operands) {
+            const Source places{indices, operands.input(1)};
+            if (by_tuples) {
+                average_into_slices(data, places, operands.input(2), operands.output, operands.scratch);
+            } else {
+                average_into_elements(data, places, axis, operands.input(2), operands.output, operands.scratch);
+            }
+        });
+        routine.scratch_size =
+            scattered_means_scratch(indices.axes(0, indices.rank() - (by_tuples ? 1 : 0)).element_count());
+        return routine;
+    };
+    return {{kAnyStrides, kRowMajor}, kRowMajor, prepare};
+}
+
 Kernel bind_scatter_nd(const Node& node, WeightPacker* /*packer*/) {
+    if (takes_means(node)) {
+        return bind_scattered_means(node);
+    }
     const auto prepare = [combine = scatter_reduction(node)](const Signature& signature) {
         const Geometry data = signature.output;
         return updating_a_copy(signature, [=, indices = signature.inputs[1]](const Operands& operands) {
@@ -48,6 +78,9 @@ Kernel bind_scatter_nd(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_scatter_elements(const Node& node, WeightPacker* /*packer*/) {
+    if (takes_means(node)) {
+        return bind_scattered_means(node);
+    }
     const auto prepare = [combine = scatter_reduction(node)](const Signature& signature) {
         const Geometry data = signature.output;
         const size_t axis = signature.call.axis(0);

@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "kernels/cpu/text/letter_case.h"
+#include "kernels/cpu/text/murmur_hash.h"
 #include "kernels/cpu/text/splitting.h"
 #include "kernels/cpu/text/string_codes.h"
 #include "kernels/cpu/text/utf8.h"
@@ -192,6 +193,13 @@ Kernel bind_regex_full_match(const Node& node, WeightPacker* /*packer*/) {
         });
 }
 
+Kernel bind_murmur_hash(const Node& node, WeightPacker* /*packer*/) {
+    const auto seed = static_cast<std::uint32_t>(node.attributes.integer("seed", 0));
+    return on_text_tensors([seed, type = node.output()->facts.type](std::span<const Tensor> inputs) {
+        return std::vector<Tensor>{murmur_hashes(inputs[0], seed, type)};
+    });
+}
+
 }  // namespace
 
 std::vector<Binding> text_bindings() {
@@ -203,6 +211,7 @@ std::vector<Binding> text_bindings() {
         {"StringNormalizer", bind_text_class<StringNormalizer>},
         {"StringSplit", bind_string_split},
         {"RegexFullMatch", bind_regex_full_match},
+        {"MurmurHash3", bind_murmur_hash},
         {"Tokenizer", bind_text_class<Tokenizer>},
     };
 }

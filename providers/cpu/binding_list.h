@@ -18,11 +18,13 @@ std::vector<Binding> channel_normalization_bindings();
 std::vector<Binding> conversion_bindings();
 std::vector<Binding> decoding_bindings();
 std::vector<Binding> elementwise_bindings();
+std::vector<Binding> grouped_product_bindings();
 std::vector<Binding> image_decoding_bindings();
 std::vector<Binding> movement_bindings();
 std::vector<Binding> normalization_bindings();
 std::vector<Binding> ordering_bindings();
 std::vector<Binding> packed_product_bindings();
+std::vector<Binding> packing_bindings();
 std::vector<Binding> product_bindings();
 std::vector<Binding> quantization_bindings();
 std::vector<Binding> quantized_product_bindings();
@@ -46,11 +48,13 @@ inline constexpr std::array kBindingFamilies{
     conversion_bindings,
     decoding_bindings,
     elementwise_bindings,
+    grouped_product_bindings,
     image_decoding_bindings,
     movement_bindings,
     normalization_bindings,
     ordering_bindings,
     packed_product_bindings,
+    packing_bindings,
     product_bindings,
     quantization_bindings,
     quantized_product_bindings,

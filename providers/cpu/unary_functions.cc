@@ -37,6 +37,8 @@ constexpr std::array kEntries{
     Entry{"Sqrt", UnaryKind::kSqrt},
     Entry{"Exp", UnaryKind::kExp},
     Entry{"Log", UnaryKind::kLog},
+    Entry{"Expm1", UnaryKind::kExpm1},
+    Entry{"Log1p", UnaryKind::kLog1p},
     Entry{"Sin", UnaryKind::kSin},
     Entry{"Cos", UnaryKind::kCos},
     Entry{"Tanh", UnaryKind::kTanh},

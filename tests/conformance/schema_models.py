@@ -10,7 +10,7 @@ from tests.conformance.examples import DEFAULT, EXAMPLES
 # The schemas' type strings name an element type as TensorProto does, in lower case.
 ELEMENT = re.compile(r"(\w+)\)+$")
 PREFERRED = ("tensor(float)", "tensor(int64)", "tensor(uint8)", "seq(tensor(float))", "optional(tensor(float))")
-OUTPUT_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
+OUTPUT_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype", "output_type")
 
 
 def element_of(type_string):

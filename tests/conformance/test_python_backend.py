@@ -1,16 +1,21 @@
-"""The `onnx` package's own test runner on `sardonyx.backend`, with float32 products on Eigen."""
+"""The `onnx` package's own test runner on `sardonyx.backend`. It holds each case to that case's own tolerance."""
 
 import unittest
 import warnings
-from pathlib import Path
-
-import pytest
 
 import sardonyx
 from sardonyx.backend import Backend
-from tests.conformance.test_backend_cases import DATA, known_failures
+from tests.conformance.case_folders import case_folders
+from tests.conformance.test_backend_cases import known_failures
 
 PRODUCTS = ("MatMul", "Gemm", "Einsum", "Attention", "Conv", "RNN", "GRU", "LSTM", "Linear")
+
+# `test_backend_cases` covers these.
+BEYOND_THE_RUNNER = {
+    "test_loop16_seq_none",  # It cannot compare a sequence that holds a scalar.
+    "test_dft_inverse",  # Where the result is zero, these two expect NumPy's rounding error of 2e-7, to within 1e-7.
+    "test_dft_inverse_opset19",
+}
 
 
 class EigenBackend(Backend):
@@ -21,27 +26,29 @@ class EigenBackend(Backend):
         return super().prepare(sardonyx.InferenceSession(model.SerializeToString(), options))
 
 
-def has_product(model_path: Path):
+def has_product(case):
     """Looking for the name in the bytes finds it in subgraphs and functions too."""
-    contents = model_path.read_bytes()
+    contents = (case / "model.onnx").read_bytes()
     return any(name.encode() in contents for name in PRODUCTS)
 
 
-CASES = sorted({path.parent.name for path in DATA.glob("*/*/model.onnx") if has_product(path)} - known_failures())
-
-
-@pytest.fixture(scope="module")
-def runner_tests():
+def check_cases(backend, cases, fused):
     with warnings.catch_warnings():
         # Making the expected values of some cases overflows on purpose.
         warnings.simplefilter("ignore", RuntimeWarning)
         from onnx.backend.test import BackendTest
 
-        return BackendTest(EigenBackend).tests
-
-
-def test_every_case_with_a_product_passes_on_eigen(runner_tests):
+        runner_tests = BackendTest(backend).tests
+    names = sorted({case.name for case in cases} - known_failures(fused))
     result = unittest.TestResult()
-    unittest.TestSuite(runner_tests(f"{name}_cpu") for name in CASES).run(result)
+    unittest.TestSuite(runner_tests(f"{name}_cpu") for name in names).run(result)
     assert {str(test): trace[-300:] for test, trace in result.errors + result.failures + result.skipped} == {}
-    assert result.testsRun == len(CASES) > 100
+    assert result.testsRun == len(names) > 100
+
+
+def test_every_case_passes():
+    check_cases(Backend, [case for case in case_folders() if case.name not in BEYOND_THE_RUNNER], fused=True)
+
+
+def test_every_case_with_a_product_passes_on_eigen():
+    check_cases(EigenBackend, filter(has_product, case_folders()), fused=False)

@@ -1,17 +1,15 @@
 """The backend cases again, each on the model that a session saves for it."""
 
-import subprocess
-
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 
-from tests.conformance.test_backend_cases import DATA, FAILURE, ONNX_RUN, known_failures
+from tests.conformance.case_folders import case_folders
+from tests.conformance.test_backend_cases import failures_among, known_failures
 from tests.support import Tolerance, assert_matches
 from tests.support.saving import operators_of, save
 
-SUITES = ("node", "pytorch-converted", "pytorch-operator", "simple")
 DATA_SET = "test_data_set_0"
 
 
@@ -65,8 +63,8 @@ def compare_in_onnxruntime(source, saved, tensors, name):
 @pytest.mark.parametrize("fed", [None, 1, 0], ids=["as given", "constant weights", "constants"])
 def test_saved_cases_are_valid_and_pass(fed, tmp_path):
     """`fed` is the number of inputs that stay inputs."""
-    cases = sorted(case for suite in SUITES for case in (DATA / suite).iterdir() if case.is_dir())
-    skipped = known_failures()
+    cases = case_folders()
+    skipped = known_failures(fused=False)
     saved_count = compared_count = 0
     for case in cases:
         source = onnx.load(case / "model.onnx")
@@ -90,8 +88,6 @@ def test_saved_cases_are_valid_and_pass(fed, tmp_path):
         if tensors is not None and operators_of(saved.graph) not in ([], operators_of(source.graph)):
             compared_count += compare_in_onnxruntime(source, saved, tensors, case.name)
 
-    report = subprocess.run([*ONNX_RUN, "test", tmp_path], capture_output=True, text=True, check=False).stdout
-    assert dict(FAILURE.findall(report)) == {}
-    assert report.splitlines()[-1] == f"{saved_count} passed, 0 failed"
+    assert failures_among(list(tmp_path.iterdir())) == {}
     assert saved_count > len(cases) / 3
     assert compared_count > 0 or fed == 0

@@ -37,6 +37,10 @@ inline double reference_value(const UnaryFunction& function, double x) {
             return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
         case UnaryKind::kExp:
             return std::exp(x);
+        case UnaryKind::kExpm1:
+            return std::expm1(x);
+        case UnaryKind::kLog1p:
+            return std::log1p(x);
         case UnaryKind::kTanh:
             return std::tanh(x);
         case UnaryKind::kErf:

@@ -151,6 +151,8 @@ struct Accuracy {
 // Tails that would be subnormal may become zero. GELU's negative tail is a difference of nearly equal terms.
 constexpr std::array kAccuracies{
     Accuracy{"exp", {UnaryKind::kExp}, 3e-7, 2e-45},
+    Accuracy{"expm1", {UnaryKind::kExpm1}, 5e-7},
+    Accuracy{"log1p", {UnaryKind::kLog1p}, 5e-7},
     Accuracy{"tanh", {UnaryKind::kTanh}, 4e-7},
     Accuracy{"erf", {UnaryKind::kErf}, 6e-7},
     Accuracy{"sigmoid", {UnaryKind::kSigmoid}, 4e-7, 2e-38},

@@ -145,6 +145,7 @@ def test_cast_map_to_numbers(cast_to, form):
 
 def test_cast_map_to_strings():
     check_ml_node("CastMap", [{3: 2.5, 0: -1.0}], cast_to="TO_STRING")
+    check_ml_node("CastMap", [{0: 2**-30, 1: 1 / 3}], strings([["9.3132257e-10", "0.33333334"]]), cast_to="TO_STRING")
     sparse = {"cast_to": "TO_STRING", "map_form": "SPARSE", "max_map": 3}
     check_ml_node("CastMap", [{2: "b", 0: "a", 3: "c"}], strings([["a", "0", "b"]]), **sparse)
 

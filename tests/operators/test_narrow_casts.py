@@ -6,9 +6,10 @@ import pytest
 from onnx import TensorProto
 
 import sardonyx
-from tests.support import EXACT, Graph, check_model, check_node, element_type, open_session
+from tests.support import EXACT, Graph, check_model, check_node, element_type, node_model, open_session
 
 FLOAT8 = [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2, ml_dtypes.float8_e5m2fnuz]
+FLOAT6 = [ml_dtypes.float6_e2m3fn, ml_dtypes.float6_e3m2fn]
 SMALL_INTEGERS = [ml_dtypes.int4, ml_dtypes.uint4, ml_dtypes.int2, ml_dtypes.uint2]
 ALL_BYTES = np.arange(256, dtype=np.uint8)
 LEVELS = ["disabled", "all"]
@@ -37,7 +38,7 @@ def test_every_float8_code_has_its_value(dtype):
     check_model(model, ALL_BYTES.view(dtype).astype(np.float32), LEVELS, EXACT)
 
 
-@pytest.mark.parametrize("dtype", [*FLOAT8, ml_dtypes.float4_e2m1fn])
+@pytest.mark.parametrize("dtype", [*FLOAT8, *FLOAT6, ml_dtypes.float4_e2m1fn])
 def test_doubles_round_once_to_the_nearest_even_narrow_float(dtype):
     numbers, expected = around_every_tie(dtype)
     check_round_trip(numbers, dtype, expected)
@@ -71,7 +72,30 @@ def test_small_integers_keep_the_low_bits(dtype, count):
     integers = np.arange(count) - 9
     expected = integers.astype(np.int8).astype(dtype).astype(np.int32)
     check_round_trip(integers + 2**60, dtype, expected)
-    check_round_trip(integers.astype(np.float32), dtype, expected)
+
+
+@pytest.mark.parametrize("dtype", SMALL_INTEGERS)
+def test_floats_beyond_a_small_integer_give_zero(dtype):
+    numbers = np.float32([*np.arange(-20, 20, 0.5), np.nan, np.inf, -1e30])
+    limits = ml_dtypes.iinfo(dtype)
+    fits = (np.trunc(numbers) >= limits.min) & (np.trunc(numbers) <= limits.max)
+    check_round_trip(numbers, dtype, np.where(fits, numbers, 0).astype(np.int32))
+
+
+def test_one_small_integer_wraps_into_another():
+    check_round_trip(np.array([-8, -1, 7], ml_dtypes.int4), ml_dtypes.uint4, np.int32([8, 15, 7]))
+
+
+@pytest.mark.parametrize("dtype", FLOAT6)
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 2051])
+def test_six_bit_floats_cross_the_borders_of_bytes(dtype, count, draw):
+    codes = draw.integers((count,), 0, 63, "uint8")
+    numbers = codes.view(dtype)
+    check_node("Cast", [numbers], numbers.astype(np.float32), 28, EXACT, to=TensorProto.FLOAT)
+    check_node("Cast", [numbers.astype(np.float32)], numbers, 28, EXACT, to=element_type(dtype))
+
+    listed = TensorProto(data_type=element_type(dtype), dims=[count], int32_data=codes)
+    check_model(node_model("Constant", [], 28, value=listed), numbers, LEVELS, EXACT)
 
 
 def test_one_narrow_type_becomes_another():
@@ -142,6 +166,36 @@ def test_text_that_is_no_number_is_refused(text):
 )
 def test_numbers_survive_text(numbers):
     check_round_trip(numbers, object, numbers)
+
+
+def texts_of(numbers):
+    model = node_model("Cast", [numbers], 28, to=TensorProto.STRING)
+    return open_session(model).run(None, model.feeds)[0]
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    ["float64", "float32", "float16", ml_dtypes.bfloat16, *FLOAT8, *FLOAT6, ml_dtypes.float8_e8m0fnu],
+)
+def test_every_bit_of_a_float_survives_text(dtype, draw):
+    numbers = draw.integers((160_000,), 0, 63 if dtype in FLOAT6 else 255, "uint8").view(dtype)
+    numbers = numbers[np.isfinite(numbers.astype(np.float64))][:20_000]
+    texts = texts_of(numbers)
+    model = node_model("Cast", [texts], 28, to=element_type(dtype))
+    assert open_session(model).run(None, model.feeds)[0].tobytes() == numbers.tobytes()
+    assert np.float64([*map(float, texts)]).astype(dtype).tobytes() == numbers.tobytes()
+
+
+def test_text_has_eight_digits_where_those_are_enough():
+    assert list(texts_of(np.float32([0.1, 0.3, 100, 1e20, -0.0, 1000.00006]))) == [
+        "0.1",
+        "0.30000001",
+        "100",
+        "1e+20",
+        "-0",
+        "1000.00006",
+    ]
+    assert list(texts_of(np.float64([0.1, 1 / 3, 123456789]))) == ["0.1", "0.3333333333333333", "123456789"]
 
 
 def test_the_first_opset_names_the_type():

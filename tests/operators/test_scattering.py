@@ -3,7 +3,17 @@
 import numpy as np
 import pytest
 
-from tests.support import ALL_TYPES, EXACT, check_node, check_rejected, element_type, node_model, reference_outputs
+from tests.support import (
+    ALL_TYPES,
+    EXACT,
+    NUMBERS,
+    check_node,
+    check_rejected,
+    element_type,
+    node_model,
+    reference_outputs,
+)
+from tests.support.peer_checks import check_node_refused
 
 REDUCTIONS = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
 
@@ -118,3 +128,23 @@ def test_bad_input(case):
 def test_tensor_scatter_beyond_the_cache(start):
     model = node_model("TensorScatter", [X, X[:, :2], [0, 1, 2]], 24, axis=1)
     check_rejected(model, X, X[:, :2], [0, 1, start], mentioning=f"from index {start}")
+
+
+@pytest.mark.parametrize("dtype", NUMBERS)
+def test_means_count_the_data_once_and_never_overflow(dtype):
+    limits = np.finfo(dtype) if np.dtype(dtype).kind == "f" else np.iinfo(dtype)
+    data = np.array([[limits.max, 1], [limits.min, 2], [7, 8]], dtype)
+    updates = np.array([[limits.max, 2], [limits.min, 3], [limits.max, 6]], dtype)
+    expected = np.array([[limits.max, 3], [limits.min, 2.5 if np.dtype(dtype).kind == "f" else 2], [7, 8]], dtype)
+    check_node("ScatterND", [data, np.int32([[0], [1], [-3]]), updates], expected, 29, reduction="mean")
+    check_node("ScatterElements", [data, [[0, 0], [1, -2], [0, 0]], updates], expected, 29, reduction="mean")
+    check_node("ScatterElements", [data.T, [[0, 1, 0]] * 2, updates.T], expected.T, 29, reduction="mean", axis=1)
+
+
+def test_means_of_integers_round_down():
+    check_node("ScatterElements", [[-1, 1], [0, 1], [0, 0]], np.int64([-1, 0]), 29, reduction="mean")
+
+
+@pytest.mark.parametrize("data", [np.array([True]), np.array(["a"], object)], ids=["bool", "text"])
+def test_means_need_numbers(data):
+    check_node_refused("ScatterElements", [data, [0], data], "needs numbers", 29, reduction="mean")

@@ -46,6 +46,22 @@ HWY_INLINE Vector acos(Vector x) {
     return valid_up_to(1, x, hn::Acos(Floats(), x), [](float cosine) { return std::acos(cosine); });
 }
 
+HWY_INLINE Vector expm1(Vector x) {
+    constexpr float kLargestExponent = 88;
+    const Vector near = hn::CopySign(hn::Expm1(Floats(), clamped(x, -kLargestExponent, kLargestExponent)), x);
+    return valid_up_to(kLargestExponent, x, near, [](float exponent) { return std::expm1(exponent); });
+}
+
+HWY_INLINE Vector log1p(Vector x) {
+    constexpr float kLargestArgument = 1e37F;
+    const auto is_inside = hn::And(x > splat(-1), x <= splat(kLargestArgument));
+    const Vector near = hn::Log1p(Floats(), x);
+    if (hn::AllTrue(Floats(), is_inside)) {
+        return near;
+    }
+    return hn::IfThenElse(is_inside, near, redo_lanes_beyond(0, x, x, [](float term) { return std::log1p(term); }));
+}
+
 /// `x` where it is not negative, and elsewhere `factor * (exp(exponent) - 1)`.
 HWY_INLINE Vector exponential_below_zero(Vector x, Vector exponent, float factor) {
     constexpr float kLargestExponent = 104;
@@ -77,6 +93,10 @@ HWY_INLINE bool visit_library_unary(const UnaryFunction& function, const Visitor
             return visit([](Vector x) HWY_ATTR { return hn::Ceil(x); });
         case UnaryKind::kRound:
             return visit([](Vector x) HWY_ATTR { return hn::Round(x); });
+        case UnaryKind::kExpm1:
+            return visit([](Vector x) HWY_ATTR { return expm1(x); });
+        case UnaryKind::kLog1p:
+            return visit([](Vector x) HWY_ATTR { return log1p(x); });
         case UnaryKind::kSin:
             return visit([](Vector x) HWY_ATTR { return sin(x); });
         case UnaryKind::kCos:

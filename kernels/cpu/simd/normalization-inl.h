@@ -41,6 +41,18 @@ HWY_INLINE float write_powers(float* logits, int64_t count, Vector largest, bool
     });
 }
 
+/// Where one class is all but certain, its power of one has rounded away the others, which are all of its result. Then
+/// they are summed again without it.
+inline float logarithm_of_total(float total, const float* shifted_logits, int64_t count) {
+    if (!(total < 1 + 0x1p-9F)) {
+        return std::log(total);
+    }
+    return std::log1p(sum_over_row(count, [=](int64_t index, auto lanes) HWY_ATTR {
+        const Vector shifted = load_first(shifted_logits + index, lanes);
+        return hn::IfThenElseZero(shifted < splat(0), bounded_exp(shifted));
+    }));
+}
+
 inline void softmax(const SoftmaxRow& row) {
     float* const output = row.output;
     const bool logarithm = row.logarithm;
@@ -50,7 +62,7 @@ inline void softmax(const SoftmaxRow& row) {
         return;
     }
     const Vector factor = splat(logarithm ? 1 : 1 / total);
-    const Vector offset = splat(logarithm ? -std::log(total) : 0);
+    const Vector offset = splat(logarithm ? -logarithm_of_total(total, output, row.count) : 0);
     for_each_vector(row.count, [=](int64_t index, auto lanes) HWY_ATTR {
         store_first(hn::MulAdd(load_first(output + index, lanes), factor, offset), output + index, lanes);
     });

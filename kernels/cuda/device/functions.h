@@ -111,6 +111,10 @@ SARDONYX_DEVICE double apply_unary(const UnaryFunction& function, double x) {
             return std::floor(x);
         case UnaryKind::kLog:
             return std::log(x);
+        case UnaryKind::kLog1p:
+            return std::log1p(x);
+        case UnaryKind::kExpm1:
+            return std::expm1(x);
         case UnaryKind::kCos:
             return std::cos(x);
         case UnaryKind::kSin:
@@ -211,6 +215,7 @@ SARDONYX_DEVICE Number apply_binary(BinaryKind kind, Number left, Number right) 
         return std::pow(left, right);
     } else {
         rest = std::fmod(left, right);
+        rest = kind == BinaryKind::kModulo && rest == 0 ? std::copysign(rest, right) : rest;
     }
     return kind == BinaryKind::kModulo && rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
 }

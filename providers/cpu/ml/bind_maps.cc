@@ -1,7 +1,5 @@
 // Operators that turn a map into a row, or rows into maps.
 
-#include <fmt/format.h>
-
 #include <charconv>
 #include <cstring>
 #include <map>
@@ -10,6 +8,7 @@
 #include "core/number_conversion.h"
 #include "core/tensor_elements.h"
 #include "kernels/cpu/ml/key_index.h"
+#include "kernels/cpu/number_text.h"
 #include "providers/cpu/bindings.h"
 
 namespace sardonyx::cpu {
@@ -57,7 +56,7 @@ void convert_element(const Tensor& source, int64_t from, Tensor& destination, in
     if (source.type() == destination.type()) {
         copy_element(source, from, destination, to);
     } else if (destination.type() == ElementType::kString) {
-        destination.mutable_values<std::string>()[to] = fmt::format("{:f}", source.values<float>()[from]);
+        destination.mutable_values<std::string>()[to] = fixed_point_text(source.values<float>()[from]);
     } else if (destination.type() == ElementType::kFloat32) {
         destination.mutable_values<float>()[to] = leading_number<float>(source.values<std::string>()[from]);
     } else if (source.type() == ElementType::kString) {

@@ -32,7 +32,7 @@ std::optional<std::string_view> unwrap(std::string_view type, std::string_view w
 
 ElementType element_type_named(std::string_view type) {
     const std::string_view name = unwrap(type, "tensor").value_or(type);
-    for (int number = 1; number <= static_cast<int>(ElementType::kInt2); ++number) {
+    for (int number = 1; number <= static_cast<int>(sardonyx::kLastElementType); ++number) {
         if (type_name(static_cast<ElementType>(number)) == name) {
             return static_cast<ElementType>(number);
         }

@@ -61,7 +61,7 @@ std::uint64_t bits_at(const Tensor& tensor, std::size_t index) {
     const std::size_t width = bit_width(tensor.type());
     const std::size_t first_bit = index * width;
     std::uint64_t bits = 0;
-    std::memcpy(&bits, static_cast<const std::byte*>(tensor.data()) + first_bit / 8, (width + 7) / 8);
+    std::memcpy(&bits, static_cast<const std::byte*>(tensor.data()) + first_bit / 8, (first_bit % 8 + width + 7) / 8);
     return width < 8 ? (bits >> (first_bit % 8)) % (1U << width) : bits;
 }
 
@@ -112,7 +112,11 @@ void set_bits(Tensor& tensor, std::size_t index, std::uint64_t bits) {
     const std::size_t width = bit_width(tensor.type());
     auto* first_byte = static_cast<std::uint8_t*>(tensor.mutable_data()) + index * width / 8;
     if (width < 8) {
-        *first_byte |= (bits % (1U << width)) << (index * width % 8);
+        // An element of 6 bits may end in the next byte.
+        const std::size_t shift = index * width % 8;
+        const std::uint64_t window = (bits % (1U << width)) << shift;
+        first_byte[0] |= window;
+        first_byte[(shift + width - 1) / 8] |= window >> 8;
     } else {
         std::memcpy(first_byte, &bits, width / 8);
     }

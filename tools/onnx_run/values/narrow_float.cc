@@ -20,6 +20,8 @@ constexpr auto kFormats = std::to_array<NarrowFloat>({
     {ElementType::kFloat8E5M2, 5, 2, 15, Specials::kIeee},
     {ElementType::kFloat8E5M2FNUZ, 5, 2, 16, Specials::kNegativeZeroIsNan},
     {ElementType::kFloat8E8M0, 8, 0, 127, Specials::kAllOnesIsNan},
+    {ElementType::kFloat6E2M3, 2, 3, 1, Specials::kNone},
+    {ElementType::kFloat6E3M2, 3, 2, 3, Specials::kNone},
     {ElementType::kFloat4E2M1, 2, 1, 1, Specials::kNone},
 });
 
