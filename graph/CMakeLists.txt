@@ -25,6 +25,7 @@ sardonyx_component(graph
         onnx/free_dimensions.cc
         onnx/importer.cc
         onnx/math_idioms.cc
+        onnx/node_checks.cc
         onnx/node_count.cc
         onnx/node_order.cc
         onnx/normalize_attention.cc
@@ -54,6 +55,7 @@ sardonyx_component(graph
         onnx/quantized_forms.cc
         onnx/rank_choice.cc
         onnx/reader.cc
+        onnx/schemas.cc
         onnx/scope.cc
         onnx/sequence_speller.cc
         onnx/stand_in_elements.cc

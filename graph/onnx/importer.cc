@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "graph/onnx/carried_ranks.h"
+#include "graph/onnx/node_checks.h"
 #include "graph/onnx/node_count.h"
 #include "graph/onnx/reading_limits.h"
 #include "graph/onnx/saving/source_recorder.h"
@@ -92,10 +93,13 @@ void Importer::import_node(const proto::Node& node, Scope& scope) {
     const bool is_custom = custom_.has(source.domain, source.op, source.opset);
     const proto::Function* function = is_custom ? nullptr : functions_.called_by(node);
     if (function != nullptr) {
+        require_fits_function(node, *function);
         outputs = inline_call(*function, source, graphs, scope);
+    } else if (Builder builder(scope.graph(), describe(node)); is_custom) {
+        outputs = custom_.add_node(source, builder);
     } else {
-        Builder builder(scope.graph(), describe(node));
-        outputs = is_custom ? custom_.add_node(source, builder) : normalize(source, builder);
+        require_fits_schema(node, source);
+        outputs = normalize(source, builder);
     }
     if (recorder_ != nullptr && function != nullptr) {
         recorder_->end_call(node, source, outputs);
@@ -246,6 +250,9 @@ Attributes Importer::import_attributes(const proto::Node& node, const Scope& sco
         if (attribute.has_g()) {
             continue;  // A normaliser asks for it, once it knows the types of its inputs.
         }
+        require(attribute.ref_attr_name().empty() || !call_stack_.empty(),
+                "attribute '{}' refers to '{}', but the node is in no function", attribute.name(),
+                attribute.ref_attr_name());
         if (attribute.ref_attr_name().empty()) {
             attributes.set(attribute.name(), import_attribute(attribute));
         } else if (const auto value = passed.find(attribute.ref_attr_name()); value != passed.end()) {

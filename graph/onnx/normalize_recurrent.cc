@@ -64,8 +64,6 @@ Edge* steps_first(const SourceNode& node, Builder& builder) {
 }
 
 Outputs recurrent_layer(const SourceNode& node, Builder& builder) {
-    const size_t most_inputs = node.op == "LSTM" ? kPeepholes + 1 : kInitialHidden + 1;
-    require(node.inputs.size() <= most_inputs, "{} takes at most {} inputs", node.op, most_inputs);
     SequenceSpeller spell(builder);
     Edge* steps = steps_first(node, builder);
     Edge* weights = builder.add("Flatten", {spell.widened(node.input(kInputWeights))}, {{"axis", 2}});

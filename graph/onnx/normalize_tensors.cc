@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/tensor_elements.h"
+#include "graph/onnx/node_checks.h"
 #include "graph/onnx/normalizer.h"
 #include "graph/ops/type_rules.h"
 
@@ -37,6 +38,8 @@ Tensor constant_value(const Attributes& attributes) {
 }
 
 Outputs constant(const SourceNode& node, Builder& builder) {
+    const auto is_value = [](const auto& entry) { return !is_harmless_attribute(entry.first); };
+    require(std::ranges::count_if(node.attributes.entries(), is_value) <= 1, "only one attribute can give its value");
     return {builder.constant(constant_value(node.attributes))};
 }
 

@@ -12,13 +12,6 @@ Attributes pooling_attributes(const SourceNode& node) {
     return node.pick({"kernel_shape", "strides", "dilations", "pads", "auto_pad", "ceil_mode", "storage_order"});
 }
 
-/// Any other attribute could pass for one of an epilogue once the node is fused. `ceil_mode` stays to be refused.
-Outputs conv(const SourceNode& node, Builder& builder) {
-    const Attributes attributes =
-        node.pick({"auto_pad", "ceil_mode", "dilations", "group", "kernel_shape", "pads", "strides"});
-    return {builder.add("Conv", node.inputs, attributes)};
-}
-
 Outputs max_pool(const SourceNode& node, Builder& builder) {
     const ElementType type = node.input(0)->facts.type;
     require(is_float(type) || type == ElementType::kInt8 || type == ElementType::kUInt8,
@@ -80,8 +73,8 @@ Outputs col2im(const SourceNode& node, Builder& builder) {
 
 std::vector<Normalizer> window_normalizers() {
     return {
-        {"MaxPool", max_pool}, {"LpPool", lp_pool},         {"GlobalLpPool", lp_pool},
-        {"Conv", conv},        {"DeformConv", deform_conv}, {"Col2Im", col2im},
+        {"MaxPool", max_pool},       {"LpPool", lp_pool}, {"GlobalLpPool", lp_pool},
+        {"DeformConv", deform_conv}, {"Col2Im", col2im},
     };
 }
 

@@ -74,7 +74,6 @@ void check_integer_filters(const Inference& call) {
     require(filters.size() >= 3 && call.rank(0) == filters.size(),
             "the input has {} axes and the weights {}, but they need the same number, from three", call.rank(0),
             filters.size());
-    require(!attributes.flag("ceil_mode"), "a convolution has no attribute 'ceil_mode'");
     const int64_t groups = attributes.integer("group", 1);
     require(groups >= 1 && (!filters[0].is_constant() || filters[0].value() % groups == 0),
             "{} filters cannot form {} groups", filters[0].value(), groups);

@@ -130,7 +130,6 @@ void check_kernel_and_bias(const Inference& call, const Dim& filters) {
 void infer_conv(Inference& call) {
     const Dims& weights = call.shape(1);
     require(weights.size() >= 3, "the weights must have at least three axes");
-    require(!call.attributes().flag("ceil_mode"), "a convolution has no attribute 'ceil_mode'");
     const Dims shape = windowed_shape(call, weights[0], weights.from(2));
     const int64_t groups = call.attributes().integer("group", 1);
     require(groups >= 1 && (!weights[0].is_constant() || weights[0].value() % groups == 0),

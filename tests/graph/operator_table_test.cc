@@ -8,6 +8,7 @@
 
 #include "core/atomic_file.h"
 #include "graph/onnx/normalizer_list.h"
+#include "graph/onnx/schemas.h"
 #include "graph/ops/family_list.h"
 
 namespace sardonyx {
@@ -51,6 +52,19 @@ TEST(OperatorTables, TheManualListsWhatTheyHold) {
         write_file_atomically(kManualPage, current);
     }
     EXPECT_EQ(page, current) << "run this test with SARDONYX_UPDATE_DOCS=1 to rewrite the table";
+}
+
+TEST(OperatorTables, EveryOperatorOfAFileHasASchema) {
+    for (const auto family : kOperatorFamilies) {
+        for (const Operator& op : family()) {
+            EXPECT_TRUE(op.internal || !schemas_of(kDefaultDomain, op.name).empty()) << op.name;
+        }
+    }
+    for (const auto family : kNormalizerFamilies) {
+        for (const Normalizer& normalizer : family()) {
+            EXPECT_FALSE(schemas_of(normalizer.domain, normalizer.op).empty()) << normalizer.op;
+        }
+    }
 }
 
 TEST(OperatorTables, NoNameIsListedTwice) {

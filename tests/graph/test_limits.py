@@ -109,7 +109,7 @@ def test_functions_that_repeat_a_large_tensor(outcome):
 
 
 def test_functions_that_repeat_a_large_attribute(outcome):
-    body = [helper.make_node("Neg", ["a"], ["b"], remark=[0] * (1 << 17))]
+    body = [helper.make_node("Neg", ["a"], ["b"], __remark=[0] * (1 << 17))]
     assert "attributes of inlined nodes exceed the limit" in outcome(nested_calls(16, twice=True, innermost=body))
 
 

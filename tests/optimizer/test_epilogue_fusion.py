@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+import sardonyx
 from tests.optimizer.layers import LAYERS, SIZE, batch_norm
 from tests.optimizer.variants import operand_orders, outside_readers
-from tests.support import Graph, check_model, check_reruns
+from tests.support import Graph, check_model, check_reruns, open_session
 
 ACTIVATIONS = {
     "Relu": lambda g, y: g.Relu(y),
@@ -203,4 +204,5 @@ def test_a_stray_attribute_of_a_convolution_is_no_epilogue(stray):
     graph = Graph()
     x = graph.input(np.full((1, 2, 2, 2), -1, np.float32))
     y = graph.Conv(x, np.ones((2, 2, 1, 1), np.float32), **stray) + x
-    check_model(graph.build(y), np.full((1, 2, 2, 2), -3, np.float32))
+    with pytest.raises(sardonyx.Error, match="Conv has no attribute"):
+        open_session(graph.build(y))
