@@ -65,12 +65,19 @@ void stoppable_for(std::int64_t count, std::int64_t item_cost, const Body& body)
     });
 }
 
-/// `memcpy` and `memset` for blocks of any size. Touching gigabytes of new pages takes seconds.
+/// `memcpy`, `resize` and `memset` for blocks of any size. Touching gigabytes of new pages takes seconds.
 inline void copy_bytes(const void* source, void* destination, std::size_t size) {
     for_each_stretch(static_cast<std::int64_t>(size), 1, [&](std::int64_t begin, std::int64_t end) {
         std::memcpy(static_cast<std::byte*>(destination) + begin, static_cast<const std::byte*>(source) + begin,
                     end - begin);
     });
+}
+
+template <typename Vector>
+void resize_in_stretches(Vector& elements, std::int64_t size) {
+    elements.reserve(size);
+    for_each_stretch(size, sizeof(elements[0]),
+                     [&](std::int64_t /*begin*/, std::int64_t end) { elements.resize(end); });
 }
 
 inline void zero_bytes(void* destination, std::size_t size) {

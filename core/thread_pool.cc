@@ -36,16 +36,21 @@ constexpr std::chrono::microseconds kSpinDuringRun{2000};
 /// How often a thread that has spun enough looks at something that cannot wake it.
 constexpr std::chrono::microseconds kNap{50};
 
-/// The most items that may pass without a checkpoint.
+/// What an item counts for towards the next check. The cost of a tiny one leaves out finding it, which may be most.
+int64_t checked_cost(int64_t item_cost) {
+    constexpr int64_t kLeastCost = 32;
+    return std::max(item_cost, kLeastCost);
+}
+
 int64_t items_per_check(int64_t item_cost) {
-    return std::max<int64_t>(kCyclesPerCheck / item_cost, 1);
+    return std::max<int64_t>(kCyclesPerCheck / checked_cost(item_cost), 1);
 }
 
 /// Runs a whole loop on the calling thread. It is cut into parts only if there is a run that may have to stop.
 void run_serially(int64_t count, int64_t item_cost, FunctionRef<void(WorkRange)> body) {
     const bool is_long = count > items_per_check(item_cost);
     if (is_long && RunControl::current() != nullptr) {
-        for_each_stretch(count, item_cost, [&](int64_t begin, int64_t end) { body({begin, end, 0}); });
+        for_each_stretch(count, checked_cost(item_cost), [&](int64_t begin, int64_t end) { body({begin, end, 0}); });
     } else {
         body({.begin = 0, .end = count, .thread = 0});
     }
@@ -130,7 +135,7 @@ private:
                 return;
             }
             body_({.begin = begin, .end = std::min(begin + part_size_, share.end), .thread = thread});
-            checkpoint(part_size_ * item_cost_);
+            checkpoint(part_size_ * checked_cost(item_cost_));
         }
     }
 

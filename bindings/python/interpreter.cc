@@ -67,7 +67,7 @@ void set_main_thread(unsigned long identifier) {
 bool signal_handler_raised() {
     using Clock = std::chrono::steady_clock;
     // Taking the GIL from a busy thread costs 5 ms, which is too much to pay each time that the engine asks.
-    constexpr auto kInterval = std::chrono::milliseconds(100);
+    constexpr auto kInterval = std::chrono::milliseconds(40);
     static Clock::time_point next_check;
 
     if (!on_main_thread() || Clock::now() < next_check) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/aligned_memory.h"
+#include "core/checkpoint.h"
 #include "core/rounding.h"
 #include "kernels/cpu/simd/quantized_kernels.h"
 
@@ -84,6 +85,7 @@ void IntegerProduct::sum_block(const Task& task, RowReader left, RowReader right
     for (int64_t first = 0; first < dimensions_.depth; first += kBlockDepth) {
         const int64_t depth = std::min(kBlockDepth, dimensions_.depth - first);
         const int64_t even_depth = round_up(depth, 2);
+        checkpoint(depth * (task.rows + 16) * width / 16);
         for (int64_t row = 0; row < task.rows; ++row) {
             std::int16_t* factors = workspace.left.data() + row * even_depth;
             factors[even_depth - 1] = 0;  // Cancels whatever stands for the missing step of an odd depth.

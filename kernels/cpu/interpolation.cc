@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/checked_arithmetic.h"
+#include "core/checkpoint.h"
 #include "core/element_traits.h"
 #include "core/number_conversion.h"
 #include "core/rounding.h"
@@ -187,7 +188,7 @@ void TiledInterpolation<T>::add_passes(Shape shape, const ResizeAxes& axes, cons
             tiled_block_ = block;
         } else {
             pass.rows_per_slab = element_count(shape.slice(tiled_axis + 1, index));
-            pass.terms.resize(checked_multiply(axis.output_size, pass.taps));
+            resize_in_stretches(pass.terms, checked_multiply(axis.output_size, pass.taps));
             write_interpolation_terms<T>(axis, method_, {.first_output = 0, .first_input = 0, .stride = block},
                                          pass.terms);
         }

@@ -1,6 +1,7 @@
 #include "kernels/cpu/transposed_walk.h"
 
 #include "core/checked_arithmetic.h"
+#include "core/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -52,7 +53,12 @@ void TransposedWalk::walk_axis(const Stretch& stretch, size_t index, int64_t win
     const bool is_last = index + 1 == window_.size();
     const int64_t low = stretch.position[index];
     const int64_t high = low + (is_last ? stretch.length : 1);
-    for (int64_t along = 0; along < axis.taps && axis.position(0, along) < high; ++along) {
+    // The taps before this one end short of the stretch even in the last window.
+    const int64_t first_tap =
+        ceil_divide(std::max<int64_t>(low - axis.position(axis.output_size - 1, 0), 0), axis.dilation);
+    CheckpointCounter counter;
+    for (int64_t along = first_tap; along < axis.taps && axis.position(0, along) < high; ++along) {
+        counter.add(stretch_cost_);
         const int64_t origin = axis.position(0, along);
         const int64_t first = ceil_divide(std::max<int64_t>(low - origin, 0), axis.stride);
         const int64_t last = std::min(ceil_divide(high - origin, axis.stride), axis.output_size);

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/fail.h"
+#include "core/run_control.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -128,6 +129,8 @@ void Primitive::run(std::span<const void* const> addresses, std::byte* scratch, 
         if (scratch_size() > 0) {
             arguments.try_emplace(DNNL_ARG_SCRATCHPAD, scratch_, engine(), scratch);
         }
+        // An exception must not pass through oneDNN, which would go on pointing to the pool.
+        const RunControl::Scope cannot_stop(nullptr);
         BorrowedPool borrowed(pool, threads_);
         primitive_.execute(dnnl::threadpool_interop::make_stream(engine(), &borrowed), arguments);
     } catch (const dnnl::error& error) {

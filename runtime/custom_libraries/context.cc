@@ -2,6 +2,7 @@
 
 #include "core/element_traits.h"
 #include "core/fail.h"
+#include "core/run_control.h"
 #include "core/shape.h"
 
 void SardonyxContext::record_failure() noexcept {
@@ -138,6 +139,8 @@ void set_string(SardonyxContext& /*context*/, const SardonyxTensor* tensor, size
 void parallel_for(SardonyxContext& context, int64_t count, int64_t item_cost, void (*body)(void*, int64_t, int64_t),
                   void* argument) {
     require(body != nullptr, "the library gives parallel_for no body");
+    // C cannot be unwound, and the library would go on with a part of its items undone.
+    const RunControl::Scope cannot_stop(nullptr);
     available(context.call, "parallel_for").parallel_for(count, item_cost, [=](int64_t begin, int64_t end) {
         body(argument, begin, end);
     });

@@ -161,8 +161,7 @@ Fft::Fft(int64_t length) {
     }
 
     CountedVector<SampleGroup> filter;
-    filter.reserve(workspace_length());
-    for_each_stretch(workspace_length(), kCyclesPerSample, [&](int64_t /*begin*/, int64_t end) { filter.resize(end); });
+    resize_in_stretches(filter, workspace_length());
     stoppable_for(length, kCyclesPerSample, [&](int64_t k) {
         filter[k].real[0] = chirp_[k].real();
         filter[k].imaginary[0] = -chirp_[k].imag();
