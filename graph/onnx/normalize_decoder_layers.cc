@@ -1,7 +1,6 @@
 // Rotary embedding, in its standard and contrib forms, and the layers that carry a state of fixed size.
 
 #include <limits>
-#include <tuple>
 
 #include "core/fail.h"
 #include "graph/onnx/rank_choice.h"
@@ -22,8 +21,6 @@ Outputs rotary_embedding(const SourceNode& node, Builder& builder) {
         if (const float scale = node.attributes.real("scale", 1); scale != 1) {
             fail(ErrorCode::kNotImplemented, "attribute 'scale' must be 1, not {}", scale);
         }
-        // It only allows more tokens than the tables have rows, which every batch may have here.
-        std::ignore = node.attributes.flag("is_packed_batching");
     }
     Edge* data = node.input(0);
     Edge* cosines = node.input(is_contrib ? 2 : 1);
@@ -67,7 +64,6 @@ Outputs linear_attention(const SourceNode& node, Builder& builder) {
     const int64_t shared_heads = counts_values ? count_attribute(node, "v_num_heads") : key_heads;
     require(!counts_values || (heads == key_heads && shared_heads % key_heads == 0),
             "with v_num_heads of {}, q_num_heads and kv_num_heads must be equal and divide it", shared_heads);
-    std::ignore = node.attributes.integer("chunk_size", 0);  // A hint that changes no result.
 
     SequenceSpeller spell(builder);
     const auto separated = [&](Input input, int64_t count) {

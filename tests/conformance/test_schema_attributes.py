@@ -18,6 +18,7 @@ pytestmark = pytest.mark.parametrize("schema", SCHEMAS, ids=lambda schema: f"{sc
 # The attributes that are let through unread, because they cannot change a result.
 HARMLESS = {
     "broadcast": "Gemm",  # It only permits what is always done.
+    "chunk_size": "LinearAttention",  # A hint for implementations.
     "consumed_inputs": None,
     "multi_class": "LinearClassifier",  # It tells how the model was trained.
     "nodes_hitrates": "TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor",
