@@ -16,6 +16,7 @@ PAIR = "float[N, 1] x, string[N] name"
         ("float[3] x", "[NaN, Infinity,-Infinity] // NaN", {"x": ["NaN", "Infinity", "-Infinity"]}),
         ("string[2] x", r'["NaN \" // NaN", /* " */ "-Infinity\\"]', {"x": ['NaN " // NaN', "-Infinity\\"]}),
         ("optional(float) x", '{"x": NaN}', {"x": "NaN"}),
+        ("float6e3m2[5] x", "[-28, 0.0625, 3.5, -1, 28]", {"x": [-28, 0.0625, 3.5, -1, 28]}),
         ("bool x", "true", {"x": True}),
         ("float[N] x", "[]", {"x": []}),
         ("seq(float[]) x", "[[1], [2, 3]]", {"x": [[1], [2, 3]]}),

@@ -9,6 +9,7 @@ from onnx.numpy_helper import from_array, from_dict, from_list, from_optional
 from tests.support.passthrough import FLOAT, INT64, STRING, map_of, optional, passthrough_model, sequence, tensor
 
 ONES, TWOS = np.ones(2, np.float32), np.full(2, 2, np.float32)
+SIXES = np.array([-7.5, 0.125, 3.25, -1, 6], ml_dtypes.float6_e2m3fn)
 TENSORS = sequence(tensor(FLOAT))
 SCORES = map_of(INT64, FLOAT)
 COUNTS = onnx.helper.make_map("", onnx.TensorProto.STRING, [b"a"], from_list([np.array(4)]))
@@ -32,6 +33,7 @@ def write_case(folder, types, inputs, outputs):
     [
         (tensor(STRING), from_array(np.array(["a", ""], object)), 'string [2]\n  ["a", ""]'),
         (tensor(ml_dtypes.int4), from_array(np.array([-8, 7, 1], ml_dtypes.int4)), "int4 [3]\n  [-8, 7, 1]"),
+        (tensor(SIXES.dtype), from_array(SIXES), "float6e2m3 [5]\n  [-7.5, 0.125, 3.25, -1, 6]"),
         (TENSORS, from_list([ONES, TWOS]), "sequence of 2\n  0: float [2]\n    [1, 1]\n  1: float [2]\n    [2, 2]"),
         (TENSORS, from_list([]), "sequence of 0"),
         (SCORES, from_dict(scores((3, 0.5))), "map of 1 from int64 to float\n  {3: 0.5}"),
