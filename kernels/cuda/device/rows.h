@@ -48,13 +48,20 @@ struct RowSoftmax {
         });
         largest = team_maximum(threads, largest);
 
+        // For a logarithm, the powers of one are counted apart, or they would round away a confident class's result.
         float total = 0;
+        float ones = 0;
         rows.visit(threads, at.inputs[0], row, -kInfinity, [&](int64_t, int, const Quad& x) {
-            total += sum_of(each_lane([&](int lane) { return std::exp(x[lane] - largest); }));
+            total += sum_of(each_lane([&](int lane) {
+                const float power = std::exp(x[lane] - largest);
+                const float one = logarithm && power == 1 ? 1 : 0;
+                ones += one;
+                return power - one;
+            }));
         });
         total = team_sum(threads, total);
 
-        const float log_of_total = std::log(total);
+        const float log_of_total = logarithm ? std::log1p(total + (team_sum(threads, ones) - 1)) : 0;
         const float factor = 1 / total;
         rows.visit(threads, at.inputs[0], row, 0, [&](int64_t offset, int lanes, const Quad& x) {
             store_quad(rows.type, at.output, offset, 1, lanes, each_lane([&](int lane) {
