@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/sequences.h"
+
 namespace sardonyx {
 namespace {
 
@@ -48,7 +50,9 @@ std::string describe_type(const Value& value) {
         case Value::Kind::kTensor:
             return to_string(ValueType{value.tensor().type()});
         case Value::Kind::kSequence:
-            return fmt::format("seq({})", value.elements().empty() ? "" : describe_type(value.elements().back()));
+            return fmt::format("seq({})", Sequences::length(value) == 0
+                                              ? ""
+                                              : describe_type(Sequences::at(value, Sequences::length(value) - 1)));
         case Value::Kind::kMap:
             return to_string(ValueType{value.map_values().type(), {Value::Kind::kMap, value.map_keys().type()}});
         default:

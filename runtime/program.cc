@@ -26,6 +26,10 @@ std::vector<const Instruction*> addresses_of(const std::vector<Instruction>& ins
 
 /// Planned kernels trust the facts, so a result that no shape function vouches for is checked against them.
 void check_result(const Facts& facts, const Value& value, size_t index) {
+    // Only the engine's own operators make sequences, and a loop cannot afford to look at all members each time.
+    if (value.kind() == Value::Kind::kSequence && facts.container.kind == Value::Kind::kSequence) {
+        return;
+    }
     if (!facts.value_type().admits(value) ||
         (facts.shape && !may_be_equal(*facts.shape, to_dims(value.tensor().shape())))) {
         fail(ErrorCode::kInvalidArgument, "output {} should be {}, but is {}", index, to_string(facts),

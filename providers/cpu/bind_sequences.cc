@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/sequences.h"
 #include "core/tensor_elements.h"
 #include "kernels/cpu/tensor_parts.h"
 #include "providers/cpu/bindings.h"
@@ -21,8 +22,8 @@ size_t position_in(const Value& index, int64_t length, int64_t last) {
     return static_cast<size_t>(listed[0] < 0 ? listed[0] + length : listed[0]);
 }
 
-std::vector<Value> members_of(const Value& sequence) {
-    return {sequence.elements().begin(), sequence.elements().end()};
+int64_t member_count(const Value& sequence) {
+    return static_cast<int64_t>(Sequences::length(sequence));
 }
 
 Value construct(Inputs inputs, const Attributes& /*attributes*/) {
@@ -30,28 +31,24 @@ Value construct(Inputs inputs, const Attributes& /*attributes*/) {
 }
 
 Value insert(Inputs inputs, const Attributes& /*attributes*/) {
-    std::vector<Value> members = members_of(inputs[0]);
-    const int64_t length = std::ssize(members);
-    members.insert(members.begin() + (is_given(inputs, 2) ? position_in(inputs[2], length, length) : length),
-                   inputs[1]);
-    return Value::sequence(std::move(members));
+    const int64_t length = member_count(inputs[0]);
+    const size_t position = is_given(inputs, 2) ? position_in(inputs[2], length, length) : length;
+    return Sequences::inserted(inputs[0], position, inputs[1]);
 }
 
 Value erase(Inputs inputs, const Attributes& /*attributes*/) {
-    std::vector<Value> members = members_of(inputs[0]);
-    const int64_t length = std::ssize(members);
+    const int64_t length = member_count(inputs[0]);
     require(length > 0, "the sequence is empty");
-    members.erase(members.begin() + (is_given(inputs, 1) ? position_in(inputs[1], length, length - 1) : length - 1));
-    return Value::sequence(std::move(members));
+    return Sequences::erased(inputs[0], is_given(inputs, 1) ? position_in(inputs[1], length, length - 1) : length - 1);
 }
 
 Value member_at(Inputs inputs, const Attributes& /*attributes*/) {
-    const Inputs members = inputs[0].elements();
-    return members[position_in(inputs[1], std::ssize(members), std::ssize(members) - 1)];
+    const int64_t length = member_count(inputs[0]);
+    return Sequences::at(inputs[0], position_in(inputs[1], length, length - 1));
 }
 
 Value length_of(Inputs inputs, const Attributes& /*attributes*/) {
-    return tensor_from_integers(ElementType::kInt64, {}, Integers{std::ssize(inputs[0].elements())});
+    return tensor_from_integers(ElementType::kInt64, {}, Integers{member_count(inputs[0])});
 }
 
 /// A scalar is the size of every part but the last, and a vector lists them all.
@@ -97,7 +94,16 @@ Value concatenate(Inputs inputs, const Attributes& attributes) {
         parts.push_back(member.tensor());
     }
     require(!parts.empty(), "the sequence is empty");
-    return join(parts, attributes.integer("axis"), attributes.flag("new_axis"));
+    const int64_t axis = attributes.integer("axis");
+    const bool new_axis = attributes.flag("new_axis");
+    // The rows of a loop that never ran may not know their width.
+    const auto adds_nothing = [&](const Tensor& part) {
+        return std::ranges::count(part.shape(), 0) > 1 && part.shape()[normalize_axis(axis, part.shape().size())] == 0;
+    };
+    if (!new_axis && !std::ranges::all_of(parts, adds_nothing)) {
+        std::erase_if(parts, adds_nothing);
+    }
+    return join(parts, axis, new_axis);
 }
 
 Value wrap(Inputs inputs, const Attributes& /*attributes*/) {

@@ -6,6 +6,7 @@ sardonyx_test(core_tests
         machine_test.cc
         npy_test.cc
         numbers_test.cc
+        sequences_test.cc
         spare_blocks_test.cc
         tensor_test.cc
         thread_pool_test.cc)

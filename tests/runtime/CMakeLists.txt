@@ -10,6 +10,7 @@ sardonyx_test(runtime_tests
         planning_test.cc
         running_test.cc
         scheduling_test.cc
+        sequence_growth_test.cc
         session_test.cc
         thread_gate.cc
     LIBRARIES allocation_gate ${CMAKE_DL_LIBS})
