@@ -31,6 +31,7 @@ sardonyx_component(runtime
         segments.cc
         session.cc
         session_options.cc
+        shape_forecast.cc
         task_board.cc
         tensor_transfer.cc
         thread_counts.cc

@@ -7,12 +7,12 @@
 #include "core/tensor_elements.h"
 #include "graph/ops/control_flow.h"
 #include "kernels/cpu/tensor_parts.h"
+#include "runtime/shape_forecast.h"
 
 namespace sardonyx {
 namespace {
 
 using Inputs = std::span<const Value>;
-using Body = std::shared_ptr<const Program>;
 
 int64_t single_integer(const Value& value, std::string_view role) {
     const Tensor& tensor = value.tensor();
@@ -26,6 +26,32 @@ public:
     explicit StackedOutputs(const Node& node)
         : node_(node), carried_(static_cast<size_t>(node.attributes.integer("carried"))) {
         parts_.resize(node.outputs().size() - std::min(carried_, node.outputs().size()));
+        expected_.resize(parts_.size());
+    }
+
+    /// Whether there are outputs whose sizes no iteration has shown, and that nothing else has told yet.
+    [[nodiscard]] bool lacks_sizes() const {
+        for (size_t index = 0; index < parts_.size(); ++index) {
+            if (parts_[index].empty() && !is_fixed(index) && (!expected_[index] || !to_shape(*expected_[index]))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /// Takes from a forecast of the body's outputs the sizes that are still unknown, and then those that the file
+    /// declares.
+    void expect(std::span<const Facts> parts) {
+        for (size_t index = 0; index < parts_.size(); ++index) {
+            std::optional<Dims>& known = expected_[index];
+            known = known ? known : parts[index].shape;
+            const Shape declared = declared_shape(index);
+            for (size_t axis = 0; known && axis < known->size(); ++axis) {
+                const bool is_declared = declared.size() == known->size() && declared[axis] > 0;
+                const Dim told = more_precise((*known)[axis], parts[index].dim(static_cast<int64_t>(axis)));
+                (*known)[axis] = is_declared ? more_precise(told, declared[axis]) : told;
+            }
+        }
     }
 
     void add(Inputs parts) {
@@ -60,14 +86,39 @@ public:
 
 private:
     [[nodiscard]] ElementType type_of(size_t index) const { return node_.outputs()[carried_ + index]->facts.type; }
-    [[nodiscard]] Shape part_shape(size_t index) const {
+
+    /// Zeros stand for the sizes that are not known at load.
+    [[nodiscard]] Shape declared_shape(size_t index) const {
         return Shape(node_.attributes.integers(part_shape_attribute(index)));
+    }
+
+    [[nodiscard]] bool is_fixed(size_t index) const {
+        return node_.outputs()[carried_ + index]->facts.shape && std::ranges::count(declared_shape(index), 0) == 0;
+    }
+
+    /// A size that only the computation could tell is zero.
+    [[nodiscard]] Shape part_shape(size_t index) const {
+        if (!expected_[index]) {
+            return declared_shape(index);
+        }
+        Shape shape;
+        for (const Dim& size : *expected_[index]) {
+            shape.push_back(size.is_constant() ? size.value() : 0);
+        }
+        return shape;
     }
 
     const Node& node_;
     size_t carried_;
     std::vector<std::vector<Tensor>> parts_;
+    std::vector<std::optional<Dims>> expected_;
 };
+
+std::vector<Facts> observe_all(Inputs values) {
+    std::vector<Facts> facts(values.size());
+    std::ranges::transform(values, facts.begin(), observe);
+    return facts;
+}
 
 std::vector<Value> run_loop(const Node& node, const Program& body, Inputs inputs, const ExecutionContext& context) {
     const int64_t carried = node.attributes.integer("carried");
@@ -86,6 +137,15 @@ std::vector<Value> run_loop(const Node& node, const Program& body, Inputs inputs
         const std::vector<Value> results = body.run(arguments, context);
         std::copy_n(results.begin(), 1 + carried, arguments.begin() + 1);
         stacked.add(Inputs(results).subspan(1 + carried));
+    }
+    // What holds for every iteration comes first, because the first may look at a row that an empty input lacks.
+    for (const bool is_first : {false, true}) {
+        if (stacked.lacks_sizes()) {
+            std::vector<Facts> facts = observe_all(arguments);
+            facts[0] = is_first ? observe(scalar_tensor(ElementType::kInt64, 0)) : Facts();
+            facts[1] = observe(scalar_tensor(ElementType::kBool, 1));
+            stacked.expect(std::span<const Facts>(forecast(body, facts, context.pool)).subspan(1 + carried));
+        }
     }
     std::vector<Value> outputs(arguments.begin() + 2, arguments.begin() + 2 + carried);
     stacked.append_to(outputs);
@@ -118,6 +178,13 @@ std::vector<Value> run_scan(const Node& node, const Program& body, Inputs inputs
         const std::vector<Value> results = body.run(arguments, context);
         std::copy_n(results.begin(), carried, arguments.begin());
         stacked.add(Inputs(results).subspan(carried));
+    }
+    if (stacked.lacks_sizes()) {
+        std::vector<Facts> facts = observe_all(arguments);
+        for (size_t index = 0; index < scanned.size(); ++index) {
+            facts[carried + index] = without_axis(facts[carried + index], static_cast<int64_t>(axes[index]));
+        }
+        stacked.expect(std::span<const Facts>(forecast(body, facts, context.pool)).subspan(carried));
     }
     if (length < full_length) {
         stacked.pad_to(static_cast<size_t>(full_length));
@@ -194,30 +261,30 @@ ExecutionContext without_spare_outputs(ExecutionContext context) {
 
 }  // namespace
 
-EagerFunction bind_control_flow(const Node& node, Binder& binder) {
-    const auto compile = [&](std::string_view name) -> Body {
-        return std::make_shared<Program>(std::move(node.attributes.graph(name)), binder);
+std::vector<Value> ControlFlow::operator()(Inputs inputs, const ExecutionContext& outer) const {
+    if (else_branch != nullptr) {
+        const size_t second_half = 1 + body->graph().inputs().size();
+        const bool gives_results = std::ranges::all_of(node.outputs(), &Edge::is_graph_output);
+        const ExecutionContext context = gives_results ? outer : without_spare_outputs(outer);
+        return single_integer(inputs[0], "condition") != 0 ? body->run(inputs.subspan(1, second_half - 1), context)
+                                                           : else_branch->run(inputs.subspan(second_half), context);
+    }
+    const ExecutionContext context = without_spare_outputs(outer);
+    if (node.is("Scan")) {
+        return node.attributes.flag("batched") ? run_batched_scan(node, *body, inputs, context)
+                                               : run_scan(node, *body, inputs, nullptr, context);
+    }
+    return node.is("Loop") ? run_loop(node, *body, inputs, context) : run_sequence_map(node, *body, inputs, context);
+}
+
+ControlFlow bind_control_flow(const Node& node, Binder& binder) {
+    const auto compile = [&](std::string_view name) {
+        return std::make_shared<const Program>(std::move(node.attributes.graph(name)), binder);
     };
     if (node.is("If")) {
-        const size_t second_half = first_capture(node, false);
-        const Body taken = compile("then_branch");
-        const Body other = compile("else_branch");
-        const bool gives_results = std::ranges::all_of(node.outputs(), &Edge::is_graph_output);
-        return [=](Inputs inputs, const ExecutionContext& outer) {
-            const ExecutionContext context = gives_results ? outer : without_spare_outputs(outer);
-            return single_integer(inputs[0], "condition") != 0 ? taken->run(inputs.subspan(1, second_half - 1), context)
-                                                               : other->run(inputs.subspan(second_half), context);
-        };
+        return {node, compile("then_branch"), compile("else_branch")};
     }
-    return [&node, body = compile("body")](Inputs inputs, const ExecutionContext& outer) {
-        const ExecutionContext context = without_spare_outputs(outer);
-        if (node.is("Scan")) {
-            return node.attributes.flag("batched") ? run_batched_scan(node, *body, inputs, context)
-                                                   : run_scan(node, *body, inputs, nullptr, context);
-        }
-        return node.is("Loop") ? run_loop(node, *body, inputs, context)
-                               : run_sequence_map(node, *body, inputs, context);
-    };
+    return {node, compile("body")};
 }
 
 }  // namespace sardonyx

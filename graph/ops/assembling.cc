@@ -21,16 +21,38 @@ std::optional<Dims> joined_elements(const Inference& call) {
     return joined;
 }
 
+/// The output of a loop that never ran has zeros for the sizes that only an iteration could have told.
+bool is_stand_in_size(const Inference& call, size_t input, size_t axis, size_t joined_axis) {
+    const Node* producer = call.node().input(input)->producer();
+    return call.shape(input)[axis] == 0 && !differ(call.shape(input)[joined_axis], 0) && producer != nullptr &&
+           (producer->is("Loop") || producer->is("Scan"));
+}
+
+Dim common_size(const Inference& call, size_t axis, size_t joined_axis) {
+    std::optional<Dim> common;
+    for (size_t index = 0; index < call.input_count(); ++index) {
+        if (!is_stand_in_size(call, index, axis, joined_axis)) {
+            const Dim size = call.shape(index)[axis];
+            const Dim earlier = common.value_or(size);
+            require(!differ(earlier, size), "input {} has size {} on axis {}, not {}", index, size.value(), axis,
+                    earlier.value());
+            common = more_precise(earlier, size);
+        }
+    }
+    return common.value_or(0);
+}
+
 void infer_concat(Inference& call) {
     const size_t joined_axis = normalize_axis(call.attributes().integer("axis"), call.rank(0));
     Dims shape = call.shape(0);
     for (size_t index = 1; index < call.input_count(); ++index) {
-        const Dims& part = call.shape(index);
-        require(part.size() == shape.size(), "input {} has rank {}, not {}", index, part.size(), shape.size());
-        for (size_t axis = 0; axis < shape.size(); ++axis) {
-            require(axis == joined_axis || !differ(shape[axis], part[axis]), "input {} has size {} on axis {}, not {}",
-                    index, part[axis].value(), axis, shape[axis].value());
-            shape[axis] = axis == joined_axis ? shape[axis] + part[axis] : more_precise(shape[axis], part[axis]);
+        require(call.rank(index) == shape.size(), "input {} has rank {}, not {}", index, call.rank(index),
+                shape.size());
+        shape[joined_axis] = shape[joined_axis] + call.shape(index)[joined_axis];
+    }
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+        if (axis != joined_axis) {
+            shape[axis] = common_size(call, axis, joined_axis);
         }
     }
     call.set_shape(shape);
