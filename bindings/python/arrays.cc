@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 #include <string>
 #include <type_traits>
 
@@ -168,6 +170,63 @@ ElementType element_type_of(PyArrayObject* array) {
     throw Error(ErrorCode::kInvalidArgument, "expected numbers or booleans, but got dtype " + dtype);
 }
 
+nb::object cast(nb::handle array, PyArray_Descr* descriptor) {
+    return take_result(PyArray_CastToType(as_array(array), descriptor, 0));
+}
+
+/// The least number that rounds to beyond the `largest` of a type.
+long double overflow_bound(long double largest, int mantissa_bits) {
+    return largest + std::ldexp(1.0L, std::ilogb(largest) - mantissa_bits - 1);
+}
+
+long double overflow_bound(ElementType type) {
+    if (const ExtensionType* extension = find_extension_type(type)) {
+        const nb::object limits =
+            nb::module_::import_("ml_dtypes")
+                .attr("finfo")(nb::steal(reinterpret_cast<PyObject*>(descriptor_of(extension->type))));
+        return overflow_bound(nb::cast<double>(limits.attr("max")), nb::cast<int>(limits.attr("nmant")));
+    }
+    if (type == ElementType::kFloat16) {
+        constexpr int kLargest = 65504;
+        constexpr int kMantissaBits = 10;
+        return overflow_bound(kLargest, kMantissaBits);
+    }
+    const bool is_single = type == ElementType::kFloat32 || type == ElementType::kComplex64;
+    return is_single ? overflow_bound(std::numeric_limits<float>::max(), std::numeric_limits<float>::digits - 1)
+                     : overflow_bound(std::numeric_limits<double>::max(), std::numeric_limits<double>::digits - 1);
+}
+
+/// The numbers next to a type's range on either side.
+std::pair<long double, long double> bounds_of(ElementType type) {
+    const long double count = std::ldexp(1.0L, static_cast<int>(bit_width(type)));
+    if (kind_of(type) == 'u') {
+        return {-1, count};
+    }
+    if (kind_of(type) == 'i') {
+        return {-count / 2 - 1, count / 2};
+    }
+    const long double bound = overflow_bound(type);
+    return {-bound, bound};
+}
+
+/// NumPy would wrap an integer, and turn a float into infinity, NaN or the type's largest.
+void require_in_range(nb::handle array, ElementType type) {
+    // These hold every 64-bit integer exactly.
+    const bool is_complex = PyArray_ISCOMPLEX(as_array(array));
+    const nb::object wide = cast(array, PyArray_DescrFromType(is_complex ? NPY_CLONGDOUBLE : NPY_LONGDOUBLE));
+    const std::span numbers(static_cast<const long double*>(PyArray_DATA(as_array(wide))),
+                            PyArray_NBYTES(as_array(wide)) / sizeof(long double));
+    const auto [below, above] = bounds_of(type);
+    for (const long double number : numbers) {
+        if ((number <= below || number >= above) && std::isfinite(number)) {
+            throw Error(ErrorCode::kInvalidArgument,
+                        std::string(nb::str("{:g} is out of range for {}")
+                                        .format(static_cast<double>(number), std::string(type_name(type)).c_str())
+                                        .c_str()));
+        }
+    }
+}
+
 std::span<const std::int64_t> shape_of(PyArrayObject* array) {
     return {PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array))};
 }
@@ -251,12 +310,17 @@ nb::object to_dense_array(nb::handle source, ElementType preferred) {
     if (!is_plain_python(source)) {
         return array;
     }
-    const bool is_empty = PyArray_SIZE(as_array(array)) == 0;
-    if (is_empty || generality(PyArray_DESCR(as_array(array))->kind) <= generality(kind_of(preferred))) {
-        // Starting again from the source lets NumPy refuse integers that do not fit.
-        return convert(source, descriptor_of(preferred));
+    const char kind = PyArray_DESCR(as_array(array))->kind;
+    if (PyArray_SIZE(as_array(array)) == 0) {
+        return cast(array, descriptor_of(preferred));
     }
-    return array;
+    const NumpyType* native = find_numpy_type(preferred);
+    const bool has_type = native != nullptr && native->number == PyArray_TYPE(as_array(array));
+    if (has_type || kind_of(preferred) == 'O' || generality(kind) > generality(kind_of(preferred))) {
+        return array;
+    }
+    require_in_range(array, preferred);
+    return cast(array, descriptor_of(preferred));
 }
 
 Tensor borrow_tensor(nb::handle dense_array) {

@@ -45,6 +45,21 @@ def test_what_is_no_tensor_of_the_type_is_refused_by_name(values, words):
         read(pa.array(values), "int64", ["batch", "length"])
 
 
+@pytest.mark.parametrize(
+    ("type_name", "values"),
+    [("float", [1.0, -1e39]), ("float16", [1.0, 65520.0]), ("float16", [1, 70000]), ("float", ["1", "1e39"])],
+)
+def test_a_number_that_would_become_infinite_is_refused_by_name(type_name, values):
+    with pytest.raises(sardonyx.InvalidArgumentError, match=r"pixels.*out of its range"):
+        read(pa.array(values), type_name, ["batch"])
+
+
+@pytest.mark.parametrize(("type_name", "dtype"), [("float", np.float32), ("float16", np.float16)])
+def test_infinities_and_numbers_that_only_round_are_kept(type_name, dtype):
+    values = [np.inf, -np.inf, np.nan, 1e-60, 0.1, float(np.finfo(dtype).max) * (1 + 1e-9)]
+    np.testing.assert_array_equal(read(pa.array(values), type_name, ["batch"]), np.array(values, dtype), strict=True)
+
+
 def test_outputs_become_lists_and_maps():
     assert to_column("y", IMAGES, 2).to_pylist() == IMAGES.tolist()
     assert to_column("y", np.array(["a", "b"], object), 2).to_pylist() == ["a", "b"]

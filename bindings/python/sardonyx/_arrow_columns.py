@@ -61,7 +61,20 @@ def _to_array(column: pa.Array, element_type: pa.DataType) -> NDArray[Any]:
     if column.null_count:
         raise ValueError("it has nulls, so fill or drop them first")
 
-    # Floats may be rounded, because files seldom hold float32. An integer must keep its value.
-    elements = column.cast(element_type, safe=not pa.types.is_floating(element_type))
-    array: NDArray[Any] = elements.to_numpy(zero_copy_only=False)
+    array = _convert(column, element_type)
     return array.reshape(shape if tensor_shape is None else [shape[0], *tensor_shape])
+
+
+def _convert(column: pa.Array, element_type: pa.DataType) -> NDArray[Any]:
+    """Floats may be rounded, because files seldom hold float32, but not to infinity. An integer must keep its value."""
+    is_rounded = pa.types.is_floating(element_type) and column.type != element_type
+    if is_rounded and not pa.types.is_floating(column.type):
+        column = column.cast(pa.float64(), safe=False)
+    array: NDArray[Any] = (column if is_rounded else column.cast(element_type)).to_numpy(zero_copy_only=False)
+    if not is_rounded:
+        return array
+    with np.errstate(over="ignore"):
+        rounded = array.astype(f"float{element_type.bit_width}", copy=False)
+    if (overflows := np.isinf(rounded)).any() and (lost := array[overflows & np.isfinite(array)]).size:
+        raise ValueError(f"{lost[0]:g} is out of its range")
+    return rounded
