@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 FOUNDATIONS = ("include/", "core/", "allocators/")
-CLIENT_HEADERS = ("include/", "runtime/diagnostics.h")
+CLIENT_HEADERS = ("include/", "runtime/diagnostics.h", "runtime/file_report.h")
 
 # What each folder may include besides its own files. Tests and benchmarks may include anything.
 ALLOWED = {

@@ -5,11 +5,15 @@ sardonyx_component(core
         atomic_file.cc
         cpu_features.cc
         cpu_quota.cc
+        digest.cc
         element_traits.cc
         fail.cc
         file_kinds.cc
+        file_loader.cc
+        file_weights.cc
         fork_safe_mutex.cc
         geometry.cc
+        input_file.cc
         job_queue.cc
         layout.cc
         logger.cc
@@ -21,8 +25,13 @@ sardonyx_component(core
         run_control.cc
         shape.cc
         spare_blocks.cc
+        stored_bytes.cc
         tensor.cc
         tensor_elements.cc
         thread_pool.cc
         value.cc
     LIBRARIES Eigen3::Eigen Threads::Threads)
+
+# Only its header is used.
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+target_include_directories(sardonyx_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

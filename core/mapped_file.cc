@@ -1,49 +1,25 @@
 #include "core/mapped_file.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-
-#include <cerrno>
-#include <system_error>
-
-#include "core/fail.h"
-#include "core/file_descriptor.h"
 
 namespace sardonyx {
-namespace {
 
-[[noreturn]] void fail_to_read(const std::filesystem::path& path, const std::string& cause) {
-    fail(ErrorCode::kFileError, "cannot read '{}': {}", path.string(), cause);
-}
-
-}  // namespace
-
-MappedFile::MappedFile(const std::filesystem::path& path) {
-    // Without O_NONBLOCK, opening a pipe would wait for a writer.
-    const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    struct stat status{};
-    if (!file.is_open() || fstat(file.number(), &status) != 0) {
-        fail_to_read(path, std::generic_category().message(errno));
-    }
-    if (!S_ISREG(status.st_mode)) {
-        fail_to_read(path, S_ISDIR(status.st_mode) ? "it is a folder, not a file" : "it is not a regular file");
-    }
-    const auto size = static_cast<std::size_t>(status.st_size);
-    if (size == 0) {
+MappedFile::MappedFile(const InputFile& file) {
+    if (file.size() == 0) {
         return;
     }
-    void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
-    if (address == MAP_FAILED) {
-        fail_to_read(path, std::generic_category().message(errno));
-    }
-    bytes_ = {static_cast<std::byte*>(address), size};
+    file.with_descriptor([&](int descriptor) {
+        void* address = mmap(nullptr, file.size(), PROT_READ, MAP_PRIVATE, descriptor, 0);
+        if (address == MAP_FAILED) {
+            file.fail_with_errno();
+        }
+        mapping_ = {address, Unmap{file.size()}};
+    });
+    bytes_ = {static_cast<std::byte*>(mapping_.get()), file.size()};
 }
 
-MappedFile::~MappedFile() {
-    if (!bytes_.empty()) {
-        munmap(bytes_.data(), bytes_.size());
-    }
+void MappedFile::Unmap::operator()(void* address) const noexcept {
+    munmap(address, size);
 }
 
 struct MappedFile::EndLease {

@@ -1,20 +1,18 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <memory>
 #include <span>
 
+#include "core/input_file.h"
+
 namespace sardonyx {
 
-/// A whole file, mapped for reading.
+/// A whole file, mapped for reading. It is only for `map_weights`, because a read raises SIGBUS if the file has shrunk.
 class MappedFile : public std::enable_shared_from_this<MappedFile> {
 public:
     /// Throws `kFileError` with the path and the cause.
-    explicit MappedFile(const std::filesystem::path& path);
-    MappedFile(const MappedFile&) = delete;
-    MappedFile& operator=(const MappedFile&) = delete;
-    ~MappedFile();
+    explicit MappedFile(const InputFile& file);
 
     [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
 
@@ -30,9 +28,14 @@ public:
 
 private:
     struct EndLease;
+    struct Unmap {
+        std::size_t size;
+        void operator()(void* address) const noexcept;
+    };
 
     void release_pages(std::span<const std::byte> part) const;
 
+    std::unique_ptr<void, Unmap> mapping_{nullptr, Unmap{0}};
     std::span<std::byte> bytes_;
 };
 

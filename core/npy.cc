@@ -236,8 +236,22 @@ void reverse_byte_order(std::span<char> bytes, ElementType type) {
 }  // namespace
 
 Tensor decode_npy(std::span<const std::byte> file) {
-    std::string_view elements(reinterpret_cast<const char*>(file.data()), file.size());
-    const Header header = take_header(elements);
+    return decode_npy(StoredBytes(file));
+}
+
+Tensor decode_npy(const StoredBytes& file) {
+    // All that version 1 can have. Longer headers are for types with fields.
+    constexpr size_t kLongestHeader = 65535 + 12;
+    std::vector<std::byte> buffer;
+    const auto text_of = [&](const StoredBytes& part) {
+        const Bytes bytes = part.read(buffer);
+        return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    };
+    const StoredBytes start = file.part(0, std::min(file.size(), kLongestHeader));
+    std::string_view rest = text_of(start);
+    const Header header = take_header(rest);
+    const size_t header_size = start.size() - rest.size();
+    const StoredBytes elements = file.part(header_size, file.size() - header_size);
     const Shape& shape = *header.shape;
 
     // Checked before allocating, so that a damaged header cannot ask for more memory than the file holds.
@@ -246,16 +260,16 @@ Tensor decode_npy(std::span<const std::byte> file) {
             "the .npy file is cut short: {} {} takes {} bytes for each element, but it holds {} in all",
             type_name(header.type), to_string(shape), header.item_size, elements.size());
     if (header.type == ElementType::kString) {
-        return decode_strings(elements, header);
+        return decode_strings(text_of(elements), header);
     }
 
     const size_t byte_size = count * header.item_size;
     Tensor tensor = Tensor::uninitialized(header.type, shape);
     const std::span<char> bytes(static_cast<char*>(tensor.mutable_data()), byte_size);
     if (*header.fortran_order) {
-        copy_from_fortran_order(elements, header, tensor);
+        copy_from_fortran_order(text_of(elements), header, tensor);
     } else {
-        elements.copy(bytes.data(), byte_size);
+        elements.part(0, byte_size).copy_to(static_cast<std::byte*>(tensor.mutable_data()));
     }
     if (header.big_endian) {
         reverse_byte_order(bytes, header.type);

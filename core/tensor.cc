@@ -11,6 +11,7 @@
 #include "core/checkpoint.h"
 #include "core/element_traits.h"
 #include "core/fail.h"
+#include "core/file_loader.h"
 #include "core/memory_account.h"
 #include "core/shape.h"
 #include "core/spare_blocks.h"
@@ -43,6 +44,7 @@ struct Tensor::Storage {
     std::optional<SpareBlocks::Loan> loan;
     std::vector<std::string> strings;
     std::shared_ptr<const void> owner;
+    std::shared_ptr<FilePart> file_part;
 
     void allow_writes(void* elements) {
         data = elements;
@@ -84,6 +86,16 @@ Tensor TensorOwnership::uninitialized(ElementType type, std::span<const int64_t>
     return Tensor(std::move(storage));
 }
 
+Tensor TensorOwnership::in_file(ElementType type, std::span<const int64_t> shape, std::shared_ptr<FilePart> part) {
+    auto storage = std::make_shared<Tensor::Storage>(type, shape);
+    storage->file_part = std::move(part);
+    return Tensor(std::move(storage));
+}
+
+const std::shared_ptr<FilePart>& TensorOwnership::file_part(const Tensor& tensor) {
+    return tensor.storage_->file_part;
+}
+
 Tensor Tensor::borrow(ElementType type, ShapeArgument shape, const void* data, size_t byte_size,
                       std::shared_ptr<const void> owner) {
     auto storage = std::make_shared<Storage>(type, shape);
@@ -121,6 +133,8 @@ Tensor Tensor::clone() const {
         for (const std::string& text : values<std::string>()) {
             set_string(copy, index++, text);
         }
+    } else if (storage_->file_part != nullptr) {
+        storage_->file_part->copy_to(static_cast<std::byte*>(copy.mutable_data()));
     } else {
         copy_bytes(data(), copy.mutable_data(), byte_size());
     }
@@ -148,7 +162,7 @@ size_t Tensor::byte_size() const noexcept {
 }
 
 const void* Tensor::data() const {
-    return storage_->data;
+    return storage_->file_part != nullptr ? storage_->file_part->data() : storage_->data;
 }
 
 void* Tensor::mutable_data() {

@@ -5,6 +5,7 @@
 
 #include "core/element_traits.h"
 #include "core/number_conversion.h"
+#include "core/tensor_ownership.h"
 #include "core/type_dispatch.h"
 
 namespace sardonyx {
@@ -63,10 +64,16 @@ Tensor scalar_tensor(ElementType type, double element) {
 }
 
 Tensor reshaped(const Tensor& tensor, ShapeArgument shape) {
+    if (const std::shared_ptr<FilePart>& part = TensorOwnership::file_part(tensor)) {
+        return TensorOwnership::in_file(tensor.type(), shape, part);
+    }
     return Tensor::borrow(tensor.type(), shape, tensor.data(), tensor.byte_size(), std::make_shared<Tensor>(tensor));
 }
 
 Tensor aligned(const Tensor& tensor) {
+    if (TensorOwnership::file_part(tensor) != nullptr) {
+        return tensor;
+    }
     const size_t alignment = std::clamp<size_t>(element_size(tensor.type()), 1, alignof(int64_t));
     return reinterpret_cast<std::uintptr_t>(tensor.data()) % alignment == 0 ? tensor : tensor.clone();
 }

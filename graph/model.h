@@ -10,6 +10,7 @@
 
 namespace sardonyx {
 
+class FileLoader;
 class ModelWriter;
 
 using NamedTensors = std::map<std::string, Tensor>;
@@ -28,6 +29,7 @@ struct Model {
     std::vector<ValueInfo> initializers;
     ModelMetadata metadata;
     std::shared_ptr<ModelWriter> writer;  ///< Only for a model that was read in order to be saved.
+    std::shared_ptr<FileLoader> loader;   ///< Of the files that its constants lie in.
 };
 
 }  // namespace sardonyx

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/file_weights.h"
+
 namespace sardonyx {
 namespace {
 
@@ -30,7 +32,7 @@ void FoldingBudget::allow_for_constants(const Graph& graph) {
             if (input == nullptr || !input->is_constant()) {
                 continue;
             }
-            const auto [holder, is_new] = holders_.try_emplace(input->constant().data(), input);
+            const auto [holder, is_new] = holders_.try_emplace(identity_of_elements(input->constant()), input);
             if (is_new) {
                 bytes_left_ += kCopiesOfEachConstant * widened_bytes_of(*input);
             } else if (holder->second != input) {
@@ -44,7 +46,7 @@ void FoldingBudget::allow_for_constants(const Graph& graph) {
 }
 
 bool FoldingBudget::frees(const Node& node, const Edge& input) const {
-    const auto holder = holders_.find(input.constant().data());
+    const auto holder = holders_.find(identity_of_elements(input.constant()));
     return holder != holders_.end() && holder->second == &input && !input.is_graph_output() &&
            std::ranges::all_of(input.uses(), [&](const Use& use) { return use.node == &node; });
 }
@@ -62,13 +64,13 @@ void FoldingBudget::charge(const Node& node, const std::vector<Edge*>& results) 
     for (const Edge* input : distinct_inputs(node)) {
         if (frees(node, *input)) {
             bytes_left_ += bytes_of(*input);
-            holders_.erase(input->constant().data());
+            holders_.erase(identity_of_elements(input->constant()));
         } else {
-            kept.push_back(input->constant().data());
+            kept.push_back(identity_of_elements(input->constant()));
         }
     }
     for (const Edge* result : results) {
-        const void* elements = result->constant().data();
+        const void* elements = identity_of_elements(result->constant());
         // The result of an Identity, for one, may be the very elements of its input.
         const bool is_shared = std::ranges::find(kept, elements) != kept.end();
         holders_[elements] = is_shared ? nullptr : result;

@@ -16,16 +16,18 @@ public:
     /// Whether a node whose inputs are constant may be folded into results of that many bytes.
     [[nodiscard]] bool admits(const Node& node, double result_bytes) const;
 
+    /// Whether a constant input would leave memory with the node.
+    [[nodiscard]] bool frees(const Node& node, const Edge& input) const;
+
     /// Call it before `results` take the node's place.
     void charge(const Node& node, const std::vector<Edge*>& results);
 
 private:
     void allow_for_constants(const Graph& graph);
-    [[nodiscard]] bool frees(const Node& node, const Edge& input) const;
 
     double bytes_left_;
 
-    /// The one edge that holds the elements at an address. Null if several do, as when subgraphs capture a weight.
+    /// The one edge that holds some elements. Null if several do, as when subgraphs capture a weight.
     std::unordered_map<const void*, const Edge*> holders_;
 };
 

@@ -14,6 +14,7 @@ sardonyx_component(runtime
         environment.cc
         evaluation.cc
         executor.cc
+        file_report.cc
         io_binding.cc
         large_plans.cc
         memory_pattern.cc

@@ -1,5 +1,6 @@
 #include "runtime/binder.h"
 
+#include "core/file_weights.h"
 #include "core/mapped_file.h"
 #include "core/tensor_elements.h"
 #include "core/tensor_ownership.h"
@@ -47,6 +48,7 @@ std::vector<Instruction> Binder::bind(Graph& graph) {
     }
 
     std::vector<Instruction> instructions;
+    std::vector<Edge*> left_in_file;
     instructions.reserve(graph.nodes().size());
     for (const Node& node : graph.nodes()) {
         instructions.push_back(bind_node(node, plan_time_nodes.contains(&node)));
@@ -57,10 +59,20 @@ std::vector<Instruction> Binder::bind(Graph& graph) {
             }
             Holding& holding = holdings[input->id()];
             keep_input(instructions.back(), index, holding);
-            if (++bound_uses[input->id()] == input->uses().size() && holding == Holding::kUnneeded) {
+            release_to_file(input->constant());
+            const bool is_last_use = ++bound_uses[input->id()] == input->uses().size();
+            if (holding == Holding::kWanted && is_last_use && TensorOwnership::file_part(input->constant())) {
+                left_in_file.push_back(input);
+            } else if (holding == Holding::kWanted) {
+                store(*input, holding);
+            } else if (holding == Holding::kUnneeded && is_last_use) {
                 input->facts.constant.reset();
             }
         }
+    }
+    // These come last, so that a table is not yet in memory while something that was folded from it is packed.
+    for (Edge* constant : left_in_file) {
+        store(*constant, holdings[constant->id()]);
     }
     return instructions;
 }
@@ -109,7 +121,7 @@ void Binder::keep_input(Instruction& instruction, size_t index, Holding& holding
     } else if (map_weights_ && can_read_in_file(constant.constant(), access)) {
         holding = std::max(holding, Holding::kMapped);
     } else {
-        store(constant, holding);
+        holding = std::max(holding, Holding::kWanted);
     }
 }
 

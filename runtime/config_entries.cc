@@ -22,6 +22,8 @@ Float32Product read_float32_product(OptionReader& reader, const Logger& logger) 
 
 }  // namespace
 
+const char* const kDataFolderKey = "session.model_external_initializers_file_folder_path";
+
 ConfigEntries ConfigEntries::read(const std::map<std::string, std::string>& entries, const Logger& logger) {
     const std::string spin_key = "session.intra_op.spin_duration_us";
     OptionReader reader("config entry", entries);
@@ -36,6 +38,7 @@ ConfigEntries ConfigEntries::read(const std::map<std::string, std::string>& entr
     config.allows_cpu_fallback = !reader.flag("session.disable_cpu_ep_fallback", false);
     config.float32_product = read_float32_product(reader, logger);
 
+    reader.ignore({kDataFolderKey});
     // One crew of threads does both kinds of work, and a session uses its environment's arena unasked.
     reader.ignore({"session.inter_op.allow_spinning", "session.use_env_allocators"});
     reader.warn_of_unknown_keys(logger);

@@ -10,6 +10,9 @@
 
 namespace sardonyx {
 
+/// Reading a model needs this one before the others are looked at.
+extern const char* const kDataFolderKey;
+
 /// What a session's config entries say.
 struct ConfigEntries {
     std::optional<std::chrono::microseconds> spin;

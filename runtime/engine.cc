@@ -4,6 +4,7 @@
 
 #include "core/cpu_features.h"
 #include "core/fail.h"
+#include "core/file_loader.h"
 #include "core/memory_account.h"
 #include "core/tensor_ownership.h"
 #include "graph/onnx/saving/model_writer.h"
@@ -72,7 +73,7 @@ size_t size_of_blocks(const std::vector<Value>& results) {
     return total;
 }
 
-void simplify_and_save(Model& model, const Settings& settings, const Evaluator& evaluator, Tally& tally) {
+SavedFiles simplify_and_save(Model& model, const Settings& settings, const Evaluator& evaluator, Tally& tally) {
     // The writer holds on to weights, so it has to go before they are packed.
     const std::shared_ptr<ModelWriter> writer = std::move(model.writer);
     const Evaluator noting_evaluator = [&](const Node& node) {
@@ -81,10 +82,22 @@ void simplify_and_save(Model& model, const Settings& settings, const Evaluator& 
         return results;
     };
     simplify(model.graph, settings.optimizer, noting_evaluator, tally);
-    writer->write(settings.optimized_model_path, [&](Graph& branch) {
+    return writer->write(settings.optimized_model_path, [&](Graph& branch) {
         Tally uncounted;
         simplify(branch, settings.optimizer, noting_evaluator, uncounted);
     });
+}
+
+void report(const SavedFiles& files, const Settings& settings, const Logger& logger) {
+    for (const std::filesystem::path& file : files.unused) {
+        logger.write(LogLevel::kWarning,
+                     fmt::format("'{}' is now unused: delete it, unless a copy of the earlier '{}' needs it",
+                                 file.string(), files.written.front().string()));
+    }
+    if (settings.file_report != nullptr) {
+        settings.file_report->written = files.written;
+        settings.file_report->unused = files.unused;
+    }
 }
 
 }  // namespace
@@ -109,11 +122,14 @@ Engine::Engine(Model model, const Settings& settings, Logger logger, const Share
 }
 
 Program Engine::compile(Model& model, const Settings& settings) {
+    if (model.loader != nullptr) {
+        model.loader->use_threads(pool_);
+    }
     Graph& graph = model.graph;
     const Evaluator evaluator = [&](const Node& node) { return evaluate(node, *providers_.cpu().provider, *pool_); };
     Tally tally;
     if (model.writer != nullptr) {
-        simplify_and_save(model, settings, evaluator, tally);
+        report(simplify_and_save(model, settings, evaluator, tally), settings, logger_);
     } else {
         simplify(graph, settings.optimizer, evaluator, tally);
     }
@@ -130,7 +146,7 @@ Program Engine::compile(Model& model, const Settings& settings) {
         require_no_fallback(placement_);
     }
     const ThreadPool::StayAwake awake(*pool_);
-    Binder binder(providers_, *pool_, settings.map_weights);
+    Binder binder(providers_, *pool_, settings.reading.map_weights);
     return {std::move(graph), binder};
 }
 

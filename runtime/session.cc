@@ -1,6 +1,7 @@
 #include "sardonyx/session.h"
 
 #include "core/fail.h"
+#include "core/file_loader.h"
 #include "graph/onnx/reader.h"
 #include "runtime/environment_state.h"
 #include "runtime/session_state.h"
@@ -51,13 +52,34 @@ std::string describe_source(std::span<const std::byte> /*bytes*/) {
     return "the model";
 }
 
+/// A later load finds a model that was saved over its source, and not the source.
+void report_sources(const FileLoader& loader, FileReport& report) {
+    report.sources = loader.stamps();
+    if (report.sources.empty() || report.written.empty()) {
+        return;
+    }
+    const auto resolved = [](const std::filesystem::path& path) { return std::filesystem::weakly_canonical(path); };
+    if (resolved(report.sources.front().path) == resolved(report.written.front())) {
+        report.sources.clear();
+        for (const std::filesystem::path& path : report.written) {
+            report.sources.push_back(InputFile(std::filesystem::absolute(path)).stamp());
+        }
+    }
+}
+
 template <typename Loaded, typename Source, typename EnvironmentState>
 std::shared_ptr<const Loaded> load(const Source& source, const Settings& settings,
                                    const EnvironmentState& environment) {
     try {
         const Logger logger = environment.logger_for(settings);
-        return std::make_shared<const Loaded>(read_checked(source, logger, settings), settings, logger,
-                                              environment.shared);
+        Model model = read_checked(source, logger, settings);
+        const std::shared_ptr<FileLoader> loader = model.loader;
+        auto loaded = std::make_shared<const Loaded>(std::move(model), settings, logger, environment.shared);
+        loader->finish();
+        if (settings.file_report != nullptr) {
+            report_sources(*loader, *settings.file_report);
+        }
+        return loaded;
     } catch (...) {
         rethrow_with_context("cannot load " + describe_source(source));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "runtime/config_entries.h"
 #include "runtime/custom_libraries/library.h"
 #include "runtime/provider_loader.h"
 #include "runtime/settings.h"
@@ -99,7 +100,7 @@ SessionOptions& SessionOptions::set_memory_pattern(bool enabled) {
 }
 
 SessionOptions& SessionOptions::set_map_weights(bool enabled) {
-    state_->map_weights = enabled;
+    state_->reading.map_weights = enabled;
     return *this;
 }
 
@@ -108,6 +109,16 @@ SessionOptions& SessionOptions::add_initializer(std::string_view name, const Ten
     Value value = tensor;
     normalize_truth_values(value);
     require(state_->reading.initializers.emplace(name, value.tensor()).second, "initializer '{}' is added twice", name);
+    return *this;
+}
+
+SessionOptions& SessionOptions::add_external_data(std::string_view location, std::span<const std::byte> contents,
+                                                  std::shared_ptr<const void> owner) {
+    require(!location.empty(), "a file of external data needs a name");
+    const std::filesystem::path normal = std::filesystem::path(location).lexically_normal();
+    const bool is_new =
+        state_->reading.data_sources.in_memory.emplace(normal, FileInMemory{contents, std::move(owner)}).second;
+    require(is_new, "the external data '{}' is added twice", location);
     return *this;
 }
 
@@ -137,6 +148,10 @@ ProviderOptions SessionOptions::provider_options(std::string_view name) const {
 
 SessionOptions& SessionOptions::set_config_entry(std::string_view key, std::string_view value) {
     require(!key.empty(), "a config entry needs a key");
+    if (key == kDataFolderKey) {
+        require(value.find('\0') == std::string_view::npos, "config entry '{}' has a NUL in it", key);
+        state_->reading.data_sources.folder = value;
+    }
     state_->config[std::string(key)] = value;
     return *this;
 }

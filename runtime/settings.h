@@ -9,6 +9,7 @@
 #include "core/option_reader.h"
 #include "graph/onnx/reader.h"
 #include "optimizer/optimizer.h"
+#include "runtime/file_report.h"
 #include "sardonyx/session_options.h"
 
 namespace sardonyx {
@@ -39,7 +40,6 @@ struct Settings {
     int intra_op_threads = 0;
     int inter_op_threads = 0;
     bool memory_pattern = true;
-    bool map_weights = false;
 
     std::filesystem::path profile_path;
     std::optional<LogLevel> log_level;
@@ -49,6 +49,9 @@ struct Settings {
 
     /// For the diagnostics. It sees the graph once that is placed, and before binding takes its subgraphs away.
     std::function<void(const Graph&, const ProviderSet&, const Tally&)> examine_graph;
+
+    /// For the diagnostics. A load fills it in, unless it is null.
+    std::shared_ptr<FileReport> file_report;
 };
 
 struct SessionOptions::State : Settings {};

@@ -4,7 +4,7 @@
 
 #include "core/atomic_file.h"
 #include "core/fail.h"
-#include "core/mapped_file.h"
+#include "core/file_loader.h"
 #include "core/npy.h"
 #include "graph/onnx/value_file.h"
 #include "sardonyx/value.h"
@@ -20,9 +20,9 @@ bool is_npy(const std::filesystem::path& path) {
 }
 
 NamedValue read_npy_file(const std::filesystem::path& path) {
-    const MappedFile file(path);
+    const StoredBytes file(std::make_shared<FileLoader>(), path);
     try {
-        return {"", decode_npy(file.bytes())};
+        return {"", decode_npy(file)};
     } catch (...) {
         rethrow_with_context(fmt::format("cannot read a tensor from '{}'", path.string()));
     }

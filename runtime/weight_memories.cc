@@ -1,11 +1,16 @@
 #include "runtime/weight_memories.h"
 
+#include "core/file_loader.h"
 #include "core/tensor_ownership.h"
 
 namespace sardonyx {
 
 Tensor HostWeights::keep(const Tensor& constant) {
     const size_t size = constant.byte_size();
+    if (const std::shared_ptr<FilePart>& part = TensorOwnership::file_part(constant)) {
+        const void* stored = store_.add(size, [&](void* memory) { part->copy_to(static_cast<std::byte*>(memory)); });
+        return Tensor::borrow(constant.type(), constant.shape(), stored, size);
+    }
     const void* copy =
         store_.add_copy({static_cast<const std::byte*>(constant.data()), size}, TensorOwnership::owner(constant));
     return Tensor::borrow(constant.type(), constant.shape(), copy, size);

@@ -74,6 +74,15 @@ void add_copied_initializers(Options& options, const char* const* names, const C
     }
 }
 
+/// The client keeps the buffers until its sessions are made.
+void add_files_in_memory(Options& options, const char* const* names, char* const* buffers, const std::size_t* sizes,
+                         std::size_t count) {
+    for (std::size_t index = 0; index < count; ++index) {
+        options.add_external_data(given(given(names)[index]),
+                                  std::as_bytes(array_of(given(buffers)[index], given(sizes)[index])));
+    }
+}
+
 /// The client closes the handle, so it gets a reference of its own.
 void* add_library_with_handle(Options& options, std::string_view path) {
     options.add_custom_operator_library(path);
@@ -94,6 +103,7 @@ void define_graph_options(Table& api) {
         options.add_initializer(name, value.tensor());
     });
     api.define<"AddExternalInitializers", add_copied_initializers>();
+    api.define<"AddExternalInitializersFromFilesInMemory", add_files_in_memory>();
     api.define<"RegisterCustomOpsLibrary", add_library_with_handle>();
     api.define<"RegisterCustomOpsLibrary_V2">(
         [](Options& options, std::string_view path) { options.add_custom_operator_library(path); });

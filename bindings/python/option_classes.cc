@@ -1,7 +1,11 @@
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <chrono>
 #include <new>
@@ -9,12 +13,15 @@
 #include "bindings/python/classes.h"
 #include "bindings/python/interpreter.h"
 #include "bindings/python/values.h"
+#include "runtime/file_report.h"
 #include "sardonyx/session_options.h"
 
 namespace sardonyx::python {
 namespace {
 
 namespace nb = nanobind;
+
+using ByteArray = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 constexpr auto kSelf = nb::rv_policy::none;
 
@@ -52,6 +59,26 @@ nb::class_<Options> bind_logging_options(nb::module_& module, const char* name) 
         .def("set_log_callback", set_callback);
 }
 
+std::span<const std::byte> bytes_of(const ByteArray& array) {
+    return std::as_bytes(std::span(array.data(), array.size()));
+}
+
+/// What tells whether a later load has read the same model.
+void bind_fingerprints(nb::module_& module) {
+    nb::class_<FileStamp>(module, "FileStamp")
+        .def_ro("path", &FileStamp::path)
+        .def_ro("size", &FileStamp::size)
+        .def("has_contents_of", &FileStamp::has_contents_of)
+        .def("digest", &diagnostics::digest_of_file, nb::call_guard<GilRelease>());
+    nb::class_<FileReport>(module, "FileReport").def("sources", [](const FileReport& report) {
+        return report.sources;
+    });
+    module.def("digest", [](const ByteArray& array) {
+        const GilRelease other_threads_may_run;
+        return diagnostics::digest_of_bytes(bytes_of(array));
+    });
+}
+
 void bind_session_options(nb::module_& module) {
     const auto set_optimization_level = [](SessionOptions& options, std::uint8_t level) {
         options.set_optimization_level(OptimizationLevel{level});
@@ -59,15 +86,26 @@ void bind_session_options(nb::module_& module) {
     const auto set_execution_mode = [](SessionOptions& options, std::uint8_t mode) {
         options.set_execution_mode(ExecutionMode{mode});
     };
-    // The options outlive this call and the array may change, so they get a copy.
+    // These options last for one load, so they can share the array.
     const auto add_initializer = [](SessionOptions& options, std::string_view name, nb::handle array) {
         BorrowedArrays borrowed;
-        options.add_initializer(name, to_tensor(array, ElementType::kUndefined, borrowed).copy_to(Device()));
+        const Tensor tensor = to_tensor(array, ElementType::kUndefined, borrowed);
+        if (borrowed.empty()) {
+            options.add_initializer(name, tensor.device() == Device() ? tensor : tensor.copy_to(Device()));
+            return;
+        }
+        options.add_initializer(name, Tensor::borrow(tensor.type(), tensor.shape(), tensor.data(), tensor.byte_size(),
+                                                     destroyed_with_gil(std::pair(tensor, std::move(borrowed)))));
+    };
+    const auto add_external_data = [](SessionOptions& options, std::string_view location, const ByteArray& contents) {
+        options.add_external_data(location, bytes_of(contents), destroyed_with_gil(contents));
     };
     bind_logging_options<SessionOptions>(module, "SessionOptions")
         .def("set_optimization_level", set_optimization_level)
         .def("set_execution_mode", set_execution_mode)
         .def("add_initializer", add_initializer)
+        .def("add_external_data", add_external_data)
+        .def("report_files", &diagnostics::report_files)
         .def("disable_pass", &SessionOptions::disable_pass, kSelf)
         .def("set_optimized_model_path", &SessionOptions::set_optimized_model_path, kSelf)
         .def("override_free_dimension", &SessionOptions::override_free_dimension, kSelf)
@@ -139,6 +177,7 @@ InterruptibleRunOptions::InterruptibleRunOptions() {
 }
 
 void bind_options(nb::module_& module) {
+    bind_fingerprints(module);
     bind_session_options(module);
     bind_environment(module);
     bind_run_options(module);

@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "core/fail.h"
-#include "core/file_kinds.h"
 
 namespace sardonyx {
 namespace {
@@ -62,40 +61,52 @@ StoredBytes ExternalData::find(const proto::Tensor& tensor, size_t size) {
         fail(ErrorCode::kInvalidModel, "its external data has a length of {} bytes, but its shape needs {}", length,
              size);
     }
-    const std::shared_ptr<const MappedFile>& file = open(*location);
-    const Bytes whole = file->bytes();
+    const StoredBytes& whole = open(*location);
     if (offset > whole.size() || size > whole.size() - offset) {
-        if (const std::string_view kind = mistaken_file_kind(whole); !kind.empty()) {
+        if (const std::string_view kind = whole.mistaken_kind(); !kind.empty()) {
             fail(ErrorCode::kInvalidModel, "its external data '{}' is too short, and looks like {}", *location, kind);
         }
         fail(ErrorCode::kInvalidModel, "it needs {} bytes at offset {} of '{}', which has only {}", size, offset,
              *location, whole.size());
     }
-    return {whole.subspan(offset, size), file};
+    return whole.part(offset, size);
 }
 
-const std::shared_ptr<const MappedFile>& ExternalData::open(const std::string& location) {
+const StoredBytes& ExternalData::open(const std::string& location) {
     if (const auto known = files_.find(location); known != files_.end()) {
         return known->second;
-    }
-    if (!model_path_) {
-        fail(ErrorCode::kInvalidArgument, "its external data is in '{}', so load the model from a path, not from bytes",
-             location);
     }
     const fs::path relative = fs::path(location).lexically_normal();
     if (relative.is_absolute() || *relative.begin() == "..") {
         fail(ErrorCode::kInvalidModel, "its external data '{}' must be a relative path inside the model's folder",
              location);
     }
+    const StoredBytes file =
+        sources_.in_memory.empty() ? find_on_disk(location, relative) : find_in_memory(location, relative);
+    return files_.emplace(location, file).first->second;
+}
 
-    // In a download cache the model and its data are both links into another folder.
-    const fs::path folder = fs::absolute(*model_path_).parent_path();
+StoredBytes ExternalData::find_in_memory(const std::string& location, const fs::path& relative) const {
+    // Falling back on the disk would hide a misspelt name behind other weights.
+    const auto given = sources_.in_memory.find(relative);
+    require(given != sources_.in_memory.end(),
+            "its external data '{}' is not among the files that were given in memory", location);
+    return StoredBytes(given->second.contents);
+}
+
+StoredBytes ExternalData::find_on_disk(const std::string& location, const fs::path& relative) const {
+    require(model_path_ || !sources_.folder.empty(),
+            "its external data is in '{}', so load the model from a path, or give that file's folder or contents",
+            location);
+    const fs::path folder = sources_.folder.empty() ? fs::absolute(*model_path_).parent_path() : sources_.folder;
     const fs::path target = resolved(folder / relative);
-    if (!lies_under(target, resolved(folder)) && !lies_under(target, resolved(*model_path_).parent_path())) {
+    // In a download cache the model and its data are both links into another folder.
+    if (!lies_under(target, resolved(folder)) &&
+        !(model_path_ && lies_under(target, resolved(*model_path_).parent_path()))) {
         fail(ErrorCode::kInvalidModel, "its external data '{}' is a link that leads outside the model's folder",
              location);
     }
-    return files_.emplace(location, std::make_shared<MappedFile>(target)).first->second;
+    return {loader_, target, maps_files_};
 }
 
 }  // namespace sardonyx

@@ -6,35 +6,39 @@
 #include <optional>
 #include <string>
 
-#include "core/mapped_file.h"
+#include "graph/onnx/data_sources.h"
 #include "graph/onnx/wire_format.h"
 #include "onnx/format.pb.h"
 
 namespace sardonyx {
 
-/// Bytes of a tensor, and the mapping that they lie in, unless they are the caller's.
-struct StoredBytes {
-    Bytes bytes;
-    std::shared_ptr<const MappedFile> file;
-};
-
-/// The files beside a model that hold its weights. Each is mapped once.
+/// The files that hold a model's weights. Each is opened once.
 class ExternalData {
 public:
-    /// A model that was given as bytes has no path, and so can have no external data.
-    explicit ExternalData(std::optional<std::filesystem::path> model_path) : model_path_(std::move(model_path)) {}
+    /// A model that was given as bytes has no path, and so only the external data that `sources` has.
+    ExternalData(std::shared_ptr<FileLoader> loader, std::optional<std::filesystem::path> model_path,
+                 DataSources sources = {}, bool maps_files = false)
+        : loader_(std::move(loader)),
+          model_path_(std::move(model_path)),
+          sources_(std::move(sources)),
+          maps_files_(maps_files) {}
 
-    /// Finds the `size` bytes of a tensor. Refuses a file outside the model's folder, and a range outside the file.
+    /// Finds the `size` bytes of a tensor. Refuses a file outside the folder, and a range outside the file.
     StoredBytes find(const proto::Tensor& tensor, size_t size);
 
-    [[nodiscard]] const std::optional<std::filesystem::path>& model_path() const { return model_path_; }
+    [[nodiscard]] const std::shared_ptr<FileLoader>& loader() const { return loader_; }
     [[nodiscard]] bool is_used() const { return !files_.empty(); }
 
 private:
-    const std::shared_ptr<const MappedFile>& open(const std::string& location);
+    const StoredBytes& open(const std::string& location);
+    [[nodiscard]] StoredBytes find_in_memory(const std::string& location, const std::filesystem::path& relative) const;
+    [[nodiscard]] StoredBytes find_on_disk(const std::string& location, const std::filesystem::path& relative) const;
 
+    std::shared_ptr<FileLoader> loader_;
     std::optional<std::filesystem::path> model_path_;
-    std::map<std::string, std::shared_ptr<const MappedFile>> files_;
+    DataSources sources_;
+    bool maps_files_;
+    std::map<std::string, StoredBytes> files_;
 };
 
 }  // namespace sardonyx

@@ -6,7 +6,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "core/mapped_file.h"
+#include "core/file_loader.h"
 #include "graph/onnx/node_order.h"
 #include "graph/onnx/operator_support.h"
 #include "graph/onnx/parsed_file.h"
@@ -90,7 +90,7 @@ ValueInfo outline_value(const proto::ValueInfo& declared) {
 }
 
 void add_initializer(const proto::Tensor& tensor, const google::protobuf::RepeatedField<int64_t>& sizes,
-                     std::unordered_set<std::string>& known_files, FileOutline& outline) {
+                     FileOutline& outline) {
     proto::ValueInfo declared;
     declared.set_name(tensor.name());
     declared.mutable_type()->mutable_tensor_type()->set_elem_type(tensor.data_type());
@@ -98,23 +98,17 @@ void add_initializer(const proto::Tensor& tensor, const google::protobuf::Repeat
     for (const int64_t size : sizes) {
         shape.push_back({size});
     }
-    for (const proto::Entry& entry : tensor.external_data()) {
-        if (entry.key() == "location" && known_files.insert(entry.value()).second) {
-            outline.data_files.push_back(entry.value());
-        }
-    }
 }
 
 void add_values(const ParsedFile& file, FileOutline& outline) {
     const proto::Graph& graph = file.model.graph();
-    std::unordered_set<std::string> known_files;
-    for (const Bytes serialised : file.initializers) {
+    for (const StoredBytes& serialised : file.initializers) {
         proto::Tensor tensor;
         parse_except(serialised, proto::Tensor::kRawDataFieldNumber, tensor);
-        add_initializer(tensor, tensor.dims(), known_files, outline);
+        add_initializer(tensor, tensor.dims(), outline);
     }
     for (const proto::SparseTensor& sparse : graph.sparse_initializer()) {
-        add_initializer(sparse.values(), sparse.dims(), known_files, outline);
+        add_initializer(sparse.values(), sparse.dims(), outline);
     }
     // Old files list their constants among the inputs.
     std::unordered_set<std::string> constants;
@@ -135,8 +129,7 @@ void add_values(const ParsedFile& file, FileOutline& outline) {
 }  // namespace
 
 FileOutline read_outline(const std::filesystem::path& path, const CustomOperators& custom) {
-    const MappedFile mapping(path);
-    const ParsedFile file = parse_file(mapping.bytes());
+    const ParsedFile file = parse_file(StoredBytes(std::make_shared<FileLoader>(), path));
     const proto::Model& model = file.model;
     const std::set<std::string> unsupported = find_unsupported_operators(model, LocalFunctions(model), custom);
     FileOutline outline{.ir_version = model.ir_version(),
@@ -153,6 +146,7 @@ FileOutline read_outline(const std::filesystem::path& path, const CustomOperator
                                      .nodes = outline_nodes(function.node())});
     }
     add_values(file, outline);
+    std::ranges::copy(data_locations(file), std::back_inserter(outline.data_files));
     return outline;
 }
 

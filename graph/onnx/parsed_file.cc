@@ -1,15 +1,14 @@
 #include "graph/onnx/parsed_file.h"
 
 #include "core/fail.h"
-#include "core/file_kinds.h"
 
 namespace sardonyx {
 namespace {
 
-ParsedFile parse_model(Bytes bytes) {
+ParsedFile parse_model(const StoredBytes& bytes) {
     ParsedFile file;
-    for (const Bytes graph : parse_except(bytes, proto::Model::kGraphFieldNumber, file.model)) {
-        for (const Bytes tensor :
+    for (const StoredBytes& graph : parse_except(bytes, proto::Model::kGraphFieldNumber, file.model)) {
+        for (const StoredBytes& tensor :
              parse_except(graph, proto::Graph::kInitializerFieldNumber, *file.model.mutable_graph())) {
             file.initializers.push_back(tensor);
         }
@@ -21,20 +20,73 @@ ParsedFile parse_model(Bytes bytes) {
     return file;
 }
 
+void add_location(const proto::Tensor& tensor, std::set<std::string>& locations) {
+    for (const proto::Entry& entry : tensor.external_data()) {
+        if (entry.key() == "location") {
+            locations.insert(entry.value());
+        }
+    }
+}
+
+void add_locations(const proto::SparseTensor& sparse, std::set<std::string>& locations) {
+    add_location(sparse.values(), locations);
+    add_location(sparse.indices(), locations);
+}
+
+void add_locations(const proto::Graph& graph, std::set<std::string>& locations);
+
+void add_locations(const google::protobuf::RepeatedPtrField<proto::Attribute>& attributes,
+                   std::set<std::string>& locations) {
+    for (const proto::Attribute& attribute : attributes) {
+        add_location(attribute.t(), locations);
+        add_locations(attribute.sparse_tensor(), locations);
+        add_locations(attribute.g(), locations);
+    }
+}
+
+void add_locations(const proto::Graph& graph, std::set<std::string>& locations) {
+    for (const proto::Tensor& dense : graph.initializer()) {
+        add_location(dense, locations);
+    }
+    for (const proto::SparseTensor& sparse : graph.sparse_initializer()) {
+        add_locations(sparse, locations);
+    }
+    for (const proto::Node& node : graph.node()) {
+        add_locations(node.attribute(), locations);
+    }
+}
+
 }  // namespace
 
-ParsedFile parse_file(Bytes bytes) {
-    if (bytes.empty()) {
+ParsedFile parse_file(const StoredBytes& bytes) {
+    if (bytes.size() == 0) {
         fail(ErrorCode::kInvalidModel, "it is empty, and so not an ONNX model");
     }
     try {
         return parse_model(bytes);
     } catch (const Error&) {
-        if (const std::string_view kind = mistaken_file_kind(bytes); !kind.empty()) {
+        if (const std::string_view kind = bytes.mistaken_kind(); !kind.empty()) {
             fail(ErrorCode::kInvalidModel, "it is not an ONNX model, but {}", kind);
         }
         throw;
     }
+}
+
+std::set<std::string> data_locations(const ParsedFile& file) {
+    std::set<std::string> locations;
+    for (const StoredBytes& serialised : file.initializers) {
+        proto::Tensor tensor;
+        parse_except(serialised, proto::Tensor::kRawDataFieldNumber, tensor);
+        add_location(tensor, locations);
+    }
+    add_locations(file.model.graph(), locations);
+    for (const proto::Function& function : file.model.functions()) {
+        add_locations(function.attribute_default(), locations);
+        for (const proto::Node& node : function.node()) {
+            add_locations(node.attribute(), locations);
+        }
+    }
+    return locations;
 }
 
 ValueInfo describe_value(const proto::ValueInfo& declared, const ValueType& type) {

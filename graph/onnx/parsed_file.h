@@ -3,6 +3,8 @@
 #include <google/protobuf/arena.h>
 
 #include <memory>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "graph/onnx/wire_format.h"
@@ -20,10 +22,13 @@ struct ParsedFile {
     /// Outside an arena, protobuf leaks the message in hand when an allocation fails.
     std::unique_ptr<google::protobuf::Arena> arena = std::make_unique<google::protobuf::Arena>();
     proto::Model& model = *proto::Model::default_instance().New(arena.get());
-    std::vector<Bytes> initializers;
+    std::vector<StoredBytes> initializers;
 };
 
-ParsedFile parse_file(Bytes bytes);
+ParsedFile parse_file(const StoredBytes& bytes);
+
+/// The locations of external data that a file names anywhere.
+std::set<std::string> data_locations(const ParsedFile& file);
 
 ValueInfo describe_value(const proto::ValueInfo& declared, const ValueType& type);
 ModelMetadata describe_model(const proto::Model& file);

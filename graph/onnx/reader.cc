@@ -4,6 +4,7 @@
 
 #include "core/element_traits.h"
 #include "core/fail.h"
+#include "core/file_loader.h"
 #include "core/memory_account.h"
 #include "graph/onnx/free_dimensions.h"
 #include "graph/onnx/importer.h"
@@ -50,7 +51,7 @@ ValueInfo describe_initializer(const std::string& name, const Tensor& tensor) {
 }
 
 /// The tensor that the caller supplied for an initializer, if any.
-std::optional<NamedTensor> find_supplied(Bytes serialised, const NamedTensors& supplied) {
+std::optional<NamedTensor> find_supplied(const StoredBytes& serialised, const NamedTensors& supplied) {
     proto::Tensor declared;
     parse_except(serialised, proto::Tensor::kRawDataFieldNumber, declared);
     const auto found = supplied.find(declared.name());
@@ -66,13 +67,12 @@ std::optional<NamedTensor> find_supplied(Bytes serialised, const NamedTensors& s
     return NamedTensor{name, tensor};
 }
 
-NamedTensors all_initializers(const ParsedFile& file, const std::shared_ptr<const MappedFile>& mapping,
-                              ExternalData& external_data, const NamedTensors& supplied) {
+NamedTensors all_initializers(const ParsedFile& file, ExternalData& external_data, const NamedTensors& supplied) {
     NamedTensors initializers = decode_initializers(file.model.graph(), external_data);
     size_t replaced = 0;
-    for (const Bytes serialised : file.initializers) {
+    for (const StoredBytes& serialised : file.initializers) {
         const std::optional<NamedTensor> given = supplied.empty() ? std::nullopt : find_supplied(serialised, supplied);
-        const NamedTensor chosen = given ? *given : decode_tensor(StoredBytes{serialised, mapping}, external_data);
+        const NamedTensor chosen = given ? *given : decode_tensor(serialised, external_data);
         initializers.insert_or_assign(chosen.name, chosen.tensor);
         replaced += given ? 1 : 0;
     }
@@ -122,17 +122,16 @@ void add_outputs(const proto::Graph& graph, Scope& scope, Model& model) {
 }
 
 Model read(const StoredBytes& source, ExternalData external_data, const Logger& logger, const ReadOptions& options) {
-    ParsedFile file = parse_file(source.bytes);
+    ParsedFile file = parse_file(source);
     declare_outputs(*file.model.mutable_graph(), options.extra_outputs);
     override_free_dimensions(*file.model.mutable_graph(), options, logger);
     const LocalFunctions functions(file.model);
     require_supported_operators(file.model, functions, options.custom_operators, logger);
     require_node_limit(file.model, functions);
-    const auto account =
-        MemoryAccount::with_limit(max_unfolded_bytes(source.bytes.size()), "limit for a file of this size");
+    const auto account = MemoryAccount::with_limit(max_unfolded_bytes(source.size()), "limit for a file of this size");
     const MemoryAccount::Scope counted(account.get());
 
-    Model model{.metadata = describe_model(file.model)};
+    Model model{.metadata = describe_model(file.model), .loader = external_data.loader()};
     SourceRecorder* recorder = nullptr;
     if (options.for_saving) {
         model.writer = std::make_shared<ModelWriter>();
@@ -140,26 +139,28 @@ Model read(const StoredBytes& source, ExternalData external_data, const Logger& 
         recorder->begin_model(file.model);
     }
     Scope scope(model.graph, file.model.opset_import());
-    add_inputs_and_constants(file.model, all_initializers(file, source.file, external_data, options.initializers),
-                             model, scope);
+    add_inputs_and_constants(file.model, all_initializers(file, external_data, options.initializers), model, scope);
     Importer(functions, options.custom_operators, external_data, recorder)
         .import_nodes(file.model.graph().node(), scope);
     add_outputs(file.model.graph(), scope, model);
     if (recorder != nullptr) {
         recorder->end_model(file.model, model, external_data);
     }
+    model.loader->require_unchanged();
     return model;
 }
 
 }  // namespace
 
 Model read_model(const std::filesystem::path& path, const Logger& logger, const ReadOptions& options) {
-    const auto file = std::make_shared<const MappedFile>(path);
-    return read({file->bytes(), file}, ExternalData(path), logger, options);
+    const auto loader = std::make_shared<FileLoader>();
+    const StoredBytes file(loader, path, options.map_weights);
+    return read(file, ExternalData(loader, path, options.data_sources, options.map_weights), logger, options);
 }
 
 Model read_model(std::span<const std::byte> bytes, const Logger& logger, const ReadOptions& options) {
-    return read({bytes}, ExternalData(std::nullopt), logger, options);
+    ExternalData external_data(std::make_shared<FileLoader>(), std::nullopt, options.data_sources, options.map_weights);
+    return read(StoredBytes(bytes), std::move(external_data), logger, options);
 }
 
 }  // namespace sardonyx

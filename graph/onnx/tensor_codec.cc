@@ -16,23 +16,19 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "ONNX files are little-endian");
 
-/// A smaller tensor is copied at once, because it shares its pages with others.
-constexpr size_t kSmallestBorrowed = 16384;
-
 Tensor from_raw_bytes(ElementType type, const Shape& shape, const StoredBytes& stored) {
-    const Bytes bytes = stored.bytes;
     const size_t needed = storage_size(type, element_count(shape));
-    if (bytes.size() != needed) {
-        fail(ErrorCode::kInvalidModel, "it has {} bytes of data, but {}{} needs {}", bytes.size(), type_name(type),
+    if (stored.size() != needed) {
+        fail(ErrorCode::kInvalidModel, "it has {} bytes of data, but {}{} needs {}", stored.size(), type_name(type),
              to_string(shape), needed);
     }
-    if (type == ElementType::kBool && std::ranges::any_of(bytes, [](std::byte byte) { return byte > std::byte{1}; })) {
-        return truth_values(shape, bytes);
+    const Tensor tensor = stored.to_tensor(type, shape);
+    if (type != ElementType::kBool) {
+        return tensor;
     }
-    if (needed < kSmallestBorrowed) {
-        return Tensor::borrow(type, shape, bytes.data(), needed).clone();
-    }
-    return Tensor::borrow(type, shape, bytes.data(), needed, stored.file ? stored.file->lease(bytes) : nullptr);
+    const Bytes bytes(static_cast<const std::byte*>(tensor.data()), needed);
+    const bool has_stray_bytes = std::ranges::any_of(bytes, [](std::byte byte) { return byte > std::byte{1}; });
+    return has_stray_bytes ? truth_values(shape, bytes) : tensor;
 }
 
 void require_entry_count(size_t count, size_t needed, ElementType type, const Shape& shape) {
@@ -143,10 +139,10 @@ Tensor decode_tensor(const proto::Tensor& message, ExternalData& external_data) 
 
 NamedTensor decode_tensor(const StoredBytes& serialised, ExternalData& external_data) {
     proto::Tensor message;
-    const std::vector<Bytes> values = parse_except(serialised.bytes, proto::Tensor::kRawDataFieldNumber, message);
+    const std::vector<StoredBytes> values = parse_except(serialised, proto::Tensor::kRawDataFieldNumber, message);
     std::optional<StoredBytes> raw_data;
     if (!values.empty()) {
-        raw_data = {values.back(), serialised.file};
+        raw_data = values.back();
     }
     return {message.name(), decode(message, raw_data, external_data)};
 }

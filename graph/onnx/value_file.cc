@@ -6,6 +6,7 @@
 
 #include "core/element_traits.h"
 #include "core/fail.h"
+#include "core/file_loader.h"
 #include "core/tensor_elements.h"
 #include "graph/onnx/tensor_codec.h"
 
@@ -32,7 +33,9 @@ int held_number(Value::Kind kind) {
 
 /// One message often parses as another, but then it has fields that the other lacks.
 template <typename Message>
-bool parse_exactly(Bytes bytes, Message& message) {
+bool parse_exactly(const StoredBytes& file, Message& message) {
+    std::vector<std::byte> buffer;
+    const Bytes bytes = file.read(buffer);
     return bytes.size() <= kLargestMessage && message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) &&
            message.unknown_fields().empty();
 }
@@ -62,10 +65,10 @@ Tensor decode_map_keys(const proto::Map& message) {
 
 class ValueDecoder {
 public:
-    ValueDecoder(const std::filesystem::path& path, ElementType element_type)
-        : external_data_(path), element_type_(element_type) {}
+    ValueDecoder(const std::shared_ptr<FileLoader>& loader, const std::filesystem::path& path, ElementType element_type)
+        : external_data_(loader, path), element_type_(element_type) {}
 
-    NamedValue decode_file(Bytes bytes, const Container& container) {
+    NamedValue decode_file(const StoredBytes& bytes, const Container& container) {
         // A file for an optional may also hold the bare value, which is how a present one is saved.
         proto::Optional optional;
         if (container.is_optional && parse_exactly(bytes, optional) &&
@@ -79,13 +82,13 @@ public:
         if (container.kind == Value::Kind::kMap) {
             return decode_as<proto::Map>(bytes, "MapProto");
         }
-        const NamedTensor decoded = decode_tensor(StoredBytes{bytes}, external_data_);
+        const NamedTensor decoded = decode_tensor(bytes, external_data_);
         return {decoded.name, decoded.tensor.clone()};
     }
 
 private:
     template <typename Message>
-    NamedValue decode_as(Bytes bytes, std::string_view message_name) {
+    NamedValue decode_as(const StoredBytes& bytes, std::string_view message_name) {
         Message message;
         if (!parse_exactly(bytes, message)) {
             fail(ErrorCode::kInvalidModel, "it is not an ONNX {}", message_name);
@@ -204,9 +207,10 @@ ElementType type_between(std::string_view text, std::string_view before, char af
 }  // namespace
 
 NamedValue read_value_file(const std::filesystem::path& path, const ValueType& type) {
-    const MappedFile file(path);
+    const auto loader = std::make_shared<FileLoader>();
+    const StoredBytes file(loader, path);
     try {
-        return ValueDecoder(path, type.element_type).decode_file(file.bytes(), type.container);
+        return ValueDecoder(loader, path, type.element_type).decode_file(file, type.container);
     } catch (...) {
         const std::string wanted = type.container.is_tensor() ? "a tensor" : to_string(type);
         rethrow_with_context(fmt::format("cannot read {} from '{}'", wanted, path.string()));

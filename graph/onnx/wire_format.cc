@@ -1,8 +1,10 @@
 #include "graph/onnx/wire_format.h"
 
 #include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/wire_format_lite.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "core/fail.h"
@@ -52,21 +54,51 @@ void merge(Bytes fields, google::protobuf::MessageLite& message) {
     require_well_formed(is_parsed);
 }
 
-}  // namespace
+/// Lets protobuf walk the fields of a message, and read only a block around the start of each.
+class FieldSource final : public google::protobuf::io::CopyingInputStream {
+public:
+    explicit FieldSource(const StoredBytes& bytes) : bytes_(bytes) {}
 
-std::vector<Bytes> parse_except(Bytes bytes, int field_number, google::protobuf::MessageLite& message) {
-    if (bytes.size() > std::numeric_limits<int>::max()) {
-        fail(ErrorCode::kInvalidModel, "it is larger than the 2 GB that the ONNX format allows without external data");
+    int Read(void* buffer, int size) override {
+        const size_t start = position_;
+        const int count = Skip(size);
+        bytes_.part(start, count).copy_to(static_cast<std::byte*>(buffer));
+        return count;
     }
+
+    int Skip(int count) override {
+        const size_t skipped = std::min<size_t>(count, bytes_.size() - position_);
+        position_ += skipped;
+        return static_cast<int>(skipped);
+    }
+
+private:
+    const StoredBytes& bytes_;
+    size_t position_ = 0;
+};
+
+std::vector<StoredBytes> parse_fields(CodedInputStream& stream, const StoredBytes& bytes, int field_number,
+                                      google::protobuf::MessageLite& message) {
+    // Other fields are parsed in batches, because their nodes may hold all of the weights.
+    constexpr size_t kBatchSize = size_t{256} << 10;
     const std::uint32_t wanted_tag = WireFormatLite::MakeTag(field_number, WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
-    CodedInputStream stream = stream_of(bytes);
     const auto position = [&] { return static_cast<size_t>(stream.CurrentPosition()); };
 
-    std::vector<Bytes> values;
+    std::vector<std::byte> buffer;
     size_t unparsed = 0;
+    const auto parse_up_to = [&](size_t end) {
+        if (end > unparsed) {
+            merge(bytes.part(unparsed, end - unparsed).read(buffer), message);
+        }
+        unparsed = end;
+    };
+    std::vector<StoredBytes> values;
     while (position() < bytes.size()) {
         const size_t field_start = position();
         const std::uint32_t tag = stream.ReadTag();
+        if (tag == wanted_tag || field_start - unparsed >= kBatchSize) {
+            parse_up_to(field_start);
+        }
         if (tag != wanted_tag) {
             require_well_formed(WireFormatLite::SkipField(&stream, tag));
             continue;
@@ -77,13 +109,31 @@ std::vector<Bytes> parse_except(Bytes bytes, int field_number, google::protobuf:
             fail(ErrorCode::kInvalidModel, "it is cut short, or not in the ONNX format: {} bytes are missing",
                  length - (bytes.size() - position()));
         }
-        merge(bytes.subspan(unparsed, field_start - unparsed), message);
-        values.push_back(bytes.subspan(position(), length));
+        values.push_back(bytes.part(position(), length));
         stream.Skip(static_cast<int>(length));
         unparsed = position();
     }
-    merge(bytes.subspan(unparsed), message);
+    parse_up_to(bytes.size());
     return values;
+}
+
+}  // namespace
+
+std::vector<StoredBytes> parse_except(const StoredBytes& bytes, int field_number,
+                                      google::protobuf::MessageLite& message) {
+    if (bytes.size() > std::numeric_limits<int>::max()) {
+        fail(ErrorCode::kInvalidModel, "it is larger than the 2 GB that the ONNX format allows without external data");
+    }
+    if (bytes.is_in_memory()) {
+        std::vector<std::byte> unused;
+        CodedInputStream stream = stream_of(bytes.read(unused));
+        return parse_fields(stream, bytes, field_number, message);
+    }
+    constexpr int kBlockSize = 512;
+    FieldSource source(bytes);
+    google::protobuf::io::CopyingInputStreamAdaptor blocks(&source, kBlockSize);
+    CodedInputStream stream(&blocks);
+    return parse_fields(stream, bytes, field_number, message);
 }
 
 }  // namespace sardonyx

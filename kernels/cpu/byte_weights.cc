@@ -61,14 +61,20 @@ struct Sections {
 
 /// One strip while it is being packed.
 struct Strip {
-    std::vector<std::int8_t> quads;
+    std::span<std::int8_t> quads;
     std::vector<std::int32_t> totals;
     std::vector<std::int32_t> zero_points;
     std::vector<std::int32_t> spill_steps;
     std::vector<std::int8_t> spill_quads;
 
-    explicit Strip(int64_t steps = 0)
-        : quads(steps * vector_size()), totals(integer_kernels().lanes), zero_points(integer_kernels().lanes) {}
+    Strip() = default;
+
+    explicit Strip(std::span<std::byte> memory)
+        : quads(reinterpret_cast<std::int8_t*>(memory.data()), memory.size()),
+          totals(integer_kernels().lanes),
+          zero_points(integer_kernels().lanes) {
+        std::ranges::fill(quads, 0);
+    }
 
     /// Writes one column as signed codes.
     void fill_lane(int64_t lane, const Geometry& codes, const std::uint8_t* source, int64_t zero_point) {
@@ -165,20 +171,19 @@ StepMethod cheapest_method(std::span<const Strip> strips, int64_t steps) {
     return paired < single ? StepMethod::kPairedQuads : StepMethod::kQuads;
 }
 
-std::vector<std::byte> joined(std::span<const Strip> strips, const ByteWeights::Format& format, Header header) {
-    for (const Strip& strip : strips) {
-        header.spill_count += static_cast<std::int32_t>(strip.spill_steps.size());
-    }
+/// The quads of all strips lie side by side. Their pages are given up on the way, so the result is no further copy.
+void join(std::span<const Strip> strips, const ByteWeights::Format& format, const Header& header, std::byte* packed) {
+    constexpr std::ptrdiff_t kDiscardedAtOnce = std::ptrdiff_t{1} << 20;
     const Sections sections(format, header);
-    std::vector<std::byte> packed(sections.end);
-    std::memcpy(packed.data(), &header, sizeof(header));
-    const auto integers_at = [&](size_t offset) { return reinterpret_cast<std::int32_t*>(packed.data() + offset); };
-    std::byte* codes = packed.data() + sections.strips;
+    std::memcpy(packed, &header, sizeof(header));
+    const auto integers_at = [&](size_t offset) { return reinterpret_cast<std::int32_t*>(packed + offset); };
+    std::int8_t* first_kept = strips.empty() ? nullptr : strips.front().quads.data();
+    std::byte* codes = packed + sections.strips;
     std::int32_t* totals = integers_at(sections.totals);
     std::int32_t* zero_points = integers_at(sections.zero_points);
     std::int32_t* starts = integers_at(sections.spill_starts);
     std::int32_t* steps = integers_at(sections.spill_steps);
-    auto* quads = reinterpret_cast<std::int8_t*>(packed.data() + sections.spill_quads);
+    auto* quads = reinterpret_cast<std::int8_t*>(packed + sections.spill_quads);
     for (const Strip& strip : strips) {
         if (static_cast<StepMethod>(header.method) == StepMethod::kHalves) {
             strip.write_halves(format, reinterpret_cast<std::int16_t*>(codes));
@@ -192,8 +197,11 @@ std::vector<std::byte> joined(std::span<const Strip> strips, const ByteWeights::
         quads = std::ranges::copy(strip.spill_quads, quads).out;
         starts[1] = starts[0] + static_cast<std::int32_t>(strip.spill_steps.size());
         ++starts;
+        if (strip.quads.data() - first_kept >= kDiscardedAtOnce) {
+            Pages::discard(std::as_writable_bytes(std::span(first_kept, strip.quads.data())));
+            first_kept = strip.quads.data();
+        }
     }
-    return packed;
 }
 
 }  // namespace
@@ -202,17 +210,20 @@ int64_t ByteWeights::Format::strips_per_group() const {
     return ceil_divide(columns, integer_kernels().lanes);
 }
 
-std::vector<std::byte> ByteWeights::pack(const Geometry& codes, const void* elements,
-                                         std::span<const int64_t> zero_points, ThreadPool& pool) {
+void ByteWeights::pack(const Geometry& codes, const void* elements, std::span<const int64_t> zero_points,
+                       ThreadPool& pool, Keeper keep) {
     const Format format{codes.shape[0], codes.shape[1], codes.shape[2], codes.shape[3]};
     const int64_t lanes = integer_kernels().lanes;
     const int64_t steps = step_count(format, StepMethod::kQuads);
     std::vector<Strip> strips(format.groups * format.strips_per_group());
+    const auto strip_size = static_cast<size_t>(steps * vector_size());
+    const AlignedBytes quads = allocate_aligned(checked_multiply(strips.size() + 1, strip_size));
+    const auto empty_strip = [&](size_t index) { return Strip({quads.get() + index * strip_size, strip_size}); };
     pool.parallel_for(std::ssize(strips), 2 * steps * vector_size(), [&](WorkRange range) {
         for (int64_t index = range.begin; index < range.end; ++index) {
             const int64_t group = index / format.strips_per_group();
             const int64_t first = index % format.strips_per_group() * lanes;
-            strips[index] = Strip(steps);
+            strips[index] = empty_strip(index);
             for (int64_t column = first; column < std::min(first + lanes, format.columns); ++column) {
                 const int64_t offset = group * codes.strides[0] + column * codes.strides[3];
                 strips[index].fill_lane(column - first, codes, static_cast<const std::uint8_t*>(elements) + offset,
@@ -235,9 +246,14 @@ std::vector<std::byte> ByteWeights::pack(const Geometry& codes, const void* elem
     const bool has_zero_points = std::ranges::count(zero_points, middle) != std::ssize(zero_points);
     if (has_zero_points) {
         const std::uint8_t one = 1;  // Its zero point too, so that nothing is taken from its sums.
-        strips.emplace_back(steps).fill_lane(0, {ElementType::kInt8, codes.shape, Strides(codes.rank())}, &one, one);
+        strips.emplace_back(empty_strip(strips.size()))
+            .fill_lane(0, {ElementType::kInt8, codes.shape, Strides(codes.rank())}, &one, one);
     }
-    return joined(strips, format, {0, has_zero_points, static_cast<std::int16_t>(method)});
+    Header header{0, has_zero_points, static_cast<std::int16_t>(method)};
+    for (const Strip& strip : strips) {
+        header.spill_count += static_cast<std::int32_t>(strip.spill_steps.size());
+    }
+    keep(Sections(format, header).end, [&](std::byte* packed) { join(strips, format, header, packed); });
 }
 
 ByteWeights::ByteWeights(const Format& format, const std::byte* packed) : format_(format) {

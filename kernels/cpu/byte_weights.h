@@ -26,9 +26,13 @@ public:
         [[nodiscard]] int64_t strips_per_group() const;
     };
 
+    /// Is told the size of the packed weights, and calls `fill` with that much zeroed memory unless it has them
+    /// already.
+    using Keeper = FunctionRef<void(size_t size, FunctionRef<void(std::byte*)> fill)>;
+
     /// `codes` is int8 or uint8, and has the axes of a format. `zero_points` has one for each column of each group.
-    static std::vector<std::byte> pack(const Geometry& codes, const void* elements,
-                                       std::span<const int64_t> zero_points, ThreadPool& pool);
+    static void pack(const Geometry& codes, const void* elements, std::span<const int64_t> zero_points,
+                     ThreadPool& pool, Keeper keep);
 
     /// `packed` holds what `pack` gave, aligned to `kAlignment`.
     ByteWeights(const Format& format, const std::byte* packed);

@@ -44,12 +44,19 @@ int64_t packed_size(int64_t depth, int64_t columns, ElementType type) {
 }
 
 void pack_matrix(int64_t depth, int64_t columns, const void* source, MatrixStrides strides, float* packed) {
-    const PanelWriter writer{ElementType::kFloat32, strides};
+    pack_block({ElementType::kFloat32, {depth, columns}, {strides.row, strides.column}}, source, 0, 0, depth, packed);
+}
+
+void pack_block(const Geometry& block, const void* source, int64_t first_row, int64_t first_column, int64_t depth,
+                float* packed) {
+    const PanelWriter writer{block.type, {block.strides[0], block.strides[1]}};
     const int64_t width = vector_kernels().panel_width;
-    auto* next = reinterpret_cast<std::byte*>(packed);
-    for (int64_t column = 0; column < columns; column += width) {
-        const std::byte* first = static_cast<const std::byte*>(source) + writer.bytes_of(column * strides.column);
-        next = writer.write(depth, std::min(width, columns - column), first, next);
+    for (int64_t column = 0; column < block.shape[1]; column += width) {
+        const int64_t columns = std::min(width, block.shape[1] - column);
+        const int64_t start = (first_column + column) * depth + first_row * round_up(columns, vector_kernels().lanes);
+        writer.write(block.shape[0], columns,
+                     static_cast<const std::byte*>(source) + writer.bytes_of(column * writer.strides.column),
+                     reinterpret_cast<std::byte*>(packed) + writer.bytes_of(start));
     }
 }
 

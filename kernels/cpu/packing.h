@@ -26,6 +26,11 @@ int64_t packed_size(int64_t depth, int64_t columns, ElementType type = ElementTy
 /// Packs one float32 matrix on the calling thread. The source need not be aligned.
 void pack_matrix(int64_t depth, int64_t columns, const void* source, MatrixStrides strides, float* packed);
 
+/// Packs a block of a float32 or float16 matrix that is `depth` deep, on the calling thread. Its columns must be whole
+/// panels, or end with the matrix.
+void pack_block(const Geometry& block, const void* source, int64_t first_row, int64_t first_column, int64_t depth,
+                float* packed);
+
 /// Packs a stack of matrices, one after another. `matrices` has the axes of the stack, then `depth_axes` axes that
 /// together make the depth, and then the columns.
 void pack_matrices(const Geometry& matrices, size_t depth_axes, const void* source, float* packed, ThreadPool& pool);

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "core/file_weights.h"
 #include "graph/inference.h"
+#include "graph/ops/axes.h"
 #include "graph/ops/control_flow.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
@@ -78,6 +80,30 @@ bool inline_taken_branch(Graph& graph, Node& node) {
     return true;
 }
 
+/// Whether a Transpose turns a large matrix of floats, perhaps after a Cast, that has other readers too.
+bool turns_tied_weights(const Node& transpose, const FoldingBudget& budget) {
+    constexpr size_t kLeastTiedBytes = size_t{64} << 10;
+    const Node* cast = transpose.input(0)->producer();
+    const Node& reader = cast != nullptr && cast->is("Cast") ? *cast : transpose;
+    const Edge& weights = *reader.input(0);
+    return weights.is_constant() && is_float(weights.facts.type) && weights.constant().byte_size() >= kLeastTiedBytes &&
+           transpose.output()->facts.rank() == 2 && permutation_of(transpose.attributes, 2) == Shape{1, 0} &&
+           !budget.frees(reader, weights);
+}
+
+/// An embedding that is also the output layer is packed from where it lies. Its transpose would be a third copy.
+Rule tied_weights(const FoldingBudget& budget) {
+    return {.pattern = op("MatMul", {any("x"), op("Transpose", {any("weights")}).as("turned")}),
+            .condition = [&budget](const Match& match) { return turns_tied_weights(match.node("turned"), budget); },
+            .replace =
+                [](const Match& match, Builder& builder) {
+                    const bool turns_back = match.root().attributes.flag("transpose_right");
+                    return builder.add("MatMul", {match["x"], match["weights"]},
+                                       turns_back ? Attributes() : Attributes{{"transpose_right", 1}});
+                },
+            .allows_shared_values = true};
+}
+
 bool fold(Graph& graph, Folding& folding, bool includes_weights, Tally& tally) {
     int& folded = tally["constant_node"];
     int& inlined = tally["constant_if"];
@@ -98,6 +124,9 @@ bool fold(Graph& graph, Folding& folding, bool includes_weights, Tally& tally) {
             for (const Tensor& result : *results) {
                 constants.push_back(graph.add_constant(result));
             }
+            for (const Edge* input : distinct_inputs(*node)) {
+                release_to_file(input->constant());
+            }
             folding.budget.charge(*node, constants);
             replace_node(graph, *node, constants);
             ++folded;
@@ -109,7 +138,8 @@ bool fold(Graph& graph, Folding& folding, bool includes_weights, Tally& tally) {
 }  // namespace
 
 bool fold_constants(Graph& graph, Folding& folding, Tally& tally) {
-    return fold(graph, folding, false, tally);
+    const bool has_rewritten = rewrite(graph, {{"tied_weights", tied_weights(folding.budget)}}, tally);
+    return fold(graph, folding, false, tally) || has_rewritten;
 }
 
 bool fold_constants_and_weights(Graph& graph, Folding& folding, Tally& tally) {

@@ -39,12 +39,14 @@ std::vector<int64_t> weight_zero_points(const Node& node, int64_t columns) {
 /// `codes` has the axes of the format.
 ByteWeights pack_bytes(const Node& node, const Geometry& codes, const void* elements, WeightPacker& packer) {
     const ByteWeights::Format format{codes.shape[0], codes.shape[1], codes.shape[2], codes.shape[3]};
-    const std::vector<std::byte> packed =
-        ByteWeights::pack(codes, elements, weight_zero_points(node, format.groups * format.columns), packer.pool());
     const std::string algorithm = fmt::format("bytes {} by {}", to_string(codes.shape), to_string(codes.strides));
-    return {format,
-            packed_weights<std::byte>(node, algorithm, {kWeightZeroPointInput}, std::ssize(packed), packer,
-                                      [&](std::byte* memory, ThreadPool&) { std::ranges::copy(packed, memory); })};
+    const std::byte* packed = nullptr;
+    const auto keep = [&](size_t size, FunctionRef<void(std::byte*)> fill) {
+        packed = packed_weights<std::byte>(node, algorithm, {kWeightZeroPointInput}, static_cast<int64_t>(size), packer,
+                                           [&](std::byte* memory, ThreadPool&) { fill(memory); });
+    };
+    ByteWeights::pack(codes, elements, weight_zero_points(node, format.groups * format.columns), packer.pool(), keep);
+    return {format, packed};
 }
 
 template <typename Algorithm>

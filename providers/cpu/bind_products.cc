@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/amx.h"
+#include "core/file_weights.h"
 #include "core/tensor_elements.h"
 #include "graph/ops/epilogue.h"
 #include "kernels/cpu/clipped_convolution.h"
@@ -56,7 +57,11 @@ struct Weights {
             }
             pack(elements.data(), memory, pool);
         };
-        return packer.packed(edge, fmt::format("{} of {}", form, type_name(type)), size, convert_and_pack);
+        return packer.packed(edge, typed(form), size, convert_and_pack);
+    }
+
+    [[nodiscard]] std::string typed(std::string_view form) const {
+        return fmt::format("{} of {}", form, type_name(type));
     }
 };
 
@@ -68,6 +73,17 @@ Weights weights_of(const Node& node, int64_t run_axis, Float32Product product, c
     return {edge, rounds ? ElementType::kBFloat16 : edge.facts.type};
 }
 
+/// Packs a matrix straight from its file.
+void pack_in_slices(const Tensor& matrix, bool transposed, float* packed, ThreadPool& pool) {
+    constexpr int64_t kLeastRowsOfPanel = 8;
+    const int64_t depth = matrix.shape()[transposed ? 1 : 0];
+    const int64_t grain = transposed ? vector_kernels().panel_width : kLeastRowsOfPanel;
+    read_in_slices(matrix, grain, pool, [&](int64_t first, int64_t rows, const void* elements) {
+        const Geometry block = right_operand(Geometry::dense(matrix.type(), {rows, matrix.shape()[1]}), transposed);
+        pack_block(block, elements, transposed ? 0 : first, transposed ? first : 0, depth, packed);
+    });
+}
+
 /// Null unless the weights are a constant that can be packed. A run reports any that have the wrong rank.
 const float* pack_matmul_weights(const Weights& weights, bool transposed, WeightPacker* packer) {
     const Facts& facts = weights.edge.facts;
@@ -75,8 +91,12 @@ const float* pack_matmul_weights(const Weights& weights, bool transposed, Weight
         return nullptr;
     }
     const Geometry right = right_operand(weights.retyped(geometry_of(*facts.constant)), transposed);
-    return weights.packed(*packer, transposed ? "transposed panels" : "panels", MatMul::packed_size(right),
-                          std::bind_front(MatMul::pack, right));
+    const std::string_view form = transposed ? "transposed panels" : "panels";
+    if (facts.rank() == 2 && weights.type == facts.type && is_best_read_in_slices(*facts.constant)) {
+        return packer->packed(weights.edge, weights.typed(form), MatMul::packed_size(right),
+                              std::bind_front(pack_in_slices, *facts.constant, transposed));
+    }
+    return weights.packed(*packer, form, MatMul::packed_size(right), std::bind_front(MatMul::pack, right));
 }
 
 Routine prepare_matmul(const Signature& signature, const Geometry& right, const float* packed_weights,

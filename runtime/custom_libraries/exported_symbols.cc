@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 namespace sardonyx {
 namespace {
@@ -12,9 +13,16 @@ namespace {
 using FileBytes = std::span<const std::byte>;
 
 /// As much of the range as the file holds.
-FileBytes part_of(FileBytes bytes, std::uint64_t offset, std::uint64_t size = UINT64_MAX) {
+FileBytes part_of(FileBytes bytes, std::uint64_t offset, std::uint64_t size) {
     const FileBytes rest = bytes.subspan(std::min<std::uint64_t>(offset, bytes.size()));
     return rest.first(std::min<std::uint64_t>(size, rest.size()));
+}
+
+std::vector<std::byte> read_part(const InputFile& file, std::uint64_t offset, std::uint64_t size) {
+    const std::uint64_t start = std::min<std::uint64_t>(offset, file.size());
+    std::vector<std::byte> part(std::min<std::uint64_t>(size, file.size() - start));
+    file.read(start, part);
+    return part;
 }
 
 /// An entry that the table does not hold is all zeros.
@@ -41,18 +49,18 @@ bool defines(FileBytes symbols, FileBytes names, std::string_view name) {
 
 }  // namespace
 
-bool exports_symbol(FileBytes library, std::string_view name) {
-    const auto header = entry_of<Elf64_Ehdr>(library, 0);
+bool exports_symbol(const InputFile& library, std::string_view name) {
+    const auto header = entry_of<Elf64_Ehdr>(read_part(library, 0, sizeof(Elf64_Ehdr)), 0);
     if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64) {
         return false;
     }
-    const FileBytes sections = part_of(library, header.e_shoff);
+    const std::vector<std::byte> sections = read_part(library, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
     for (std::size_t index = 0; index < header.e_shnum; ++index) {
         const auto symbols = entry_of<Elf64_Shdr>(sections, index);
         if (symbols.sh_type == SHT_DYNSYM) {
             const auto names = entry_of<Elf64_Shdr>(sections, symbols.sh_link);
-            return defines(part_of(library, symbols.sh_offset, symbols.sh_size),
-                           part_of(library, names.sh_offset, names.sh_size), name);
+            return defines(read_part(library, symbols.sh_offset, symbols.sh_size),
+                           read_part(library, names.sh_offset, names.sh_size), name);
         }
     }
     return false;

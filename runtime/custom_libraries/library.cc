@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "core/fail.h"
-#include "core/mapped_file.h"
+#include "core/input_file.h"
 #include "graph/ops/custom.h"
 #include "runtime/custom_libraries/context.h"
 #include "runtime/custom_libraries/exported_symbols.h"
@@ -93,8 +93,8 @@ private:
 
 /// Reads the file, because such a library often needs ONNX Runtime itself, and then cannot be loaded.
 void refuse_onnx_runtime_library(const std::filesystem::path& path) {
-    const MappedFile file(path);
-    if (exports_symbol(file.bytes(), kOnnxRuntimeEntryPoint) && !exports_symbol(file.bytes(), kEntryPoint)) {
+    const InputFile file(path);
+    if (exports_symbol(file, kOnnxRuntimeEntryPoint) && !exports_symbol(file, kEntryPoint)) {
         fail(ErrorCode::kNotImplemented,
              "it is built for ONNX Runtime (it exports {}), and has to be ported to sardonyx/custom_op.h",
              kOnnxRuntimeEntryPoint);

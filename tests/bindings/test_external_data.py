@@ -1,7 +1,13 @@
 """Weights in a file beside the model. Every file here, inside the model's folder or not, is the test's own."""
 
+import copy
+import mmap
+import pickle
+from pathlib import Path
+
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 import sardonyx
@@ -132,3 +138,74 @@ def test_a_model_from_bytes_does_not_look_in_the_working_folder(folder, monkeypa
     monkeypatch.chdir(folder)
     with pytest.raises(sardonyx.Error, match="external"):
         sardonyx.InferenceSession(write_model(folder / "model.onnx", location="weights.bin").read_bytes())
+
+
+def from_folder(folder):
+    options = sardonyx.SessionOptions()
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
+    return options
+
+
+def from_memory(name, buffer, length=WEIGHTS.nbytes):
+    options = sardonyx.SessionOptions()
+    options.add_external_initializers_from_files_in_memory([name], [buffer], [length])
+    return options
+
+
+@pytest.mark.parametrize("engine", [sardonyx, onnxruntime])
+@pytest.mark.parametrize("source", [Path.read_bytes, str])
+@pytest.mark.parametrize("place", ["folder", "memory"])
+def test_a_folder_or_a_buffer_takes_the_place_of_the_data_beside_the_model(folder, engine, source, place):
+    (folder.parent / "weights.bin").write_bytes(bytes(WEIGHTS.nbytes))
+    path, contents = write_model(folder.parent / "model.onnx", location="./weights.bin"), WEIGHTS.tobytes()
+    options = engine.SessionOptions()
+    if place == "folder":
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
+    else:
+        options.add_external_initializers_from_files_in_memory(["weights.bin"], [contents], [len(contents)])
+    assert_has_the_weights(engine.InferenceSession(source(path), options))
+
+
+@pytest.mark.parametrize("location", ["{parent}/outside.bin", "../outside.bin", "link.bin"])
+def test_a_given_folder_cannot_be_left(folder, location):
+    (folder / "link.bin").symlink_to("../outside.bin")
+    data = write_model(folder / "model.onnx", location=location.format(parent=folder.parent)).read_bytes()
+    with pytest.raises(sardonyx.InvalidModelError, match="folder"):
+        sardonyx.InferenceSession(data, from_folder(folder))
+
+
+def test_a_relative_folder_holds_for_a_later_load_from_elsewhere(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    data = write_model(folder / "model.onnx", location="weights.bin").read_bytes()
+    session = sardonyx.InferenceSession(data, from_folder("model"))
+    monkeypatch.chdir(folder)
+    assert_has_the_weights(copy.deepcopy(session))
+
+
+@pytest.mark.parametrize("make", [bytes, bytearray, memoryview, lambda data: np.frombuffer(data, np.float32)])
+def test_any_buffer_will_do_and_travels_with_a_pickle(folder, make):
+    path = write_model(folder / "model.onnx", location="parts/all.bin", offset=4)
+    session = sardonyx.InferenceSession(path, from_memory("parts/all.bin", make(bytes(4) + WEIGHTS.tobytes()), 4100))
+    assert_has_the_weights(session)
+    assert_has_the_weights(pickle.loads(pickle.dumps(session)))
+
+
+def test_a_mapping_can_be_closed_once_the_session_is_made(folder):
+    with (folder / "weights.bin").open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapping:
+        session = sardonyx.InferenceSession(write_model(folder / "m.onnx", location="w"), from_memory("w", mapping))
+    assert_has_the_weights(session)
+
+
+@pytest.mark.parametrize(
+    ("location", "name", "length", "words"),
+    [
+        ("weights.bin", "wieghts.bin", WEIGHTS.nbytes, "'weights.bin' is not among"),
+        ("weights.bin", "weights.bin", 100, "has only 100"),
+        ("weights.bin", "weights.bin", WEIGHTS.nbytes + 1, "4097 bytes"),
+        ("../outside.bin", "../outside.bin", WEIGHTS.nbytes, "relative path inside"),
+    ],
+)
+def test_files_in_memory_that_do_not_fit_the_model_are_refused(folder, location, name, length, words):
+    path = write_model(folder / "model.onnx", location=location)
+    with pytest.raises(sardonyx.Error, match=words):
+        sardonyx.InferenceSession(path, from_memory(name, WEIGHTS.tobytes(), length))

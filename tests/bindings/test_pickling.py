@@ -1,14 +1,18 @@
 """A session in another process."""
 
 import copy
+import os
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import sardonyx
 from tests.bindings.process import output_of
+from tests.support import Graph
 
 
 def test_a_pickle_of_a_path_is_small_and_loads_in_another_process_and_folder(model_files, tmp_path, monkeypatch):
@@ -47,6 +51,79 @@ def test_a_pickle_whose_file_is_gone_says_so(model, tmp_path):
     (tmp_path / "model.onnx").unlink()
     with pytest.raises(sardonyx.FileError, match=r"model\.onnx"):
         pickle.loads(pickled)
+
+
+class Stored:
+    """A model that adds ones to its input. `holder` is the file that they lie in."""
+
+    def __init__(self, folder, external, length):
+        graph = Graph()
+        self.model = graph.build(graph.input(np.float32([0])) + np.ones(length, np.float32))
+        self.path = folder / "model.onnx"
+        self.holder = folder / "weights" if external else self.path
+        onnx.save(onnx.load_from_string(self.model.data), self.path, save_as_external_data=external, location="weights")
+
+    def change_one_weight(self):
+        """Keeps the file's size and date."""
+        before, one = self.holder.stat(), np.float32(1).tobytes()
+        changed = self.holder.read_bytes().replace(2 * one, one + bytes(4), 1)
+        while self.holder.stat().st_ctime_ns == before.st_ctime_ns:  # Some systems count it in ticks.
+            self.holder.write_bytes(changed)
+            os.utime(self.holder, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def assert_is_in(self, session):
+        assert (session.run(None, self.model.feeds)[0] == 1).all()
+
+
+@pytest.fixture(params=[(False, 1000), (True, 1000), (False, 500_000), (True, 500_000)], ids=str)
+def stored(request, tmp_path):
+    return Stored(tmp_path, *request.param)
+
+
+def test_a_pickle_refuses_other_contents_at_its_path(stored):
+    pickled = pickle.dumps(sardonyx.InferenceSession(stored.path))
+    stored.change_one_weight()
+    with pytest.raises(sardonyx.FileError, match=f"{stored.holder.name}' has changed"):
+        pickle.loads(pickled)
+
+
+def test_a_pickle_takes_the_same_contents_in_another_file(stored):
+    pickled = pickle.dumps(sardonyx.InferenceSession(stored.path))
+    Path(shutil.copy(stored.holder, stored.holder.with_name("copy"))).replace(stored.holder)
+    twin = pickle.loads(pickled)
+    twin.set_providers(["CPUExecutionProvider"])
+    stored.assert_is_in(pickle.loads(pickle.dumps(twin)))
+
+
+@pytest.mark.parametrize("reload", [copy.deepcopy, lambda session: session.set_providers(["CPUExecutionProvider"])])
+def test_a_file_that_changed_after_the_load_is_not_taken_for_the_model(stored, reload):
+    session = sardonyx.InferenceSession(stored.path)
+    stored.change_one_weight()
+    with pytest.raises(sardonyx.FileError, match=f"{stored.holder.name}' has changed"):
+        reload(session)
+    stored.assert_is_in(session)
+
+
+def test_a_session_that_saved_over_its_source_loads_again(stored):
+    options = sardonyx.SessionOptions(optimized_model_filepath=stored.path, log_severity_level=3)
+    session = sardonyx.InferenceSession(stored.path, options)
+    session.set_providers(["CPUExecutionProvider"])
+    stored.assert_is_in(copy.deepcopy(session))
+
+
+@pytest.mark.parametrize("reload", [copy.deepcopy, lambda session: session.set_providers(["CPUExecutionProvider"])])
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_supplied_array_that_changed_after_the_load_is_not_taken_either(tmp_path, as_file, reload):
+    stored, weights, options = Stored(tmp_path, True, 1000), np.ones(1000, np.float32), sardonyx.SessionOptions()
+    if as_file:
+        options.add_external_initializers_from_files_in_memory(["weights"], [weights], [weights.nbytes])
+    else:
+        options.add_initializer("constant0", weights)
+    session = sardonyx.InferenceSession(stored.path, options)
+    weights[-1] = 2
+    with pytest.raises(sardonyx.InvalidArgumentError, match="has changed"):
+        reload(session)
+    stored.assert_is_in(session)
 
 
 def test_an_error_crosses_processes_with_its_class(session):

@@ -11,6 +11,8 @@
 #include <string>
 
 #include "core/atomic_file.h"
+#include "core/digest.h"
+#include "core/file_loader.h"
 #include "core/mapped_file.h"
 #include "tests/core/error_matcher.h"
 
@@ -24,7 +26,7 @@ std::string text_of(std::span<const std::byte> bytes) {
 }
 
 std::string contents_of(const fs::path& path) {
-    return text_of(MappedFile(path).bytes());
+    return text_of(MappedFile(InputFile(path)).bytes());
 }
 
 /// While it lives, writes fail as they do on a full disk.
@@ -154,9 +156,44 @@ TEST_F(Files, ErrorsNameTheCause) {
     }
 }
 
+TEST_F(Files, APartIsReadAgainAfterItsReleaseUnlessTheFileHasChanged) {
+    write_file_atomically(file_, "first second");
+    const auto loader = std::make_shared<FileLoader>();
+    FilePart part(loader, loader->open(file_), 6, 6);
+    EXPECT_EQ(text_of({part.data(), 6}), "second");
+    part.release();
+    EXPECT_EQ(text_of({part.data(), 6}), "second");
+    part.release();
+    fs::resize_file(file_, 8);
+    EXPECT_THAT([&] { part.data(); }, fails_with(ErrorCode::kFileError, "changed while it was being read"));
+}
+
+TEST_F(Files, APartThatOutlivesItsLoadNoLongerNeedsTheFile) {
+    write_file_atomically(file_, "first second");
+    const auto loader = std::make_shared<FileLoader>();
+    FilePart part(loader, loader->open(file_), 0, 5);
+    loader->finish();
+    fs::resize_file(file_, 0);
+    part.release();
+    EXPECT_EQ(text_of({part.data(), 5}), "first");
+}
+
+TEST(Digest, IsXxh3HoweverTheBytesAreCut) {
+    EXPECT_EQ(Digest().value(), 0x2d06800538d394c2U);
+    const std::string text(1000, 'x');
+    const std::span<const std::byte> bytes = std::as_bytes(std::span(text));
+    Digest whole;
+    whole.add(bytes);
+    Digest parts;
+    parts.add(bytes.first(300));
+    EXPECT_NE(parts.value(), whole.value());
+    parts.add(bytes.subspan(300));
+    EXPECT_EQ(parts.value(), whole.value());
+}
+
 TEST_F(Files, ALeaseKeepsTheMappingAliveAndEndsWithoutHarmingItsNeighbour) {
     write_file_atomically(file_, std::string(5000, 'a') + std::string(5000, 'b'));
-    auto mapping = std::make_shared<MappedFile>(file_);
+    auto mapping = std::make_shared<MappedFile>(InputFile(file_));
     const std::weak_ptr<MappedFile> observer = mapping;
     const std::span<const std::byte> second_half = mapping->bytes().subspan(5000);
     std::shared_ptr<const void> first_lease = mapping->lease(mapping->bytes().first(5000));

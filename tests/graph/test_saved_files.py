@@ -153,13 +153,40 @@ def test_saving_again_gives_the_same_bytes(tmp_path, target):
 
 
 @pytest.mark.parametrize("external", [False, True])
-def test_replacing_a_saved_model_removes_its_data_and_keeps_its_permissions(external, tmp_path, target):
-    save(Source(tmp_path, 0).path, target)
+def test_replacing_a_saved_model_keeps_its_permissions(external, tmp_path, target):
+    save(Source(tmp_path, 0, external=False).path, target)
     target.chmod(0o600)
     second = Source(tmp_path, 1, external)
     save(second.path, target)
     assert [file.stat().st_mode & 0o777 for file in target.parent.iterdir()] == [0o600] * (1 + external)
     second.assert_is_at(target)
+
+
+def warnings_of_saving(source, target):
+    log = []
+    save(source, target, sardonyx.SessionOptions(log_callback=log.append, log_severity_level=2))
+    return [record.message for record in log]
+
+
+@pytest.mark.parametrize("external", [False, True])
+def test_data_that_a_copy_of_the_replaced_model_needs_is_left_and_reported(external, tmp_path, target):
+    first, second = Source(tmp_path, 0), Source(tmp_path, 1, external)
+    assert warnings_of_saving(first.path, target) == []
+    assert warnings_of_saving(first.path, target) == []
+    (data,) = target.parent.glob("*.data")
+    backup = shutil.copy(target, target.with_name("backup.onnx"))
+
+    (warning,) = warnings_of_saving(second.path, target)
+    assert f"'{data}' is now unused" in warning
+    first.assert_is_at(backup)
+    second.assert_is_at(target)
+
+
+def test_the_data_of_an_exporter_is_reported_too(tmp_path):
+    source = Source(tmp_path, 0)
+    (warning,) = warnings_of_saving(source.path, source.path)
+    assert f"'{source.path.with_name('weights')}' is now unused" in warning
+    assert source.path.with_name("weights").exists()
 
 
 def test_data_that_a_renamed_model_needs_is_left(tmp_path, target):
@@ -223,7 +250,7 @@ def test_concurrent_savers_leave_one_whole_model(tmp_path, target):
     sources = [Source(tmp_path, seed) for seed in range(4)]
     with ThreadPoolExecutor(len(sources)) as pool:
         list(pool.map(lambda source: save(source.path, target), sources * 10))
-    assert len(contents_of(target.parent)) == 2
+    assert len(contents_of(target.parent)) == 1 + len(sources)
     [result] = sardonyx.InferenceSession(target).run(None, sources[0].model.feeds)
     assert sum(np.allclose(result, reference_outputs(source.model)[0], atol=1e-4) for source in sources) == 1
 

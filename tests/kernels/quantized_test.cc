@@ -94,8 +94,12 @@ public:
                                          shape_.filters / shape_.groups};
         const Geometry codes =
             Geometry::dense(filters_.geometry.type, {format.groups, format.columns, format.channels, format.taps});
-        const AlignedBytes packed = aligned_copy(
-            ByteWeights::pack(codes.transposed(Shape{0, 3, 2, 1}), filters_.bytes.data(), filter_zero_points_, pool));
+        AlignedBytes packed;
+        const auto keep = [&](size_t size, FunctionRef<void(std::byte*)> fill) {
+            packed = aligned_copy(std::vector<std::byte>(size));
+            fill(packed.get());
+        };
+        ByteWeights::pack(codes.transposed(Shape{0, 3, 2, 1}), filters_.bytes.data(), filter_zero_points_, pool, keep);
         run_kernel(ByteConvolution(shape_, ByteWeights(format, packed.get()), pool.thread_count()));
     }
 

@@ -54,6 +54,9 @@ def models(tmp_path_factory):
     affine.graph.input[0].type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
     for model in (affine, *others):
         onnx.save(model, folder / f"{model.graph.name}.onnx")
+    for tensor in affine.graph.initializer:
+        tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor), tensor.name))
+    onnx.save(affine, folder / "external.onnx", save_as_external_data=True, location="affine.bin", size_threshold=0)
     (folder / "custom.onnx").symlink_to(ROOT / "examples" / "custom_ops" / "model.onnx")
     (folder / "operators.so").symlink_to(BUILD / "lib" / "libcustom_ops_example.so")
     return folder

@@ -93,6 +93,16 @@ def test_the_sample_of_the_manual_runs(cluster, tmp_path):
     assert pq.read_table(tmp_path / "scores", columns=["score"]).num_rows == 30
 
 
+def test_a_worker_refuses_another_model_at_the_path(cluster, tmp_path):
+    write_rows(tmp_path / "in", 30)
+    (tmp_path / "model.onnx").write_bytes(LAYERS.data)
+    session = sardonyx.InferenceSession(tmp_path / "model.onnx")
+    (tmp_path / "model.onnx").write_bytes(sample_models.layers(rows=1, width=8, depth=2).data)
+    rows = ray.data.read_parquet(tmp_path / "in")
+    with pytest.raises(Exception, match="has changed since"):
+        predict(rows, session, input_columns={"input0": "features"}, workers=1).take_all()
+
+
 def test_a_missing_column_is_named(cluster):
     with pytest.raises(Exception, match="'input0' has no column 'input0' among id"):
         predict(ray.data.range(3), sardonyx.InferenceSession(LAYERS.data), workers=1).take_all()

@@ -21,7 +21,7 @@ NAMING = re.compile(
     r"""
       \b(?:reader|options)\.(?:text|flag|number|choice)\(\s*("[^"]+")
     | \b(?:reader|options)\.ignore\(\{([^}]*)}
-    | (?:_key\ =|\bkey\ ==|\bconfig\.find\()\s*("\w+\.[\w.]+")
+    | (?:(?:_k|K)ey\ =|\bkey\ ==|\bconfig\.find\()\s*("\w+\.[\w.]+")
     """,
     re.VERBOSE,
 )

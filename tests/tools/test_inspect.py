@@ -8,6 +8,8 @@ import onnx
 import onnxruntime
 import pytest
 
+from tests.support import Graph
+
 LAYER = """graph (float[batch, 2] x) => (float[batch, 3] y)
 <float[2, 3] weights = {1, 2, 3, 4, 5, 6}, float[3] half = {1, -9, 3}> {
     bias = Add(half, half)
@@ -121,3 +123,14 @@ def test_optimize_writes_a_plain_model_and_says_what_changed(onnx_run, report, t
     sessions = (onnxruntime.InferenceSession(tmp_path / name) for name in ("model.onnx", "out.onnx"))
     np.testing.assert_allclose(*(session.run(None, feeds)[0] for session in sessions), rtol=1e-6)
     assert "Identity 1 0" in " ".join(onnx_run("optimize model.onnx model.onnx").split())
+
+
+def test_optimize_leaves_and_names_the_data_of_the_model_that_it_replaces(onnx_run, report, tmp_path):
+    for seed in (0, 1):
+        graph = Graph(seed=seed)
+        model = onnx.load_from_string(graph.build(graph.random_input(1, 100) @ graph.weights(100, 100)).data)
+        onnx.save(model, tmp_path / f"{seed}.onnx", save_as_external_data=True, location=f"{seed}.bin")
+    first, second = (report(f"optimize {seed}.onnx out.onnx") for seed in (0, 1))
+    assert (first["unused_files"], second["unused_files"]) == ([], first["files"][1:])
+    assert (tmp_path / first["files"][1]).exists()
+    assert f"left {second['files'][1]}, which is now unused" in onnx_run("optimize 0.onnx out.onnx")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from sardonyx import _native
@@ -19,6 +20,7 @@ from sardonyx._value import OrtValue
 
 FilePath = str | os.PathLike[str]
 Initializer = NDArray[Any] | OrtValue
+DATA_FOLDER_KEY = "session.model_external_initializers_file_folder_path"
 _Choice = TypeVar("_Choice", bound=enum.IntEnum)
 
 
@@ -48,6 +50,29 @@ class ExecutionOrder(enum.IntEnum):
     DEFAULT = 0
     PRIORITY_BASED = 1
     MEMORY_EFFICIENT = 2
+
+
+@dataclass(frozen=True)
+class FileInMemory:
+    """The first `length` bytes of a buffer. It holds no view, which would keep a mapping from being closed."""
+
+    buffer: Any
+    length: int
+
+    is_snapshot: bool = False
+    """Whether the buffer is what a pickle made of one that could be written."""
+
+    def view(self) -> NDArray[np.uint8]:
+        try:
+            return np.frombuffer(self.buffer, np.uint8, self.length)
+        except (ValueError, BufferError) as error:
+            raise InvalidArgumentError(f"{self.length} bytes of external data cannot be read: {error}") from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Views and mappings cannot be pickled themselves."""
+        if isinstance(self.buffer, bytes):
+            return FileInMemory, (self.buffer, self.length, self.is_snapshot)
+        return FileInMemory, (self.view().tobytes(), self.length, True)
 
 
 # Compared and hashed by identity, as in ONNX Runtime, so that options can be part of the key of a cache.
@@ -106,6 +131,7 @@ class SessionOptions:
     use_deterministic_compute: bool = False
 
     _initializers: dict[str, Initializer] = field(default_factory=dict, init=False, repr=False)
+    _files_in_memory: dict[str, FileInMemory] = field(default_factory=dict, init=False, repr=False)
     _config_entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
     _sizes_by_name: dict[str, int] = field(default_factory=dict, init=False, repr=False)
     _sizes_by_denotation: dict[str, int] = field(default_factory=dict, init=False, repr=False)
@@ -121,6 +147,22 @@ class SessionOptions:
         if len(names) != len(arrays):
             raise InvalidArgumentError(f"there are {len(names)} names for {len(arrays)} initializers")
         self._initializers.update(zip(names, arrays, strict=True))
+
+    def add_external_initializers_from_files_in_memory(
+        self, names: Sequence[FilePath], buffers: Sequence[Any], lengths: Sequence[int]
+    ) -> None:
+        """Gives the contents of the model's files of external data, by the names that it has for them.
+
+        A buffer is `bytes` or anything else with the buffer protocol. No file of data is then read from the disk.
+        """
+        if not len(names) == len(buffers) == len(lengths):
+            raise InvalidArgumentError(
+                f"there are {len(names)} names, {len(buffers)} buffers and {len(lengths)} lengths"
+            )
+        for name, buffer, length in zip(names, buffers, lengths, strict=True):
+            file = FileInMemory(buffer, check_count(f"the length of {name!r}", length))
+            file.view()  # Reports a bad buffer at this call.
+            self._files_in_memory[os.fspath(name)] = file
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         """An unknown key gets a warning when a session is made."""
@@ -156,7 +198,7 @@ class SessionOptions:
         self._custom_op_libraries.append(path)
 
     def __copy__(self) -> "SessionOptions":
-        """The copy has entries of its own, and shares only the initializers' arrays and the log callback."""
+        """The copy has entries of its own, and shares only arrays, buffers and the log callback."""
         twin = SessionOptions()
         for attribute in fields(SessionOptions):
             value = getattr(self, attribute.name)
@@ -189,6 +231,8 @@ def _set_model_options(native: _native.SessionOptions, options: SessionOptions, 
         native.set_optimized_model_path(options.optimized_model_filepath)
     for name, array in options._initializers.items():
         native.add_initializer(name, array)
+    for name, file in options._files_in_memory.items():
+        native.add_external_data(name, file.view())
     for name, size in options._sizes_by_name.items():
         native.override_free_dimension(name, size)
     for denotation, size in options._sizes_by_denotation.items():

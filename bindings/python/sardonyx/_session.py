@@ -11,10 +11,11 @@ from typing import Any
 from sardonyx import _native
 from sardonyx._async_runs import Outputs, RunCallback, start_run
 from sardonyx._environment import Environment, choose_environment
+from sardonyx._fingerprints import Fingerprint
 from sardonyx._io_binding import IOBinding
 from sardonyx._logging import LogSink
 from sardonyx._model_info import ModelMetadata, NodeArg, NodePlacement, describe
-from sardonyx._options import FilePath, SessionOptions, to_native
+from sardonyx._options import DATA_FOLDER_KEY, FilePath, SessionOptions, to_native
 from sardonyx._providers import Provider, ProviderChoice, public_name, read_providers
 from sardonyx._run_options import RunOptions
 from sardonyx._value import OrtValue
@@ -28,6 +29,16 @@ class Recipe:
     options: SessionOptions
     providers: ProviderChoice
     disabled_passes: tuple[str, ...]
+
+    fingerprint: Fingerprint | None = None
+    """Of what the first load read, once there has been one."""
+
+    def after_loading(self, report: _native.FileReport) -> "Recipe":
+        """Raises if the load has read another model than the first did."""
+        fingerprint = Fingerprint(report.sources(), self.options)
+        if self.fingerprint is not None:
+            fingerprint.require_same_as(self.fingerprint)
+        return replace(self, fingerprint=fingerprint)
 
     def for_reloading(self) -> "Recipe":
         """The optimised model has been written once already."""
@@ -63,6 +74,8 @@ class InferenceSession(_native.Session):
         self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         model = path_or_bytes if isinstance(path_or_bytes, bytes) else Path(path_or_bytes).absolute()
         options = copy.copy(sess_options) if sess_options else SessionOptions()
+        if folder := options._config_entries.get(DATA_FOLDER_KEY):
+            options._config_entries[DATA_FOLDER_KEY] = str(Path(folder).absolute())
         choice = read_providers(providers, provider_options)
         self._load(Recipe(model, options, choice, tuple(disabled_optimizers or ())), environment)
 
@@ -108,7 +121,10 @@ class InferenceSession(_native.Session):
         """Loads the model again for other providers. Runs in progress go on, and a failure changes nothing."""
         recipe = replace(self._recipe, providers=read_providers(providers, provider_options))
         options, environment = self._native_settings(recipe.for_reloading())
-        self._swap(_native.Session(recipe.model, options, environment))
+        report = options.report_files()
+        loaded = _native.Session(recipe.model, options, environment)
+        recipe = recipe.after_loading(report)
+        self._swap(loaded)
         self._remember(recipe, options)
 
     def disable_fallback(self) -> None:
@@ -167,7 +183,7 @@ class InferenceSession(_native.Session):
         return str(path) if path.name else ""
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the model's path, or the bytes that it came from, and loads it in the default environment."""
+        """A pickle holds the model's bytes, or its path and its files' hashes. It loads in the default environment."""
         local = {"_environment", "_log_sink", "_profiling_start_ns", "_provider_options"}
         state = {name: value for name, value in vars(self).items() if name not in local}
         return state | {"_recipe": self._recipe.for_reloading()}
@@ -176,12 +192,19 @@ class InferenceSession(_native.Session):
         vars(self).update(state)
         self._load(self._recipe, None)
 
+    @classmethod
+    def _from_recipe(cls, recipe: Recipe) -> "InferenceSession":
+        session = cls.__new__(cls)
+        session._load(recipe, None)
+        return session
+
     def _load(self, recipe: Recipe, environment: Environment | None) -> None:
         self._environment = environment
         self._log_sink = LogSink(recipe.options.log_callback)
         options, native_environment = self._native_settings(recipe)
+        report = options.report_files()
         super().__init__(recipe.model, options, native_environment)
-        self._remember(recipe, options)
+        self._remember(recipe.after_loading(report), options)
 
     def _native_settings(self, recipe: Recipe) -> tuple[_native.SessionOptions, _native.Environment]:
         # The session's own list decides the order, and its options win over those of `SessionOptions.add_provider`.

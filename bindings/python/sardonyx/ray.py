@@ -1,5 +1,6 @@
 """Batch inference on Ray Data. It needs the extra of that name: `pip install 'sardonyx[ray]'`."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -44,6 +45,8 @@ def predict(
     recipe = session._recipe.for_reloading()
     if providers is not None:
         recipe = replace(recipe, providers=read_providers(providers, None))
+    # Ray would report a file that has changed as an object that it cannot serialise.
+    recipe = replace(recipe, fingerprint=copy.deepcopy(recipe.fingerprint))
     columns = {name: name for name in inputs} | dict(input_columns or {})
     return dataset.map_batches(
         Predictor,
@@ -64,9 +67,7 @@ class Predictor:
         options.use_per_session_threads = True
         options.intra_op_num_threads = max(1, int(ray.get_runtime_context().get_assigned_resources().get("CPU", 1)))
         options.inter_op_num_threads = 0
-        self._session = InferenceSession(
-            recipe.model, options, list(recipe.providers.items()), disabled_optimizers=recipe.disabled_passes
-        )
+        self._session = InferenceSession._from_recipe(replace(recipe, options=options))
         declared = [*self._session.get_inputs(), *self._session.get_overridable_initializers()]
         self._inputs = [(value, input_columns[value.name]) for value in declared if value.name in input_columns]
         self._output_names = output_names

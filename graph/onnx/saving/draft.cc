@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "core/fail.h"
+#include "core/file_weights.h"
 #include "graph/onnx/normalizer.h"
 #include "graph/onnx/operator_support.h"
 #include "graph/onnx/saving/attribute_encoding.h"
@@ -248,7 +249,8 @@ private:
 
     /// Each subgraph that reads a weight has an edge of its own for it, but the elements are the same.
     DraftValue* value_of_constant(const Tensor& tensor, const std::string& name) {
-        DraftValue*& value = constants_[{tensor.data(), tensor.type(), {tensor.shape().begin(), tensor.shape().end()}}];
+        DraftValue*& value =
+            constants_[{identity_of_elements(tensor), tensor.type(), {tensor.shape().begin(), tensor.shape().end()}}];
         if (value == nullptr) {
             value = new_value(name);
             value->constant = tensor;

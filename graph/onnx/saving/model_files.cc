@@ -3,19 +3,19 @@
 
 #include "graph/onnx/saving/model_files.h"
 
-#include <fcntl.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #include "core/atomic_file.h"
+#include "core/digest.h"
 #include "core/fail.h"
-#include "core/file_descriptor.h"
-#include "core/tensor_ownership.h"
+#include "core/file_loader.h"
+#include "core/file_weights.h"
+#include "graph/onnx/parsed_file.h"
 
 namespace sardonyx {
 namespace {
@@ -31,19 +31,11 @@ constexpr size_t kSmallestWeight = 16384;
 /// External weights start on pages, for engines that map them.
 constexpr size_t kPageSize = 4096;
 
-constexpr size_t kDigestDigits = 16;
-constexpr std::string_view kDataExtension = ".data";
-
 using Weights = std::vector<NamedTensor>;
 
-std::string_view bytes_of(const Tensor& tensor) {
-    return {static_cast<const char*>(tensor.data()), tensor.byte_size()};
-}
-
-/// A weight that still lies in the source leaves memory again, as it would not be there yet without the save.
 void write_elements(const Tensor& weight, AtomicFile& file) {
-    file.write(bytes_of(weight));
-    MappedFile::release_leased_pages(TensorOwnership::owner(weight));
+    read_in_blocks(weight,
+                   [&](Bytes block) { file.write({reinterpret_cast<const char*>(block.data()), block.size()}); });
 }
 
 proto::Tensor without_elements(const NamedTensor& weight) {
@@ -106,19 +98,14 @@ void write_message(proto::Model message, const Weights& weights, AtomicFile& fil
 }
 
 std::string data_file_name(const fs::path& model, const Weights& weights) {
-    const std::hash<std::string_view> hash;
-    std::string digests;
+    Digest digest;
     for (const NamedTensor& weight : weights) {
-        digests += fmt::format("{} ", hash(bytes_of(weight.tensor)));
+        // The sizes decide the padding.
+        const std::uint64_t size = weight.tensor.byte_size();
+        digest.add(std::as_bytes(std::span(&size, 1)));
+        read_in_blocks(weight.tensor, [&](Bytes block) { digest.add(block); });
     }
-    return fmt::format("{}.{:0{}x}{}", model.filename().string(), hash(digests), kDigestDigits, kDataExtension);
-}
-
-bool is_data_file_name(std::string_view name, const fs::path& model) {
-    const std::string stem = model.filename().string() + ".";
-    return name.size() == stem.size() + kDigestDigits + kDataExtension.size() && name.starts_with(stem) &&
-           name.ends_with(kDataExtension) &&
-           name.find_first_not_of("0123456789abcdef", stem.size()) == stem.size() + kDigestDigits;
+    return fmt::format("{}.{:016x}.data", model.filename().string(), digest.value());
 }
 
 /// Also lists the weights among the initializers of `graph`.
@@ -144,45 +131,26 @@ void write_data(const Weights& weights, const std::string& location, AtomicFile&
     }
 }
 
-bool mentions(const fs::path& model, std::string_view data_name) {
-    std::error_code error;
-    if (!fs::is_regular_file(model, error)) {
-        return false;
+/// The data files that lie beside the model at `path` and that it names, except for `kept`.
+std::vector<fs::path> data_files_except(const fs::path& path, const std::string& kept) {
+    std::set<std::string> locations;
+    try {
+        locations = data_locations(parse_file(StoredBytes(std::make_shared<FileLoader>(), path)));
+    } catch (const Error& error) {
+        if (error.code() == ErrorCode::kOutOfMemory) {
+            throw;
+        }
+        return {};  // The path holds no model.
     }
-    const MappedFile file(model);
-    const std::string_view contents(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
-    return contents.find(data_name) != std::string_view::npos;
-}
-
-/// The data files that an earlier save made for the model at `path`, unless the source is another model that uses them.
-std::vector<fs::path> replaced_data_files(const fs::path& path, const std::optional<fs::path>& source) {
-    std::error_code error;
-    const bool source_stays = source && fs::weakly_canonical(*source, error) != fs::weakly_canonical(path, error);
     std::vector<fs::path> files;
-    for (const fs::directory_entry& entry : fs::directory_iterator(path.parent_path(), error)) {
-        const std::string name = entry.path().filename().string();
-        if (is_data_file_name(name, path) && mentions(path, name) && !(source_stays && mentions(*source, name))) {
-            files.push_back(entry.path());
+    for (const std::string& location : locations) {
+        const fs::path file = path.parent_path() / location;
+        if (std::error_code error; location != kept && fs::is_regular_file(file, error)) {
+            files.push_back(file);
         }
     }
     return files;
 }
-
-/// Keeps two savers from removing each other's data. Where the file system has no locks, they go ahead without.
-class FolderLock {
-public:
-    explicit FolderLock(const fs::path& folder) : folder_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-        flock(folder_.number(), LOCK_EX);
-    }
-    FolderLock(const FolderLock&) = delete;
-    FolderLock& operator=(const FolderLock&) = delete;
-
-    // Closing would not be enough if the process has forked meanwhile.
-    ~FolderLock() { flock(folder_.number(), LOCK_UN); }
-
-private:
-    FileDescriptor folder_;
-};
 
 void require_own_folder(const fs::path& path) {
     std::error_code error;
@@ -194,7 +162,7 @@ void require_own_folder(const fs::path& path) {
 
 }  // namespace
 
-void write_model_files(EncodedModel model, const SourceRecord& source, const fs::path& path) {
+SavedFiles write_model_files(EncodedModel model, const SourceRecord& source, const fs::path& path) {
     const fs::path target = path.has_parent_path() ? path : "." / path;
     AtomicFile model_file(path);
     Weights weights = embed_small_initializers(model);
@@ -216,17 +184,13 @@ void write_model_files(EncodedModel model, const SourceRecord& source, const fs:
     write_message(std::move(model.message), weights, model_file);
     model_file.flush();
 
-    const FolderLock lock(target.parent_path());
-    const std::vector<fs::path> replaced = replaced_data_files(target, source.path);
+    SavedFiles files{.written = {path}, .unused = data_files_except(path, location)};
     if (data_file) {
+        files.written.push_back(path.parent_path() / location);
         data_file->publish();
     }
     model_file.publish();
-    for (const fs::path& file : replaced) {
-        if (std::error_code error; file.filename() != location) {
-            fs::remove(file, error);  // The new model is whole even if this fails.
-        }
-    }
+    return files;
 }
 
 }  // namespace sardonyx

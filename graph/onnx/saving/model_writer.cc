@@ -13,9 +13,9 @@ void ModelWriter::note_folded(const Node& node, const std::vector<Tensor>& resul
     recorder_->add_folded(node, results);
 }
 
-void ModelWriter::write(const std::filesystem::path& path, const std::function<void(Graph&)>& simplify) const {
+SavedFiles ModelWriter::write(const std::filesystem::path& path, const std::function<void(Graph&)>& simplify) const {
     const SourceRecord& record = recorder_->record();
-    write_model_files(encode_draft(draft_model(record, simplify), record), record, path);
+    return write_model_files(encode_draft(draft_model(record, simplify), record), record, path);
 }
 
 }  // namespace sardonyx

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
-#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -45,7 +43,6 @@ struct SourceRecord {
     /// The elements of constant edges, which a graph drops once its own nodes no longer read them.
     std::unordered_map<const Edge*, Tensor> constants;
 
-    std::optional<std::filesystem::path> path;
     bool has_external_data = false;
 };
 

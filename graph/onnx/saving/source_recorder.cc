@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/tensor_ownership.h"
+#include "core/file_weights.h"
 #include "graph/onnx/operator_support.h"
 #include "graph/onnx/saving/attribute_encoding.h"
 #include "graph/onnx/tensor_codec.h"
@@ -126,7 +126,6 @@ void SourceRecorder::end_model(const proto::Model& file, const Model& model, Ext
             embed_external_data(function, external_data);
         }
     }
-    record_.path = external_data.model_path();
     record_.has_external_data = external_data.is_used();
 }
 
@@ -240,7 +239,7 @@ void SourceRecorder::add_folded(const Node& node, const std::vector<Tensor>& res
     // The record holds on to the weights in the file, which would otherwise stay in memory beside their successors.
     for (const Edge* input : node.inputs()) {
         if (input != nullptr) {
-            MappedFile::release_leased_pages(TensorOwnership::owner(input->constant()));
+            release_to_file(input->constant());
         }
     }
     for (size_t index = 0; index < results.size(); ++index) {

@@ -203,6 +203,17 @@ TEST(Ours, ExternalInitializersAreCopied) {
     EXPECT_THAT(run_affine(session), ElementsAre(15, 27));
 }
 
+TEST(Shared, AFileInMemoryTakesThePlaceOfExternalData) {
+    std::array<float, 4> weights_and_bias{5, 7, 100, 200};
+    Ort::SessionOptions options;
+    options.AddExternalInitializersFromFilesInMemory({"affine.bin"}, {reinterpret_cast<char*>(weights_and_bias.data())},
+                                                     {sizeof(weights_and_bias)});
+    const Ort::Env env;
+    Ort::Session session(env, "external.onnx", options);
+    weights_and_bias.fill(0);
+    EXPECT_THAT(run_affine(session), ElementsAre(105, 207));
+}
+
 TEST(Ours, ACustomLibraryOutlivesTheHandleThatTheClientCloses) {
     Ort::SessionOptions with_handle;
     Ort::SessionOptions without;

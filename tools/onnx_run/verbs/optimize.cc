@@ -1,6 +1,5 @@
-#include <filesystem>
-
 #include "runtime/diagnostics.h"
+#include "runtime/file_report.h"
 #include "tools/onnx_run/inspect/file_contents.h"
 #include "tools/onnx_run/inspect/graph_text.h"
 #include "tools/onnx_run/quantities.h"
@@ -35,7 +34,8 @@ public:
         // Fusions are never saved, so they must not be counted among the changes.
         session_flags_.level = session_flags_.level == "disabled" ? "disabled" : "basic";
         session_flags_.optimized_model = output_;
-        const sardonyx::SessionOptions options = session_flags_.options();
+        sardonyx::SessionOptions options = session_flags_.options();
+        const std::shared_ptr<sardonyx::FileReport> files = diagnostics::report_files(options);
         const FileOutline before = diagnostics::outline_file(model_, options);
         const std::map<std::string, int> rewrites = diagnostics::load_and_examine(model_, options).rewrites;
         const FileOutline after = diagnostics::outline_file(output_, options);
@@ -54,11 +54,12 @@ public:
         report.set("before", summarize(before));
         report.set("after", summarize(after));
 
-        std::vector<std::string> files{output_};
-        for (const std::string& data_file : after.data_files) {
-            files.push_back(std::filesystem::path(output_).replace_filename(data_file));
+        report.wrote({files->written.begin(), files->written.end()});
+        const std::vector<std::string> unused(files->unused.begin(), files->unused.end());
+        for (const std::string& path : unused) {
+            report.print("left {}, which is now unused\n", path);
         }
-        report.wrote(files);
+        report.set("unused_files", Json::array(unused));
         return true;
     }
 

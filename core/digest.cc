@@ -1,0 +1,26 @@
+#include "core/digest.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace sardonyx {
+
+struct Digest::State {
+    XXH3_state_t hash;
+};
+
+Digest::Digest() : state_(std::make_unique<State>()) {
+    XXH3_64bits_reset(&state_->hash);
+}
+
+Digest::~Digest() = default;
+
+void Digest::add(std::span<const std::byte> bytes) {
+    XXH3_64bits_update(&state_->hash, bytes.data(), bytes.size());
+}
+
+std::uint64_t Digest::value() const {
+    return XXH3_64bits_digest(&state_->hash);
+}
+
+}  // namespace sardonyx
