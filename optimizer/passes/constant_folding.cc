@@ -31,7 +31,7 @@ std::optional<double> total_bytes(const std::vector<Edge*>& edges) {
 }
 
 bool dequantizes_weights(const Node& node) {
-    return node.is("DequantizeLinear") && node.input(0)->facts.rank() >= 2;
+    return node.is("DequantizePacked") || (node.is("DequantizeLinear") && node.input(0)->facts.rank() >= 2);
 }
 
 bool is_worth_storing(const Node& node, double result_bytes) {
