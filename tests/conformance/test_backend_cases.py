@@ -51,4 +51,5 @@ def test_exactly_the_listed_cases_fail(suite, level):
     expected = known_failures(fused=level == "all") & {case.name for case in cases}
 
     assert {name: cause for name, cause in failures.items() if name not in expected} == {}
-    assert failures.keys() == expected
+    # Ten unseeded draws can match by chance.
+    assert {name for name in expected - failures.keys() if "bernoulli" not in name} == set()
