@@ -12,26 +12,43 @@
 namespace sardonyx {
 
 /// A list that never changes. An edit gives a new list that shares all but a logarithmic part with the old one, so it
-/// costs the same whoever else holds that. It is a tree that is balanced by weight.
+/// costs the same whoever else holds that. It is a tree that is balanced by weight, and a short second one for
+/// the last items, so that appending seldom has to descend the first.
 template <typename T>
 class PersistentList {
 public:
-    explicit PersistentList(std::span<const T> items) : root_(build(items)) {}
+    explicit PersistentList(std::span<const T> items) : body_(build(items)) {}
 
-    [[nodiscard]] std::size_t size() const { return size_of(root_); }
+    [[nodiscard]] std::size_t size() const { return size_of(body_) + size_of(tail_); }
 
-    const T& operator[](std::size_t position) const { return item_at(*root_, position); }
-
-    [[nodiscard]] PersistentList inserted(std::size_t position, const T& item) const {
-        return PersistentList(insert(root_, position, item));
+    const T& operator[](std::size_t position) const {
+        return position < size_of(body_) ? item_at(*body_, position) : item_at(*tail_, position - size_of(body_));
     }
 
-    [[nodiscard]] PersistentList erased(std::size_t position) const { return PersistentList(erase(root_, position)); }
+    [[nodiscard]] PersistentList inserted(std::size_t position, const T& item) const {
+        constexpr std::size_t kLongestTail = 32;
+        if (position < size_of(body_)) {
+            return {insert(body_, position, item), tail_};
+        }
+        const Tree tail = insert(tail_, position - size_of(body_), item);
+        if (tail->size <= kLongestTail) {
+            return {body_, tail};
+        }
+        return {link(body_, item_at(*tail, 0), erase(tail, 0)), nullptr};
+    }
+
+    [[nodiscard]] PersistentList erased(std::size_t position) const {
+        if (position < size_of(body_)) {
+            return {erase(body_, position), tail_};
+        }
+        return {body_, erase(tail_, position - size_of(body_))};
+    }
 
     [[nodiscard]] std::vector<T> to_vector() const {
         std::vector<T> items;
         items.reserve(size());
-        append_items(root_, items);
+        append_items(body_, items);
+        append_items(tail_, items);
         return items;
     }
 
@@ -54,7 +71,7 @@ private:
     static constexpr std::size_t kLeft = 0;
     static constexpr std::size_t kRight = 1;
 
-    explicit PersistentList(Tree root) : root_(std::move(root)) {}
+    PersistentList(Tree body, Tree tail) : body_(std::move(body)), tail_(std::move(tail)) {}
 
     static std::size_t size_of(const Tree& tree) { return tree != nullptr ? tree->size : 0; }
     static std::size_t weight_of(const Tree& tree) { return size_of(tree) + 1; }
@@ -78,16 +95,31 @@ private:
                     join(side, inner->children[1 - side], item, std::move(light)));
     }
 
-    static Tree balanced(Tree left, const T& item, Tree right) {
+    static bool outweighs(const Tree& tree, const Tree& sibling) {
         // With the 2 in `rotate`, this is the one whole ratio for which a rotation always restores the balance.
         constexpr std::size_t kMostImbalance = 3;
-        if (weight_of(left) > kMostImbalance * weight_of(right)) {
+        return weight_of(tree) > kMostImbalance * weight_of(sibling);
+    }
+
+    static Tree balanced(Tree left, const T& item, Tree right) {
+        if (outweighs(left, right)) {
             return rotate(kLeft, *left, item, std::move(right));
         }
-        if (weight_of(right) > kMostImbalance * weight_of(left)) {
+        if (outweighs(right, left)) {
             return rotate(kRight, *right, item, std::move(left));
         }
         return join(kLeft, std::move(left), item, std::move(right));
+    }
+
+    /// Like `balanced`, for trees of any two sizes.
+    static Tree link(const Tree& left, const T& item, const Tree& right) {
+        if (outweighs(left, right)) {
+            return balanced(left->children[kLeft], left->item, link(left->children[kRight], item, right));
+        }
+        if (outweighs(right, left)) {
+            return balanced(link(left, item, right->children[kLeft]), right->item, right->children[kRight]);
+        }
+        return join(kLeft, left, item, right);
     }
 
     static Tree build(std::span<const T> items) {
@@ -134,7 +166,8 @@ private:
         }
     }
 
-    Tree root_;
+    Tree body_;
+    Tree tail_;
 };
 
 }  // namespace sardonyx

@@ -38,7 +38,7 @@ TEST(Sequences, EditsMatchAVectorAndLeaveEveryEarlierSequenceAsItWas) {
             numbers.erase(numbers.begin() + static_cast<std::ptrdiff_t>(position));
             versions.emplace_back(Sequences::erased(sequence, position), numbers);
         } else {
-            const size_t position = engine() % (numbers.size() + 1);
+            const size_t position = engine() % 4 == 0 ? engine() % (numbers.size() + 1) : numbers.size();
             numbers.insert(numbers.begin() + static_cast<std::ptrdiff_t>(position), turn);
             versions.emplace_back(Sequences::inserted(sequence, position, member_with(turn)), numbers);
         }
