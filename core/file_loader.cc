@@ -62,11 +62,16 @@ void FileLoader::read(const InputFile& file, std::size_t offset, std::span<std::
 
 Pages FileLoader::take_pages(std::size_t size) {
     std::optional<Pages> spare = std::exchange(spare_, std::nullopt);
-    if (spare && spare->bytes().size() >= size) {
+    if (!spare) {
+        return Pages(size);
+    }
+    if (spare->bytes().size() >= size) {
         return std::move(*spare);
     }
     spare.reset();
-    return Pages(size);
+    // A network's weights often grow with its depth, and new pages for each size would be slow.
+    constexpr std::size_t kMostRoom = std::size_t{8} << 20;
+    return Pages(std::max(size, std::min(unread_.rbegin()->first, kMostRoom)));
 }
 
 void FileLoader::keep_as_spare(Pages pages, const FilePart& from) {

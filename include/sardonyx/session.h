@@ -31,7 +31,7 @@ public:
     explicit Session(const std::filesystem::path& model, const SessionOptions& options = {},
                      const Environment& environment = Environment::default_environment());
 
-    /// A model with external data has to be loaded from a path.
+    /// If the model has external data, the options must give its folder or its contents.
     explicit Session(std::span<const std::byte> model, const SessionOptions& options = {},
                      const Environment& environment = Environment::default_environment());
 
