@@ -350,6 +350,17 @@ def constant_node(g, x, miss):
     return x - g.Cos(operand), None
 
 
+@plant("one reader", "few weights", "overridable", "same order")
+def tied_weights(g, x, miss):
+    rows = 64 if miss == "few weights" else 4096
+    elements = g.draw((SIZE, rows) if miss == "same order" else (rows, SIZE))
+    table = g.input_with_default(elements) if miss == "overridable" else g.constant(elements)
+    product = g.Slice(x, [0, 0], [1, 2], [1, 2]) @ g.Transpose(table, perm=[0, 1] if miss == "same order" else [1, 0])
+    if miss == "one reader":
+        return product, None
+    return product + g.ReduceMax(g.Gather(table, g.input([1])), keepdims=0), None
+
+
 @plant("overridable")
 def constant_if(g, x, miss):
     branches = [g.subgraph(), g.subgraph()]
