@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/counted_vector.h"
 #include "core/memory_account.h"
 
 namespace sardonyx {
@@ -81,7 +82,7 @@ private:
         if (side == kRight) {
             first.swap(second);
         }
-        return std::make_shared<const Node>(std::move(first), item, std::move(second));
+        return std::allocate_shared<Node>(CountedAllocator<Node>(), std::move(first), item, std::move(second));
     }
 
     /// `heavy` is on the given side. It has outgrown `light` by at most one edit.

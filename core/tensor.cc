@@ -66,13 +66,13 @@ Tensor Tensor::uninitialized(ElementType type, ShapeArgument shape) {
 }
 
 Tensor TensorOwnership::uninitialized(ElementType type, std::span<const int64_t> shape, SpareBlocks* spares) {
+    constexpr int64_t kCyclesPerTensor = 500;
+    checkpoint(kCyclesPerTensor);  // For the operators that make a sequence of very many.
     auto storage = std::make_shared<Tensor::Storage>(type, shape);
     storage->charge.emplace(checked_add(storage->byte_size, sizeof(Tensor::Storage)), "a tensor");
     if (type == ElementType::kString) {
         try {
-            storage->strings.reserve(static_cast<size_t>(storage->count));
-            for_each_stretch(storage->count, sizeof(std::string),
-                             [&](int64_t, int64_t end) { storage->strings.resize(end); });
+            resize_in_stretches(storage->strings, storage->count);
         } catch (const std::bad_alloc&) {
             rethrow_with_context("a string tensor of shape " + to_string(shape));
         }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/element_traits.h"
+#include "core/memory_account.h"
 #include "core/number_conversion.h"
 #include "core/tensor_ownership.h"
 #include "core/type_dispatch.h"
@@ -13,6 +14,8 @@ namespace {
 
 template <typename Wanted>
 std::vector<Wanted> read_elements(const Tensor& tensor) {
+    // Such lists are meant to be short, and a run that is given a long one should be refused before it is made.
+    const MemoryCharge room(tensor.element_count() * sizeof(Wanted), "a list");
     std::vector<Wanted> result(tensor.element_count());
     const Tensor source = aligned(tensor);
     visit_type(tensor.type(), [&]<typename Stored>(std::type_identity<Stored>) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/counted_vector.h"
 #include "core/fail.h"
 #include "core/tensor_elements.h"
 #include "graph/ops/control_flow.h"
@@ -110,7 +111,7 @@ private:
 
     const Node& node_;
     size_t carried_;
-    std::vector<std::vector<Tensor>> parts_;
+    std::vector<CountedVector<Tensor>> parts_;
     std::vector<std::optional<Dims>> expected_;
 };
 

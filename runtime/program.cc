@@ -114,7 +114,11 @@ void write_key(const Segment& segment, std::span<const Tensor> inputs, PlanKey& 
         const Tensor& tensor = inputs[index];
         key.push_back(static_cast<std::byte>(tensor.shape().size()));
         append(key, tensor.shape().data(), tensor.shape().size_bytes());
-        append(key, tensor.data(), segment.inputs[index].by_value ? tensor.byte_size() : 0);
+        if (segment.inputs[index].by_value) {
+            // The run, the planner and the cache each get a copy.
+            const MemoryCharge room(3 * tensor.byte_size(), "an input that decides shapes");
+            append(key, tensor.data(), tensor.byte_size());
+        }
     }
 }
 

@@ -17,6 +17,7 @@ namespace {
 
 constexpr int64_t kShortestVectorRun = 8;
 constexpr int64_t kMostLinesAtOnce = 1024;
+constexpr int64_t kCyclesPerElement = 3;
 
 /// Wide enough not to round a sum more than its type must, and unsigned for integers so that they wrap around.
 template <typename T>
@@ -34,7 +35,7 @@ struct Line {
 
 void for_each_line(const Geometry& tensor, size_t axis, ThreadPool& pool, FunctionRef<void(const Line&)> visit) {
     const Geometry starts = tensor.without_axis(axis);
-    pool.parallel_for(starts.element_count(), 3 * tensor.shape[axis], [&](WorkRange range) {
+    pool.parallel_for(starts.element_count(), kCyclesPerElement * tensor.shape[axis], [&](WorkRange range) {
         Cursor cursor(starts, range.begin);
         for (int64_t number = range.begin; number < range.end; ++number, cursor.advance()) {
             visit({number, cursor.offset(), tensor.strides[axis], tensor.shape[axis]});
@@ -67,7 +68,9 @@ int64_t find_extreme(const T* input, const Line& line, bool largest, bool prefer
     const int64_t step = prefer_last ? -1 : 1;
     int64_t best = prefer_last ? line.length - 1 : 0;
     auto best_value = convert_number<Number>(input[line.offset(best)]);
+    CheckpointCounter counter;
     for (int64_t index = best + step; index >= 0 && index < line.length && !std::isnan(best_value); index += step) {
+        counter.add(kCyclesPerElement);
         const auto value = convert_number<Number>(input[line.offset(index)]);
         if ((largest ? value > best_value : value < best_value) || std::isnan(value)) {
             best = index;
@@ -83,7 +86,7 @@ void find_extremes_across(const float* input, const Line& line, int64_t count, i
     const float sign = largest ? 1 : -1;
     std::array<float, kMostLinesAtOnce> best_values;
     std::array<std::int32_t, kMostLinesAtOnce> best;
-    for (int64_t step = 0; step < line.length; ++step) {
+    stoppable_for(line.length, count + kCyclesPerElement, [&](int64_t step) {
         const auto index = static_cast<std::int32_t>(prefer_last ? line.length - 1 - step : step);
         const float* row = input + line.offset(index);
         if (step == 0) {
@@ -97,7 +100,7 @@ void find_extremes_across(const float* input, const Line& line, int64_t count, i
             best[lane] = (index & wins) | (best[lane] & ~wins);
             best_values[lane] = wins != 0 ? value : held;
         }
-    }
+    });
     std::copy_n(best.begin(), count, positions);
 }
 
@@ -128,27 +131,27 @@ bool find_extremes_by_vectors(const Geometry& tensor, size_t axis, bool largest,
 template <typename T>
 void accumulate_line(const T* input, T* output, const Line& line, Accumulation how) {
     Accumulator<T> total = how.multiplies ? 1 : 0;
-    for (int64_t step = 0; step < line.length; ++step) {
+    stoppable_for(line.length, kCyclesPerElement, [&](int64_t step) {
         const int64_t offset = line.offset(how.reverse ? line.length - 1 - step : step);
         const Accumulator<T> before = total;
         const auto next = convert_number<Accumulator<T>>(input[offset]);
         total = how.multiplies ? total * next : total + next;
         output[offset] = convert_number<T>(how.exclusive ? before : total);
-    }
+    });
 }
 
 /// The same for `count` lines that lie side by side. They advance together, in a loop that vectorises.
 void accumulate_across(const float* input, float* output, const Line& line, int64_t count, Accumulation how) {
     std::array<Accumulator<float>, kMostLinesAtOnce> totals;
     std::fill_n(totals.begin(), count, how.multiplies ? 1 : 0);
-    for (int64_t step = 0; step < line.length; ++step) {
+    stoppable_for(line.length, count + kCyclesPerElement, [&](int64_t step) {
         const int64_t offset = line.offset(how.reverse ? line.length - 1 - step : step);
         for (int64_t lane = 0; lane < count; ++lane) {
             const double before = totals[lane];
             totals[lane] = how.multiplies ? before * input[offset + lane] : before + input[offset + lane];
             output[offset + lane] = static_cast<float>(how.exclusive ? before : totals[lane]);
         }
-    }
+    });
 }
 
 /// log(exp(left) + exp(right)), with no power that could overflow.

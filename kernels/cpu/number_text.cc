@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/counted_vector.h"
 #include "core/element_traits.h"
 #include "core/fail.h"
 #include "core/number_conversion.h"
@@ -141,7 +142,7 @@ Tensor text_to_numbers(const Tensor& text, ElementType type) {
     constexpr int64_t kCyclesPerText = 64;
     const std::span<const std::string> texts = text.values<std::string>();
     const auto read_each = [&](auto parse) {
-        std::vector<decltype(parse(""))> numbers(texts.size());
+        CountedVector<decltype(parse(""))> numbers(texts.size());
         stoppable_for(std::ssize(texts), kCyclesPerText, [&](int64_t index) { numbers[index] = parse(texts[index]); });
         return numbers;
     };

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/counted_vector.h"
 #include "core/function_ref.h"
 #include "core/geometry.h"
 #include "core/thread_pool.h"
@@ -118,7 +119,7 @@ private:
     int64_t packed_depth_ = 0;
     int64_t output_stride_;
     int64_t count_;
-    std::vector<DepthBlock> depth_blocks_;
+    CountedVector<DepthBlock> depth_blocks_;
     OutputBlocks blocks_;
     LeftPacking packing_ = LeftPacking::kNone;
     ElementType weight_type_;

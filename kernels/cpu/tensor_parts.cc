@@ -1,15 +1,17 @@
 #include "kernels/cpu/tensor_parts.h"
 
 #include <algorithm>
-#include <cstring>
 #include <string>
 
 #include "core/checked_arithmetic.h"
 #include "core/element_traits.h"
 #include "core/packed_codes.h"
+#include "core/string_elements.h"
 
 namespace sardonyx::cpu {
 namespace {
+
+constexpr int64_t kCyclesPerRun = 20;
 
 /// Where a run of elements is in each of a tensor's rows.
 struct Run {
@@ -22,9 +24,8 @@ void copy_packed(const Tensor& source, int64_t read, Tensor& destination, int64_
     const auto bits = static_cast<int64_t>(bit_width(source.type()));
     const auto* from = static_cast<const std::uint8_t*>(source.data());
     auto* to = static_cast<std::uint8_t*>(destination.mutable_data());
-    for (int64_t index = 0; index < count; ++index) {
-        write_code(to, written + index, bits, read_code(from, read + index, bits));
-    }
+    stoppable_for(count, kCyclesPerRun,
+                  [&](int64_t index) { write_code(to, written + index, bits, read_code(from, read + index, bits)); });
 }
 
 Tensor make_result(ElementType type, const Shape& shape) {
@@ -37,14 +38,17 @@ void copy_runs(int64_t rows, int64_t length, const Tensor& source, Run from, Ten
         const int64_t read = row * from.row_length + from.start;
         const int64_t written = row * to.row_length + to.start;
         if (source.type() == ElementType::kString) {
-            std::copy_n(&source.values<std::string>()[read], length,
-                        &destination.mutable_values<std::string>()[written]);
+            for (int64_t index = written;
+                 const std::string& text : source.values<std::string>().subspan(read, length)) {
+                set_string(destination, index++, text);
+            }
         } else if (size == 0) {
             copy_packed(source, read, destination, written, length);
         } else {
-            std::memcpy(static_cast<std::byte*>(destination.mutable_data()) + written * size,
-                        static_cast<const std::byte*>(source.data()) + read * size, length * size);
+            copy_bytes(static_cast<const std::byte*>(source.data()) + read * size,
+                       static_cast<std::byte*>(destination.mutable_data()) + written * size, length * size);
         }
+        checkpoint(length + kCyclesPerRun);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/string_elements.h"
 #include "graph/ops/custom.h"
 
 namespace sardonyx::cpu {
@@ -82,6 +83,15 @@ private:
     const Operands& operands_;
 };
 
+/// The operator writes its strings by itself, so they can be counted only afterwards.
+void charge_written_text(const Value& output) {
+    if (Tensor tensor = output.tensor(); tensor.type() == ElementType::kString) {
+        for (const std::string& text : tensor.values<std::string>()) {
+            charge_text(tensor, text.size());
+        }
+    }
+}
+
 class EagerCall final : public CallOnPool {
 public:
     EagerCall(const Node& node, std::span<const Value> inputs, ThreadPool& pool)
@@ -123,6 +133,7 @@ public:
         for (size_t index = 0; index < outputs_.size(); ++index) {
             require(is_given(outputs_, index), "the operator has not allocated output {}", index);
         }
+        std::ranges::for_each(outputs_, charge_written_text);
         return std::move(outputs_);
     }
 

@@ -118,10 +118,6 @@ Kernel bind_average_pool(const Node& node, WeightPacker* /*packer*/) {
                                                                     : PoolingKind::kAverage);
 }
 
-ElementType type_of_maxima(ElementType type) {
-    return is_integer(type) && bit_width(type) == 8 ? type : nearest_wide_float(type);
-}
-
 }  // namespace
 
 std::vector<Binding> reduction_bindings() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/counted_vector.h"
 #include "core/fail.h"
 #include "core/sequences.h"
 #include "core/tensor_elements.h"
@@ -52,8 +53,9 @@ Value length_of(Inputs inputs, const Attributes& /*attributes*/) {
 }
 
 /// A scalar is the size of every part but the last, and a vector lists them all.
-Integers part_sizes(const Tensor& split, int64_t total) {
-    Integers sizes = to_integers(split);
+CountedVector<int64_t> part_sizes(const Tensor& split, int64_t total) {
+    const Integers given = to_integers(split);
+    CountedVector<int64_t> sizes(given.begin(), given.end());
     if (split.shape().empty()) {
         const int64_t size = sizes.front();
         require(size > 0, "parts cannot have the size {}", size);
@@ -78,7 +80,8 @@ Value split(Inputs inputs, const Attributes& attributes) {
     const size_t axis = normalize_axis(attributes.integer("axis", 0), whole.shape().size());
     const int64_t total = whole.shape()[axis];
     const bool keeps_axis = is_given(inputs, 1) || attributes.flag("keepdims", true);
-    const Integers sizes = is_given(inputs, 1) ? part_sizes(inputs[1].tensor(), total) : Integers(total, 1);
+    const CountedVector<int64_t> sizes =
+        is_given(inputs, 1) ? part_sizes(inputs[1].tensor(), total) : CountedVector<int64_t>(total, 1);
     std::vector<Value> parts;
     int64_t start = 0;
     for (const int64_t size : sizes) {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/counted_vector.h"
 #include "core/fail.h"
+#include "core/string_elements.h"
 #include "kernels/cpu/text/letter_case.h"
 #include "kernels/cpu/text/murmur_hash.h"
 #include "kernels/cpu/text/splitting.h"
@@ -55,7 +57,11 @@ std::vector<Tensor> concatenate_strings(std::span<const Tensor> inputs) {
     Tensor result(ElementType::kString, shape);
     int64_t index = 0;
     for (std::string& text : result.mutable_values<std::string>()) {
-        text = broadcast_string(inputs[0], shape, index) + broadcast_string(inputs[1], shape, index);
+        const std::string& first = broadcast_string(inputs[0], shape, index);
+        const std::string& second = broadcast_string(inputs[1], shape, index);
+        charge_text(result, first.size() + second.size());
+        text.reserve(first.size() + second.size());
+        text.append(first).append(second);
         ++index;
     }
     return {result};
@@ -79,28 +85,28 @@ public:
     std::vector<Tensor> operator()(std::span<const Tensor> inputs) const {
         Shape shape(inputs[0].shape());
         require(shape.size() == 1 || (shape.size() == 2 && shape[0] == 1), "the shape must be [C] or [1, C]");
-        std::vector<std::string> kept;
+        CountedVector<std::string_view> kept;
         for (const std::string& word : inputs[0].values<std::string>()) {
             if (stop_words_.empty() || !stop_words_.contains(comparable(word))) {
-                kept.push_back(with_changed_case(word));
+                kept.emplace_back(word);
             }
         }
         shape.back() = std::max<int64_t>(std::ssize(kept), 1);
         Tensor result(ElementType::kString, shape);
-        std::ranges::move(kept, result.mutable_values<std::string>().begin());
+        for (size_t index = 0; index < kept.size(); ++index) {
+            if (action_ == "NONE") {
+                set_string(result, index, kept[index]);
+            } else {
+                set_string(result, index,
+                           action_ == "LOWER" ? letter_case_.lower(kept[index]) : letter_case_.upper(kept[index]));
+            }
+        }
         return {result};
     }
 
 private:
     [[nodiscard]] std::string comparable(const std::string& word) const {
         return is_case_sensitive_ ? word : letter_case_.lower(word);
-    }
-
-    [[nodiscard]] std::string with_changed_case(const std::string& word) const {
-        if (action_ == "NONE") {
-            return word;
-        }
-        return action_ == "LOWER" ? letter_case_.lower(word) : letter_case_.upper(word);
     }
 
     LetterCase letter_case_;
@@ -131,9 +137,9 @@ public:
     }
 
     std::vector<Tensor> operator()(std::span<const Tensor> inputs) const {
-        std::vector<TextPieces> rows;
+        CountedVector<TextPieces> rows;
         for (const std::string& text : inputs[0].values<std::string>()) {
-            decode_utf8(text);  // Only to refuse other encodings.
+            decode_utf8(text, [](char32_t /*character*/) {});  // Only to refuse other encodings.
             rows.push_back(split(text));
         }
         if (marks_ends_ && !std::ranges::all_of(rows, &TextPieces::empty)) {
@@ -173,7 +179,7 @@ Kernel bind_string_split(const Node& node, WeightPacker* /*packer*/) {
     // A negative limit becomes one that no string reaches.
     const auto most_splits = static_cast<size_t>(node.attributes.integer("maxsplit", -1));
     return on_text_tensors([=](std::span<const Tensor> inputs) {
-        std::vector<TextPieces> rows;
+        CountedVector<TextPieces> rows;
         for (const std::string& text : inputs[0].values<std::string>()) {
             rows.push_back(split_at_delimiter(text, delimiter, most_splits));
         }
@@ -184,11 +190,15 @@ Kernel bind_string_split(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_regex_full_match(const Node& node, WeightPacker* /*packer*/) {
+    constexpr int64_t kCyclesPerMatch = 200;
     return on_text_tensors(
         [pattern = TextPattern(node.attributes.text("pattern", ""))](std::span<const Tensor> inputs) {
             Tensor matches(ElementType::kBool, inputs[0].shape());
             std::ranges::transform(inputs[0].values<std::string>(), matches.mutable_values<bool>().begin(),
-                                   [&](const std::string& text) { return pattern.matches_whole(text); });
+                                   [&](const std::string& text) {
+                                       checkpoint(kCyclesPerMatch + std::ssize(text));
+                                       return pattern.matches_whole(text);
+                                   });
             return std::vector<Tensor>{matches};
         });
 }

@@ -146,10 +146,6 @@ Kernel bind_max_pool_with_indices(const Node& node, WeightPacker* /*packer*/) {
             }};
 }
 
-ElementType type_of_maxima(ElementType type) {
-    return is_integer(type) && bit_width(type) == 8 ? type : nearest_wide_float(type);
-}
-
 Kernel bind_max_unpool(const Node& node, WeightPacker* /*packer*/) {
     require(node.input(1)->facts.type == ElementType::kInt64, "the indices must be int64");
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {

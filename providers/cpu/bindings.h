@@ -27,4 +27,9 @@ inline ElementType nearest_wide_float(ElementType type) {
     return type == ElementType::kFloat32 || bit_width(type) <= 16 ? ElementType::kFloat32 : ElementType::kFloat64;
 }
 
+/// Max pooling compares bytes as they are.
+inline ElementType type_of_maxima(ElementType type) {
+    return is_integer(type) && bit_width(type) == 8 ? type : nearest_wide_float(type);
+}
+
 }  // namespace sardonyx::cpu

@@ -4,9 +4,11 @@ sardonyx_test(core_tests
         files_test.cc
         geometry_test.cc
         machine_test.cc
+        memory_account_test.cc
         npy_test.cc
         numbers_test.cc
         sequences_test.cc
+        run_control_test.cc
         spare_blocks_test.cc
         tensor_test.cc
         thread_pool_test.cc)

@@ -4,6 +4,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "core/memory_account.h"
 #include "kernels/cpu/text/utf8.h"
 
 namespace sardonyx::cpu {
@@ -33,11 +34,13 @@ LetterCase::LetterCase(std::string_view locale_name)
 
 std::string LetterCase::change(std::string_view text, bool to_upper) const {
     const auto& rules = std::use_facet<std::ctype<wchar_t>>(locale_);
+    const MemoryCharge room(text.size(), "text");
     std::string changed;
-    for (const char32_t character : decode_utf8(text)) {
+    changed.reserve(text.size());
+    decode_utf8(text, [&](char32_t character) {
         const auto wide = static_cast<wchar_t>(character);
         append_utf8(static_cast<char32_t>(to_upper ? rules.toupper(wide) : rules.tolower(wide)), changed);
-    }
+    });
     return changed;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "core/checkpoint.h"
 #include "core/fail.h"
 
 namespace sardonyx::cpu {
@@ -22,8 +23,9 @@ bool is_surrogate(char32_t character) {
 
 }  // namespace
 
-std::u32string decode_utf8(std::string_view text) {
-    std::u32string characters;
+void decode_utf8(std::string_view text, FunctionRef<void(char32_t)> visit) {
+    constexpr int64_t kCyclesPerCharacter = 20;
+    CheckpointCounter counter;
     for (size_t start = 0; start < text.size();) {
         const size_t size = utf8_character_size(text[start]);
         bool is_valid = size <= 4 && size <= text.size() - start && !is_continuation(text[start]);
@@ -34,10 +36,11 @@ std::u32string decode_utf8(std::string_view text) {
         }
         is_valid = is_valid && character >= kFirstOfSize[size - 1] && character < kFirstOfSize[size];
         require(is_valid && !is_surrogate(character), "a string is not UTF-8 at byte {}", start);
-        characters.push_back(character);
+        visit(character);
+        counter.add(kCyclesPerCharacter);
         start += size;
     }
-    return characters;
+    checkpoint(std::ssize(text) * kCyclesPerCharacter);
 }
 
 void append_utf8(char32_t character, std::string& text) {

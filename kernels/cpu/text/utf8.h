@@ -4,10 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "core/function_ref.h"
+
 namespace sardonyx::cpu {
 
 /// Throws if the text is not UTF-8.
-std::u32string decode_utf8(std::string_view text);
+void decode_utf8(std::string_view text, FunctionRef<void(char32_t)> visit);
 
 void append_utf8(char32_t character, std::string& text);
 

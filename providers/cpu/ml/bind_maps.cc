@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/number_conversion.h"
+#include "core/string_elements.h"
 #include "core/tensor_elements.h"
 #include "kernels/cpu/ml/key_index.h"
 #include "kernels/cpu/number_text.h"
@@ -17,7 +18,7 @@ namespace {
 /// Between tensors of one type.
 void copy_element(const Tensor& source, int64_t from, Tensor& destination, int64_t to) {
     if (source.type() == ElementType::kString) {
-        destination.mutable_values<std::string>()[to] = source.values<std::string>()[from];
+        set_string(destination, to, source.values<std::string>()[from]);
         return;
     }
     const size_t size = element_size(source.type());
@@ -56,7 +57,7 @@ void convert_element(const Tensor& source, int64_t from, Tensor& destination, in
     if (source.type() == destination.type()) {
         copy_element(source, from, destination, to);
     } else if (destination.type() == ElementType::kString) {
-        destination.mutable_values<std::string>()[to] = fixed_point_text(source.values<float>()[from]);
+        set_string(destination, to, fixed_point_text(source.values<float>()[from]));
     } else if (destination.type() == ElementType::kFloat32) {
         destination.mutable_values<float>()[to] = leading_number<float>(source.values<std::string>()[from]);
     } else if (source.type() == ElementType::kString) {
