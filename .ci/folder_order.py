@@ -32,6 +32,7 @@ ROOT_ENTRIES = {
     *CODE_FOLDERS,
     "cmake",
     "docs",
+    "CHANGELOG.md",
     "CMakeLists.txt",
     "CMakePresets.json",
     "dev",
