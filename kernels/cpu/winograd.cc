@@ -114,7 +114,7 @@ void WinogradConvolution<kSide>::run(const ProductOperands& operands, std::byte*
             if (const int64_t first = squares_ * index / blocks_; first != block.first_square) {
                 block.first_square = first;
                 block.squares = squares_ * (index + 1) / blocks_ - first;
-                transform_inputs(operands.left, block);
+                transform_inputs(operands, block);
             }
             const int64_t first_filter = panels * group / filter_groups_ * kernels_->panel_width;
             const int64_t end_filter =
@@ -171,15 +171,19 @@ void WinogradConvolution<kSide>::for_each_patch(const float* input, const Corner
 }
 
 template <int64_t kSide>
-void WinogradConvolution<kSide>::transform_inputs(const float* input, Block& block) const {
+void WinogradConvolution<kSide>::transform_inputs(const ProductOperands& operands, Block& block) const {
+    const float* const input = operands.left;
+    const float* const gains = Panel::channel_gains(operands.packed_right, channels_, shape_.filters);
     block.trusted = 0;
     int64_t first_doubtful = block.squares;
     for (int64_t square = block.first_square; square < block.first_square + block.squares; ++square) {
         const Corner corner = corner_of(square);
         Energies energies{};
+        int64_t first_channel = 0;
         for_each_patch(input, corner, block.trusted, block, [&](const WinogradPatch& patch) {
             kernels_->transform_patch(patch, kSide);
-            kernels_->add_window_energies(patch, kSide, energies.data());
+            kernels_->add_window_energies(patch, kSide, kSide == 4 ? gains + first_channel : nullptr, energies.data());
+            first_channel += patch.channels;
         });
         if (is_trusted(input, corner, energies, block)) {
             block.corners[block.trusted++] = corner;

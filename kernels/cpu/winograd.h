@@ -44,7 +44,7 @@ public:
 
 private:
     using Panel = WinogradPanel<kSide>;
-    using Energies = std::array<float, kSide * kSide>;  ///< The sum of squares of each output's window.
+    using Energies = std::array<float, kSide * kSide>;  ///< Each window's sum of squares, by the channels' gains.
 
     static constexpr int64_t kSpan = Panel::kSpan;
     static constexpr int64_t kPoints = Panel::kPoints;
@@ -74,7 +74,7 @@ private:
     template <typename Visitor>
     void for_each_patch(const float* input, const Corner& corner, int64_t slot, const Block& block,
                         const Visitor& visit) const;
-    void transform_inputs(const float* input, Block& block) const;
+    void transform_inputs(const ProductOperands& operands, Block& block) const;
     [[nodiscard]] bool is_trusted(const float* input, const Corner& corner, const Energies& energies,
                                   const Block& block) const;
     void multiply_panel(const Panel& panel, const Block& block) const;

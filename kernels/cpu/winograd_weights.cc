@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
+#include <cmath>
 #include <cstring>
+#include <limits>
+#include <vector>
 
+#include "core/element_traits.h"
 #include "core/rounding.h"
 #include "kernels/cpu/blending.h"
 #include "kernels/cpu/element_reader.h"
@@ -109,12 +114,63 @@ void pack_points(const Geometry& weights, const std::byte* elements, int64_t fir
     }
 }
 
+/// Each filter has the same say, whatever its scale. The points stand for its taps, because they are at hand.
+void write_channel_gains(const float* packed, int64_t channels, int64_t filters, float* gains) {
+    // An element that could overflow in the transforms still has an infinite square with this gain.
+    constexpr float kLeastGain = 1e-15F;
+    std::vector<double> shares(channels);
+    std::vector<double> energies(channels * kMaxPanelWidth);
+    for (int64_t first = 0; first < filters; first += vector_kernels().panel_width) {
+        const WinogradPanel<4> panel(packed, ElementType::kFloat32, channels, filters, first);
+        const int64_t width = panel.width();
+        std::ranges::fill(energies, 0);
+        for (int64_t point = 0; point < WinogradPanel<4>::kPoints; ++point) {
+            const std::span<const float> rows = panel.floats(point * channels * width, channels * width);
+            std::ranges::transform(rows, energies, energies.begin(),
+                                   [](double weight, double sum) { return sum + weight * weight; });
+        }
+        std::array<double, kMaxPanelWidth> totals{};
+        for (int64_t channel = 0; channel < channels; ++channel) {
+            std::transform(totals.begin(), totals.begin() + width, &energies[channel * width], totals.begin(),
+                           std::plus<>());
+        }
+        for (int64_t channel = 0; channel < channels; ++channel) {
+            for (int64_t filter = 0; filter < width; ++filter) {
+                shares[channel] += totals[filter] > 0 ? energies[channel * width + filter] / totals[filter] : 0;
+            }
+        }
+    }
+    const double most = std::max(std::ranges::max(shares), std::numeric_limits<double>::min());
+    std::ranges::transform(
+        shares, gains, [=](double share) { return std::max(static_cast<float>(std::sqrt(share / most)), kLeastGain); });
+}
+
 }  // namespace
+
+bool has_masked_tap(const Tensor& weights) {
+    // Float32 and float16 both have their sign in the highest bit.
+    const size_t size = element_size(weights.type());
+    const std::uint32_t magnitude = ~std::uint32_t{0} >> (33 - 8 * size);
+    const auto* const elements = static_cast<const std::byte*>(weights.data());
+    std::bitset<9> is_used;
+    for (size_t index = 0; index < weights.element_count() && !is_used.all(); ++index) {
+        std::uint32_t bits = 0;
+        std::memcpy(&bits, elements + index * size, size);
+        is_used[index % is_used.size()] = is_used[index % is_used.size()] || (bits & magnitude) != 0;
+    }
+    return !is_used.all();
+}
 
 template <int64_t kSide>
 int64_t WinogradPanel<kSide>::packed_size(const Geometry& weights) {
-    return cpu::packed_size(rows_per_channel<kSide>(weights.type) * channels_of(weights), weights.shape[0],
-                            weights.type);
+    const int64_t channels = channels_of(weights);
+    const int64_t gains = kSide == 4 ? channels : 0;
+    return cpu::packed_size(rows_per_channel<kSide>(weights.type) * channels, weights.shape[0], weights.type) + gains;
+}
+
+template <int64_t kSide>
+const float* WinogradPanel<kSide>::channel_gains(const float* packed, int64_t channels, int64_t filters) {
+    return kSide == 4 ? packed + cpu::packed_size(kPoints * channels, filters) : nullptr;
 }
 
 template <int64_t kSide>
@@ -131,6 +187,10 @@ void WinogradPanel<kSide>::pack(const Geometry& weights, const void* elements, f
             pack_points<kSide>(weights, static_cast<const std::byte*>(elements), panel * panel_width, packed);
         }
     });
+    if constexpr (kSide == 4) {
+        const int64_t channels = channels_of(weights);
+        write_channel_gains(packed, channels, weights.shape[0], packed + packed_size(weights) - channels);
+    }
 }
 
 template <int64_t kSide>

@@ -4,8 +4,13 @@
 
 #include "core/geometry.h"
 #include "core/thread_pool.h"
+#include "sardonyx/tensor.h"
 
 namespace sardonyx::cpu {
+
+/// Whether some tap is zero in all filters, as in an autoregressive model. Winograd's method would let the pixel under
+/// it reach the output through its rounding. The weights are dense, and need not be aligned.
+bool has_masked_tap(const Tensor& weights);
 
 /// A panel of the packed filters of a Winograd convolution, for squares of outputs with this side.
 ///
@@ -21,6 +26,9 @@ public:
     /// In floats, for all panels. A volume's taps along its first axis count as more channels.
     static int64_t packed_size(const Geometry& weights);
     static void pack(const Geometry& weights, const void* elements, float* packed, ThreadPool& pool);
+
+    /// For a side of 4, how much each channel counts in the filters, as a share of the most. They follow the panels.
+    static const float* channel_gains(const float* packed, int64_t channels, int64_t filters);
 
     WinogradPanel(const float* packed, ElementType type, int64_t channels, int64_t filters, int64_t first_filter);
 

@@ -231,7 +231,8 @@ bool takes_winograd(const Node& node, const WeightPacker* packer) {
     const Attributes& attributes = node.attributes;
     const bool has_unit_strides = axis_setting(node, "strides", -2) == 1 && axis_setting(node, "strides", -1) == 1;
     return packer != nullptr && node.input(1)->is_constant() && suits_winograd(node.input(1)->constant().shape()) &&
-           attributes.integer("group", 1) == 1 && has_unit_strides && has_runs_of(node, 2);
+           attributes.integer("group", 1) == 1 && has_unit_strides && has_runs_of(node, 2) &&
+           !has_masked_tap(node.input(1)->constant());
 }
 
 /// On a small image, reading their larger weights takes the time that they save. Few channels hint at a large one.

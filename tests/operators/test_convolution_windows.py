@@ -95,3 +95,27 @@ def test_level_disabled_sums_directly():
     graph = Graph()
     model = graph.build(graph.Conv(graph.input(x), w, pads=[1] * 4))
     np.testing.assert_array_equal(open_session(model, "disabled").run(None, model.feeds)[0], convolve(x, w, 1))
+
+
+@pytest.mark.parametrize("weight", [0.0, 1e-6])
+def test_a_loud_channel_that_counts_for_little_hides_no_outlier(weight):
+    x, w = draw_layer(LAYERS["large image"])
+    x[:, 0], w[:, 0] = 1e6, w[:, 0] * weight
+    spiked = x.copy()
+    spiked[0, 5, 9, 9] = -1e6
+    graph = Graph()
+    [actual] = open_session(graph.build(graph.Conv(graph.input(x), w, pads=[1] * 4))).run(None, {"input0": spiked})
+    expected = convolve(x, w, 1)
+    actual[0, :, 8:11, 8:11] = expected[0, :, 8:11, 8:11]
+    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("layer", ["large image", "small image"])
+def test_a_masked_filter_does_not_see_the_pixels_to_come(layer):
+    x, w = draw_layer(LAYERS[layer])
+    w[..., 1, 1:] = w[..., 2, :] = 0
+    graph = Graph()
+    session = open_session(graph.build(graph.Conv(graph.input(x), w, pads=[1] * 4)))
+    [before] = session.run(None, {"input0": x})
+    x[..., 5:, :] *= 1000
+    np.testing.assert_array_equal(session.run(None, {"input0": x})[0][..., :5, :], before[..., :5, :])

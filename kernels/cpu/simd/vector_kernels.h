@@ -202,8 +202,9 @@ struct VectorKernels {
     void (*transform_patch)(const WinogradPatch&, int64_t side);
     void (*finish_square)(const WinogradSquare&, int64_t side);
 
-    /// Adds the sum of the squares in each output's window to `energies`, row by row.
-    void (*add_window_energies)(const WinogradPatch&, int64_t side, float* energies);
+    /// Adds the sum of the squares in each output's window to `energies`, row by row. With a side of 4, each channel is
+    /// first multiplied by its gain.
+    void (*add_window_energies)(const WinogradPatch&, int64_t side, const float* gains, float* energies);
 
     /// Turns the nine float16 taps of each channel, `width` filters of each, into the 16 points for a side of 2. Null
     /// unless the processor converts float16.

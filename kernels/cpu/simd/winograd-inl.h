@@ -97,16 +97,17 @@ HWY_INLINE void add_sums_of_lanes(const Bundle<kSize>& vectors, float* totals) {
 }
 
 template <int64_t kSide>
-void add_window_energies_of(const WinogradPatch& patch, float* energies) {
+void add_window_energies_of(const WinogradPatch& patch, const float* gains, float* energies) {
     constexpr int64_t kSpan = kSide + 2;
     std::array<Bundle<kSide>, kSpan> triples;
     HWY_UNROLL(6)
     for (int64_t row = 0; row < kSpan; ++row) {
         Bundle<kSpan> pixels = bundle_of<kSpan>([](int64_t /*column*/) HWY_ATTR { return splat(0); });
         for_each_vector(patch.channels, [&](int64_t channel, auto lanes) HWY_ATTR {
+            const Vector gain = kSide == 4 ? load_first(gains + channel, lanes) : splat(1);
             HWY_UNROLL(6)
             for (int64_t column = 0; column < kSpan; ++column) {
-                const Vector values = load_first(patch.pixels[kSpan * row + column] + channel, lanes);
+                const Vector values = load_first(patch.pixels[kSpan * row + column] + channel, lanes) * gain;
                 pixels[column] = hn::MulAdd(values, values, pixels[column]);
             }
         });
@@ -192,8 +193,8 @@ inline void transform_patch(const WinogradPatch& patch, int64_t side) {
     (side == 2 ? transform_patch_of<2> : transform_patch_of<4>)(patch);
 }
 
-inline void add_window_energies(const WinogradPatch& patch, int64_t side, float* energies) {
-    (side == 2 ? add_window_energies_of<2> : add_window_energies_of<4>)(patch, energies);
+inline void add_window_energies(const WinogradPatch& patch, int64_t side, const float* gains, float* energies) {
+    (side == 2 ? add_window_energies_of<2> : add_window_energies_of<4>)(patch, gains, energies);
 }
 
 inline void finish_square(const WinogradSquare& square, int64_t side) {
