@@ -13,7 +13,8 @@ constexpr size_t kSharesOfALimit = 8;
 }  // namespace
 
 LargePlans::LargePlans(size_t memory_limit)
-    : budget_(memory_limit > 0 ? std::min(memory_limit / kSharesOfALimit, kMostTableBytes) : kMostTableBytes) {}
+    : is_limited_(memory_limit > 0),
+      budget_(is_limited_ ? std::min(memory_limit / kSharesOfALimit, kMostTableBytes) : kMostTableBytes) {}
 
 bool LargePlans::are_large(size_t table_bytes, size_t instructions) {
     // An instruction that computes a shape leaves a tensor of a few hundred bytes.
@@ -23,12 +24,12 @@ bool LargePlans::are_large(size_t table_bytes, size_t instructions) {
 }
 
 void LargePlans::keep(std::shared_ptr<const Plan> plan, size_t table_bytes) {
-    if (table_bytes > budget_) {
+    if (is_limited_ && table_bytes > budget_) {
         return;
     }
     std::deque<Entry> dropped;  // Destroying a plan may take other locks, so that comes after this one is released.
     const std::lock_guard lock(mutex_);
-    while (total_bytes_ + table_bytes > budget_) {
+    while (!entries_.empty() && total_bytes_ + table_bytes > budget_) {
         dropped.push_back(entries_.front());
         total_bytes_ -= entries_.front().table_bytes;
         entries_.pop_front();

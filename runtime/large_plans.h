@@ -19,8 +19,8 @@ public:
     /// Whether tables are more than those that any plan of so many instructions has.
     static bool are_large(size_t table_bytes, size_t instructions);
 
-    /// Drops the oldest plans to make room. One that would not fit even then is not kept, and its next run makes it
-    /// again.
+    /// Drops the oldest plans to make room. One that would not fit even then is kept alone, unless there is a memory
+    /// limit.
     void keep(std::shared_ptr<const Plan> plan, size_t table_bytes);
 
     void release();
@@ -31,6 +31,7 @@ private:
         size_t table_bytes;
     };
 
+    bool is_limited_;
     size_t budget_;
     ForkSafeMutex mutex_;
     std::deque<Entry> entries_;

@@ -3,21 +3,31 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <utility>
 
 #include "core/checked_arithmetic.h"
-#include "core/checkpoint.h"
 #include "core/element_traits.h"
 #include "core/number_conversion.h"
 #include "core/rounding.h"
 #include "core/type_dispatch.h"
 #include "kernels/cpu/element_reader.h"
+#include "kernels/cpu/strided.h"
 
 namespace sardonyx::cpu {
 namespace {
 
-/// Two buffers of this size stay in the second-level cache.
-constexpr int64_t kTileBytes = 384 << 10;
-constexpr int64_t kTilesPerThread = 4;
+/// With its input and its output, a tile of this size stays in the second-level cache.
+constexpr double kUsualTileBytes = 256 << 10;
+constexpr double kLeastTileBytes = 32 << 10;
+constexpr int64_t kTilesPerThread = 8;
+
+/// Tiles overlap in their inputs, and the passes that come first do that part twice. This keeps it small.
+constexpr double kLeastInputsPerTap = 8;
+
+double inputs_per_output(const ResizeAxis& axis) {
+    return std::abs(axis.step / axis.divisor);
+}
 
 /// Weighted sums along one axis of some rows, each position of which is a block of contiguous elements.
 template <typename T>
@@ -105,180 +115,216 @@ void store_as(ElementType type, const T* values, void* output, int64_t count) {
     });
 }
 
+/// Calls `visit(offset, done, count)` for the contiguous runs of a part of a row-major tensor.
+void for_each_run(const Geometry& part, ThreadPool& pool, FunctionRef<void(int64_t, int64_t, int64_t)> visit) {
+    const Geometry rows = coalesced(part);
+    const int64_t length = rows.strides.back() == 1 ? rows.shape.back() : 1;
+    pool.parallel_for(rows.element_count(), 1, [&](WorkRange range) {
+        for (Cursor cursor(rows, range.begin); range.begin < range.end;) {
+            const int64_t count = std::min(length - range.begin % length, range.end - range.begin);
+            visit(cursor.offset(), range.begin, count);
+            cursor.advance(count);
+            range.begin += count;
+        }
+    });
+}
+
 }  // namespace
 
-/// A thread's memory, and the tile whose table it holds.
+/// A thread's memory, and what the table of each axis in it was made for.
 template <typename T>
 struct alignas(kAlignment) TiledInterpolation<T>::Workspace {
     std::array<T*, 2> buffers;
     WeightedOffset<T>* terms;
-    int64_t first_output = -1;
-    int64_t outputs = 0;
-    int64_t first_input = 0;
-    int64_t inputs = 0;
+    std::array<std::optional<TablePlacement>, kMaxRank> tables{};
 };
+
+template <typename T>
+int64_t TiledInterpolation<T>::Axis::inputs_under(int64_t outputs) const {
+    if (taps == 0 || outputs == resize.output_size) {
+        return taps == 0 ? outputs : resize.input_size;
+    }
+    const double reach = inputs_per_output(resize) * static_cast<double>(outputs - 1) + static_cast<double>(taps + 2);
+    return static_cast<int64_t>(std::min(reach, static_cast<double>(resize.input_size)));
+}
+
+template <typename T>
+int64_t TiledInterpolation<T>::Axis::first_input(int64_t first_output, int64_t outputs) const {
+    if (taps == 0) {
+        return first_output;
+    }
+    // Positions rise or fall steadily, so one of the two ends reads it.
+    const int64_t first_tap = std::min(first_interpolation_tap(resize, taps, first_output),
+                                       first_interpolation_tap(resize, taps, first_output + outputs - 1));
+    return std::clamp<int64_t>(first_tap, 0, resize.input_size - inputs_under(outputs));
+}
 
 template <typename T>
 TiledInterpolation<T>::TiledInterpolation(const Geometry& input, const ResizeAxes& axes, const ResizeMethod& method,
                                           int threads)
-    : type_(input.type), method_(method) {
-    Shape order = interpolation_order(axes);
-    const auto tiled_axis = static_cast<size_t>(std::ranges::min(order));
-    axis_ = axes[tiled_axis];
-    taps_ = interpolation_taps(axis_, method);
-    planes_ = element_count(input.shape.slice(0, tiled_axis));
-    input_slab_ = element_count(input.shape.from(tiled_axis + 1));
-    for (size_t axis = tiled_axis + 1; axis < axes.size(); ++axis) {
-        output_slab_ *= axes[axis].output_size;
-    }
-    // The axes that shrink come first, so no slab in between is larger.
-    choose_tiles(std::max(input_slab_, output_slab_), threads);
-    threads_ = tasks_ > 1 ? threads : 1;
-    if (tiled_axis_goes_first_) {
-        const auto tiled_pass = std::ranges::min_element(order);
-        std::rotate(order.begin(), tiled_pass, tiled_pass + 1);
-    }
-    add_passes(input.shape, axes, order, tiled_axis);
-}
-
-template <typename T>
-int64_t TiledInterpolation<T>::inputs_under(int64_t outputs) const {
-    const double reach =
-        std::abs(axis_.step / axis_.divisor) * static_cast<double>(outputs - 1) + static_cast<double>(taps_ + 2);
-    return static_cast<int64_t>(std::min(reach, static_cast<double>(axis_.input_size)));
-}
-
-/// Tiles overlap in their inputs, and passes that come before the tiled axis's do that part twice.
-template <typename T>
-int64_t TiledInterpolation<T>::outputs_worth_their_overlap() const {
-    constexpr double kInputsPerTap = 3;
-    const double outputs = kInputsPerTap * static_cast<double>(taps_) / std::abs(axis_.step / axis_.divisor);
-    return static_cast<int64_t>(std::clamp(outputs, 1.0, static_cast<double>(axis_.output_size)));
-}
-
-template <typename T>
-void TiledInterpolation<T>::choose_tiles(int64_t largest_slab, int threads) {
-    const double slabs_per_output = std::max(std::abs(axis_.step / axis_.divisor), 1.0);
-    const double bytes_per_output = slabs_per_output * static_cast<double>(largest_slab * sizeof(T)) +
-                                    static_cast<double>(taps_ * sizeof(WeightedOffset<T>));
-    const auto fitting = static_cast<int64_t>(std::max(kTileBytes / bytes_per_output, 1.0));
-
-    // The order decides the rounding, so it must not depend on the threads.
-    tiled_axis_goes_first_ = fitting < outputs_worth_their_overlap();
-    const int64_t wanted_tasks = threads > 1 ? threads * kTilesPerThread : 1;
-    const int64_t even_share = ceil_divide(axis_.output_size, ceil_divide(wanted_tasks, planes_));
-    tile_outputs_ = std::min(std::max(even_share, outputs_worth_their_overlap()), fitting);
-
-    int64_t slabs = std::max(inputs_under(tile_outputs_), tile_outputs_);
-    if (tile_outputs_ == axis_.output_size && inputs_under(tile_outputs_) == axis_.input_size) {
-        planes_per_task_ = std::clamp<int64_t>(fitting / axis_.output_size, 1, ceil_divide(planes_, wanted_tasks));
-        slabs *= planes_per_task_;
-    }
-    tasks_ = ceil_divide(axis_.output_size, tile_outputs_) * ceil_divide(planes_, planes_per_task_);
-    buffer_length_ = round_up<int64_t>(checked_multiply(slabs, largest_slab), kAlignment / sizeof(T));
-}
-
-template <typename T>
-void TiledInterpolation<T>::add_passes(Shape shape, const ResizeAxes& axes, const Shape& order, size_t tiled_axis) {
-    for (const auto index : order) {
-        const ResizeAxis& axis = axes[index];
-        const int64_t block = element_count(shape.from(index + 1));
-        Pass pass{1, axis.input_size, axis.output_size, block, interpolation_taps(axis, method_)};
-        if (std::cmp_equal(index, tiled_axis)) {
-            tiled_block_ = block;
+    : method_(method) {
+    ResizeAxes merged;
+    for (const ResizeAxis& axis : axes) {
+        if (axis.is_identity() && !merged.empty() && merged.back().is_identity()) {
+            const int64_t size = merged.back().input_size * axis.input_size;
+            merged.back() = {size, size};
         } else {
-            pass.rows_per_slab = element_count(shape.slice(tiled_axis + 1, index));
-            resize_in_stretches(pass.terms, checked_multiply(axis.output_size, pass.taps));
-            write_interpolation_terms<T>(axis, method_, {.first_output = 0, .first_input = 0, .stride = block},
-                                         pass.terms);
+            merged.push_back(axis);
         }
-        passes_.push_back(std::move(pass));
-        shape[index] = axis.output_size;
+    }
+    for (const ResizeAxis& axis : merged) {
+        const int64_t taps = axis.is_identity() ? 0 : interpolation_taps(axis, method);
+        // Going through the axes that do not change first lets a thread keep its tables.
+        tile_order_.insert(taps == 0 ? 0 : tile_order_.size(), std::ssize(axes_));
+        axes_.push_back({axis, taps, axis.output_size});
+        input_.shape.push_back(axis.input_size);
+        output_.shape.push_back(axis.output_size);
+    }
+    input_ = Geometry::dense(input.type, input_.shape);
+    output_ = Geometry::dense(input.type, output_.shape);
+    pass_order_ = interpolation_order(merged);
+    cut_tiles(threads);
+    make_room();
+    // A few tiles are taken in turn, and the threads share each of their passes.
+    workspaces_ = tiles_ >= 2 * int64_t{threads} ? threads : 1;
+}
+
+/// The axes that shrink come first, so no pass gives more elements than the tile's inputs or its outputs.
+template <typename T>
+double TiledInterpolation<T>::tile_bytes() const {
+    double inputs = 1;
+    double outputs = 1;
+    double terms = 0;
+    for (const Axis& axis : axes_) {
+        inputs *= static_cast<double>(axis.inputs_under(axis.tile));
+        outputs *= static_cast<double>(axis.tile);
+        terms += static_cast<double>(axis.tile) * static_cast<double>(axis.taps);
+    }
+    return std::max(inputs, outputs) * sizeof(T) + terms * sizeof(WeightedOffset<T>);
+}
+
+template <typename T>
+void TiledInterpolation<T>::cut_tiles(int threads) {
+    const double share = threads > 1 ? tile_bytes() / static_cast<double>(threads * kTilesPerThread) : kUsualTileBytes;
+    double wanted = std::clamp(share, kLeastTileBytes, kUsualTileBytes);
+    for (Axis& axis : axes_) {
+        const double worth_overlap =
+            kLeastInputsPerTap * static_cast<double>(axis.taps) / inputs_per_output(axis.resize);
+        const auto size = static_cast<double>(axis.tile);
+        const double fitting = size * wanted / tile_bytes();
+        const auto longest = static_cast<int64_t>(std::min(std::max({fitting, worth_overlap, 1.0}), size));
+        axis.tile = ceil_divide(axis.tile, ceil_divide(axis.tile, longest));
+        if (axis.taps > 0 && !converts()) {
+            break;  // Cutting further would leave gaps in a tile, and only one that is converted is copied anyway.
+        }
+        wanted = axis.taps > 0 ? std::max(wanted, 2 * kUsualTileBytes) : wanted;
+    }
+    for (const Axis& axis : axes_) {
+        tiles_ *= ceil_divide(axis.resize.output_size, axis.tile);
+    }
+}
+
+/// Each stage writes the two buffers in turn, unless it writes the output.
+template <typename T>
+void TiledInterpolation<T>::make_room() {
+    Shape shape;
+    for (Axis& axis : axes_) {
+        shape.push_back(axis.inputs_under(axis.tile));
+        axis.first_term = terms_;
+        terms_ = checked_add(terms_, checked_multiply(axis.tile, axis.taps));
+    }
+    const auto hold = [&](size_t stage) {
+        int64_t& length = buffer_lengths_[stage % 2];
+        length = std::max(length, round_up<int64_t>(element_count(shape), kAlignment / sizeof(T)));
+    };
+    if (converts()) {
+        hold(1);
+    }
+    for (size_t stage = 0; stage + (converts() ? 0 : 1) < pass_order_.size(); ++stage) {
+        shape[pass_order_[stage]] = axes_[pass_order_[stage]].tile;
+        hold(stage);
     }
 }
 
 template <typename T>
 size_t TiledInterpolation<T>::scratch_size() const {
-    const size_t terms = checked_multiply<size_t>(tile_outputs_ * taps_, sizeof(WeightedOffset<T>));
-    const size_t buffers = checked_multiply<size_t>(buffer_length_, 2 * sizeof(T));
-    return checked_multiply<size_t>(threads_, checked_add(sizeof(Workspace) + aligned_size(terms), buffers));
+    const size_t terms = aligned_size(checked_multiply<size_t>(terms_, sizeof(WeightedOffset<T>)));
+    const size_t buffers = checked_multiply<size_t>(buffer_lengths_[0] + buffer_lengths_[1], sizeof(T));
+    return checked_multiply<size_t>(workspaces_, checked_add(sizeof(Workspace) + terms, buffers));
 }
 
 template <typename T>
 void TiledInterpolation<T>::run(const void* input, void* output, std::byte* scratch, ThreadPool& pool) const {
-    const size_t share = scratch_size() / threads_;
+    const size_t share = scratch_size() / workspaces_;
     const auto workspace_of = [&](int64_t thread) { return reinterpret_cast<Workspace*>(scratch + thread * share); };
-    for (int64_t thread = 0; thread < threads_; ++thread) {
-        T* const buffers = reinterpret_cast<T*>(workspace_of(thread) + 1);
-        auto* const terms = reinterpret_cast<WeightedOffset<T>*>(buffers + 2 * buffer_length_);
-        new (workspace_of(thread)) Workspace{{buffers, buffers + buffer_length_}, terms};
+    for (int64_t thread = 0; thread < workspaces_; ++thread) {
+        T* const first = reinterpret_cast<T*>(workspace_of(thread) + 1);
+        T* const second = first + buffer_lengths_[0];
+        new (workspace_of(thread))
+            Workspace{{first, second}, reinterpret_cast<WeightedOffset<T>*>(second + buffer_lengths_[1])};
     }
-    const auto size = static_cast<int64_t>(element_size(type_));
-    const int64_t tasks_per_tile = ceil_divide(planes_, planes_per_task_);
-    pool.parallel_for(tasks_, buffer_length_ * 2, [&](WorkRange range) {
-        Workspace& workspace = *workspace_of(range.thread);
-        for (int64_t task = range.begin; task < range.end; ++task) {
-            move_to_tile(task / tasks_per_tile, workspace);
-            const int64_t plane = task % tasks_per_tile * planes_per_task_;
-            const int64_t read = (plane * axis_.input_size + workspace.first_input) * input_slab_;
-            const int64_t written = (plane * axis_.output_size + workspace.first_output) * output_slab_;
-            run_tile(static_cast<const std::byte*>(input) + read * size,
-                     static_cast<std::byte*>(output) + written * size, std::min(planes_per_task_, planes_ - plane),
-                     workspace, pool);
+    const auto run_tiles = [&](WorkRange range) {
+        for (int64_t tile = range.begin; tile < range.end; ++tile) {
+            run_tile(tile, static_cast<const std::byte*>(input), static_cast<std::byte*>(output),
+                     *workspace_of(range.thread), pool);
         }
-    });
-}
-
-template <typename T>
-void TiledInterpolation<T>::move_to_tile(int64_t tile, Workspace& workspace) const {
-    if (workspace.first_output == tile * tile_outputs_) {
-        return;
+    };
+    if (workspaces_ > 1) {
+        pool.parallel_for(tiles_, static_cast<int64_t>(tile_bytes() / 2), run_tiles);
+    } else {
+        run_tiles({.begin = 0, .end = tiles_, .thread = 0});
     }
-    workspace.first_output = tile * tile_outputs_;
-    workspace.outputs = std::min(tile_outputs_, axis_.output_size - workspace.first_output);
-    workspace.inputs = inputs_under(workspace.outputs);
-
-    // Positions rise or fall steadily, so one of the two ends reads the first input.
-    const int64_t first_tap =
-        std::min(first_interpolation_tap(axis_, taps_, workspace.first_output),
-                 first_interpolation_tap(axis_, taps_, workspace.first_output + workspace.outputs - 1));
-    workspace.first_input = std::clamp<int64_t>(first_tap, 0, axis_.input_size - workspace.inputs);
-    write_interpolation_terms<T>(axis_, method_, {workspace.first_output, workspace.first_input, tiled_block_},
-                                 std::span(workspace.terms, workspace.outputs * taps_));
 }
 
 template <typename T>
-void TiledInterpolation<T>::run_tile(const std::byte* input, std::byte* output, int64_t planes, Workspace& workspace,
+void TiledInterpolation<T>::run_tile(int64_t tile, const std::byte* input, std::byte* output, Workspace& workspace,
                                      ThreadPool& pool) const {
-    const bool converts = type_ != kElementTypeOf<T>;
-    const auto size = static_cast<int64_t>(element_size(type_));
-    const T* source = reinterpret_cast<const T*>(input);
-    int64_t slabs = planes * workspace.inputs;
-    if (converts) {
-        T* const widened = workspace.buffers[1];
-        pool.parallel_for(slabs * input_slab_, 1, [&](WorkRange range) {
-            converter(type_, kElementTypeOf<T>)(input + range.begin * size, 1, widened + range.begin,
-                                                range.end - range.begin);
-        });
-        source = widened;
+    const ElementType type = input_.type;
+    const auto size = static_cast<int64_t>(element_size(type));
+    Geometry inputs = input_;
+    Geometry outputs = output_;
+    std::array<TablePlacement, kMaxRank> places;
+    for (const int64_t index : tile_order_) {
+        const Axis& axis = axes_[index];
+        const int64_t count = ceil_divide(axis.resize.output_size, axis.tile);
+        const int64_t first = tile % count * axis.tile;
+        tile /= count;
+        outputs.shape[index] = std::min(axis.tile, axis.resize.output_size - first);
+        inputs.shape[index] = axis.inputs_under(outputs.shape[index]);
+        places[index] = {.first_output = first, .first_input = axis.first_input(first, outputs.shape[index])};
+        input += places[index].first_input * inputs.strides[index] * size;
+        output += first * outputs.strides[index] * size;
     }
-    for (size_t index = 0; index < passes_.size(); ++index) {
-        const Pass& pass = passes_[index];
-        const bool writes_output = !converts && index + 1 == passes_.size();
-        T* const destination = writes_output ? reinterpret_cast<T*>(output) : workspace.buffers[index % 2];
-        if (pass.terms.empty()) {
-            const RowBlending<T> blending{workspace.terms, taps_, workspace.inputs, workspace.outputs, pass.block};
-            blending.run(planes, source, destination, pool);
-            slabs = planes * workspace.outputs;
-        } else {
-            const RowBlending<T> blending{pass.terms.data(), pass.taps, pass.input_size, pass.output_size, pass.block};
-            blending.run(slabs * pass.rows_per_slab, source, destination, pool);
+
+    const T* source = converts() ? workspace.buffers[1] : reinterpret_cast<const T*>(input);
+    if (converts()) {
+        const Converter widen = converter(type, kElementTypeOf<T>);
+        for_each_run(inputs, pool, [&](int64_t offset, int64_t done, int64_t count) {
+            widen(input + offset * size, 1, workspace.buffers[1] + done, count);
+        });
+    }
+    Shape shape = inputs.shape;
+    for (size_t stage = 0; stage < pass_order_.size(); ++stage) {
+        const auto index = static_cast<size_t>(pass_order_[stage]);
+        const Axis& axis = axes_[index];
+        const std::span terms(workspace.terms + axis.first_term, outputs.shape[index] * axis.taps);
+        places[index].stride = element_count(shape.from(index + 1));
+        if (std::exchange(workspace.tables[index], places[index]) != places[index]) {
+            write_interpolation_terms<T>(axis.resize, method_, places[index], terms);
         }
+        const bool writes_output = !converts() && stage + 1 == pass_order_.size();
+        T* const destination = writes_output ? reinterpret_cast<T*>(output) : workspace.buffers[stage % 2];
+        const RowBlending<T> blending{terms.data(), axis.taps, shape[index], outputs.shape[index],
+                                      places[index].stride};
+        blending.run(element_count(shape.slice(0, index)), source, destination, pool);
+        shape[index] = outputs.shape[index];
         source = destination;
     }
-    pool.parallel_for(converts ? slabs * output_slab_ : 0, 1, [&](WorkRange range) {
-        store_as(type_, source + range.begin, output + range.begin * size, range.end - range.begin);
-    });
+    if (converts()) {
+        for_each_run(outputs, pool, [&](int64_t offset, int64_t done, int64_t count) {
+            store_as(type, source + done, output + offset * size, count);
+        });
+    }
 }
 
 template class TiledInterpolation<float>;

@@ -11,8 +11,8 @@ namespace sardonyx::cpu {
 /// Resizes a row-major tensor of numbers by a linear or cubic filter in `T`, one axis after another. Integers are
 /// rounded, and saturate where a cubic overshoots.
 ///
-/// The outermost axis that changes is cut into tiles, and a tile goes through all passes while it is in the cache. So
-/// neither the elements in `T` nor that axis's table, which for a recording is as long as the output, ever exist whole.
+/// The output is cut into tiles, and a tile goes through all passes while it is in the cache. So neither the elements
+/// in `T` nor the tables, which for a recording are as long as the output, ever exist whole. Tiles change no bit.
 template <typename T>
 class TiledInterpolation {
 public:
@@ -24,42 +24,35 @@ public:
     void run(const void* input, void* output, std::byte* scratch, ThreadPool& pool) const;
 
 private:
-    /// Along one axis. A slab is all that lies at one position of the tiled axis.
-    struct Pass {
-        int64_t rows_per_slab;
-        int64_t input_size;
-        int64_t output_size;
-        int64_t block;
-        int64_t taps;
-        CountedVector<WeightedOffset<T>> terms;  ///< Empty for the tiled axis.
+    struct Axis {
+        ResizeAxis resize;
+        int64_t taps;  ///< 0 if it does not change.
+        int64_t tile;  ///< The outputs of one.
+        int64_t first_term = 0;
+
+        [[nodiscard]] int64_t inputs_under(int64_t outputs) const;
+        [[nodiscard]] int64_t first_input(int64_t first_output, int64_t outputs) const;
     };
 
     struct Workspace;
 
-    void choose_tiles(int64_t largest_slab, int threads);
-    [[nodiscard]] int64_t inputs_under(int64_t outputs) const;
-    [[nodiscard]] int64_t outputs_worth_their_overlap() const;
-    void add_passes(Shape shape, const ResizeAxes& axes, const Shape& order, size_t tiled_axis);
-    void move_to_tile(int64_t tile, Workspace& workspace) const;
-    void run_tile(const std::byte* input, std::byte* output, int64_t planes, Workspace& workspace,
+    [[nodiscard]] bool converts() const { return input_.type != kElementTypeOf<T>; }
+    [[nodiscard]] double tile_bytes() const;
+    void cut_tiles(int threads);
+    void make_room();
+    void run_tile(int64_t tile, const std::byte* input, std::byte* output, Workspace& workspace,
                   ThreadPool& pool) const;
 
-    ElementType type_;
     ResizeMethod method_;
-    ResizeAxis axis_;  // The tiled one.
-    int64_t taps_ = 0;
-    int64_t planes_ = 0;  // The positions on the axes before it.
-    int64_t input_slab_ = 0;
-    int64_t output_slab_ = 1;
-    int64_t tiled_block_ = 0;  // The slab when the pass along that axis comes.
-    std::vector<Pass> passes_;
-
-    int64_t tile_outputs_ = 0;
-    int64_t planes_per_task_ = 1;  // More only if a tile is a whole plane.
-    bool tiled_axis_goes_first_ = false;
-    int64_t tasks_ = 0;
-    int64_t buffer_length_ = 0;
-    int64_t threads_;
+    std::vector<Axis> axes_;  // Neighbours that do not change are one.
+    Geometry input_;
+    Geometry output_;
+    Shape pass_order_;
+    Shape tile_order_;  // The axis whose tiles turn fastest comes first.
+    int64_t tiles_ = 1;
+    std::array<int64_t, 2> buffer_lengths_{};
+    int64_t terms_ = 0;
+    int64_t workspaces_ = 1;
 };
 
 extern template class TiledInterpolation<float>;

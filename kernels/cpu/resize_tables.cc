@@ -1,6 +1,8 @@
 #include "kernels/cpu/resize_tables.h"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 
 #include "core/checkpoint.h"
 
@@ -48,6 +50,36 @@ double sharpness_of(const ResizeAxis& axis, const ResizeMethod& method) {
     return method.antialias ? std::min(axis.scale, 1.0) : 1;
 }
 
+/// A recording's table is as long as its output, so this case is worked out in a loop that vectorises.
+template <typename T>
+void write_linear_terms(const ResizeAxis axis, const TablePlacement placement, std::span<WeightedOffset<T>> terms) {
+    constexpr std::int32_t kBatch = 256;
+    const auto last_input = static_cast<double>(axis.input_size - 1);
+    std::array<std::int32_t, kBatch> inputs;
+    std::array<double, kBatch> fractions;
+    for (int64_t first = 0; 2 * first < std::ssize(terms); first += kBatch) {
+        const auto count = static_cast<std::int32_t>(std::min<int64_t>(kBatch, std::ssize(terms) / 2 - first));
+        const auto first_output = static_cast<double>(placement.first_output + first);
+        for (std::int32_t index = 0; index < count; ++index) {
+            const double unclamped = ((first_output + index) * axis.step + axis.origin) / axis.divisor;
+            const double position = std::min(std::max(unclamped, 0.0), last_input);
+            inputs[index] = static_cast<std::int32_t>(position);
+            fractions[index] = position - inputs[index];
+        }
+        WeightedOffset<T>* pair = &terms[2 * first];
+        for (std::int32_t index = 0; index < count; ++index, pair += 2) {
+            const int64_t offset = (inputs[index] - placement.first_input) * placement.stride;
+            const double fraction = fractions[index];
+            pair[0] = {offset, static_cast<T>(1 - fraction)};
+            pair[1] = {offset + placement.stride, static_cast<T>(fraction)};
+            if (fraction < std::numeric_limits<T>::min()) [[unlikely]] {
+                pair[0] = pair[1] = {offset, 0.5};
+            }
+        }
+        checkpoint(count * kCyclesPerTap);
+    }
+}
+
 }  // namespace
 
 CountedVector<int64_t> nearest_offsets(const ResizeAxis& axis, NearestRounding rounding, int64_t stride) {
@@ -83,15 +115,8 @@ void write_interpolation_terms(const ResizeAxis& axis, const ResizeMethod& metho
     const auto offset_of = [=](int64_t input) {
         return (std::clamp<int64_t>(input, 0, axis.input_size - 1) - placement.first_input) * placement.stride;
     };
-    if (taps == 2 && sums_to_one) {
-        stoppable_for(std::ssize(terms) / 2, kCyclesPerTap, [=](int64_t output) {
-            const double position = clamped_position(axis, placement.first_output + output);
-            const int64_t before = input_at_or_before(position);
-            const double fraction = position - static_cast<double>(before);
-            terms[2 * output] = {offset_of(before), static_cast<T>(1 - fraction)};
-            terms[2 * output + 1] = {offset_of(before + 1), static_cast<T>(fraction)};
-            avoid_zero_weight(terms[2 * output], terms[2 * output + 1]);
-        });
+    if (taps == 2 && sums_to_one && axis.input_size <= std::numeric_limits<std::int32_t>::max()) {
+        write_linear_terms(axis, placement, terms);
         return;
     }
     const auto weight_of = [=](int64_t input, double position) {

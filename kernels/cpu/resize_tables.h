@@ -34,6 +34,8 @@ struct TablePlacement {
     int64_t first_output;
     int64_t first_input;
     int64_t stride;
+
+    bool operator==(const TablePlacement&) const = default;
 };
 
 /// Fills `terms` with the taps of one output after another.

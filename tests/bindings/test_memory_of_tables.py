@@ -75,6 +75,7 @@ def test_text_that_is_repeated_meets_the_limit(operator):
         ("MaxPool", (1, 1, 4096, 4096), [], {"kernel_shape": [4, 4], "strides": [4, 4]}),
         ("MaxPool", (1, 1, 4096, 4096), [], {"kernel_shape": [8, 8], "strides": [8, 8], "outputs": 2}),
         ("Resize", (1, 4, 2048, 2048), [None, [1.0, 1.0, 0.5, 0.5]], {"mode": "linear"}),
+        ("Resize", (2, 3, 1000, 800), [None, [1.5, 1.0, 1.0, 1.0]], {"mode": "linear"}),
         ("Resize", (1, 2048, 2048, 4), [None, [1.0, 0.5, 0.5, 1.0]], {"mode": "cubic", "antialias": 1}),
     ],
 )
