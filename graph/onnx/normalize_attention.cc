@@ -85,7 +85,7 @@ Outputs normalize_attention(const SourceNode& node, Builder& builder) {
         if (has_merged_heads) {
             return spell.split_heads(operand, count_attribute(node, count));
         }
-        if (node.attributes.has(count)) {
+        if (node.attributes.integer(count, 0) != 0) {
             const int64_t heads = count_attribute(node, count);
             require(!differ(operand->facts.dim(1), heads), "attribute '{}' is {}, but input {} is {}", count, heads,
                     static_cast<int>(input), to_string(operand->facts));

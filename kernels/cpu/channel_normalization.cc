@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/checkpoint.h"
 #include "kernels/cpu/simd/vector_kernels.h"
 
 namespace sardonyx::cpu {
@@ -46,12 +47,14 @@ void normalize_groups(const GroupNormalization& layer, const T* input, const T* 
 template <typename T>
 void normalize_pixel(const ResponseNormalization& layer, const T* input, T* output, int64_t channels) {
     std::fill_n(output, channels, T{0});
+    CheckpointCounter counter;
     const int64_t last_shift = std::min(layer.window / 2, channels);
     for (int64_t shift = -std::min((layer.window - 1) / 2, channels); shift <= last_shift; ++shift) {
         const int64_t end = std::min(channels, channels - shift);
         for (int64_t channel = std::max<int64_t>(0, -shift); channel < end; ++channel) {
             output[channel] += input[channel + shift] * input[channel + shift];
         }
+        counter.add(channels);
     }
     const T scale = layer.alpha / static_cast<T>(layer.window);
     const T bias = layer.bias;
@@ -88,12 +91,14 @@ void ResponseNormalization::run(const Geometry& tensor, const void* input, void*
     constexpr int64_t kCostOfAnElement = 8;
     const int64_t channels = tensor.shape[1];
     visit_wide_float(tensor, [&]<typename T>(T) {
-        pool.parallel_for(tensor.element_count() / channels, kCostOfAnElement * channels, [&](WorkRange range) {
-            for (int64_t offset = range.begin * channels; offset < range.end * channels; offset += channels) {
-                normalize_pixel(*this, static_cast<const T*>(input) + offset, static_cast<T*>(output) + offset,
-                                channels);
-            }
-        });
+        pool.parallel_for(tensor.element_count() / channels,
+                          (kCostOfAnElement + std::min(window, channels) / 4) * channels, [&](WorkRange range) {
+                              for (int64_t offset = range.begin * channels; offset < range.end * channels;
+                                   offset += channels) {
+                                  normalize_pixel(*this, static_cast<const T*>(input) + offset,
+                                                  static_cast<T*>(output) + offset, channels);
+                              }
+                          });
     });
 }
 

@@ -64,7 +64,8 @@ private:
 template <typename T>
 void keep_largest(const T* input, T weight, T* __restrict output, int64_t count) {
     for (int64_t index = 0; index < count; ++index) {
-        output[index] = std::max(output[index], weight * input[index]);
+        const T value = weight * input[index];
+        output[index] = std::isnan(value) ? value : std::max(output[index], value);
     }
 }
 

@@ -28,6 +28,16 @@ ENDLESS = {
     "RoiAlign": lambda: node_model(
         "RoiAlign", [ones(1, 64, 8, 8), [[0.0, 0, 7, 7]], [0]], output_height=100, output_width=100, sampling_ratio=1024
     ),
+    "LRN": lambda: node_model("LRN", [ones(1, 10**6, 1, 1)], size=10**6 - 1),
+    "Tokenizer": lambda: node_model(
+        "Tokenizer",
+        [np.array(["a" * 10**6], object)],
+        domain="com.microsoft",
+        tokenexp="a+",
+        mincharnum=10**7,
+        mark=0,
+        pad_value="#",
+    ),
     "TfIdfVectorizer": lambda: node_model(
         "TfIdfVectorizer",
         [ones(10**6, dtype=np.int64)],

@@ -117,3 +117,11 @@ def test_no_boxes(draw):
 def test_bad_input(operator, operands, attributes, message, draw):
     arrays = [draw(operand) if isinstance(operand, tuple) else operand for operand in operands]
     check_node_refused(operator, arrays, message, **attributes)
+
+
+def test_the_maximum_of_a_region_keeps_nan():
+    image = np.ones((1, 2, 4, 4), np.float32)
+    image[0, 0, 1, 1] = np.nan
+    expected = np.float32([np.nan, 1]).reshape(1, 2, 1, 1)
+    check_node("MaxRoiPool", [image, [[0.0, 0, 0, 3, 3]]], expected, pooled_shape=[1, 1])
+    check_node("RoiAlign", [image, [[0.0, 0, 4, 4]], [0]], expected, mode="max", sampling_ratio=4)

@@ -151,6 +151,18 @@ def test_classifier(base_values, transform, draw):
     check_ml_node("TreeEnsembleClassifier", [random_rows(draw)], **numbered_forest(draw, "class", range(3)), **options)
 
 
+def test_one_base_value_serves_every_class(draw):
+    rows, forest = random_rows(draw), numbered_forest(draw, "class", range(3))
+
+    def scores(base_values):
+        model = ml_model(
+            "TreeEnsembleClassifier", [rows], classlabels_int64s=[0, 1, 2], base_values=base_values, **forest
+        )
+        return open_session(model).run(None, model.feeds)[1]
+
+    np.testing.assert_array_equal(scores([0.5]), scores([0.5] * 3))
+
+
 def binary_stump(voted, weights, **changes):
     nodes = {name: entries for name, entries in stump().items() if name.startswith("nodes_")}
     votes = {"class_treeids": [0, 0], "class_nodeids": [1, 2], "class_ids": [voted] * 2, "class_weights": weights}

@@ -211,5 +211,6 @@ def test_bad_windows_and_lengths(draw):
     standard(None, heads[1], heads[2], np.int64([3])).check_refused("together with a past")
     with pytest.raises(sardonyx.Error, match="'q_num_heads' is 3"):
         open_session(standard(q_num_heads=3, kv_num_heads=2).model())
+    check_every_level(standard(q_num_heads=0, kv_num_heads=0), attend(*heads, True))
     widest = standard(left_window_size=2**63 - 1, right_window_size=2**63 - 1)
     check_every_level(widest, attend(*heads, True))

@@ -1,5 +1,7 @@
 // GroupQueryAttention: the attention of a decoder, whose batch entries have each filled their own share of a cache.
 
+#include <strings.h>
+
 #include "core/fail.h"
 #include "graph/onnx/attention_description.h"
 #include "graph/onnx/sequence_speller.h"
@@ -29,8 +31,11 @@ enum Input : std::uint8_t {
 
 void refuse_unsupported_forms(const SourceNode& node) {
     const Attributes& attributes = node.attributes;
+    const auto is_quantized = [&](std::string_view name) {
+        return strcasecmp(std::string(attributes.text(name, "NONE")).c_str(), "NONE") != 0;
+    };
     if (node.optional_input(kKeyScale) != nullptr || node.optional_input(kValueScale) != nullptr ||
-        attributes.text("k_quant_type", "NONE") != "NONE" || attributes.text("v_quant_type", "NONE") != "NONE" ||
+        is_quantized("k_quant_type") || is_quantized("v_quant_type") ||
         attributes.integer("kv_cache_bit_width", 0) != 0) {
         fail(ErrorCode::kNotImplemented, "a quantised cache is not supported");
     }

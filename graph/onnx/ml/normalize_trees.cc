@@ -42,8 +42,10 @@ Edge* with_base_values(Edge* scores, const std::vector<double>& base, int64_t ta
     if (base.empty()) {
         return scores;
     }
-    require(std::ssize(base) == targets, "there are {} base values for {} targets", base.size(), targets);
-    return builder.add("Add", {scores, constant_of(base, scores->facts.type, {targets}, builder)});
+    // skl2onnx writes one zero for all the classes of a booster that starts from nothing.
+    require(std::ssize(base) == targets || base.size() == 1, "there are {} base values for {} targets", base.size(),
+            targets);
+    return builder.add("Add", {scores, constant_of(base, scores->facts.type, {std::ssize(base)}, builder)});
 }
 
 Outputs tree_ensemble(const SourceNode& node, Builder& builder) {

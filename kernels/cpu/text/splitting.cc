@@ -1,6 +1,7 @@
 #include "kernels/cpu/text/splitting.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/shape.h"
 #include "core/string_elements.h"
@@ -10,9 +11,9 @@ namespace sardonyx::cpu {
 namespace {
 
 constexpr std::string_view kWhiteSpace = " \t\n\v\f\r";
+constexpr int64_t kCyclesPerPiece = 100;
 
 void add_piece(std::string_view piece, TextPieces& pieces) {
-    constexpr int64_t kCyclesPerPiece = 100;
     pieces.push_back(piece);
     checkpoint(kCyclesPerPiece + std::ssize(piece));
 }
@@ -33,9 +34,21 @@ size_t after_character(std::string_view text, size_t position) {
     return position + (position < text.size() ? utf8_character_size(text[position]) : 1);
 }
 
+/// A search may read all the rest of the text, however short its match.
+std::optional<std::string_view> find_counted(const TextPattern& pattern, std::string_view text, size_t start) {
+    checkpoint(kCyclesPerPiece + std::ssize(text) - static_cast<int64_t>(start));
+    return pattern.find(text, start);
+}
+
+/// `std::string_view::find` is quadratic in a long delimiter.
+size_t find_delimiter(std::string_view text, std::string_view delimiter) {
+    const void* found = memmem(text.data(), text.size(), delimiter.data(), delimiter.size());
+    return found != nullptr ? static_cast<const char*>(found) - text.data() : std::string_view::npos;
+}
+
 void append_separated(std::string_view text, const TextPattern& separator, size_t shortest, TextPieces& pieces) {
     for (size_t start = 0; start <= text.size();) {
-        const std::optional<std::string_view> match = separator.find(text, start);
+        const std::optional<std::string_view> match = find_counted(separator, text, start);
         const size_t end = match ? static_cast<size_t>(match->data() - text.data()) : text.size();
         if (const std::string_view piece = text.substr(start, end - start); utf8_length(piece) >= shortest) {
             add_piece(piece, pieces);
@@ -51,8 +64,8 @@ TextPieces split_at_delimiter(std::string_view text, std::string_view delimiter,
         return split_at_white_space(text, most_splits);
     }
     TextPieces pieces;
-    for (size_t end = text.find(delimiter); end != std::string_view::npos && pieces.size() < most_splits;
-         end = text.find(delimiter)) {
+    for (size_t end = find_delimiter(text, delimiter); end != std::string_view::npos && pieces.size() < most_splits;
+         end = find_delimiter(text, delimiter)) {
         add_piece(text.substr(0, end), pieces);
         text.remove_prefix(end + delimiter.size());
     }
@@ -71,7 +84,7 @@ TextPieces split_into_characters(std::string_view text) {
 TextPieces split_into_matches(std::string_view text, const TextPattern& token, size_t shortest) {
     TextPieces pieces;
     size_t start = 0;
-    while (const std::optional<std::string_view> match = token.find(text, start)) {
+    while (const std::optional<std::string_view> match = find_counted(token, text, start)) {
         const auto position = static_cast<size_t>(match->data() - text.data());
         if (!match->empty() && utf8_length(*match) >= shortest) {
             add_piece(*match, pieces);
