@@ -54,6 +54,14 @@ def test_a_number_that_would_become_infinite_is_refused_by_name(type_name, value
         read(pa.array(values), type_name, ["batch"])
 
 
+@pytest.mark.parametrize("type_name", ["double", "float", "float16"])
+@pytest.mark.parametrize("text", [pa.string(), pa.large_string(), pa.binary(), pa.dictionary(pa.int32(), pa.string())])
+def test_text_is_infinite_only_if_it_says_so(type_name, text):
+    assert read(pa.array(["inf", "-Infinity", "1"], text), type_name, ["batch"]).tolist() == [np.inf, -np.inf, 1]
+    with pytest.raises(sardonyx.InvalidArgumentError, match=r"pixels.*-1e400.*out of its range"):
+        read(pa.array(["inf", "-1e400"], text), type_name, ["batch"])
+
+
 @pytest.mark.parametrize(("type_name", "dtype"), [("float", np.float32), ("float16", np.float16)])
 def test_infinities_and_numbers_that_only_round_are_kept(type_name, dtype):
     values = [np.inf, -np.inf, np.nan, 1e-60, 0.1, float(np.finfo(dtype).max) * (1 + 1e-9)]

@@ -68,13 +68,18 @@ def _to_array(column: pa.Array, element_type: pa.DataType) -> NDArray[Any]:
 def _convert(column: pa.Array, element_type: pa.DataType) -> NDArray[Any]:
     """Floats may be rounded, because files seldom hold float32, but not to infinity. An integer must keep its value."""
     is_rounded = pa.types.is_floating(element_type) and column.type != element_type
+    numbers = column
     if is_rounded and not pa.types.is_floating(column.type):
-        column = column.cast(pa.float64(), safe=False)
-    array: NDArray[Any] = (column if is_rounded else column.cast(element_type)).to_numpy(zero_copy_only=False)
+        numbers = column.cast(pa.float64(), safe=False)
+    array: NDArray[Any] = (numbers if is_rounded else column.cast(element_type)).to_numpy(zero_copy_only=False)
     if not is_rounded:
         return array
     with np.errstate(over="ignore"):
         rounded = array.astype(f"float{element_type.bit_width}", copy=False)
-    if (overflows := np.isinf(rounded)).any() and (lost := array[overflows & np.isfinite(array)]).size:
-        raise ValueError(f"{lost[0]:g} is out of its range")
+    if (infinite := np.isinf(rounded)).any():
+        # Text may have overflowed as it was parsed, so only the cell itself tells whether it meant infinity.
+        suspects = infinite & np.isfinite(array) if numbers is column else infinite
+        for index in np.flatnonzero(suspects):
+            if "inf" not in str(cell := column[index].as_py()).lower():
+                raise ValueError(f"{cell} is out of its range")
     return rounded
