@@ -30,6 +30,7 @@ sardonyx_component(runtime
         run_options.cc
         schedule.cc
         segments.cc
+        sequence_forecast.cc
         session.cc
         session_options.cc
         shape_forecast.cc

@@ -42,7 +42,7 @@ public:
 
     /// Takes from a forecast of the body's outputs the sizes that are still unknown, and then those that the file
     /// declares.
-    void expect(std::span<const Facts> parts) {
+    void expect(std::span<const Forecast> parts) {
         for (size_t index = 0; index < parts_.size(); ++index) {
             std::optional<Dims>& known = expected_[index];
             known = known ? known : parts[index].shape;
@@ -115,8 +115,8 @@ private:
     std::vector<std::optional<Dims>> expected_;
 };
 
-std::vector<Facts> observe_all(Inputs values) {
-    std::vector<Facts> facts(values.size());
+std::vector<Forecast> observe_all(Inputs values) {
+    std::vector<Forecast> facts(values.size());
     std::ranges::transform(values, facts.begin(), observe);
     return facts;
 }
@@ -142,10 +142,10 @@ std::vector<Value> run_loop(const Node& node, const Program& body, Inputs inputs
     // What holds for every iteration comes first, because the first may look at a row that an empty input lacks.
     for (const bool is_first : {false, true}) {
         if (stacked.lacks_sizes()) {
-            std::vector<Facts> facts = observe_all(arguments);
-            facts[0] = is_first ? observe(scalar_tensor(ElementType::kInt64, 0)) : Facts();
+            std::vector<Forecast> facts = observe_all(arguments);
+            facts[0] = is_first ? observe(scalar_tensor(ElementType::kInt64, 0)) : Forecast();
             facts[1] = observe(scalar_tensor(ElementType::kBool, 1));
-            stacked.expect(std::span<const Facts>(forecast(body, facts, context.pool)).subspan(1 + carried));
+            stacked.expect(std::span<const Forecast>(forecast(body, facts, context.pool)).subspan(1 + carried));
         }
     }
     std::vector<Value> outputs(arguments.begin() + 2, arguments.begin() + 2 + carried);
@@ -181,11 +181,11 @@ std::vector<Value> run_scan(const Node& node, const Program& body, Inputs inputs
         stacked.add(Inputs(results).subspan(carried));
     }
     if (stacked.lacks_sizes()) {
-        std::vector<Facts> facts = observe_all(arguments);
+        std::vector<Forecast> facts = observe_all(arguments);
         for (size_t index = 0; index < scanned.size(); ++index) {
             facts[carried + index] = without_axis(facts[carried + index], static_cast<int64_t>(axes[index]));
         }
-        stacked.expect(std::span<const Facts>(forecast(body, facts, context.pool)).subspan(carried));
+        stacked.expect(std::span<const Forecast>(forecast(body, facts, context.pool)).subspan(carried));
     }
     if (length < full_length) {
         stacked.pad_to(static_cast<size_t>(full_length));

@@ -45,6 +45,41 @@ BODIES = {
             part = Gather(x, j)
         }>""",
     "an inner scan": "row = Scan<num_scan_inputs = 1, body = inner (float[] r) => (float[] n) { n = Neg(r) }>(x)",
+    "joined members": "q = SequenceConstruct(x, x)  row = ConcatFromSequence<axis = 0>(q)",
+    "stacked members": "q = SequenceConstruct(x, x, x, x)  row = ConcatFromSequence<axis = -1, new_axis = 1>(q)",
+    "a part": "q = SplitToSequence(x)  row = SequenceAt(q, i)",
+    "a part without its axis": "q = SplitToSequence<axis = 1, keepdims = 0>(x)  row = SequenceAt(q, i)",
+    "the first of uneven parts": "q = SplitToSequence<axis = 1>(x, two)  row = SequenceAt(q, i)",
+    "the last of uneven parts": """
+        q = SplitToSequence<axis = 1>(x, two)  n = Constant<value_int = -1>()  row = SequenceAt(q, n)""",
+    "listed parts": """
+        sizes = Constant<value_ints = [1, 0, 2]>()  q = SplitToSequence<axis = 1>(x, sizes)
+        row = SequenceAt(q, two)""",
+    "inserted members": """
+        e = SequenceEmpty()  r = Slice(x, zero, one, zero)  a = SequenceInsert(e, x)  b = SequenceInsert(a, r, i)
+        row = ConcatFromSequence<axis = 0>(b)""",
+    "an erased member": """
+        q = SplitToSequence<axis = 1>(x, two)  e = SequenceErase(q)  row = ConcatFromSequence<axis = 1>(e)""",
+    "a length": "q = SplitToSequence(x)  n = SequenceLength(q)  d = Unsqueeze(n, zero)  row = ConstantOfShape(d)",
+    "a map over uneven parts": """
+        q = SplitToSequence<axis = 1>(x, two)
+        m = SequenceMap<body = inner (float[] p) => (float[] t) { t = Transpose(p) }>(q)
+        row = ConcatFromSequence<axis = 0>(m)""",
+    "an optional sequence": """
+        q = SplitToSequence(x)  o = Optional(q)  g = OptionalGetElement(o)  row = ConcatFromSequence<axis = 1>(g)""",
+    "a branch of sequences": """
+        odd = Cast<to = 9>(i)
+        q = If(odd) <then_branch = a () => (seq(float[]) p) { p = SplitToSequence(x) },
+                     else_branch = b () => (seq(float[]) s) { n = Neg(x)  s = SplitToSequence(n) }>
+        row = ConcatFromSequence<axis = 1>(q)""",
+    "an inner loop that appends": """
+        first = SequenceConstruct(x)
+        q = Loop(two, yes, first) <body = inner (int64 j, bool on, seq(float[]) s) => (bool still, seq(float[]) more) {
+            still = Identity(on)
+            part = Slice(x, zero, one, zero)
+            more = SequenceInsert(s, part)
+        }>
+        row = ConcatFromSequence<axis = 0>(q)""",
 }
 
 
@@ -78,6 +113,13 @@ def test_a_condition_that_is_false_at_once_and_a_carried_value():
 
 def test_members_of_a_sequence():
     assert shapes_of(model_of("list = SequenceConstruct(x, x)" + loop("row = SequenceAt(list, i)", "y"))) == {(0, 2, 3)}
+
+
+def test_a_sequence_from_outside_whose_members_differ():
+    parts = "list = SplitToSequence<axis = 1>(x, two)"
+    assert shapes_of(model_of(parts + loop("row = ConcatFromSequence<axis = 1>(list)", "y"))) == {(0, 2, 3)}
+    body = "back = Constant<value_int = -1>()  n = Sub(back, i)  row = SequenceAt(list, n)"
+    assert shapes_of(model_of(parts + loop(body, "y"))) == {(0, 2, 1)}
 
 
 @pytest.mark.parametrize(
