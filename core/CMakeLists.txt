@@ -6,8 +6,10 @@ sardonyx_component(core
         cpu_features.cc
         cpu_quota.cc
         digest.cc
+        digest_avx2.cc
         element_traits.cc
         fail.cc
+        file_digest.cc
         file_kinds.cc
         file_loader.cc
         file_weights.cc
@@ -35,3 +37,6 @@ sardonyx_component(core
 # Only its header is used.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(sardonyx_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_source_files_properties(digest_avx2.cc PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()

@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "core/cpu_features.h"
+
 namespace sardonyx {
 
 struct Digest::State {
@@ -21,6 +23,12 @@ void Digest::add(std::span<const std::byte> bytes) {
 
 std::uint64_t Digest::value() const {
     return XXH3_64bits_digest(&state_->hash);
+}
+
+std::uint64_t digest_of(std::span<const std::byte> bytes, std::uint64_t seed) {
+    return active_instruction_set() == InstructionSet::kPortable
+               ? XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed)
+               : digest_with_avx2(bytes.data(), bytes.size(), seed);
 }
 
 }  // namespace sardonyx

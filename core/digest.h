@@ -24,4 +24,10 @@ private:
     std::unique_ptr<State> state_;
 };
 
+/// The same hash of bytes that are all at hand, if the seed is 0.
+std::uint64_t digest_of(std::span<const std::byte> bytes, std::uint64_t seed = 0);
+
+/// What `digest_of` calls if the processor allows.
+std::uint64_t digest_with_avx2(const std::byte* bytes, std::size_t size, std::uint64_t seed);
+
 }  // namespace sardonyx

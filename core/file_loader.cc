@@ -18,17 +18,11 @@ constexpr std::size_t kLeastPagedPart = std::size_t{256} << 10;
 }  // namespace
 
 const InputFile& FileLoader::open(const std::filesystem::path& path) {
-    InputFile& file = files_.emplace_back(path);
+    InputFile& file = files_.emplace_back(path, hashing_ != Hashing::kNever);
     if (files_.size() > kMostOpenFiles) {
         file.close();
     }
     return file;
-}
-
-std::vector<FileStamp> FileLoader::stamps() const {
-    std::vector<FileStamp> stamps(files_.size());
-    std::ranges::transform(files_, stamps.begin(), &InputFile::stamp);
-    return stamps;
 }
 
 void FileLoader::require_unchanged() const {
@@ -41,6 +35,11 @@ void FileLoader::finish() {
     }
     is_finished_ = true;
     spare_.reset();
+    if (hashing_ == Hashing::kAtLoad) {
+        for (const InputFile& file : files_) {
+            file.digest(pool_.get());
+        }
+    }
     pool_.reset();
     std::ranges::for_each(files_, &InputFile::close);
 }

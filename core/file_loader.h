@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <utility>
-#include <vector>
 
 #include "core/aligned_memory.h"
 #include "core/input_file.h"
@@ -18,15 +18,24 @@ namespace sardonyx {
 class FilePart;
 class ThreadPool;
 
+/// When the files of a load are hashed.
+enum class Hashing : std::uint8_t {
+    kNever,
+    kAtLoad,
+    kOnDemand,  ///< For mapped files, which a load may leave unread.
+};
+
 /// The files of one load. Their weights are read only as they are needed, and mostly into the same memory one after
 /// another, which keeps the peak near one copy and spares the system from clearing new pages for each.
 class FileLoader {
 public:
+    explicit FileLoader(Hashing hashing = Hashing::kNever) : hashing_(hashing) {}
+
     /// The file lives as long as the loader.
     const InputFile& open(const std::filesystem::path& path);
 
-    /// In the order in which the files were opened.
-    [[nodiscard]] std::vector<FileStamp> stamps() const;
+    /// In the order in which they were opened.
+    [[nodiscard]] const std::deque<InputFile>& files() const { return files_; }
 
     /// Throws unless every file is as it was opened, and so all of them were at one moment.
     void require_unchanged() const;
@@ -34,7 +43,7 @@ public:
     /// Shares large reads among these threads until `finish`.
     void use_threads(std::shared_ptr<ThreadPool> pool) { pool_ = std::move(pool); }
 
-    /// Reads the parts that still live, and closes the files.
+    /// Reads the parts that still live, completes the digests that are due, and closes the files.
     void finish();
 
 private:
@@ -46,6 +55,7 @@ private:
     void keep_as_spare(Pages pages, const FilePart& from);
     void trim_spare(const FilePart& done);
 
+    Hashing hashing_;
     std::deque<InputFile> files_;
     std::shared_ptr<ThreadPool> pool_;
 

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
-#include <tuple>
 
 namespace sardonyx {
 
@@ -15,12 +14,10 @@ struct FileStamp {
     std::uint64_t size = 0;
     std::chrono::nanoseconds modified{};
 
-    /// A writer can put `modified` back, as `cp -p` does, but not this. It also moves with the four below.
+    /// A writer can put `modified` back, as `cp -p` does, but not this. It also moves with the two below.
     std::chrono::nanoseconds status_changed{};
     std::uint64_t links = 0;
     std::uint64_t mode = 0;
-    std::uint64_t owner = 0;
-    std::uint64_t group = 0;
 
     [[nodiscard]] bool is_same_file(const FileStamp& other) const {
         return device == other.device && inode == other.inode;
@@ -30,11 +27,11 @@ struct FileStamp {
         return size == other.size && modified == other.modified;
     }
 
+    /// A lost link is how a file is replaced safely. A new mode or owner excuses nothing, because `cp -p` sets them
+    /// too.
     [[nodiscard]] bool has_contents_of(const FileStamp& earlier) const {
-        const bool is_explained =
-            std::tie(links, mode, owner, group) != std::tie(earlier.links, earlier.mode, earlier.owner, earlier.group);
         return is_same_file(earlier) && has_size_and_date_of(earlier) &&
-               (status_changed == earlier.status_changed || is_explained);
+               (status_changed == earlier.status_changed || links != earlier.links);
     }
 };
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/file_digest.h"
 
 namespace sardonyx {
 namespace {
@@ -35,22 +36,43 @@ FileStamp to_stamp(const struct stat& status) {
             .modified = since_epoch(status.st_mtim),
             .status_changed = since_epoch(status.st_ctim),
             .links = status.st_nlink,
-            .mode = status.st_mode,
-            .owner = status.st_uid,
-            .group = status.st_gid};
+            .mode = status.st_mode};
 }
 
 }  // namespace
 
-InputFile::InputFile(const std::filesystem::path& path) : stamp_{path}, descriptor_(open_for_reading(path)) {
+InputFile::InputFile(const std::filesystem::path& path, bool is_hashed)
+    : stamp_{path}, descriptor_(open_for_reading(path)) {
     stamp_ = stamp_of(*descriptor_);
     stamp_.path = path;
     if (!S_ISREG(stamp_.mode)) {
         fail_to_read(path, S_ISDIR(stamp_.mode) ? "it is a folder, not a file" : "it is not a regular file");
     }
+    // A write moves the dates as it starts, so one in progress would go unseen. This takes the lock that it holds.
+    lseek(descriptor_->number(), 0, SEEK_DATA);
+    if (is_hashed) {
+        digest_ = std::make_unique<FileDigest>(size());
+    }
 }
 
+InputFile::~InputFile() = default;
+
 void InputFile::read(std::size_t offset, std::span<std::byte> target) const {
+    if (digest_ == nullptr) {
+        read_piece(offset, target);
+        return;
+    }
+    // Each piece is hashed while it is still in the cache.
+    while (!target.empty()) {
+        const std::size_t size = std::min(target.size(), FileDigest::kPieceSize - offset % FileDigest::kPieceSize);
+        read_piece(offset, target.first(size));
+        digest_->add(offset, target.first(size));
+        target = target.subspan(size);
+        offset += size;
+    }
+}
+
+void InputFile::read_piece(std::size_t offset, std::span<std::byte> target) const {
     with_descriptor([&](int file) {
         while (!target.empty()) {
             const ssize_t count = pread(file, target.data(), target.size(), static_cast<off_t>(offset));
@@ -80,6 +102,16 @@ void InputFile::require_unchanged() const {
     with_descriptor([](int /*file*/) {});
 }
 
+void InputFile::mark_as_used(std::size_t offset, std::size_t size) const {
+    if (digest_ != nullptr) {
+        digest_->cover(offset, size);
+    }
+}
+
+std::uint64_t InputFile::digest(ThreadPool* pool) const {
+    return digest_->complete([&](std::size_t offset, std::span<std::byte> target) { read(offset, target); }, pool);
+}
+
 void InputFile::with_descriptor(FunctionRef<void(int)> use) const {
     std::optional<FileDescriptor> reopened;
     const FileDescriptor& file = descriptor_ ? *descriptor_ : reopened.emplace(open_for_reading(stamp_.path));
@@ -87,7 +119,7 @@ void InputFile::with_descriptor(FunctionRef<void(int)> use) const {
         fail_with_errno();
     }
     use(file.number());
-    // A writer moves the file's dates before its bytes, so bytes of another version never pass.
+    // A writer moves the file's dates before its bytes, so a write that began after the opening shows here.
     if (!is_unchanged(file)) {
         fail_as_changed();
     }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -11,6 +13,9 @@
 
 namespace sardonyx {
 
+class FileDigest;
+class ThreadPool;
+
 using BlockConsumer = FunctionRef<void(std::span<const std::byte>)>;
 
 /// A regular file as it was when it was opened. Every read gives those contents or throws `kFileError`, whereas reading
@@ -18,7 +23,10 @@ using BlockConsumer = FunctionRef<void(std::span<const std::byte>)>;
 class InputFile {
 public:
     /// Throws `kFileError` with the path and the cause.
-    explicit InputFile(const std::filesystem::path& path);
+    explicit InputFile(const std::filesystem::path& path, bool is_hashed = false);
+    InputFile(const InputFile&) = delete;
+    InputFile& operator=(const InputFile&) = delete;
+    ~InputFile();
 
     [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
     [[nodiscard]] std::size_t size() const { return stamp_.size; }
@@ -31,6 +39,12 @@ public:
 
     void require_unchanged() const;
 
+    /// Makes a range count in the digest, if the file is hashed.
+    void mark_as_used(std::size_t offset, std::size_t size) const;
+
+    /// The hash of the used ranges of a file that is hashed. It reads those that have not been read yet.
+    std::uint64_t digest(ThreadPool* pool = nullptr) const;
+
     /// Calls `use` with an open descriptor, and then checks that the file is unchanged.
     void with_descriptor(FunctionRef<void(int)> use) const;
 
@@ -40,12 +54,14 @@ public:
     [[noreturn]] void fail_with_errno() const;
 
 private:
+    void read_piece(std::size_t offset, std::span<std::byte> target) const;
     [[nodiscard]] FileStamp stamp_of(const FileDescriptor& file) const;
     [[nodiscard]] bool is_unchanged(const FileDescriptor& file) const;
     [[noreturn]] void fail_as_changed() const;
 
     FileStamp stamp_;
     std::optional<FileDescriptor> descriptor_;
+    std::unique_ptr<FileDigest> digest_;
 };
 
 }  // namespace sardonyx

@@ -30,14 +30,13 @@ struct StoredBytes::Window {
 };
 
 StoredBytes::StoredBytes(const std::shared_ptr<FileLoader>& loader, const std::filesystem::path& path, bool is_mapped) {
-    const InputFile& file = loader->open(path);
-    size_ = file.size();
+    loader_ = loader;
+    file_ = &loader->open(path);
+    size_ = file_->size();
     if (is_mapped) {
-        mapping_ = std::make_shared<MappedFile>(file);
+        mapping_ = std::make_shared<MappedFile>(*file_);
         memory_ = mapping_->bytes();
     } else {
-        loader_ = loader;
-        file_ = &file;
         window_ = std::make_shared<Window>();
     }
 }
@@ -45,12 +44,17 @@ StoredBytes::StoredBytes(const std::shared_ptr<FileLoader>& loader, const std::f
 StoredBytes StoredBytes::part(size_t offset, size_t size) const {
     StoredBytes result = *this;
     result.size_ = size;
+    result.offset_ += offset;
     if (is_in_memory()) {
         result.memory_ = memory_.subspan(offset, size);
-    } else {
-        result.offset_ += offset;
     }
     return result;
+}
+
+void StoredBytes::mark_as_used() const {
+    if (file_ != nullptr) {
+        file_->mark_as_used(offset_, size_);
+    }
 }
 
 Bytes StoredBytes::read(std::vector<std::byte>& buffer) const {

@@ -27,8 +27,11 @@ public:
     StoredBytes(const std::shared_ptr<FileLoader>& loader, const std::filesystem::path& path, bool is_mapped = false);
 
     [[nodiscard]] size_t size() const { return size_; }
-    [[nodiscard]] bool is_in_memory() const { return file_ == nullptr; }
+    [[nodiscard]] bool is_in_memory() const { return window_ == nullptr; }
     [[nodiscard]] StoredBytes part(size_t offset, size_t size) const;
+
+    /// Makes them count in the digest of their file, if they have one.
+    void mark_as_used() const;
 
     /// The bytes where they lie, or else in `buffer`.
     Bytes read(std::vector<std::byte>& buffer) const;

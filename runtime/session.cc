@@ -52,19 +52,12 @@ std::string describe_source(std::span<const std::byte> /*bytes*/) {
     return "the model";
 }
 
-/// A later load finds a model that was saved over its source, and not the source.
-void report_sources(const FileLoader& loader, FileReport& report) {
-    report.sources = loader.stamps();
-    if (report.sources.empty() || report.written.empty()) {
-        return;
-    }
-    const auto resolved = [](const std::filesystem::path& path) { return std::filesystem::weakly_canonical(path); };
-    if (resolved(report.sources.front().path) == resolved(report.written.front())) {
-        report.sources.clear();
-        for (const std::filesystem::path& path : report.written) {
-            report.sources.push_back(InputFile(std::filesystem::absolute(path)).stamp());
-        }
-    }
+std::filesystem::path path_of(const std::filesystem::path& path) {
+    return path;
+}
+
+std::filesystem::path path_of(std::span<const std::byte> /*bytes*/) {
+    return {};
 }
 
 template <typename Loaded, typename Source, typename EnvironmentState>
@@ -76,8 +69,8 @@ std::shared_ptr<const Loaded> load(const Source& source, const Settings& setting
         const std::shared_ptr<FileLoader> loader = model.loader;
         auto loaded = std::make_shared<const Loaded>(std::move(model), settings, logger, environment.shared);
         loader->finish();
-        if (settings.file_report != nullptr) {
-            report_sources(*loader, *settings.file_report);
+        if (settings.reading.hash_files) {
+            list_sources(path_of(source), loader, *settings.file_report);
         }
         return loaded;
     } catch (...) {

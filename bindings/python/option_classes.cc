@@ -65,14 +65,13 @@ std::span<const std::byte> bytes_of(const ByteArray& array) {
 
 /// What tells whether a later load has read the same model.
 void bind_fingerprints(nb::module_& module) {
-    nb::class_<FileStamp>(module, "FileStamp")
-        .def_ro("path", &FileStamp::path)
-        .def_ro("size", &FileStamp::size)
-        .def("has_contents_of", &FileStamp::has_contents_of)
-        .def("digest", &diagnostics::digest_of_file, nb::call_guard<GilRelease>());
-    nb::class_<FileReport>(module, "FileReport").def("sources", [](const FileReport& report) {
-        return report.sources;
-    });
+    using diagnostics::SourceFile;
+    nb::class_<SourceFile>(module, "SourceFile")
+        .def_prop_ro("path", &SourceFile::path)
+        .def("digest", &SourceFile::digest, nb::call_guard<GilRelease>());
+    nb::class_<FileReport>(module, "FileReport")
+        .def_ro("replaced_source", &FileReport::replaced_source)
+        .def("sources", [](const FileReport& report) { return report.sources; });
     module.def("digest", [](const ByteArray& array) {
         const GilRelease other_threads_may_run;
         return diagnostics::digest_of_bytes(bytes_of(array));
@@ -105,7 +104,7 @@ void bind_session_options(nb::module_& module) {
         .def("set_execution_mode", set_execution_mode)
         .def("add_initializer", add_initializer)
         .def("add_external_data", add_external_data)
-        .def("report_files", &diagnostics::report_files)
+        .def("report_sources", &diagnostics::report_sources)
         .def("disable_pass", &SessionOptions::disable_pass, kSelf)
         .def("set_optimized_model_path", &SessionOptions::set_optimized_model_path, kSelf)
         .def("override_free_dimension", &SessionOptions::override_free_dimension, kSelf)

@@ -69,7 +69,9 @@ StoredBytes ExternalData::find(const proto::Tensor& tensor, size_t size) {
         fail(ErrorCode::kInvalidModel, "it needs {} bytes at offset {} of '{}', which has only {}", size, offset,
              *location, whole.size());
     }
-    return whole.part(offset, size);
+    StoredBytes part = whole.part(offset, size);
+    part.mark_as_used();
+    return part;
 }
 
 const StoredBytes& ExternalData::open(const std::string& location) {
@@ -98,13 +100,17 @@ StoredBytes ExternalData::find_on_disk(const std::string& location, const fs::pa
     require(model_path_ || !sources_.folder.empty(),
             "its external data is in '{}', so load the model from a path, or give that file's folder or contents",
             location);
-    const fs::path folder = sources_.folder.empty() ? fs::absolute(*model_path_).parent_path() : sources_.folder;
+    const auto own_folder = [&] { return fs::absolute(*model_path_).parent_path(); };
+    const fs::path folder = sources_.folder.empty() ? own_folder() : sources_.folder;
     const fs::path target = resolved(folder / relative);
-    // In a download cache the model and its data are both links into another folder.
-    if (!lies_under(target, resolved(folder)) &&
-        !(model_path_ && lies_under(target, resolved(*model_path_).parent_path()))) {
-        fail(ErrorCode::kInvalidModel, "its external data '{}' is a link that leads outside the model's folder",
-             location);
+    // In a download cache the model and its data are links that lie side by side, and lead into one other folder.
+    const auto is_cached_with_model = [&] {
+        return model_path_ && resolved(folder) == resolved(own_folder()) &&
+               lies_under(target, resolved(*model_path_).parent_path());
+    };
+    if (!lies_under(target, resolved(folder)) && !is_cached_with_model()) {
+        fail(ErrorCode::kInvalidModel, "its external data '{}' is a link that leads outside {}", location,
+             sources_.folder.empty() ? "the model's folder" : "the folder that was given for it");
     }
     return {loader_, target, maps_files_};
 }

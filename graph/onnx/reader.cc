@@ -150,16 +150,24 @@ Model read(const StoredBytes& source, ExternalData external_data, const Logger& 
     return model;
 }
 
+std::shared_ptr<FileLoader> make_loader(const ReadOptions& options) {
+    if (!options.hash_files) {
+        return std::make_shared<FileLoader>();
+    }
+    return std::make_shared<FileLoader>(options.map_weights ? Hashing::kOnDemand : Hashing::kAtLoad);
+}
+
 }  // namespace
 
 Model read_model(const std::filesystem::path& path, const Logger& logger, const ReadOptions& options) {
-    const auto loader = std::make_shared<FileLoader>();
+    const std::shared_ptr<FileLoader> loader = make_loader(options);
     const StoredBytes file(loader, path, options.map_weights);
+    file.mark_as_used();
     return read(file, ExternalData(loader, path, options.data_sources, options.map_weights), logger, options);
 }
 
 Model read_model(std::span<const std::byte> bytes, const Logger& logger, const ReadOptions& options) {
-    ExternalData external_data(std::make_shared<FileLoader>(), std::nullopt, options.data_sources, options.map_weights);
+    ExternalData external_data(make_loader(options), std::nullopt, options.data_sources, options.map_weights);
     return read(StoredBytes(bytes), std::move(external_data), logger, options);
 }
 

@@ -14,6 +14,7 @@ namespace sardonyx {
 struct ReadOptions {
     bool for_saving = false;    ///< Whether the model gets a `writer`.
     bool map_weights = false;   ///< Whether files are mapped, not read.
+    bool hash_files = false;    ///< Whether the loader's files get digests.
     NamedTensors initializers;  ///< They take the place of those of the same names.
     std::map<std::string, int64_t> sizes_by_name;
     std::map<std::string, int64_t> sizes_by_denotation;

@@ -76,18 +76,23 @@ def overwrite_keeping_the_date(path, other):
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
+def overwrite_with_another_mode(path, other):
+    overwrite_keeping_the_date(path, other)
+    path.chmod(0o400)
+
+
 HARMFUL = {
     "emptied": lambda path, other: path.write_bytes(b""),
     "half copied": lambda path, other: path.write_bytes(other.read_bytes()[: other.stat().st_size // 2]),
     "overwritten": lambda path, other: path.write_bytes(other.read_bytes()),
     "overwritten with the same date": overwrite_keeping_the_date,
+    "overwritten with the same date and another mode": overwrite_with_another_mode,
 }
 HARMLESS = {
     "replaced by a rename": lambda path, other: other.replace(path),
     "renamed": lambda path, other: path.rename(path.with_name("moved")),
     "deleted": lambda path, other: path.unlink(),
     "linked": lambda path, other: path.with_name("link").hardlink_to(path),
-    "made read-only": lambda path, other: path.chmod(0o400),
 }
 
 

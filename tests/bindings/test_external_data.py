@@ -77,6 +77,7 @@ def test_links_into_a_blob_folder_as_in_the_hugging_face_cache(tmp_path):
     (snapshot / "model.onnx").symlink_to("../../blobs/1a2b")
     (snapshot / "model.onnx_data").symlink_to("../../blobs/3c4d")
     assert_has_the_weights(sardonyx.InferenceSession(snapshot / "model.onnx"))
+    assert_has_the_weights(sardonyx.InferenceSession(snapshot / "model.onnx", from_folder(snapshot)))
 
 
 def test_basepath_is_ignored(folder):
@@ -172,6 +173,30 @@ def test_a_given_folder_cannot_be_left(folder, location):
     data = write_model(folder / "model.onnx", location=location.format(parent=folder.parent)).read_bytes()
     with pytest.raises(sardonyx.InvalidModelError, match="folder"):
         sardonyx.InferenceSession(data, from_folder(folder))
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "link.onnx"])
+def test_a_given_folder_cannot_be_left_for_that_of_the_model(folder, name):
+    write_model(folder / "model.onnx", location="weights.bin")
+    (folder / "link.onnx").symlink_to("model.onnx")
+    given = folder.with_name("given")
+    given.mkdir()
+    (given / "weights.bin").symlink_to(folder / "weights.bin")
+    with pytest.raises(sardonyx.InvalidModelError, match="outside the folder that was given"):
+        sardonyx.InferenceSession(folder / name, from_folder(given))
+
+
+@pytest.mark.parametrize("map_weights", [False, True])
+def test_data_that_the_model_does_not_use_may_change_before_a_later_load(folder, map_weights):
+    offset = 1 << 20
+    (folder / "shared.bin").write_bytes(bytes(offset) + WEIGHTS.tobytes())
+    path = write_model(folder / "model.onnx", location="shared.bin", offset=offset)
+    pickled = pickle.dumps(sardonyx.InferenceSession(path, sardonyx.SessionOptions(map_weights=map_weights)))
+    (folder / "shared.bin").write_bytes(b"x" * offset + WEIGHTS.tobytes())
+    assert_has_the_weights(pickle.loads(pickled))
+    (folder / "shared.bin").write_bytes(bytes(offset + WEIGHTS.nbytes))
+    with pytest.raises(sardonyx.FileError, match="has changed"):
+        pickle.loads(pickled)
 
 
 def test_a_relative_folder_holds_for_a_later_load_from_elsewhere(folder, monkeypatch):

@@ -95,13 +95,33 @@ def test_a_pickle_takes_the_same_contents_in_another_file(stored):
     stored.assert_is_in(pickle.loads(pickle.dumps(twin)))
 
 
-@pytest.mark.parametrize("reload", [copy.deepcopy, lambda session: session.set_providers(["CPUExecutionProvider"])])
-def test_a_file_that_changed_after_the_load_is_not_taken_for_the_model(stored, reload):
+SAME_CONTENTS = {
+    "touched": lambda path: os.utime(path, (0, 0)),
+    "given its own mode": lambda path: path.chmod(path.stat().st_mode),
+    "written again": lambda path: path.write_bytes(path.read_bytes()),
+    "replaced by a copy": lambda path: Path(shutil.copy(path, path.with_name("copy"))).replace(path),
+}
+
+
+@pytest.mark.parametrize("change", SAME_CONTENTS)
+def test_only_the_contents_count_before_the_first_pickling_too(stored, change):
     session = sardonyx.InferenceSession(stored.path)
+    SAME_CONTENTS[change](stored.holder)
+    stored.assert_is_in(copy.deepcopy(session))
+    session.set_providers(["CPUExecutionProvider"])
+    stored.assert_is_in(session)
+
+
+@pytest.mark.parametrize("map_weights", [False, True])
+@pytest.mark.parametrize("reload", [copy.deepcopy, lambda session: session.set_providers(["CPUExecutionProvider"])])
+def test_a_file_that_changed_after_the_load_is_not_taken_for_the_model(stored, reload, map_weights):
+    session = sardonyx.InferenceSession(stored.path, sardonyx.SessionOptions(map_weights=map_weights))
     stored.change_one_weight()
+    stored.holder.chmod(0o400)
     with pytest.raises(sardonyx.FileError, match=f"{stored.holder.name}' has changed"):
         reload(session)
-    stored.assert_is_in(session)
+    if not map_weights:
+        stored.assert_is_in(session)
 
 
 def test_a_session_that_saved_over_its_source_loads_again(stored):
@@ -109,6 +129,31 @@ def test_a_session_that_saved_over_its_source_loads_again(stored):
     session = sardonyx.InferenceSession(stored.path, options)
     session.set_providers(["CPUExecutionProvider"])
     stored.assert_is_in(copy.deepcopy(session))
+
+
+@pytest.mark.parametrize("place", ["folder", "memory", "initializer"])
+def test_so_does_one_whose_weights_came_from_elsewhere(tmp_path, place):
+    stored, weights = Stored(tmp_path, True, 500_000), np.ones(500_000, np.float32)
+    (tmp_path / "elsewhere").mkdir()
+    stored.holder.rename(tmp_path / "elsewhere" / "weights")
+    options = sardonyx.SessionOptions(optimized_model_filepath=stored.path)
+    if place == "folder":
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, str(tmp_path / "elsewhere"))
+    elif place == "memory":
+        options.add_external_initializers_from_files_in_memory(["weights"], [weights], [weights.nbytes])
+    else:
+        options.add_initializer("constant0", weights)
+    session = sardonyx.InferenceSession(stored.path, options)
+    session.set_providers(["CPUExecutionProvider"])
+    stored.assert_is_in(copy.deepcopy(copy.deepcopy(session)))
+
+
+def test_options_that_a_pickle_does_not_name_have_their_defaults(model):
+    options = sardonyx.SessionOptions(intra_op_num_threads=1)
+    del options._files_in_memory
+    twin = sardonyx.InferenceSession(model.data, pickle.loads(pickle.dumps(options)))
+    assert twin.get_session_options().intra_op_num_threads == 1
 
 
 @pytest.mark.parametrize("reload", [copy.deepcopy, lambda session: session.set_providers(["CPUExecutionProvider"])])

@@ -4,11 +4,14 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 #include <string>
+#include <thread>
 
 #include "core/atomic_file.h"
 #include "core/digest.h"
@@ -178,6 +181,54 @@ TEST_F(Files, APartThatOutlivesItsLoadNoLongerNeedsTheFile) {
     EXPECT_EQ(text_of({part.data(), 5}), "first");
 }
 
+TEST_F(Files, OpeningWaitsForAWriteThatHasMovedTheDatesAlready) {
+    constexpr std::size_t kSize = std::size_t{32} << 20;
+    write_file_atomically(file_, std::string(kSize, 'a'));
+    fs::last_write_time(file_, fs::last_write_time(file_) - std::chrono::hours(1));
+    const fs::file_time_type before = fs::last_write_time(file_);
+    const FileDescriptor output(open(file_.c_str(), O_WRONLY));
+    ASSERT_TRUE(output.is_open());
+    const std::string contents(kSize, 'b');
+    const std::jthread writer([&] { EXPECT_EQ(write(output.number(), contents.data(), kSize), std::ssize(contents)); });
+    while (fs::last_write_time(file_) == before) {
+        std::this_thread::yield();
+    }
+    std::array<std::byte, 1> last{};
+    InputFile(file_).read(kSize - 1, last);
+    EXPECT_EQ(text_of(last), "b");
+}
+
+TEST_F(Files, TheDigestDependsOnTheUsedBytesAndNotOnHowTheyAreRead) {
+    constexpr std::size_t kUnused = 65536;
+    std::mt19937 random(1);
+    std::string contents(1'000'003, 'x');
+    std::ranges::generate(contents, [&] { return static_cast<char>(random()); });
+    const auto digest_after = [&](int reads) {
+        write_file_atomically(file_, contents);
+        const InputFile file(file_, true);
+        file.mark_as_used(kUnused, contents.size() - kUnused);
+        for (int count = 0; count < reads; ++count) {
+            const std::size_t offset = random() % contents.size();
+            std::vector<std::byte> bytes(std::min<std::size_t>(random() % 400'000, contents.size() - offset));
+            file.read(offset, bytes);
+        }
+        return file.digest();
+    };
+    const std::uint64_t expected = digest_after(0);
+    ++contents[kUnused - 1];
+    for (const int reads : {1, 3, 30}) {
+        EXPECT_EQ(digest_after(reads), expected);
+    }
+    for (const std::size_t position : {kUnused, contents.size() / 2, contents.size() - 1}) {
+        ++contents[position];
+        EXPECT_NE(digest_after(3), expected);
+        --contents[position];
+    }
+    const std::span<char> moved = std::span(contents).subspan(kUnused, 2 * kUnused);
+    std::ranges::rotate(moved, moved.begin() + kUnused);
+    EXPECT_NE(digest_after(3), expected);
+}
+
 TEST(Digest, IsXxh3HoweverTheBytesAreCut) {
     EXPECT_EQ(Digest().value(), 0x2d06800538d394c2U);
     const std::string text(1000, 'x');
@@ -189,6 +240,7 @@ TEST(Digest, IsXxh3HoweverTheBytesAreCut) {
     EXPECT_NE(parts.value(), whole.value());
     parts.add(bytes.subspan(300));
     EXPECT_EQ(parts.value(), whole.value());
+    EXPECT_EQ(digest_of(bytes), whole.value());
 }
 
 TEST_F(Files, ALeaseKeepsTheMappingAliveAndEndsWithoutHarmingItsNeighbour) {

@@ -11,44 +11,31 @@ from sardonyx._errors import FileError, InvalidArgumentError
 from sardonyx._options import SessionOptions
 from sardonyx._value import OrtValue
 
-# Hashing this much takes less time than the noise of a load.
-_MOST_BYTES_HASHED_AT_LOAD = 256 << 10
-
 _ADVICE = "has changed since the session was made, so make a new session"
 
 
 @dataclass
 class _File:
     path: str
-    stamp: _native.FileStamp | None  # It means nothing on another machine, so a pickle has none.
-    digest: int | None = None
+    digest: _native.SourceFile | int | None
+    """A load knows it already, unless it has mapped the file. It is None if such a file changed before anyone asked."""
 
-    def find_digest(self) -> int | None:
-        """None if the file changed before anyone asked."""
-        if self.digest is None and self.stamp is not None:
-            self.digest = self.stamp.digest()
-        return self.digest
-
-    def has_contents_of(self, earlier: "_File") -> bool:
-        if self.stamp is not None and earlier.stamp is not None and self.stamp.has_contents_of(earlier.stamp):
-            self.digest = earlier.digest if self.digest is None else self.digest
-            return True
-        return earlier.find_digest() is not None and self.find_digest() == earlier.digest
+    def find_digest(self) -> int:
+        if isinstance(digest := self.digest, _native.SourceFile):
+            self.digest = digest = digest.digest()
+        if digest is None:
+            raise FileError(f"'{self.path}' {_ADVICE}")
+        return digest
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.find_digest() is None:
-            raise FileError(f"'{self.path}' {_ADVICE}")
-        return _File, (self.path, None, self.digest)
+        return _File, (self.path, self.find_digest())
 
 
 class Fingerprint:
-    """Stands for the files and the buffers that a session has read. Large files are hashed only if that is needed."""
+    """Stands for the contents of the files and the buffers that a session has read."""
 
-    def __init__(self, stamps: Sequence[_native.FileStamp], options: SessionOptions) -> None:
-        self._files = [_File(str(stamp.path), stamp) for stamp in stamps]
-        if sum(stamp.size for stamp in stamps) <= _MOST_BYTES_HASHED_AT_LOAD:
-            for file in self._files:
-                file.find_digest()
+    def __init__(self, sources: Sequence[_native.SourceFile], options: SessionOptions) -> None:
+        self._files = [_File(str(source.path), source) for source in sources]
         # Nothing records that a buffer is written, so one that can be is hashed now.
         self._buffers = {f"the initializer {name!r}": _digest(array) for name, array in options._initializers.items()}
         for name, given in options._files_in_memory.items():
@@ -58,7 +45,7 @@ class Fingerprint:
     def require_same_as(self, earlier: "Fingerprint") -> None:
         # The model comes first and names the other files, so lists that start alike are equally long.
         for file, earlier_file in zip(self._files, earlier._files, strict=False):
-            if not file.has_contents_of(earlier_file):
+            if earlier_file.find_digest() != file.find_digest():
                 raise FileError(f"'{file.path}' {_ADVICE}")
         for name, digest in self._buffers.items():
             if digest != earlier._buffers[name]:

@@ -197,6 +197,13 @@ class SessionOptions:
         _native.SessionOptions().add_custom_operator_library(path)
         self._custom_op_libraries.append(path)
 
+    def __setstate__(self, state: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
+        """What a pickle does not name keeps its default."""
+        SessionOptions.__init__(self)
+        of_subclass, slots = state
+        for name, value in ((of_subclass or {}) | slots).items():
+            setattr(self, name, value)
+
     def __copy__(self) -> "SessionOptions":
         """The copy has entries of its own, and shares only arrays, buffers and the log callback."""
         twin = SessionOptions()

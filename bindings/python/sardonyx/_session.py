@@ -33,17 +33,29 @@ class Recipe:
     fingerprint: Fingerprint | None = None
     """Of what the first load read, once there has been one."""
 
+    replaced_source: bool = False
+    """Whether the first load saved the model over its own file."""
+
     def after_loading(self, report: _native.FileReport) -> "Recipe":
         """Raises if the load has read another model than the first did."""
-        fingerprint = Fingerprint(report.sources(), self.options)
+        recipe = replace(self, replaced_source=True) if report.replaced_source else self
+        options = recipe.for_reloading().options if recipe.replaced_source else recipe.options
+        fingerprint = Fingerprint(report.sources(), options)
         if self.fingerprint is not None:
             fingerprint.require_same_as(self.fingerprint)
-        return replace(self, fingerprint=fingerprint)
+        return replace(recipe, fingerprint=fingerprint)
 
     def for_reloading(self) -> "Recipe":
         """The optimised model has been written once already."""
         options = copy.copy(self.options)
         options.optimized_model_filepath = ""
+        if self.replaced_source:
+            # The saved model has all that these gave, and its data lies beside it.
+            options._config_entries.pop(DATA_FOLDER_KEY, None)
+            options._files_in_memory.clear()
+            options._initializers.clear()
+            options._sizes_by_name.clear()
+            options._sizes_by_denotation.clear()
         return replace(self, options=options)
 
 
@@ -121,7 +133,7 @@ class InferenceSession(_native.Session):
         """Loads the model again for other providers. Runs in progress go on, and a failure changes nothing."""
         recipe = replace(self._recipe, providers=read_providers(providers, provider_options))
         options, environment = self._native_settings(recipe.for_reloading())
-        report = options.report_files()
+        report = options.report_sources()
         loaded = _native.Session(recipe.model, options, environment)
         recipe = recipe.after_loading(report)
         self._swap(loaded)
@@ -202,7 +214,7 @@ class InferenceSession(_native.Session):
         self._environment = environment
         self._log_sink = LogSink(recipe.options.log_callback)
         options, native_environment = self._native_settings(recipe)
-        report = options.report_files()
+        report = options.report_sources()
         super().__init__(recipe.model, options, native_environment)
         self._remember(recipe.after_loading(report), options)
 

@@ -45,7 +45,7 @@ def predict(
     recipe = session._recipe.for_reloading()
     if providers is not None:
         recipe = replace(recipe, providers=read_providers(providers, None))
-    # Ray would report a file that has changed as an object that it cannot serialise.
+    # Ray would report a mapped file that has changed as an object that it cannot serialise.
     recipe = replace(recipe, fingerprint=copy.deepcopy(recipe.fingerprint))
     columns = {name: name for name in inputs} | dict(input_columns or {})
     return dataset.map_batches(
