@@ -7,6 +7,7 @@ sardonyx_component(core
         cpu_quota.cc
         digest.cc
         digest_avx2.cc
+        digest_avx512.cc
         element_traits.cc
         fail.cc
         file_digest.cc
@@ -39,4 +40,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(sardonyx_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_source_files_properties(digest_avx2.cc PROPERTIES COMPILE_OPTIONS -mavx2)
+    # GCC 12 takes the undefined vectors in its own intrinsics for uninitialised ones.
+    set_source_files_properties(digest_avx512.cc PROPERTIES
+        COMPILE_OPTIONS "-mavx512f;-Wno-uninitialized;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
 endif()

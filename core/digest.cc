@@ -25,10 +25,15 @@ std::uint64_t Digest::value() const {
     return XXH3_64bits_digest(&state_->hash);
 }
 
-std::uint64_t digest_of(std::span<const std::byte> bytes, std::uint64_t seed) {
-    return active_instruction_set() == InstructionSet::kPortable
-               ? XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed)
-               : digest_with_avx2(bytes.data(), bytes.size(), seed);
+std::uint64_t digest_of(std::span<const std::byte> bytes) {
+    switch (active_instruction_set()) {
+        case InstructionSet::kAvx512:
+            return digest_with_avx512(bytes.data(), bytes.size());
+        case InstructionSet::kAvx2:
+            return digest_with_avx2(bytes.data(), bytes.size());
+        default:
+            return XXH3_64bits(bytes.data(), bytes.size());
+    }
 }
 
 }  // namespace sardonyx

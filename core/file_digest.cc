@@ -1,6 +1,7 @@
 #include "core/file_digest.h"
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 
 #include "core/digest.h"
@@ -14,6 +15,12 @@ constexpr std::size_t kBlockSize = std::size_t{8} << 10;
 
 std::size_t blocks_in(std::size_t size) {
     return (size + kBlockSize - 1) / kBlockSize;
+}
+
+/// Faster than giving the position as a seed, from which XXH3 would derive a key for each block.
+std::uint64_t digest_of_block(std::span<const std::byte> bytes, std::size_t index) {
+    const std::array<std::uint64_t, 2> placed{digest_of(bytes), index};
+    return digest_of(std::as_bytes(std::span(placed)));
 }
 
 }  // namespace
@@ -34,7 +41,7 @@ void FileDigest::add(std::size_t offset, std::span<const std::byte> bytes) {
     for (std::size_t index = blocks_in(offset); index < end; ++index) {
         if (Block missing = Block::kMissing; blocks_[index].compare_exchange_strong(missing, Block::kHashed)) {
             const std::size_t start = index * kBlockSize;
-            sum += digest_of(bytes.subspan(start - offset, std::min(kBlockSize, stop - start)), index);
+            sum += digest_of_block(bytes.subspan(start - offset, std::min(kBlockSize, stop - start)), index);
         }
     }
     sum_ += sum;

@@ -14,7 +14,7 @@ namespace sardonyx {
 class ThreadPool;
 
 /// A hash of the parts of a file that a model uses, taken from the reads that loading makes anyway. It is the sum of
-/// the hashes of fixed blocks, each seeded with its position, so the order and the extent of the reads do not matter.
+/// the hashes of fixed blocks, each mixed with its position, so the order and the extent of the reads do not matter.
 class FileDigest {
 public:
     /// A multiple of the block size that a core's cache holds.

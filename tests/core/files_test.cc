@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "core/atomic_file.h"
+#include "core/cpu_features.h"
 #include "core/digest.h"
 #include "core/file_loader.h"
 #include "core/mapped_file.h"
@@ -241,6 +242,9 @@ TEST(Digest, IsXxh3HoweverTheBytesAreCut) {
     parts.add(bytes.subspan(300));
     EXPECT_EQ(parts.value(), whole.value());
     EXPECT_EQ(digest_of(bytes), whole.value());
+    if (supported_instruction_set() >= InstructionSet::kAvx2) {
+        EXPECT_EQ(digest_with_avx2(bytes.data(), bytes.size()), whole.value());
+    }
 }
 
 TEST_F(Files, ALeaseKeepsTheMappingAliveAndEndsWithoutHarmingItsNeighbour) {
