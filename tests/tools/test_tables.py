@@ -88,6 +88,17 @@ def test_one_input_takes_several_columns(read, content, flags):
         ("float[N, 2]", "1950,2020\n1901,1980\n", "", [[1950, 2020], [1901, 1980]]),
         ("float[N, 3]", "1,2,3\n4,5.5,6\n", "", [[1, 2, 3], [4, 5.5, 6]]),
         ("float[N]", "1 250\n2 500\n", "", [1250, 2500]),
+        ("float[N]", "unit price\n1 250\n2 500\n", "", [1250, 2500]),
+        ("float[N, M]", "price\n1 234\n2 345\n", "", [[1234], [2345]]),
+        ("float[N, M]", "price\n1,5\n2,25\n", "", [[1.5], [2.25]]),
+        ("float[N, M]", "1 234\n2 345\n", "--separator ,", [[1234], [2345]]),
+        ("float[N, 2]", "1 234\n2 345\n", "", [[1, 234], [2, 345]]),
+        ("float[N]", "Houses\n\narea\n1850\n2400\n", "", [1850, 2400]),
+        ("float[N, 2]", "from,to\n2019,2020\n2018,2021\n", "", [[2019, 2020], [2018, 2021]]),
+        ("float[N, 2]", "Source:,Eurostat\n\na,b\n0,1\n", "", [[0, 1]]),
+        ("float[N, 2]", "Source:,Eurostat\n\n2019,2020\n1.5,2\n", "--columns 2019,2020", [[1.5, 2]]),
+        ("float[N, 2]", ",a,b\nq,3,4\n# 1,1,2\nr,5,6\n", "", [[3, 4], [1, 2], [5, 6]]),
+        ("string[N]", "x\n# 1 hit\nb\n", "", ["# 1 hit", "b"]),
         ("float[N]", "x\r\r\n1\r\r\n2\r\r\n", "", [1, 2]),
         ("uint64[N]", f"x\n{2**64 - 1}\n", "", [2**64 - 1]),
         ("bool[N, 2]", "a,b\nTrue,False\n", "", [[True, False]]),
@@ -131,6 +142,30 @@ def test_cells_become_elements(read, declared, content, flags, expected):
         ("float[N, 3] x", "400,450,500\n0.1,0.2,0.3\n", ["line 1", "header or data"]),
         ("float[N] x", "2020\n1.5\n", ["line 1", "header or data"]),
         ("float[N] x", 'x\n1\n"2\n3\n', ["line 3", "quote"]),
+        ("float[N, 3] x", "2010,2015,2018\n1.5,2000,2.5\n", ["line 1", "header or data"]),
+        ("float[N, 3] x", "2015,2010,2018\n1900,2050,1999\n3,4,5\n", ["line 1", "header or data"]),
+        ("float[N, 3] x", "2019.0,2020.0,2021.0\n1.5,2,2.5\n", ["line 1", "header or data"]),
+        ("float[N, 2] x", "2019,2020\n1900,1950\n", ["line 1", "header or data"]),
+        ("float[N, 2] x", "2010,2020\n,\n1.5,2\n", ["line 1", "header or data"]),
+        ("float[N, 2] x", "Source:,Eurostat\n\n2019,2020\n1.5,2\n", ["line 3", "--columns 2019,2020"]),
+        ("float[N, 3] x", "sales,sales,sales\n2019,2020,2021\n1.5,2,2.5\n", ["line 2", "header or data"]),
+        ("float[N] x", "Sales\n2020\n1.5\n", ["line 2", "--columns 2020 or --columns Sales"]),
+        ("float[N] x", "mass\nunknown\n1\n", ["line 2", "--columns mass"]),
+        ("float[N, 2] x", "a,b\nlost,lost\n1,2\n", ["line 2", "--columns a,b"]),
+        ("float[N, 2] x", "a,b\nlost,\n1,2\n", ["line 2", "'lost'"]),
+        ("float[N, 2] x", "a,b\n?,?\n1,2\n", ["line 2", "'?'"]),
+        ("float[N, 2] x", "?,?\n1,2\n", ["line 1", "'?'"]),
+        ("float[N] x", "price\n\n#DIV/0!\n1\n", ["line 3", "#DIV/0!"]),
+        ("float[N, 2] x", "1,2\n# 1,3\n4,5\n", ["line 2", "'# 1'"]),
+        ("float[N, M] x", "1 234\n2 345\n", ["line 1", "--separator"]),
+        ("float[N, M] x", "unit price\n1 234\n2 345\n", ["line 2", "--separator"]),
+        ("float[N] x", "100 200 300\n", ["line 1", "--separator"]),
+        ("float[N] x", "1,5\n", ["line 1", "has 2"]),
+        ("float[N, 1] x", "1,2,4\n", ["line 1", "has 3"]),
+        ("float[N, 3] x", "a\n1\n2\n4\n", ["line 1", "has 1"]),
+        ("string[N] x", 'x\ta\t"note\nr1\t1\tx\nr2\t2\t5"\nr3\t3\ty\n', ["line 1", "quote"]),
+        ("string[N] x", 'x\ta\tb\tc\nr1\t1\t"oops\nr2\t2\tok\tk\nr3\t3\t5"\tk\nr4\t4\ty\tk\n', ["line 2", "quote"]),
+        ("string[N] x", 'a\tb\tx\tc\n"oops\t5"\tr1\tk\n', ["line 2", "3 cells"]),
         ("float[N] x", "x\n", ["no rows"]),
         ("float[N] x", "\n", ["empty"]),
         ("float[N, 2] x", "0,1\n2,3\n", ["header or data", "--no-header"]),
@@ -164,7 +199,16 @@ def test_what_is_unclear_or_wrong_is_named(onnx_run, tmp_path, write_passthrough
         ("float[N] x", "company,x\nShell,1\nBP,2\nEni,4\nTotal,8\n", [1, 2, 4, 8], "line 5 is read as a record"),
         ("float[N] x", "id;x\na;0,1\nb;0,2\nc;4\nTOTAL:;4,3\n", [0.1, 0.2, 4], "line 5 is left out"),
         ("string[N] x", 'id,x\n1,"a\n2,b"\n', ["a\n2,b"], "line 2 opens a quote"),
-        ("float[N] x", "mass\nkg\n1\n", [1], "from line 3 on"),
+        ("float[N] x", "x\n1\n# checked\n2\n", [1, 2], "line 3 is left out as a comment"),
+        ("float[N, 2] x", ",a,b\nq,NA,NA\nr,1,2\n", [["NaN", "NaN"], [1, 2]], "line 2, column 'a'"),
+        ("int64[N] x", "id,x\na,1\nb,3\nc,1\n,\nTotal,5\n", [1, 3, 1], "line 6 is left out"),
+        ("int64[N] x", "id,x,y\na,1,1\nb,3,2\nTotal,,3\n", [1, 3], "line 4 is left out"),
+        ("int64[N] x", "id,x\na,1\nTotal\n", [1], "line 3 is left out"),
+        ("int64[N] x", "id,x,y\na,1,0\nb,3,0\nc,1,0\nTotal,5,0\n", [1, 3, 1], "line 5 is left out"),
+        ("string[N] x", "id,x,y\n1,a,1\n2,b,2\nTotal,,3\n", ["a", "b"], "line 4 is left out"),
+        ("string[N] x", "x,y\na,1\nb,1\nc,1\nsum,3\n", ["a", "b", "c", "sum"], "line 5 is read as a record"),
+        ("int64[N] x", "id,x,y\nBP,1,2\nShell,0,7\nEni,1,1\nTotal,2,55\n", [1, 0, 1, 2], "line 5 is read as a record"),
+        ("int64[N] x", "id,x\nBP,0\nShell,0\nEni,0\nTotal,0\n", [0, 0, 0, 0], "line 5 is read as a record"),
     ],
 )
 def test_a_doubtful_row_shifts_no_other_and_is_named(onnx_run, read, inputs, content, expected, warning):
@@ -184,6 +228,22 @@ def test_quotes_that_enclose_no_whole_cell_are_text(read, separator, text):
 @pytest.mark.parametrize("later", ["plain", 'she said "no" twice', '"Alien" too'])
 def test_a_stray_quote_between_tabs_swallows_no_row(read, later):
     assert read("string[N] x", f'id\tx\n1\t"Jaws\n2\tok\n3\t{later}\n') == {"x": ['"Jaws', "ok", later]}
+
+
+@pytest.mark.parametrize("name", ["x.tsv", "x.txt"])
+def test_stray_quotes_in_one_column_swallow_no_row(onnx_run, outputs, tmp_path, write_passthrough, name):
+    write_passthrough("string[N] x")
+    (tmp_path / name).write_text('x\n"stray\nplain\n')
+    assert outputs(f"model.onnx -i {name}") == {"x": ['"stray', "plain"]}
+    (tmp_path / name).write_text('x\n"stray\nplain\nhe is 5"\nlast\n')
+    assert "line 2 opens a quote" in onnx_run(f"model.onnx -i {name}", status=1)
+
+
+@pytest.mark.parametrize("content", ["x\tnote\na,b\nc,d\ne,f\tg\n", 'x,note\n"a,b",\n"c,d",\n"e,f",g\n'])
+def test_a_tsv_file_is_split_at_tabs_if_it_has_any(outputs, tmp_path, write_passthrough, content):
+    write_passthrough("string[N] x")
+    (tmp_path / "x.tsv").write_text(content)
+    assert outputs("model.onnx -i x.tsv") == {"x": ["a,b", "c,d", "e,f"]}
 
 
 @pytest.mark.parametrize("delimiter", ",;\t|")
@@ -218,12 +278,30 @@ def test_reads_what_savetxt_writes(outputs, tmp_path, write_passthrough, declare
 
 
 @pytest.mark.parametrize(
-    ("declared", "rows"), [("int64[N, 3]", [[0, 1, 2]]), ("int64[N]", [7, -8]), ("double[N]", [0.1])]
+    ("declared", "saved", "expected"),
+    [
+        ("int64[N, 3]", [[0, 1, 2]], [[0, 1, 2]]),
+        ("int64[N]", [7, -8], [7, -8]),
+        ("double[N]", [0.1], [0.1]),
+        ("double[N]", [2000, 0.5], [2000, 0.5]),
+        ("double[N]", [[1, 2, 4]], [1, 2, 4]),
+        ("double[1, 3]", [1, 2, 4], [[1, 2, 4]]),
+        ("double[N, 3]", [1, 2, 4], [[1, 2, 4]]),
+        ("double[1, M]", [1, 2, 4], [[1, 2, 4]]),
+        ("double[N, M]", [1, 2, 4], [[1], [2], [4]]),
+    ],
 )
-def test_savetxt_of_one_row_or_one_column(outputs, tmp_path, write_passthrough, declared, rows):
+def test_savetxt_of_one_row_or_one_column(outputs, tmp_path, write_passthrough, declared, saved, expected):
     write_passthrough(f"{declared} x")
-    np.savetxt(tmp_path / "x.out", rows)
-    assert outputs("model.onnx -i x.out") == {"x": rows}
+    np.savetxt(tmp_path / "x.out", saved)
+    assert outputs("model.onnx -i x.out") == {"x": expected}
+
+
+@pytest.mark.parametrize("delimiter", " ,\t")
+def test_savetxt_with_named_columns_and_a_footer(outputs, tmp_path, write_passthrough, delimiter):
+    write_passthrough("float[N] a, float[N] b")
+    np.savetxt(tmp_path / "x.txt", [[1, 2], [3, 4]], delimiter=delimiter, header=f"b{delimiter}a", footer="5 6\nend")
+    assert outputs("model.onnx -i x.txt") == {"a": [2, 4], "b": [1, 3]}
 
 
 @pytest.mark.parametrize("flags", ["--columns a --columns b", "--columns b --columns x=a"])
@@ -235,6 +313,12 @@ def test_columns_for_which_no_input_is_left_are_refused(onnx_run, tmp_path, writ
 
 def test_columns_without_a_name_go_to_the_input_that_is_left(read):
     assert read("float[N] x, float[N] y", "a,b\n1,2\n", "--columns a --columns x=b") == {"x": [2], "y": [1]}
+
+
+def test_part_of_an_input_with_a_default_leaves_the_default(outputs, tmp_path, write_model):
+    write_model("graph (float[1, 2] x, float[1] y) => (float[1, 2] x) <float[1, 2] x = {5, 6}, float[1] y = {7}> {}")
+    (tmp_path / "table.csv").write_text("x_0\n1\n")
+    assert outputs("model.onnx -i table.csv") == {"x": [[5, 6]]}
 
 
 def test_thousands_of_columns_take_little_time(read):

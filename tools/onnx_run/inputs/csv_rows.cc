@@ -34,6 +34,7 @@ std::size_t read_cell(std::string_view text, std::size_t start, char separator, 
         row.has_open_quote |= next > text.size();
         if (next <= text.size() && trimmed(text.substr(next, end_from(next) - next)).empty()) {
             cell.pop_back();
+            row.has_quoted_tab |= separator == '\t' && cell.find('\t') != std::string::npos;
             row.cells.push_back(std::move(cell));
             return end_from(next);
         }
@@ -48,19 +49,16 @@ std::size_t CsvRow::width() const {
     return std::find_if_not(cells.rbegin(), cells.rend(), std::mem_fn(&std::string::empty)).base() - cells.begin();
 }
 
-bool CsvRow::is_blank() const {
-    return cells.size() == 1 && trimmed(text).empty();
-}
-
-char detect_separator(std::string_view text, bool may_be_space) {
-    const auto is_number = [](auto& cell) { return plain_number(cell, DecimalMark::kPoint) || is_missing(cell); };
+char detect_separator(std::string_view text, bool may_be_space, bool is_one_column) {
+    const auto is_plain = [](auto& cell) { return plain_number(cell, DecimalMark::kPoint) || is_missing(cell); };
     char best = ',';
     std::size_t best_count = 0;
     // The comma is last, and so loses a tie, because it may be a decimal mark. Spaces separate only numbers.
     for (const char separator : std::string_view(may_be_space ? " ;\t|," : ";\t|,")) {
         std::map<std::size_t, std::size_t> rows_by_size;
         for (const CsvRow& row : split_csv(text.substr(0, kBytesSampled), separator)) {
-            const bool fits = separator != ' ' || (row.width() > 1 && std::ranges::all_of(row.cells, is_number));
+            const bool fits = separator != ' ' || (row.width() > 1 && std::ranges::all_of(row.cells, is_plain) &&
+                                                   !(is_one_column && is_number(row.text)));
             if (fits && row.cells.size() > 1 && ++rows_by_size[row.cells.size()] > best_count) {
                 best = separator;
                 best_count = rows_by_size[row.cells.size()];

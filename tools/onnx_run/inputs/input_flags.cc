@@ -128,8 +128,8 @@ private:
             const auto is_required = [&](const ValueInfo& info) {
                 return inputs.size() == 1 || find_declared(session_.inputs(), info.name) != nullptr;
             };
-            return read_table(read_text(path, flags_.encoding), inputs, std::ranges::count_if(inputs, is_required),
-                              flags_.table);
+            return read_table(read_text(path, flags_.encoding), extension, inputs,
+                              std::ranges::count_if(inputs, is_required), flags_.table);
         }
         if (!kJsonExtensions.contains(extension) && extension != ".npz") {
             refuse("its name must end in .npy, .npz, .pb, {}, {} or, for an image, {}", join(kJsonExtensions),

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "tools/onnx_run/inputs/cells.h"
@@ -16,20 +17,17 @@ namespace {
 using sardonyx::ElementType;
 using sardonyx::ValueInfo;
 
-std::optional<std::size_t> width_of(const ValueInfo& info) {
-    std::size_t width = 1;
-    for (std::size_t axis = 1; info.shape && axis < info.shape->size(); ++axis) {
-        width *= (*info.shape)[axis].size.value_or(0);
-    }
-    return info.shape && width > 0 ? std::optional(width) : std::nullopt;
-}
-
 std::vector<TableInput> choose_inputs(std::span<const ValueInfo> declared, std::size_t required_count,
                                       const TableFlags& flags) {
     std::vector<TableInput> inputs;
     for (const ValueInfo& info : declared) {
+        std::size_t width = info.shape ? 1 : 0;
+        for (std::size_t axis = 1; info.shape && axis < info.shape->size(); ++axis) {
+            width *= (*info.shape)[axis].size.value_or(0);
+        }
         if (info.element_type != ElementType::kUndefined) {
-            inputs.push_back({info, width_of(info), {}, &info < declared.data() + required_count});
+            inputs.push_back(
+                {info, width > 0 ? std::optional(width) : std::nullopt, {}, &info < declared.data() + required_count});
         }
     }
     if (inputs.empty()) {
@@ -65,67 +63,83 @@ void warn_of_first(std::span<const CsvRow> rows, const auto& is_doubtful, std::s
     }
 }
 
+/// Two stray quotes look like one cell of several lines. Only CSV has a standard that says it is one.
+std::vector<CsvRow> split_rows(std::string_view text, char separator, bool is_csv) {
+    std::vector<CsvRow> rows = split_csv(text, separator);
+    const auto has_lines = [](const CsvRow& row) { return row.text.find('\n') != std::string_view::npos; };
+    for (const CsvRow& row : rows) {
+        const bool is_tsv = separator == '\t' || (row.cells.size() == 1 && !is_csv);
+        if (is_tsv ? has_lines(row) && (row.has_quoted_tab || row.cells.size() == 1) : row.has_open_quote) {
+            refuse("line {} opens a quote that it does not close: remove it, or save the table again as CSV", row.line);
+        }
+    }
+    warn_of_first(rows, has_lines, "opens a quote that makes one row of several lines");
+    return rows;
+}
+
+bool says_total(const std::string& cell) {
+    const std::string word = lower_case(cell.substr(0, cell.find(':')));
+    return word == "total" || word == "totals" || word == "grand total" || word == "sum";
+}
+
+/// "Total" may be a name. The last row holds totals only if no input reads the word, and all else in it is sums.
+bool ends_in_totals(std::span<const CsvRow> rows, const std::vector<Columns>& used) {
+    const CsvRow& last = rows.back();
+    const auto adds_up = [&](std::size_t column, DecimalMark mark) {
+        double sum = 0;
+        double total = 0;
+        for (const CsvRow& row : rows) {
+            const auto plain = column < row.cells.size() ? plain_number(row.cells[column], mark) : std::nullopt;
+            sum += std::exchange(total, parse_real(plain.value_or("")).value_or(&row == &last ? NAN : 0));
+        }
+        return std::abs(sum - total) <= 1e-9 * std::abs(sum);
+    };
+    // Zeros, and one or two rows, add up by chance too often.
+    const bool is_telling =
+        std::ranges::count_if(rows, &CsvRow::width) > 3 && last.text.find_first_of("123456789") < last.text.size();
+    return std::ranges::all_of(std::views::iota(std::size_t{0}, last.width()), [&](std::size_t column) {
+        const bool is_used = std::ranges::count(used | std::views::join, column) > 0;
+        const bool is_sum = adds_up(column, DecimalMark::kPoint) || adds_up(column, DecimalMark::kComma);
+        return last.cells[column].empty() ||
+               (is_used ? is_sum && is_telling : is_sum || says_total(last.cells[column]));
+    });
+}
+
 /// Leaves one row for each record, with every cell that is read. A row without values is a record if others follow,
 /// because leaving it out would shift them. So is a blank line, if that is how the table would write one.
-void keep_records(Table& table, char separator) {
-    std::size_t needed = 0;
-    for (const Columns& columns : table.columns) {
-        needed = columns.empty() ? needed : std::max(needed, std::ranges::max(columns) + 1);
+void keep_records(Table& table, bool has_text, char separator) {
+    std::vector<CsvRow>& rows = table.rows;
+    // With further cells, or where text is read, the mark may begin a record's name.
+    const auto is_comment = [&](const CsvRow& row) {
+        return row.has_comment_mark() && (separator == ' ' || (row.cells.size() == 1 && !has_text));
+    };
+    warn_of_first(rows, is_comment, "is left out as a comment");
+    std::erase_if(rows, is_comment);
+    auto last = std::ranges::find_if_not(rows.rbegin(), rows.rend(), &CsvRow::is_empty);
+    if (last != rows.rend() && std::ranges::any_of(last->cells, says_total)) {
+        const bool has_totals = ends_in_totals({rows.begin(), last.base()}, table.columns);
+        warn("line {} is {}", last->line,
+             has_totals ? "left out: it holds totals" : "read as a record: remove it if it holds totals");
+        last = std::ranges::find_if_not(last + (has_totals ? 1 : 0), rows.rend(), &CsvRow::is_empty);
     }
-    const std::size_t allowed = table.header ? table.header->cells.size() : needed;
-    const auto is_empty = [](const CsvRow& row) { return row.width() == 0 && !row.text.starts_with("\"\""); };
-    const auto end = std::find_if_not(table.rows.rbegin(), table.rows.rend(), is_empty).base();
-    warn_of_first({end, table.rows.end()}, std::not_fn(&CsvRow::is_blank), "is left out: no value follows it");
-    table.rows.erase(end, table.rows.end());
-    std::erase_if(table.rows, [&](const CsvRow& row) { return allowed > 1 && row.is_blank(); });
-    if (table.rows.empty()) {
+    const auto has_empty_cells = [](const CsvRow& row) { return row.is_empty() && !row.is_blank(); };
+    warn_of_first({last.base(), rows.end()}, has_empty_cells, "is left out: no value follows it");
+    rows.erase(last.base(), rows.end());
+    if (rows.empty()) {
         refuse("it has a header but no rows");
     }
-    // Two stray quotes look like one cell of several lines. Files with tabs seldom quote at all.
-    const auto may_hide_rows = [&](const CsvRow& row) {
-        const auto is_whole = [&](auto line) {
-            return std::ranges::count(line, separator) + 1 >= std::ssize(row.cells);
-        };
-        const std::size_t last = row.text.rfind('\n');
-        return last < row.text.size() && is_whole(row.text.substr(0, row.text.find('\n'))) &&
-               is_whole(row.text.substr(last));
-    };
-    for (CsvRow& row : table.rows) {
-        if (separator == '\t' ? may_hide_rows(row) : row.has_open_quote) {
-            refuse("line {} opens a quote that it does not close: put the cell in quotes, and double those in it",
-                   row.line);
-        }
+    auto used = table.columns | std::views::join;
+    const std::size_t needed = used.empty() ? 0 : std::ranges::max(used) + 1;
+    const std::size_t allowed = table.header ? table.header->cells.size() : needed;
+    std::erase_if(rows, [&](const CsvRow& row) { return allowed > 1 && row.is_blank(); });
+    for (CsvRow& row : rows) {
         row.cells.resize(std::max(row.cells.size(), row.width() == 0 ? needed : 0));
-        if (row.cells.size() < needed || row.width() > allowed) {
+        if (row.cells.size() < (row.has_quoted_tab ? allowed : needed) || row.width() > allowed) {
             refuse("line {} has {} cells between {:?} separators, but the table has {} columns", row.line,
                    row.cells.size(), separator, allowed);
         }
     }
-    warn_of_first(table.rows, may_hide_rows, "opens a quote that makes one record of several lines");
-    warn_of_first(table.rows, is_empty, "has no values, and is read as a record that lacks them");
-}
-
-/// "Total" may be a name. Only a last row that also adds up the others, and more than two of them, is left out.
-void drop_totals(Table& table, const Columns& numeric, DecimalMark mark) {
-    const auto says_total = [](const std::string& cell) {
-        const std::string word = lower_case(cell.substr(0, cell.find(':')));
-        return word == "total" || word == "totals" || word == "grand total" || word == "sum";
-    };
-    const auto adds_up = [&](std::size_t column) {
-        double sum = 0;
-        double last = 0;
-        for (const CsvRow& row : table.rows) {
-            sum += std::exchange(last, parse_real(plain_number(row.cells[column], mark).value_or("")).value_or(0));
-        }
-        return std::abs(sum - last) < 1e-6 * std::abs(last);
-    };
-    if (!numeric.empty() && std::ranges::any_of(table.rows.back().cells, says_total)) {
-        const bool has_totals =
-            table.rows.size() > 3 && 2 * std::ranges::count_if(numeric, adds_up) >= std::ssize(numeric);
-        warn("line {} is {}", table.rows.back().line,
-             has_totals ? "left out: it holds totals" : "read as a record: remove it if it holds totals");
-        table.rows.resize(table.rows.size() - (has_totals ? 1 : 0));
-    }
+    warn_of_first(rows, &CsvRow::is_empty, "has no values, and is read as a record that lacks them");
 }
 
 /// A cell that is a number with only one of the marks decides for the whole table.
@@ -156,21 +170,33 @@ DecimalMark detect_decimal_mark(const Table& table, const Columns& numeric, char
     return comma.empty() ? DecimalMark::kPoint : DecimalMark::kComma;
 }
 
-sardonyx::Tensor read_input(const Table& table, const TableInput& input, const Columns& columns, DecimalMark mark) {
-    if (input.width.value_or(columns.size()) != columns.size()) {
-        refuse("input '{}' takes {} columns, not {}", input.info.name, *input.width, columns.size());
+/// A lone row or column without a header is a vector, which may lie either way.
+std::vector<std::int64_t> shape_of(const Table& table, const TableInput& input, std::size_t column_count) {
+    const auto& declared = input.info.shape;
+    std::vector<std::int64_t> shape{std::ssize(table.rows), static_cast<std::int64_t>(column_count)};
+    const std::size_t rank = declared ? declared->size() : 0;
+    const bool is_one_sample = input.width ? input.width == table.rows.size() : rank > 0 && (*declared)[0].size == 1;
+    const bool is_one_number = is_number(table.rows[0].text) && table.rows[0].text.find(' ') == std::string::npos;
+    if (!table.header && (column_count == 1 ? is_one_sample : rank == 1 && shape[0] == 1 && !is_one_number)) {
+        std::swap(shape[0], shape[1]);
     }
-    std::vector<std::int64_t> shape{std::ssize(table.rows), std::ssize(columns)};
+    if (std::cmp_not_equal(input.width.value_or(shape[1]), shape[1])) {
+        refuse("input '{}' takes {} columns, but line {} has {} for it: choose them with --columns", input.info.name,
+               *input.width, table.header.value_or(table.rows[0]).line, column_count);
+    }
     if (input.width) {
-        shape.resize(input.info.shape->empty() && table.rows.size() == 1 ? 0 : 1);
-        for (std::size_t axis = 1; axis < input.info.shape->size(); ++axis) {
-            shape.push_back(*(*input.info.shape)[axis].size);
+        shape.resize(rank == 0 && shape[0] == 1 ? 0 : 1);
+        for (std::size_t axis = 1; axis < rank; ++axis) {
+            shape.push_back(*(*declared)[axis].size);
         }
     }
-    sardonyx::Tensor tensor(input.info.element_type, shape);
+    return shape;
+}
+
+sardonyx::Tensor read_input(const Table& table, const TableInput& input, const Columns& columns, DecimalMark mark) {
+    sardonyx::Tensor tensor(input.info.element_type, shape_of(table, input, columns.size()));
     std::size_t index = 0;
-    std::size_t missing_count = 0;
-    std::string first_missing;
+    bool has_warned = tensor.type() == ElementType::kString;
     for (const CsvRow& row : table.rows) {
         for (const std::size_t column : columns) {
             try {
@@ -178,21 +204,16 @@ sardonyx::Tensor read_input(const Table& table, const TableInput& input, const C
             } catch (const std::runtime_error& error) {
                 refuse("{}: {}", locate(table, row, column), error.what());
             }
-            if (tensor.type() != ElementType::kString && is_missing(row.cells[column]) && missing_count++ == 0) {
-                first_missing = locate(table, row, column);
+            if (!has_warned && is_missing(row.cells[column])) {
+                warn("input '{}' has NaN for missing values, the first at {}", input.info.name,
+                     locate(table, row, column));
+                has_warned = true;
             }
         }
     }
-    if (missing_count > 0) {
-        warn("input '{}' has NaN for {} missing values, the first at {}", input.info.name, missing_count,
-             first_missing);
-    }
     if (table.is_by_position && table.header) {
-        warn(
-            "input '{}' takes the columns in the file's order, from '{}' to '{}' and from line {} on, "
-            "because the model does not name them; --columns sets the order",
-            input.info.name, table.header->cells[columns.front()], table.header->cells[columns.back()],
-            table.rows.front().line);
+        warn("input '{}' takes the columns in the file's order, from '{}' to '{}', unless --columns gives another",
+             input.info.name, table.header->cells[columns.front()], table.header->cells[columns.back()]);
     }
     return tensor;
 }
@@ -207,35 +228,42 @@ void TableFlags::declare(Flags& flags) {
     flags.excludes("--no-header", "--columns");
 }
 
-std::vector<sardonyx::NamedValue> read_table(std::string_view text, std::span<const ValueInfo> declared,
-                                             std::size_t required_count, const TableFlags& flags) {
+std::vector<sardonyx::NamedValue> read_table(std::string_view text, std::string_view extension,
+                                             std::span<const ValueInfo> declared, std::size_t required_count,
+                                             const TableFlags& flags) {
     const std::vector<TableInput> inputs = choose_inputs(declared, required_count, flags);
     if (flags.separator.size() > 1 && flags.separator != "tab") {
         refuse("--separator takes one character or the word tab, not '{}'", flags.separator);
     }
     const TableInput& first = inputs.front();
-    // In one column of numbers, a space marks thousands.
-    const bool may_be_space =
-        first.info.element_type != ElementType::kString && (required_count > 1 || first.width != 1);
+    const bool may_be_space = first.info.element_type != ElementType::kString;
+    const bool may_be_one_column = required_count <= 1 && first.width.value_or(1) == 1;
+    const bool is_one_column = may_be_one_column && first.width && std::ranges::count(text, '\n') > 1;
     char separator = flags.separator == "tab" ? '\t' : flags.separator[0];
-    separator = separator != '\0' ? separator : detect_separator(text, may_be_space);
-    Table table = lay_out_table(split_csv(text, separator), inputs, !flags.no_header);
+    if (flags.separator.empty()) {
+        const bool is_tsv = extension == ".tsv" && text.find('\t') != std::string_view::npos;
+        separator = is_tsv ? '\t' : detect_separator(text, may_be_space, is_one_column);
+    }
+    Table table = lay_out_table(split_rows(text, separator, extension == ".csv"), inputs, !flags.no_header);
     // Under a header of one cell, what looks like a separator can only be part of the value.
     if (flags.separator.empty() && table.header && table.header->cells.size() == 1) {
         separator = '\0';
         table = lay_out_table(split_csv(text, separator), inputs, !flags.no_header);
     }
-    keep_records(table, separator);
     Columns numeric;
+    Columns textual;
     for (std::size_t index = 0; index < table.columns.size(); ++index) {
-        if (inputs[index].info.element_type != ElementType::kString) {
-            numeric.insert(numeric.end(), table.columns[index].begin(), table.columns[index].end());
-        }
+        const bool is_text = inputs[index].info.element_type == ElementType::kString;
+        std::ranges::copy(table.columns[index], std::back_inserter(is_text ? textual : numeric));
+    }
+    keep_records(table, !textual.empty(), separator);
+    const auto is_one_number = [](const CsvRow& row) { return is_number(row.text); };
+    if (flags.separator.empty() && separator == ' ' && may_be_one_column &&
+        std::ranges::all_of(table.rows, is_one_number)) {
+        refuse("line {} could be one number or several: give --separator , or --separator ' '", table.rows[0].line);
     }
     const DecimalMark given = flags.decimal_mark == "comma" ? DecimalMark::kComma : DecimalMark::kPoint;
     const DecimalMark mark = flags.decimal_mark.empty() ? detect_decimal_mark(table, numeric, separator) : given;
-    drop_totals(table, numeric, mark);
-
     std::vector<sardonyx::NamedValue> values;
     for (std::size_t index = 0; index < table.columns.size(); ++index) {
         if (!table.columns[index].empty()) {

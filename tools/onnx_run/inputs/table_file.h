@@ -20,7 +20,8 @@ struct TableFlags {
 };
 
 /// Reads CSV whose rows are a batch. It must hold the first `required_count` of the inputs, and may hold the others.
-std::vector<sardonyx::NamedValue> read_table(std::string_view text, std::span<const sardonyx::ValueInfo> declared,
-                                             std::size_t required_count, const TableFlags& flags);
+std::vector<sardonyx::NamedValue> read_table(std::string_view text, std::string_view extension,
+                                             std::span<const sardonyx::ValueInfo> declared, std::size_t required_count,
+                                             const TableFlags& flags);
 
 }  // namespace onnx_run

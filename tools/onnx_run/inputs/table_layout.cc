@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
+#include <ranges>
 
 #include "tools/onnx_run/inputs/cells.h"
 #include "tools/onnx_run/inputs/name_index.h"
@@ -24,9 +25,9 @@ std::vector<std::string> names_to_find(const TableInput& input, const NameIndex&
     }
     // Numbering may start at 1. One name beyond the header's size is enough to show that some are missing.
     const std::size_t first = !has(element_name(0)) && has(element_name(1)) ? 1 : 0;
-    const std::size_t count = std::min(input.width.value_or(header_size), header_size + 1);
+    const std::size_t limit = std::min(input.width.value_or(header_size), header_size + 1);
     std::vector<std::string> names;
-    while (names.size() < count && (input.width || has(element_name(first + names.size())))) {
+    while (names.size() < limit && (input.width || has(element_name(first + names.size())))) {
         names.push_back(element_name(first + names.size()));
     }
     return names;
@@ -62,77 +63,89 @@ HeaderMatch match_header(const CsvRow& row, std::span<const TableInput> inputs) 
     return match;
 }
 
-std::ptrdiff_t count_numbers(const CsvRow& row) {
-    return std::ranges::count_if(row.cells, [](const std::string& cell) {
-        return plain_number(cell, DecimalMark::kPoint) || plain_number(cell, DecimalMark::kComma);
-    });
+/// Not what stands in for one, such as `NA`, `?` or a spreadsheet's `#DIV/0!`.
+bool is_value(std::string_view cell) {
+    const bool is_error = cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
+    return !is_missing(cell) && !is_error && cell.find_first_not_of("?#*.-\u2013\u2014") != std::string_view::npos;
 }
 
-std::ptrdiff_t count_values(const CsvRow& row) {
-    return std::ssize(row.cells) - std::ranges::count_if(row.cells, is_missing);
+bool is_year(std::string_view cell) {
+    const std::int64_t year = parse_integer(cell.substr(0, cell.find_first_of(".,"))).value_or(0);
+    return year >= 1800 && year <= 2100 && cell.find_first_not_of(".,0", 4) == std::string_view::npos;
 }
 
-std::vector<double> integers_of(const CsvRow& row) {
-    std::vector<double> integers;
-    for (const std::string& cell : row.cells) {
-        if (const std::optional<std::int64_t> integer = parse_integer(cell)) {
-            integers.push_back(static_cast<double>(*integer));
-        }
+std::ptrdiff_t count(const CsvRow& row, bool (*is_counted)(std::string_view)) {
+    return std::ranges::count_if(row.cells, is_counted);
+}
+
+/// Whether the first of the records may be names: text as full as the header, or years in order or above other numbers.
+/// With no header, so may integers that count from zero, as pandas writes them, or that stand above fractions.
+bool may_be_header(std::span<const CsvRow> rows, const std::optional<CsvRow>& header) {
+    auto numbers = rows[0].cells | std::views::filter(is_number);
+    const std::ptrdiff_t size = std::ranges::distance(numbers);
+    if (size == 0) {
+        return header && count(rows[0], is_value) >= count(*header, is_value);
     }
-    return integers;
+    const auto is_integer = [](const std::string& cell) { return parse_integer(cell).has_value(); };
+    const auto next = std::ranges::find_if(rows.begin() + 1, rows.end(), &CsvRow::width);
+    const bool is_above_fractions = std::ranges::all_of(numbers, is_integer) && next != rows.end() &&
+                                    count(*next, is_number) > 0 && std::ranges::none_of(next->cells, is_integer);
+    const auto has_others = [](const CsvRow& row) { return count(row, is_year) < count(row, is_number); };
+    const std::int64_t start = parse_integer(numbers.front().substr(0, 4)).value_or(0);
+    const auto series = std::views::iota(start, start + size);
+    const bool counts = !header && size > 1 && std::ranges::equal(numbers, series, std::equal_to(), parse_integer);
+    if (has_others(rows[0])) {
+        return (counts && start == 0) || (!header && size > 2 && is_above_fractions);
+    }
+    const bool is_sorted = std::ranges::is_sorted(numbers) || std::ranges::is_sorted(numbers, std::greater());
+    const bool is_unlike_rest = header && size == 1 ? is_above_fractions : std::ranges::any_of(rows, has_others);
+    return counts || (size > 2 && is_sorted) || is_unlike_rest;
 }
 
-/// Whether a row's numbers may be names: they are years, count from zero as pandas writes them, or are evenly spaced
-/// integers above a row that has none.
-bool may_be_header(const CsvRow& row, const CsvRow& next) {
-    const auto are_years = [](const std::vector<double>& numbers) {
-        return !numbers.empty() && std::ranges::min(numbers) >= 1800 && std::ranges::max(numbers) <= 2100;
-    };
-    const std::vector<double> names = integers_of(row);
-    const double step = names.size() > 1 ? names[1] - names[0] : 0;
-    const auto is_uneven = [&](double left, double right) { return right - left != step; };
-    const bool is_even = step != 0 && std::ranges::adjacent_find(names, is_uneven) == names.end();
-    const bool is_series = is_even && (names.size() > 2 || std::abs(step) == 1);
-    const bool is_unlike_next = names.size() > 2 && count_numbers(next) > 0 && integers_of(next).empty();
-    return std::ssize(names) == count_numbers(row) &&
-           (is_series ? are_years(names) || (names[0] == 0 && step == 1) || is_unlike_next
-                      : are_years(names) && !are_years(integers_of(next)));
-}
-
-/// Text above the numbers is a title or a header. A row with a number just above them is data, however damaged.
+/// The header is the first of the widest rows of text, unless an empty row sets that apart from another as a title.
+/// All below it is data, however damaged, and so is a row with a number just above the numbers.
 std::optional<CsvRow> take_header(std::vector<CsvRow>& rows, const TableInput& input) {
-    auto first = std::ranges::find_if(rows, [](auto& row) { return 2 * count_numbers(row) > count_values(row); });
+    auto first = std::ranges::find_if(rows, [](auto& row) { return 2 * count(row, is_number) > count(row, is_value); });
     if (first == rows.end()) {
         refuse("it has no rows of numbers");
     }
-    const bool is_wide = input.width.value_or(first->width()) > 1;
-    while (first != rows.begin() && (count_numbers(first[-1]) > 0 || count_values(first[-1]) == 0)) {
+    const std::size_t size = first->cells.size();
+    const bool is_wide = size > 1 && input.width.value_or(is_number(first->text) ? 1 : first->width()) > 1;
+    while (first != rows.begin() && (count(first[-1], is_number) > 0 || count(first[-1], is_value) == 0)) {
         --first;
     }
     std::optional<CsvRow> header;
-    for (const CsvRow& row : std::span(rows.begin(), first)) {
-        if (row.width() > (is_wide ? 1 : 0) && (!header || count_values(row) >= count_values(*header))) {
-            header = row;
+    // Empty rows below a mere title only set it apart.
+    auto records = first == rows.begin() ? first : std::ranges::find_if(first, rows.end(), &CsvRow::width);
+    bool is_apart = false;
+    for (auto row = rows.begin(); row != first; ++row) {
+        const std::size_t to_beat = header ? std::min(header->width(), size) - (is_apart ? 1 : 0) : (is_wide ? 1 : 0);
+        is_apart = is_apart || row->width() == 0;
+        if (std::min(row->width(), size) > to_beat) {
+            header = *row;
+            records = row + 1;
+            is_apart = false;
         }
     }
-    // Empty rows below a mere title only set it apart.
-    const bool has_title = !header && first != rows.begin();
-    rows.erase(rows.begin(), has_title ? std::ranges::find_if(first, rows.end(), &CsvRow::width) : first);
+    rows.erase(rows.begin(), records);
     return header;
 }
 
 Table take_all_columns(std::vector<CsvRow> rows, const TableInput& input, bool may_have_header) {
     if (input.info.element_type != sardonyx::ElementType::kString) {
-        std::erase_if(rows, [](const CsvRow& row) { return row.text.starts_with("# "); });
+        rows.erase(rows.begin(), std::ranges::find_if_not(rows, &CsvRow::has_comment_mark));
     }
     const std::optional<CsvRow> header = may_have_header ? take_header(rows, input) : std::nullopt;
     const auto first = std::ranges::find_if(rows, &CsvRow::width);
     if (first == rows.end()) {
         refuse("it has no rows of values");
     }
-    if (may_have_header && !header && may_be_header(*first, first + 1 != rows.end() ? first[1] : *first)) {
-        refuse("line {} could be a header or data: give --columns {} or --no-header", first->line,
-               fmt::to_string(fmt::join(std::span(first->cells).subspan(first->cells.front().empty() ? 1 : 0), ",")));
+    if (may_have_header && may_be_header({first, rows.end()}, header)) {
+        const auto flag = [](const CsvRow& row) {
+            return fmt::format("--columns {}", fmt::join(row.cells | std::views::filter(std::ranges::size), ","));
+        };
+        refuse("line {} could be a header or data: give {} or {}", first->line, flag(*first),
+               header ? flag(*header) : "--no-header");
     }
     // A column without a name is an index or a gap. Without a header, the first row may end in missing values.
     const CsvRow& top = header ? *header : *first;
@@ -141,10 +154,6 @@ Table take_all_columns(std::vector<CsvRow> rows, const TableInput& input, bool m
         if (header ? !top.cells[column].empty() : column < std::max(top.width(), input.width.value_or(0))) {
             columns.push_back(column);
         }
-    }
-    if (columns.size() != input.width.value_or(columns.size())) {
-        refuse("input '{}' takes {} columns, but line {} has {}: choose them with --columns", input.info.name,
-               *input.width, top.line, columns.size());
     }
     return {.header = header, .rows = std::move(rows), .columns = {columns}, .is_by_position = true};
 }

@@ -53,13 +53,9 @@ std::string read_bytes(const std::filesystem::path& path) {
 
 std::string read_text(const std::filesystem::path& path, const std::string& encoding) {
     std::string bytes = read_bytes(path);
-    std::string text;
-    if (bytes.starts_with(kUtf8Mark)) {
-        text = to_utf8(bytes.substr(kUtf8Mark.size()), "UTF-8");
-    } else {
-        const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-        text = to_utf8(std::move(bytes), is_utf16 ? "UTF-16" : encoding);
-    }
+    const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+    std::string text = bytes.starts_with(kUtf8Mark) ? to_utf8(bytes.substr(kUtf8Mark.size()), "UTF-8")
+                                                    : to_utf8(std::move(bytes), is_utf16 ? "UTF-16" : encoding);
     // From the back, so that any number of carriage returns before a line feed belong to it.
     bool is_before_feed = false;
     for (char& letter : std::views::reverse(text)) {
