@@ -25,11 +25,14 @@ _CASES: dict[str, Callable[[], Case]] = {
     ),
     "Det": lambda: Case("Det", [normal(4000, 4000)]),
     "DFT": lambda: Case("DFT", [normal(1, 10 * _MILLION + 19, 1)]),
-    "Resize": lambda: Case("Resize", [normal(1, 50 * _MILLION), None, np.float32([1, 2.5])], {"mode": "cubic"}),
+    "Resize": lambda: Case(
+        "Resize", [normal(1, 50 * _MILLION), None, np.array([1, 2.5], np.float32)], {"mode": "cubic"}
+    ),
     "TopK": lambda: Case("TopK", [normal(30 * _MILLION), integers(20 * _MILLION)], outputs=2),
     "Unique": lambda: Case("Unique", [indices(10**9, 30 * _MILLION)]),
     "NonMaxSuppression": lambda: Case(
-        "NonMaxSuppression", [normal(1, _MILLION, 4), normal(1, 1, _MILLION), integers(_MILLION), np.float32([0.9])]
+        "NonMaxSuppression",
+        [normal(1, _MILLION, 4), normal(1, 1, _MILLION), integers(_MILLION), np.array([0.9], np.float32)],
     ),
     "CumSum": lambda: Case("CumSum", [normal(200 * _MILLION), integers(0)]),
 }
