@@ -174,9 +174,14 @@ std::vector<Forecast> forecast_operator(const Instruction& instruction, const st
 
     // Shape functions follow only int64 arithmetic, and sizes are also computed in floats.
     const auto is_known = [](const Facts* input) { return input == nullptr || input->constant; };
-    if (!results.front().constant && node.op().can_run_early() && !node.op().custom && instruction.device == nullptr &&
+    if (!results.front().constant && node.op().can_run_early() && !node.op().custom &&
         std::ranges::all_of(given, is_known) && std::ranges::all_of(results, is_short)) {
-        std::ranges::transform(evaluate(instruction, given, pool), results.begin(), Facts::of);
+        // The node's own kernel may be a device's.
+        const Provider& cpu = *instruction.fallback;
+        if (const ElementType type = data_type_of(node); cpu.working_type(node, type) == type) {
+            std::ranges::transform(evaluate(make_instruction(node, cpu, nullptr), given, pool), results.begin(),
+                                   Facts::of);
+        }
     }
     return {results.begin(), results.end()};
 }

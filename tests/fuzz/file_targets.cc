@@ -82,7 +82,10 @@ void read_text_file(std::string_view file) {
     as_onnx_run([&] {
         const std::string text = onnx_run::read_text(write_scratch_file("table.csv", file), "UTF-8");
         for (const Declared& inputs : sets_of_inputs()) {
-            as_onnx_run([&] { onnx_run::read_table(text, inputs, 1, kFlags[file.size() % kFlags.size()]); });
+            as_onnx_run([&] {
+                onnx_run::read_table(text, file.size() % 3 == 0 ? ".tsv" : ".csv", inputs, 1,
+                                     kFlags[file.size() % kFlags.size()]);
+            });
             as_onnx_run([&] { onnx_run::read_json_inputs(text, inputs, file.size() % 2 == 0); });
         }
     });
