@@ -20,6 +20,15 @@ bool is_short(const Facts& facts) {
     return count.is_constant() && count.value() <= kMostFollowedElements && is_computable(facts.type);
 }
 
+/// Nothing is told of any other value.
+Facts facts_of_tensor(const Value& value) {
+    if (value.kind() != Value::Kind::kTensor) {
+        return {};
+    }
+    const Facts facts = Facts::of(value.tensor());
+    return is_short(facts) ? facts : only_shape(facts);
+}
+
 std::vector<Forecast> forecast_choice(const ControlFlow& flow, std::span<const Forecast> inputs, ThreadPool& pool) {
     const size_t second_half = 1 + flow.body->graph().inputs().size();
     std::vector<Forecast> taken = forecast(*flow.body, inputs.subspan(1, second_half - 1), pool);
@@ -220,13 +229,9 @@ Forecast completed(Forecast told, const Facts& at_load) {
 Forecast observe(const Value& value) {
     if (value.kind() == Value::Kind::kSequence) {
         return sequence_of(static_cast<int64_t>(Sequences::length(value)),
-                           [value](int64_t position) -> Facts { return observe(Sequences::at(value, position)); });
+                           [value](int64_t position) { return facts_of_tensor(Sequences::at(value, position)); });
     }
-    if (value.kind() != Value::Kind::kTensor) {
-        return {};
-    }
-    const Facts facts = Facts::of(value.tensor());
-    return Forecast(is_short(facts) ? facts : only_shape(facts));
+    return Forecast(facts_of_tensor(value));
 }
 
 Forecast without_axis(const Facts& scanned, int64_t axis) {

@@ -78,8 +78,8 @@ public:
     /// Type and shape must be as the file declares. The session makes its own copy as it loads.
     SessionOptions& add_initializer(std::string_view name, const Tensor& tensor);
 
-    /// Gives the contents of the file of external data that the model calls `location`. They must last until the session
-    /// is made, which `owner` can see to. The session makes its own copy as it loads.
+    /// Gives the contents of the file of external data that the model calls `location`. They must last until the
+    /// session is made, which `owner` can see to. The session makes its own copy as it loads.
     SessionOptions& add_external_data(std::string_view location, std::span<const std::byte> contents,
                                       std::shared_ptr<const void> owner = nullptr);
 
