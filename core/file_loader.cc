@@ -4,6 +4,7 @@
 #include <cstring>
 #include <ranges>
 
+#include "core/rounding.h"
 #include "core/thread_pool.h"
 
 namespace sardonyx {
@@ -51,7 +52,7 @@ void FileLoader::read(const InputFile& file, std::size_t offset, std::span<std::
         file.read(offset, target);
         return;
     }
-    const auto blocks = static_cast<std::int64_t>((target.size() + kBlockSize - 1) / kBlockSize);
+    const auto blocks = static_cast<std::int64_t>(ceil_divide(target.size(), kBlockSize));
     pool_->parallel_for(blocks, kCyclesPerBlock, [&](WorkRange range) {
         const std::size_t start = range.begin * kBlockSize;
         const std::size_t end = std::min(range.end * kBlockSize, target.size());

@@ -115,17 +115,18 @@ void store_as(ElementType type, const T* values, void* output, int64_t count) {
     });
 }
 
-/// Calls `visit(offset, done, count)` for the contiguous runs of a part of a row-major tensor.
-void for_each_run(const Geometry& part, ThreadPool& pool, FunctionRef<void(int64_t, int64_t, int64_t)> visit) {
-    const Geometry rows = coalesced(part);
-    const int64_t length = rows.strides.back() == 1 ? rows.shape.back() : 1;
+/// Shares a tile's runs among the threads. One at an edge may be a single column, whose elements then come one by one.
+void for_each_contiguous_run(const Geometry& tile, ThreadPool& pool,
+                             FunctionRef<void(int64_t, int64_t, int64_t)> visit) {
+    const Geometry rows = coalesced(tile);
+    const int64_t stride = rows.strides.back();
     pool.parallel_for(rows.element_count(), 1, [&](WorkRange range) {
-        for (Cursor cursor(rows, range.begin); range.begin < range.end;) {
-            const int64_t count = std::min(length - range.begin % length, range.end - range.begin);
-            visit(cursor.offset(), range.begin, count);
-            cursor.advance(count);
-            range.begin += count;
-        }
+        for_each_run(rows, range.begin, range.end - range.begin, [&](int64_t offset, int64_t done, int64_t count) {
+            const int64_t length = stride == 1 ? count : 1;
+            for (int64_t index = 0; index < count; index += length) {
+                visit(offset + index * stride, range.begin + done + index, length);
+            }
+        });
     });
 }
 
@@ -299,7 +300,7 @@ void TiledInterpolation<T>::run_tile(int64_t tile, const std::byte* input, std::
     const T* source = converts() ? workspace.buffers[1] : reinterpret_cast<const T*>(input);
     if (converts()) {
         const Converter widen = converter(type, kElementTypeOf<T>);
-        for_each_run(inputs, pool, [&](int64_t offset, int64_t done, int64_t count) {
+        for_each_contiguous_run(inputs, pool, [&](int64_t offset, int64_t done, int64_t count) {
             widen(input + offset * size, 1, workspace.buffers[1] + done, count);
         });
     }
@@ -321,7 +322,7 @@ void TiledInterpolation<T>::run_tile(int64_t tile, const std::byte* input, std::
         source = destination;
     }
     if (converts()) {
-        for_each_run(outputs, pool, [&](int64_t offset, int64_t done, int64_t count) {
+        for_each_contiguous_run(outputs, pool, [&](int64_t offset, int64_t done, int64_t count) {
             store_as(type, source + done, output + offset * size, count);
         });
     }

@@ -36,18 +36,6 @@ int64_t count_pieces(int64_t outputs, int64_t length, bool goes_across) {
     return std::max<int64_t>(std::min(most, outputs * length / kSmallestPiece), 1);
 }
 
-/// Calls `visit(offset, done, count)` for each stretch of the innermost axis among some elements of a tensor.
-template <typename Visitor>
-void for_each_run(const Geometry& tensor, int64_t first, int64_t total, const Visitor& visit) {
-    Cursor cursor(tensor, first);
-    for (int64_t done = 0; done < total;) {
-        const int64_t count = std::min(total - done, tensor.shape.back() - cursor.index(tensor.rank() - 1));
-        visit(cursor.offset(), done, count);
-        cursor.advance(count);
-        done += count;
-    }
-}
-
 BinaryKind combination_of(ReductionKind kind) {
     switch (kind) {
         case ReductionKind::kProduct:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "core/geometry.h"
@@ -46,5 +47,17 @@ private:
     std::array<int64_t, kMaxRank> index_{};
     int64_t offset_ = 0;
 };
+
+/// Calls `visit(offset, done, count)` for each stretch of the innermost axis among some elements of a tensor.
+template <typename Visitor>
+void for_each_run(const Geometry& tensor, int64_t first, int64_t total, const Visitor& visit) {
+    Cursor cursor(tensor, first);
+    for (int64_t done = 0; done < total;) {
+        const int64_t count = std::min(total - done, tensor.shape.back() - cursor.index(tensor.rank() - 1));
+        visit(cursor.offset(), done, count);
+        cursor.advance(count);
+        done += count;
+    }
+}
 
 }  // namespace sardonyx::cpu
