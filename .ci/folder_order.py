@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 FOUNDATIONS = ("include/", "core/", "allocators/")
-CLIENT_HEADERS = ("include/", "runtime/diagnostics.h", "runtime/file_report.h")
+CLIENT_HEADERS = ("include/", "runtime/profiling/diagnostics.h", "runtime/profiling/file_report.h")
 
 # What each folder may include besides its own files. Tests and benchmarks may include anything.
 ALLOWED = {
@@ -19,8 +19,8 @@ ALLOWED = {
     "core": ("include/",),
     "allocators": ("include/", "core/"),
     "kernels": FOUNDATIONS,
-    "graph": FOUNDATIONS,
-    "optimizer": (*FOUNDATIONS, "graph/"),
+    "graph": (*FOUNDATIONS, "kernels/common/"),
+    "optimizer": (*FOUNDATIONS, "kernels/common/", "graph/"),
     "providers": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/"),
     "runtime": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/"),
     "bindings": CLIENT_HEADERS,

@@ -7,7 +7,7 @@
 
 #include "allocators/allocator.h"
 #include "allocators/page_allocator.h"
-#include "core/fork_safe_mutex.h"
+#include "core/threading/fork_safe_mutex.h"
 
 namespace sardonyx {
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "allocators/allocator.h"
-#include "core/fork_safe_mutex.h"
+#include "core/threading/fork_safe_mutex.h"
 
 namespace sardonyx {
 

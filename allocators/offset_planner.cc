@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
-#include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
+#include "core/memory/aligned_memory.h"
 
 namespace sardonyx {
 namespace {

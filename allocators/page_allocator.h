@@ -3,8 +3,8 @@
 #include <map>
 
 #include "allocators/allocator.h"
-#include "core/aligned_memory.h"
-#include "core/fork_safe_mutex.h"
+#include "core/memory/aligned_memory.h"
+#include "core/threading/fork_safe_mutex.h"
 
 namespace sardonyx {
 

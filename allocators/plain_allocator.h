@@ -1,7 +1,7 @@
 #pragma once
 
 #include "allocators/allocator.h"
-#include "core/aligned_memory.h"
+#include "core/memory/aligned_memory.h"
 
 namespace sardonyx {
 

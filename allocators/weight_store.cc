@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "core/mapped_file.h"
+#include "core/io/mapped_file.h"
 
 namespace sardonyx {
 

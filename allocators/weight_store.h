@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/aligned_memory.h"
-#include "core/fork_safe_mutex.h"
 #include "core/function_ref.h"
+#include "core/memory/aligned_memory.h"
+#include "core/threading/fork_safe_mutex.h"
 
 namespace sardonyx {
 

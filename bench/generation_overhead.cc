@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "core/tensor_elements.h"
-#include "graph/onnx/reader.h"
-#include "runtime/engine.h"
+#include "core/tensor/tensor_elements.h"
+#include "graph/onnx/import/reader.h"
+#include "runtime/session/engine.h"
 
 namespace sardonyx {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "graph/onnx/reader.h"
-#include "runtime/engine.h"
+#include "graph/onnx/import/reader.h"
+#include "runtime/session/engine.h"
 
 namespace sardonyx {
 namespace {

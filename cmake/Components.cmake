@@ -14,11 +14,16 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     target_compile_options(sardonyx_settings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-deprecated-declarations>)
 endif()
 
-# sardonyx_component(NAME SOURCES ... [USES folders...] [LIBRARIES third-party...])
+# sardonyx_component(NAME [FOLDERS ...] [SOURCES ...] [USES components...] [LIBRARIES third-party...])
 #
-# One folder of the engine, as the object library sardonyx_NAME. Third-party libraries stay private to it.
+# One part of the engine, as the object library sardonyx_NAME. It has every source file under its folders. Third-party
+# libraries stay private to it.
 function(sardonyx_component name)
-    cmake_parse_arguments(PARSE_ARGV 1 component "" "" "SOURCES;USES;LIBRARIES")
+    cmake_parse_arguments(PARSE_ARGV 1 component "" "" "FOLDERS;SOURCES;USES;LIBRARIES")
+    foreach(folder IN LISTS component_FOLDERS)
+        file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cc)
+        list(APPEND component_SOURCES ${sources})
+    endforeach()
     list(TRANSFORM component_USES PREPEND sardonyx_)
     add_library(sardonyx_${name} OBJECT ${component_SOURCES})
     target_include_directories(sardonyx_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

@@ -1,7 +1,7 @@
 # Providers share C++ types with the main library, so each checks at load that it was built from the same headers.
 file(GLOB shared_headers CONFIGURE_DEPENDS
-    allocators/*.h core/*.h graph/*.h graph/ops/*.h include/sardonyx/*.h kernels/cpu/functions.h
-    optimizer/grouping.h optimizer/target.h providers/*.h providers/cpu/unary_functions.h)
+    allocators/*.h core/*.h core/*/*.h graph/*.h graph/ops/*.h graph/ops/*/*.h include/sardonyx/*.h kernels/common/*.h
+    optimizer/grouping.h optimizer/target.h providers/*.h providers/cpu/math/unary_functions.h)
 set(identity_source ${PROJECT_BINARY_DIR}/build_identity.cc)
 set(identity_script ${CMAKE_CURRENT_LIST_DIR}/WriteBuildIdentity.cmake)
 add_custom_command(OUTPUT ${identity_source}
@@ -15,13 +15,15 @@ set_target_properties(sardonyx_build_identity PROPERTIES EXPORT_COMPILE_COMMANDS
 # Builds every provider whose dependency was found.
 add_custom_target(sardonyx_plugins)
 
-# sardonyx_provider(NAME SOURCES ... [LIBRARIES third-party...])
+# sardonyx_provider(NAME [LIBRARIES third-party...])
 #
-# The object library sardonyx_NAME_objects, and libsardonyx_NAME.so, which the main library loads on request.
+# The calling folder's sources as the object library sardonyx_NAME_objects, and libsardonyx_NAME.so, which the main
+# library loads on request.
 function(sardonyx_provider name)
-    cmake_parse_arguments(PARSE_ARGV 1 provider "" "" "SOURCES;LIBRARIES")
+    cmake_parse_arguments(PARSE_ARGV 1 provider "" "" "LIBRARIES")
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
     set(objects sardonyx_${name}_objects)
-    add_library(${objects} OBJECT ${provider_SOURCES})
+    add_library(${objects} OBJECT ${sources})
     target_include_directories(${objects} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
     target_link_libraries(${objects} PUBLIC sardonyx_settings fmt::fmt ${provider_LIBRARIES})
     target_compile_options(${objects} PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -1,7 +1,7 @@
 #include "graph/builder.h"
 
 #include "core/fail.h"
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "graph/inference.h"
 
 namespace sardonyx {

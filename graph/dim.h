@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/axis_vector.h"
-#include "core/shape.h"
+#include "core/tensor/axis_vector.h"
+#include "core/tensor/shape.h"
 
 namespace sardonyx {
 

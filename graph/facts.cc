@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/element_traits.h"
-#include "core/tensor_elements.h"
+#include "core/tensor/element_traits.h"
+#include "core/tensor/tensor_elements.h"
 
 namespace sardonyx {
 

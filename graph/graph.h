@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/layout.h"
+#include "core/tensor/layout.h"
 #include "graph/attributes.h"
 #include "graph/facts.h"
 #include "graph/operator.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 
 namespace sardonyx {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/element_traits.h"
-#include "core/geometry.h"
+#include "core/tensor/element_traits.h"
+#include "core/tensor/geometry.h"
 #include "graph/attributes.h"
 #include "graph/facts.h"
 

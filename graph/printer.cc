@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 
 namespace sardonyx {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/sequences.h"
+#include "core/tensor/sequences.h"
 
 namespace sardonyx {
 namespace {

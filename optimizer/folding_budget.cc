@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/file_weights.h"
+#include "core/io/file_weights.h"
 
 namespace sardonyx {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 
 namespace sardonyx {
 namespace {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "core/geometry.h"
-#include "core/thread_pool.h"
+#include "core/tensor/geometry.h"
+#include "core/threading/thread_pool.h"
 #include "graph/inference.h"
 
 // A node goes through three stages. It is bound to a `Kernel` once for a session, which prepares a `Routine` once for

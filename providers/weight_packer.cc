@@ -1,6 +1,6 @@
 #include "providers/weight_packer.h"
 
-#include "core/tensor_ownership.h"
+#include "core/tensor/tensor_ownership.h"
 
 namespace sardonyx {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/function_ref.h"
-#include "core/thread_pool.h"
+#include "core/threading/thread_pool.h"
 #include "graph/graph.h"
 
 namespace sardonyx {

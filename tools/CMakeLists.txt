@@ -9,8 +9,8 @@ add_library(onnx_run_objects OBJECT
     onnx_run/bench/measurement.cc
     onnx_run/bench/tuning.cc
     onnx_run/command_line.cc
-    onnx_run/diff/parting.cc
-    onnx_run/inputs/binding.cc
+    onnx_run/diff/divergence.cc
+    onnx_run/inputs/matching.cc
     onnx_run/inputs/cells.cc
     onnx_run/inputs/csv_rows.cc
     onnx_run/inputs/data_sets.cc

@@ -6,7 +6,7 @@
 #include <exception>
 #include <string>
 
-#include "core/cpu_features.h"
+#include "core/platform/cpu_features.h"
 
 int main(int argc, char** argv) {
     benchmark::SetDefaultTimeUnit(benchmark::kMicrosecond);

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <random>
 
-#include "core/aligned_memory.h"
-#include "core/cpu_features.h"
-#include "core/geometry.h"
+#include "core/memory/aligned_memory.h"
+#include "core/platform/cpu_features.h"
+#include "core/tensor/geometry.h"
 
 namespace sardonyx {
 

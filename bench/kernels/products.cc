@@ -3,10 +3,10 @@
 
 #include "bench/kernels/eigen_baselines.h"
 #include "bench/kernels/measurement.h"
-#include "kernels/cpu/attention.h"
-#include "kernels/cpu/convolution.h"
-#include "kernels/cpu/depthwise.h"
-#include "kernels/cpu/matmul.h"
+#include "kernels/cpu/attention/attention.h"
+#include "kernels/cpu/conv/convolution.h"
+#include "kernels/cpu/conv/depthwise.h"
+#include "kernels/cpu/gemm/matmul.h"
 
 namespace sardonyx {
 namespace {

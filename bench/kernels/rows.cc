@@ -4,8 +4,8 @@
 
 #include "bench/kernels/eigen_baselines.h"
 #include "bench/kernels/measurement.h"
-#include "kernels/cpu/elementwise.h"
-#include "kernels/cpu/normalization.h"
+#include "kernels/cpu/elementwise/elementwise.h"
+#include "kernels/cpu/norm/normalization.h"
 
 namespace sardonyx {
 namespace {

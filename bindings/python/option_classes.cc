@@ -13,7 +13,7 @@
 #include "bindings/python/classes.h"
 #include "bindings/python/interpreter.h"
 #include "bindings/python/values.h"
-#include "runtime/file_report.h"
+#include "runtime/profiling/file_report.h"
 #include "sardonyx/session_options.h"
 
 namespace sardonyx::python {

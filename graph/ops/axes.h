@@ -3,7 +3,7 @@
 #include <bitset>
 #include <span>
 
-#include "core/shape.h"
+#include "core/tensor/shape.h"
 #include "graph/attributes.h"
 
 namespace sardonyx {

@@ -1,20 +1,5 @@
-add_library(sardonyx_cuda_kernels STATIC
-    attention.cc
-    blas.cc
-    cudnn_convolutions.cc
-    cudnn_descriptor.cc
-    elementwise.cc
-    epilogue.cc
-    job.cc
-    movement.cc
-    products.cc
-    reductions.cc
-    resize.cc
-    status.cc
-    team_kernels.cu
-    thread_kernels.cu
-    windows.cc
-    ../cpu/strided.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.cu)
+add_library(sardonyx_cuda_kernels STATIC ${sources} ../cpu/movement/strided.cc)
 target_include_directories(sardonyx_cuda_kernels PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sardonyx_cuda_kernels PUBLIC sardonyx_settings fmt::fmt CUDA::cudart CUDA::cublasLt CUDA::cudnn)
 target_compile_options(sardonyx_cuda_kernels PRIVATE

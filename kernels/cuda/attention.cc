@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/checked_arithmetic.h"
-#include "core/element_traits.h"
+#include "core/tensor/element_traits.h"
 #include "kernels/cuda/device/tiled_attention.h"
 
 namespace sardonyx::cuda {

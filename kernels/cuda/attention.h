@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/attention.h"
+#include "kernels/cpu/attention/attention.h"
 #include "kernels/cuda/device_traits.h"
 #include "kernels/cuda/job.h"
 

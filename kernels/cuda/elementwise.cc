@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/element_traits.h"
+#include "core/tensor/element_traits.h"
 #include "kernels/cuda/device/elementwise.h"
 
 namespace sardonyx::cuda {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/geometry.h"
+#include "core/tensor/geometry.h"
 #include "kernels/cuda/job.h"
 #include "kernels/cuda/scalar_function.h"
 

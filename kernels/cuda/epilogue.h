@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "core/function_ref.h"
-#include "core/geometry.h"
-#include "kernels/cpu/functions.h"
+#include "core/tensor/geometry.h"
+#include "kernels/common/functions.h"
 #include "kernels/cuda/job.h"
 
 namespace sardonyx::cuda {

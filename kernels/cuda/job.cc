@@ -1,7 +1,7 @@
 #include "kernels/cuda/job.h"
 
-#include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
+#include "core/memory/aligned_memory.h"
 #include "core/rounding.h"
 
 namespace sardonyx::cuda {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/element_traits.h"
 #include "core/fail.h"
+#include "core/tensor/element_traits.h"
 #include "kernels/cuda/device/movement.h"
 
 namespace sardonyx::cuda {

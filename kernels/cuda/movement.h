@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/geometry.h"
-#include "kernels/cpu/assembly.h"
+#include "core/tensor/geometry.h"
+#include "kernels/cpu/movement/assembly.h"
 #include "kernels/cuda/job.h"
 
 // Moving elements without computing with them. Inputs have any strides, unless it says otherwise.

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "core/element_traits.h"
 #include "core/fail.h"
+#include "core/tensor/element_traits.h"
 #include "kernels/cuda/device/block_weights.h"
 #include "kernels/cuda/movement.h"
 #include "kernels/cuda/status.h"

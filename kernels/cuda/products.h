@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/cpu/block_weights.h"
-#include "kernels/cuda/blas.h"
+#include "kernels/cpu/quantized/block_weights.h"
+#include "kernels/cuda/libraries/blas.h"
 
 // Matrix products of floats, whose operands start at a multiple of `kOperandAlignment`.
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/element_traits.h"
+#include "core/tensor/element_traits.h"
 #include "kernels/cuda/device/reductions.h"
 #include "kernels/cuda/device/rows.h"
 

@@ -2,9 +2,9 @@
 
 #include <bitset>
 
-#include "core/geometry.h"
-#include "kernels/cpu/axis_scans.h"
-#include "kernels/cpu/functions.h"
+#include "core/tensor/geometry.h"
+#include "kernels/common/functions.h"
+#include "kernels/cpu/reduce/axis_scans.h"
 #include "kernels/cuda/job.h"
 
 // Kernels that look along axes. The order of every sum follows from the shapes alone.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/element_traits.h"
+#include "core/tensor/element_traits.h"
 #include "kernels/cuda/device/resize.h"
 
 namespace sardonyx::cuda {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/geometry.h"
-#include "kernels/cpu/resize_tables.h"
+#include "core/tensor/geometry.h"
+#include "kernels/cpu/resample/resize_tables.h"
 #include "kernels/cuda/job.h"
 
 namespace sardonyx::cuda {

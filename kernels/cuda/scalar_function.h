@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/cpu/functions.h"
+#include "kernels/common/functions.h"
 
 namespace sardonyx::cuda {
 

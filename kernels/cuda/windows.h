@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/cpu/pooling.h"
-#include "kernels/cuda/blas.h"
-#include "kernels/cuda/cudnn_convolutions.h"
+#include "kernels/cpu/pool/pooling.h"
+#include "kernels/cuda/libraries/blas.h"
+#include "kernels/cuda/libraries/cudnn_convolutions.h"
 
 // Convolution and pooling of channels-last floats, with up to three spatial axes.
 

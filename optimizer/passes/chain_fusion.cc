@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "graph/ops/chain.h"
-#include "graph/ops/epilogue.h"
+#include "graph/ops/math/chain.h"
+#include "graph/ops/math/epilogue.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 

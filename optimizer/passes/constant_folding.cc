@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "core/file_weights.h"
+#include "core/io/file_weights.h"
 #include "graph/inference.h"
 #include "graph/ops/axes.h"
-#include "graph/ops/control_flow.h"
+#include "graph/ops/eager/control_flow.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 #include "sardonyx/error.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/ops/epilogue.h"
+#include "graph/ops/math/epilogue.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 

@@ -1,8 +1,8 @@
 // Lets a convolution or a matrix product add a bias and a residual and apply an activation while its result is still
 // in registers or in cache. Each rule absorbs one node.
 
-#include "core/tensor_elements.h"
-#include "graph/ops/epilogue.h"
+#include "core/tensor/tensor_elements.h"
+#include "graph/ops/math/epilogue.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "graph/ops/axes.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"

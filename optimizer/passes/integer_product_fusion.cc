@@ -1,7 +1,7 @@
 // Finds the products of 8-bit codes with constant weights, in QDQ form and in operator form, and their scales.
 
-#include "graph/ops/epilogue.h"
-#include "graph/ops/fused_quantized.h"
+#include "graph/ops/math/epilogue.h"
+#include "graph/ops/quantized/fused_quantized.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/quantized_patterns.h"

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 

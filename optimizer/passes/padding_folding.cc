@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graph/inference.h"
-#include "graph/ops/padding.h"
+#include "graph/ops/tensor/padding.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 

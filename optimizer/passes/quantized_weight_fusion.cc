@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "core/rounding.h"
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/quantized_patterns.h"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "graph/ops/epilogue.h"
+#include "graph/ops/math/epilogue.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/quantized_patterns.h"
 #include "optimizer/rewrite.h"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/tensor_elements.h"
-#include "graph/ops/epilogue.h"
+#include "core/tensor/tensor_elements.h"
+#include "graph/ops/math/epilogue.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 

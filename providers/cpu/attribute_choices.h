@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "graph/ops/resizing.h"
-#include "kernels/cpu/assembly.h"
-#include "kernels/cpu/resize_tables.h"
+#include "graph/ops/nn/resizing.h"
+#include "kernels/cpu/movement/assembly.h"
+#include "kernels/cpu/resample/resize_tables.h"
 
 // Text attributes that choose among the methods of a kernel.
 

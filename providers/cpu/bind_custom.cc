@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/string_elements.h"
+#include "core/tensor/string_elements.h"
 #include "graph/ops/custom.h"
 
 namespace sardonyx::cpu {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "providers/cpu/bindings.h"
-#include "providers/cpu/float32_product.h"
+#include "providers/cpu/math/float32_product.h"
 
 // Every table of bindings.
 

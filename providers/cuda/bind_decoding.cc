@@ -1,7 +1,7 @@
 // Attention, with its masks, caches and rotary embedding.
 
 #include "core/rounding.h"
-#include "graph/ops/position_mask.h"
+#include "graph/ops/nn/position_mask.h"
 #include "kernels/cuda/attention.h"
 #include "kernels/cuda/device/token_positions.h"
 #include "kernels/cuda/elementwise.h"

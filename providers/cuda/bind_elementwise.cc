@@ -1,7 +1,7 @@
 #include <limits>
 
 #include "kernels/cuda/elementwise.h"
-#include "providers/cpu/unary_functions.h"
+#include "providers/cpu/math/unary_functions.h"
 #include "providers/cuda/bindings.h"
 
 namespace sardonyx::cuda {

@@ -1,7 +1,7 @@
 // Operators that move elements, and Resize.
 
-#include "graph/ops/padding.h"
-#include "graph/ops/resizing.h"
+#include "graph/ops/nn/resizing.h"
+#include "graph/ops/tensor/padding.h"
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/movement.h"
 #include "kernels/cuda/resize.h"

@@ -2,14 +2,14 @@
 
 #include <cstring>
 
-#include "core/tensor_elements.h"
-#include "graph/ops/epilogue.h"
-#include "graph/ops/windows.h"
-#include "kernels/cpu/strided.h"
+#include "core/tensor/tensor_elements.h"
+#include "graph/ops/math/epilogue.h"
+#include "graph/ops/nn/windows.h"
+#include "kernels/cpu/movement/strided.h"
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/products.h"
 #include "kernels/cuda/windows.h"
-#include "providers/cpu/unary_functions.h"
+#include "providers/cpu/math/unary_functions.h"
 #include "providers/cuda/bindings.h"
 
 namespace sardonyx::cuda {

@@ -1,6 +1,6 @@
 // Reductions, scans, softmax and normalisations.
 
-#include "graph/ops/reductions.h"
+#include "graph/ops/math/reductions.h"
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/reductions.h"
 #include "providers/cuda/bindings.h"

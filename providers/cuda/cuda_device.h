@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "core/logger.h"
-#include "kernels/cuda/blas.h"
-#include "kernels/cuda/cudnn_convolutions.h"
 #include "kernels/cuda/device_traits.h"
+#include "kernels/cuda/libraries/blas.h"
+#include "kernels/cuda/libraries/cudnn_convolutions.h"
 #include "providers/accelerator.h"
 
 namespace sardonyx::cuda {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "kernels/cuda/elementwise.h"
-#include "providers/cpu/unary_functions.h"
+#include "providers/cpu/math/unary_functions.h"
 
 namespace sardonyx::cuda {
 

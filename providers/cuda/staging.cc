@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/aligned_memory.h"
+#include "core/memory/aligned_memory.h"
 #include "core/rounding.h"
 
 namespace sardonyx::cuda {

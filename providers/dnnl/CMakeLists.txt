@@ -4,16 +4,7 @@ if(NOT dnnl_FOUND OR NOT DNNL_CPU_RUNTIME STREQUAL "THREADPOOL")
     return()
 endif()
 
-sardonyx_provider(dnnl
-    SOURCES
-        bind_layers.cc
-        bind_products.cc
-        dnnl_provider.cc
-        post_ops.cc
-        primitive.cc
-        product_shapes.cc
-        sample_call.cc
-    LIBRARIES DNNL::dnnl)
+sardonyx_provider(dnnl LIBRARIES DNNL::dnnl)
 
 # Once installed, it still finds oneDNN where the build did.
 set_target_properties(sardonyx_dnnl PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

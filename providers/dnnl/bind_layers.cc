@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "graph/ops/windows.h"
+#include "graph/ops/nn/windows.h"
 #include "providers/dnnl/bindings.h"
 #include "providers/dnnl/sliding_window.h"
 

@@ -3,10 +3,10 @@
 #include <array>
 #include <cstring>
 
-#include "core/aligned_memory.h"
+#include "core/memory/aligned_memory.h"
 #include "core/rounding.h"
-#include "core/tensor_elements.h"
-#include "graph/ops/epilogue.h"
+#include "core/tensor/tensor_elements.h"
+#include "graph/ops/math/epilogue.h"
 #include "providers/dnnl/bindings.h"
 #include "providers/dnnl/product_shapes.h"
 #include "providers/dnnl/sample_call.h"

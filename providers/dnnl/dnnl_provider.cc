@@ -5,8 +5,8 @@
 #include <map>
 
 #include "core/fail.h"
-#include "core/tensor_elements.h"
-#include "graph/ops/epilogue.h"
+#include "core/tensor/tensor_elements.h"
+#include "graph/ops/math/epilogue.h"
 #include "providers/dnnl/bindings.h"
 #include "providers/dnnl/post_ops.h"
 #include "providers/dnnl/product_shapes.h"

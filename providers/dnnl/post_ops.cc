@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "graph/ops/epilogue.h"
+#include "graph/ops/math/epilogue.h"
 
 namespace sardonyx::onednn {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "core/fail.h"
-#include "core/run_control.h"
+#include "core/threading/run_control.h"
 
 namespace sardonyx::onednn {
 namespace {

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/geometry.h"
-#include "core/thread_pool.h"
+#include "core/tensor/geometry.h"
+#include "core/threading/thread_pool.h"
 
 // oneDNN's primitives, on our thread pool and in our memory.
 

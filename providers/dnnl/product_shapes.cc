@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "graph/ops/epilogue.h"
-#include "graph/ops/windows.h"
+#include "graph/ops/math/epilogue.h"
+#include "graph/ops/nn/windows.h"
 #include "providers/dnnl/bindings.h"
 #include "providers/dnnl/post_ops.h"
 #include "providers/dnnl/sliding_window.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/ops/epilogue.h"
+#include "graph/ops/math/epilogue.h"
 #include "providers/dnnl/product_shapes.h"
 #include "sardonyx/error.h"
 

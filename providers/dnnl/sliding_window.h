@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "core/window_axis.h"
+#include "kernels/common/window_axis.h"
 
 namespace sardonyx::onednn {
 

@@ -10,7 +10,7 @@ if(DEFINED OpenVINO_GLIBCXX_USE_CXX11_ABI AND NOT OpenVINO_GLIBCXX_USE_CXX11_ABI
     return()
 endif()
 
-sardonyx_provider(openvino SOURCES openvino_provider.cc operators.cc translation.cc LIBRARIES openvino::runtime)
+sardonyx_provider(openvino LIBRARIES openvino::runtime)
 
 # Once installed, it still finds OpenVINO where the build did.
 set_target_properties(sardonyx_openvino PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

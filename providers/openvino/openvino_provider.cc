@@ -7,7 +7,7 @@
 #include <openvino/runtime/core.hpp>
 
 #include "core/fail.h"
-#include "core/recycler.h"
+#include "core/memory/recycler.h"
 #include "optimizer/grouping.h"
 #include "providers/openvino/translation.h"
 #include "providers/plugin.h"

@@ -5,7 +5,7 @@
 #include <openvino/op/ops.hpp>
 
 #include "core/fail.h"
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "graph/ops/axes.h"
 
 namespace sardonyx::openvino {

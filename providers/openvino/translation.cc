@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "core/fail.h"
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "graph/inference.h"
 #include "providers/openvino/operators.h"
 

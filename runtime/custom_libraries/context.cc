@@ -1,9 +1,9 @@
 #include "runtime/custom_libraries/context.h"
 
-#include "core/element_traits.h"
 #include "core/fail.h"
-#include "core/run_control.h"
-#include "core/shape.h"
+#include "core/tensor/element_traits.h"
+#include "core/tensor/shape.h"
+#include "core/threading/run_control.h"
 
 void SardonyxContext::record_failure() noexcept {
     std::call_once(has_failed_, [this] { failure_ = std::current_exception(); });

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/input_file.h"
+#include "core/io/input_file.h"
 
 namespace sardonyx {
 

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "core/fail.h"
-#include "core/input_file.h"
+#include "core/io/input_file.h"
 #include "graph/ops/custom.h"
 #include "runtime/custom_libraries/context.h"
 #include "runtime/custom_libraries/exported_symbols.h"

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "graph/onnx/custom_operators.h"
+#include "graph/onnx/import/custom_operators.h"
 
 namespace sardonyx {
 

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/aligned_memory.h"
+#include "core/memory/aligned_memory.h"
 #include "core/rounding.h"
 #include "sardonyx/error.h"
 

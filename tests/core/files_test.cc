@@ -13,11 +13,11 @@
 #include <string>
 #include <thread>
 
-#include "core/atomic_file.h"
-#include "core/cpu_features.h"
-#include "core/digest.h"
-#include "core/file_loader.h"
-#include "core/mapped_file.h"
+#include "core/io/atomic_file.h"
+#include "core/io/digest.h"
+#include "core/io/file_loader.h"
+#include "core/io/mapped_file.h"
+#include "core/platform/cpu_features.h"
 #include "tests/core/error_matcher.h"
 
 namespace sardonyx {

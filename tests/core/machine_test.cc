@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/aligned_memory.h"
-#include "core/cpu_features.h"
 #include "core/logger.h"
+#include "core/memory/aligned_memory.h"
+#include "core/platform/cpu_features.h"
 #include "tests/core/error_matcher.h"
 
 namespace sardonyx {

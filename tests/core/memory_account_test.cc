@@ -1,13 +1,13 @@
-#include "core/memory_account.h"
+#include "core/memory/memory_account.h"
 
 #include <gtest/gtest.h>
 
 #include <latch>
 #include <optional>
 
-#include "core/counted_vector.h"
-#include "core/string_elements.h"
-#include "core/thread_pool.h"
+#include "core/memory/counted_vector.h"
+#include "core/tensor/string_elements.h"
+#include "core/threading/thread_pool.h"
 #include "tests/core/error_matcher.h"
 
 namespace sardonyx {

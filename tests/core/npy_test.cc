@@ -1,11 +1,11 @@
-#include "core/npy.h"
+#include "core/io/npy.h"
 
 #include <gtest/gtest.h>
 
 #include <numeric>
 #include <string>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "tests/core/error_matcher.h"
 
 namespace sardonyx {

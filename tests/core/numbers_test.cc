@@ -4,10 +4,10 @@
 #include <limits>
 
 #include "core/checked_arithmetic.h"
-#include "core/element_traits.h"
-#include "core/number_conversion.h"
 #include "core/rounding.h"
-#include "core/tensor_elements.h"
+#include "core/tensor/element_traits.h"
+#include "core/tensor/number_conversion.h"
+#include "core/tensor/tensor_elements.h"
 #include "tests/core/error_matcher.h"
 
 namespace sardonyx {

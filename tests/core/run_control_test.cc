@@ -1,12 +1,12 @@
-#include "core/run_control.h"
+#include "core/threading/run_control.h"
 
 #include <gtest/gtest.h>
 
 #include <latch>
 #include <stdexcept>
 
-#include "core/checkpoint.h"
-#include "core/thread_pool.h"
+#include "core/threading/checkpoint.h"
+#include "core/threading/thread_pool.h"
 #include "tests/core/error_matcher.h"
 
 namespace sardonyx {

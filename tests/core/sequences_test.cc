@@ -1,11 +1,11 @@
-#include "core/sequences.h"
+#include "core/tensor/sequences.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "core/tensor_elements.h"
-#include "core/tensor_ownership.h"
+#include "core/tensor/tensor_elements.h"
+#include "core/tensor/tensor_ownership.h"
 
 namespace sardonyx {
 namespace {

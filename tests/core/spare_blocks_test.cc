@@ -1,4 +1,4 @@
-#include "core/spare_blocks.h"
+#include "core/memory/spare_blocks.h"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <vector>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "sardonyx/value.h"
 #include "tests/core/error_matcher.h"
 

@@ -1,4 +1,4 @@
-#include "core/thread_pool.h"
+#include "core/threading/thread_pool.h"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -16,7 +16,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/cpu_features.h"
+#include "core/platform/cpu_features.h"
 
 namespace sardonyx {
 namespace {
@@ -49,7 +49,7 @@ TEST(ThreadPool, LanesAndLoopsTogetherUseOneCrew) {
     std::mutex mutex;
     std::set<std::thread::id> threads;
     std::latch all_started(3);
-    pool.run_lanes(3, [&](int /*lane*/) {
+    pool.start_runners(3, [&](int /*runner*/) {
         all_started.arrive_and_wait();
         pool.parallel_for(100, kCostly, [&](WorkRange range) {
             EXPECT_LT(range.thread, 2);
@@ -64,9 +64,9 @@ TEST(ThreadPool, ALaneThatIsWaitingJoinsTheLoopsOfAnother) {
     ThreadPool pool(2, 2);
     std::latch both_started(2);
     std::atomic<bool> was_helped = false;
-    pool.run_lanes(2, [&](int lane) {
+    pool.start_runners(2, [&](int runner) {
         both_started.arrive_and_wait();
-        if (lane == 0) {
+        if (runner == 0) {
             pool.assist_until([&] { return was_helped.load(); });
         }
         while (!was_helped) {

@@ -1,6 +1,6 @@
 #include <new>
 
-#include "core/npy.h"
+#include "core/io/npy.h"
 #include "kernels/cpu/image/image_decoder.h"
 #include "kernels/cpu/image/orientation.h"
 #include "tests/fuzz/refusal.h"

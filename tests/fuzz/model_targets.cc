@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "graph/onnx/file_outline.h"
+#include "graph/onnx/format/file_outline.h"
 #include "sardonyx/sardonyx.h"
 #include "tests/fuzz/refusal.h"
 #include "tests/fuzz/targets.h"

@@ -6,9 +6,9 @@
 #include <set>
 #include <sstream>
 
-#include "core/atomic_file.h"
-#include "graph/onnx/normalizer_list.h"
-#include "graph/onnx/schemas.h"
+#include "core/io/atomic_file.h"
+#include "graph/onnx/import/schemas.h"
+#include "graph/onnx/lowering/lowering_list.h"
 #include "graph/ops/family_list.h"
 
 namespace sardonyx {
@@ -26,9 +26,9 @@ std::string operator_table() {
             }
         }
     }
-    for (const auto family : kNormalizerFamilies) {
-        for (const Normalizer& normalizer : family()) {
-            by_domain[normalizer.domain].insert(normalizer.op);
+    for (const auto family : kLoweringFamilies) {
+        for (const Lowering& lowering : family()) {
+            by_domain[lowering.domain].insert(lowering.op);
         }
     }
     std::string table(kTableHeading);
@@ -60,9 +60,9 @@ TEST(OperatorTables, EveryOperatorOfAFileHasASchema) {
             EXPECT_TRUE(op.internal || !schemas_of(kDefaultDomain, op.name).empty()) << op.name;
         }
     }
-    for (const auto family : kNormalizerFamilies) {
-        for (const Normalizer& normalizer : family()) {
-            EXPECT_FALSE(schemas_of(normalizer.domain, normalizer.op).empty()) << normalizer.op;
+    for (const auto family : kLoweringFamilies) {
+        for (const Lowering& lowering : family()) {
+            EXPECT_FALSE(schemas_of(lowering.domain, lowering.op).empty()) << lowering.op;
         }
     }
 }
@@ -74,10 +74,10 @@ TEST(OperatorTables, NoNameIsListedTwice) {
             EXPECT_TRUE(defined.insert(op.name).second) << op.name;
         }
     }
-    std::set<std::pair<std::string_view, std::string_view>> normalized;
-    for (const auto family : kNormalizerFamilies) {
-        for (const Normalizer& normalizer : family()) {
-            EXPECT_TRUE(normalized.emplace(normalizer.domain, normalizer.op).second) << normalizer.op;
+    std::set<std::pair<std::string_view, std::string_view>> lowered;
+    for (const auto family : kLoweringFamilies) {
+        for (const Lowering& lowering : family()) {
+            EXPECT_TRUE(lowered.emplace(lowering.domain, lowering.op).second) << lowering.op;
         }
     }
 }

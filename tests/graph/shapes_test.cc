@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "tests/core/error_matcher.h"
 #include "tests/graph/graph_fixture.h"
 

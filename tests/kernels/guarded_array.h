@@ -6,7 +6,7 @@
 #include <bit>
 #include <vector>
 
-#include "core/aligned_memory.h"
+#include "core/memory/aligned_memory.h"
 #include "core/rounding.h"
 #include "tests/kernels/sampler.h"
 

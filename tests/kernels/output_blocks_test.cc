@@ -1,4 +1,4 @@
-#include "kernels/cpu/output_blocks.h"
+#include "kernels/cpu/gemm/output_blocks.h"
 
 #include <gtest/gtest.h>
 

@@ -1,12 +1,12 @@
 #include <limits>
 #include <numeric>
 
-#include "kernels/cpu/attention.h"
-#include "kernels/cpu/element_reader.h"
-#include "kernels/cpu/matmul.h"
-#include "kernels/cpu/matrix_vector_product.h"
-#include "kernels/cpu/packing.h"
-#include "kernels/cpu/simd/fold_kernels.h"
+#include "kernels/cpu/attention/attention.h"
+#include "kernels/cpu/elementwise/element_reader.h"
+#include "kernels/cpu/gemm/gemv.h"
+#include "kernels/cpu/gemm/matmul.h"
+#include "kernels/cpu/gemm/packing.h"
+#include "kernels/cpu/reduce/fold_kernels.h"
 #include "tests/kernels/sampled_epilogue.h"
 #include "tests/kernels/short_weights.h"
 
@@ -131,7 +131,7 @@ TEST(MatMul, TakesWeightsOfSixteenBits) {
     }
 }
 
-TEST(MatrixVectorProduct, ReadsRowsOrColumnsWhereTheyLie) {
+TEST(Gemv, ReadsRowsOrColumnsWhereTheyLie) {
     Sampler sampler(31);
     for (int trial = 0; trial < 45; ++trial) {
         const int64_t outputs = sampler.near({1, 4, 64, 200});
@@ -151,10 +151,10 @@ TEST(MatrixVectorProduct, ReadsRowsOrColumnsWhereTheyLie) {
             expected[index] = epilogue.finish(expected[index], index, index % columns);
         }
         const MatrixStacks stacks(left.geometry(), right.geometry());
-        ASSERT_TRUE(MatrixVectorProduct::takes(stacks));
+        ASSERT_TRUE(Gemv::takes(stacks));
         expect_result(expected, 1e-4, [&](ThreadPool& pool) {
             const GuardedArray output(result);
-            MatrixVectorProduct(stacks).run(left.data(), right.data(), output.data(), epilogue.prepare(output), pool);
+            Gemv(stacks).run(left.data(), right.data(), output.data(), epilogue.prepare(output), pool);
             return output.elements();
         });
     }

@@ -1,6 +1,6 @@
-#include "kernels/cpu/byte_convolution.h"
-#include "kernels/cpu/packed_block_matmul.h"
-#include "kernels/cpu/pooling.h"
+#include "kernels/cpu/pool/pooling.h"
+#include "kernels/cpu/quantized/byte_convolution.h"
+#include "kernels/cpu/quantized/packed_block_matmul.h"
 #include "tests/kernels/sampled_epilogue.h"
 #include "tests/kernels/window_sampling.h"
 

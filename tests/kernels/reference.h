@@ -9,9 +9,9 @@
 #include <numbers>
 #include <vector>
 
-#include "core/shape.h"
-#include "core/thread_pool.h"
-#include "kernels/cpu/functions.h"
+#include "core/tensor/shape.h"
+#include "core/threading/thread_pool.h"
+#include "kernels/common/functions.h"
 
 // Naive double-precision arithmetic, and the comparison of a kernel with it.
 

@@ -1,8 +1,8 @@
 #include <limits>
 
-#include "kernels/cpu/normalization.h"
-#include "kernels/cpu/row_functions.h"
-#include "kernels/cpu/simd/fold_kernels.h"
+#include "kernels/cpu/elementwise/row_functions.h"
+#include "kernels/cpu/norm/normalization.h"
+#include "kernels/cpu/reduce/fold_kernels.h"
 #include "tests/kernels/guarded_array.h"
 #include "tests/kernels/reference.h"
 

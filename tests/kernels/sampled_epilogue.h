@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/gemm/gemm.h"
 #include "tests/kernels/guarded_array.h"
 #include "tests/kernels/reference.h"
 

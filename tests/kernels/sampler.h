@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/geometry.h"
+#include "core/tensor/geometry.h"
 
 namespace sardonyx::cpu {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "tests/kernels/guarded_array.h"
 
 namespace sardonyx::cpu {

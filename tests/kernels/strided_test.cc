@@ -2,9 +2,9 @@
 
 #include <limits>
 
-#include "kernels/cpu/assembly.h"
-#include "kernels/cpu/elementwise.h"
-#include "kernels/cpu/reduction.h"
+#include "kernels/cpu/elementwise/elementwise.h"
+#include "kernels/cpu/movement/assembly.h"
+#include "kernels/cpu/reduce/reduction.h"
 #include "tests/kernels/guarded_array.h"
 #include "tests/kernels/reference.h"
 

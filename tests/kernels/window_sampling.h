@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/window_axis.h"
+#include "kernels/common/window_axis.h"
 #include "tests/kernels/reference.h"
 #include "tests/kernels/sampler.h"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sardonyx
-from tests.operators.test_control_flow import TRUE, choose
+from tests.operators.eager.test_control_flow import TRUE, choose
 from tests.support import Graph, check_model, node_model, open_session
 from tests.support.layers import Layer, without_ranks
 

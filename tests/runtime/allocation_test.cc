@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "core/aligned_memory.h"
-#include "runtime/engine.h"
+#include "core/memory/aligned_memory.h"
+#include "runtime/session/engine.h"
 #include "sardonyx/session.h"
 #include "tests/runtime/sample_models.h"
 #include "tests/support/allocation_gate.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/execution_context.h"
+#include "runtime/execution/execution_context.h"
 
 namespace sardonyx {
 

@@ -3,9 +3,9 @@
 #include <cstring>
 #include <utility>
 
-#include "core/aligned_memory.h"
 #include "core/fail.h"
-#include "kernels/cpu/copy.h"
+#include "core/memory/aligned_memory.h"
+#include "kernels/cpu/movement/copy.h"
 #include "providers/cpu/cpu_provider.h"
 
 namespace sardonyx {

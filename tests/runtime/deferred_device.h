@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "runtime/settings.h"
+#include "runtime/session/settings.h"
 
 namespace sardonyx {
 

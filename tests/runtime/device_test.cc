@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "providers/cpu/cpu_provider.h"
-#include "runtime/engine.h"
+#include "runtime/session/engine.h"
 #include "tests/core/error_matcher.h"
 #include "tests/runtime/call_log.h"
 #include "tests/runtime/deferred_device.h"

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/fail.h"
-#include "runtime/engine.h"
+#include "runtime/session/engine.h"
 #include "sardonyx/sardonyx.h"
 #include "tests/runtime/model_files.h"
 #include "tests/runtime/process_usage.h"

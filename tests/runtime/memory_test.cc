@@ -1,7 +1,7 @@
 // Limits on working memory, and what the sessions of an environment share.
 
 #include "allocators/arena.h"
-#include "runtime/engine.h"
+#include "runtime/session/engine.h"
 #include "tests/core/error_matcher.h"
 #include "tests/runtime/sample_models.h"
 

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "core/cpu_features.h"
-#include "runtime/thread_counts.h"
+#include "core/platform/cpu_features.h"
+#include "runtime/session/thread_counts.h"
 #include "tests/core/error_matcher.h"
 #include "tests/runtime/model_files.h"
 #include "tests/runtime/process_usage.h"
@@ -117,7 +117,7 @@ TEST_F(Options, SessionsUseTheirEnvironmentsThreadsUnlessTheySetACount) {
 
 TEST(ThreadCounts, InterOpWorkNeverAddsThreadsBeyondTheCores) {
     const auto pool = make_thread_pool(1, 4000, ThreadPool::kUsualSpin);
-    EXPECT_EQ(pool->lane_count(), available_cores());
+    EXPECT_EQ(pool->runner_count(), available_cores());
     EXPECT_EQ(pool->thread_count(), 1);
 }
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "runtime/planner.h"
-#include "runtime/program.h"
+#include "runtime/execution/program.h"
+#include "runtime/planning/planner.h"
 #include "tests/runtime/sample_models.h"
 
 namespace sardonyx {

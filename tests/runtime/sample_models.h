@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "graph/builder.h"
 #include "graph/model.h"
-#include "runtime/settings.h"
+#include "runtime/session/settings.h"
 
 namespace sardonyx {
 

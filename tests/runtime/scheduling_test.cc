@@ -1,8 +1,8 @@
 #include <set>
 #include <thread>
 
-#include "runtime/engine.h"
-#include "runtime/planner.h"
+#include "runtime/planning/planner.h"
+#include "runtime/session/engine.h"
 #include "tests/core/error_matcher.h"
 #include "tests/runtime/call_log.h"
 #include "tests/runtime/sample_models.h"

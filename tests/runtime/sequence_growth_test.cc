@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "tests/runtime/model_files.h"
 #include "tests/support/allocation_gate.h"
 

@@ -1,7 +1,7 @@
 #include <latch>
 #include <thread>
 
-#include "runtime/engine.h"
+#include "runtime/session/engine.h"
 #include "sardonyx/session.h"
 #include "tests/core/error_matcher.h"
 #include "tests/runtime/sample_models.h"

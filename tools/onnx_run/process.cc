@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 
 namespace onnx_run {
 namespace {

@@ -1,7 +1,7 @@
 #include "graph/onnx/saving/attribute_encoding.h"
 
 #include "core/fail.h"
-#include "graph/onnx/tensor_codec.h"
+#include "graph/onnx/format/tensor_codec.h"
 
 namespace sardonyx {
 namespace {

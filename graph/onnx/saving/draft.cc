@@ -10,9 +10,9 @@
 #include <tuple>
 
 #include "core/fail.h"
-#include "core/file_weights.h"
-#include "graph/onnx/normalizer.h"
-#include "graph/onnx/operator_support.h"
+#include "core/io/file_weights.h"
+#include "graph/onnx/import/operator_support.h"
+#include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/saving/attribute_encoding.h"
 #include "graph/onnx/saving/rewritten_nodes.h"
 

@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "graph/onnx/operator_support.h"
-#include "graph/onnx/parsed_file.h"
+#include "graph/onnx/format/parsed_file.h"
+#include "graph/onnx/import/operator_support.h"
 
 namespace sardonyx {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "graph/onnx/format/tensor_codec.h"
 #include "graph/onnx/saving/draft.h"
-#include "graph/onnx/tensor_codec.h"
 
 namespace sardonyx {
 

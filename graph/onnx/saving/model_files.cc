@@ -10,12 +10,12 @@
 #include <array>
 #include <limits>
 
-#include "core/atomic_file.h"
-#include "core/digest.h"
 #include "core/fail.h"
-#include "core/file_loader.h"
-#include "core/file_weights.h"
-#include "graph/onnx/parsed_file.h"
+#include "core/io/atomic_file.h"
+#include "core/io/digest.h"
+#include "core/io/file_loader.h"
+#include "core/io/file_weights.h"
+#include "graph/onnx/format/parsed_file.h"
 
 namespace sardonyx {
 namespace {

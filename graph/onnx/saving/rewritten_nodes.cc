@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/tensor_elements.h"
+#include "core/tensor/tensor_elements.h"
 
 namespace sardonyx {
 namespace {

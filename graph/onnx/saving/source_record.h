@@ -8,7 +8,7 @@
 #include "graph/model.h"
 #include "onnx/format.pb.h"
 
-// Normalising forgets how a file spelled its nodes. A load that will save the model notes that on the side.
+// Lowering forgets how a file spelled its nodes. A load that will save the model notes that on the side.
 
 namespace sardonyx {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/file_weights.h"
-#include "graph/onnx/operator_support.h"
+#include "core/io/file_weights.h"
+#include "graph/onnx/format/tensor_codec.h"
+#include "graph/onnx/import/operator_support.h"
 #include "graph/onnx/saving/attribute_encoding.h"
-#include "graph/onnx/tensor_codec.h"
 
 namespace sardonyx {
 namespace {

@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph/onnx/external_data.h"
-#include "graph/onnx/normalizer.h"
+#include "graph/onnx/format/external_data.h"
+#include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/saving/source_record.h"
 
 namespace sardonyx {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/checkpoint.h"
+#include "core/threading/checkpoint.h"
 
 namespace sardonyx::cpu {
 

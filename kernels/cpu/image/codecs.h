@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "core/checkpoint.h"
+#include "core/threading/checkpoint.h"
 #include "kernels/cpu/image/image.h"
 
 // A decoder for each image format. Each takes a file that starts with the format's signature, and gives its first

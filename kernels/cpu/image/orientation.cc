@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 
-#include "core/checkpoint.h"
+#include "core/threading/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/memory_account.h"
+#include "core/memory/memory_account.h"
 #include "kernels/cpu/image/codec_library.h"
 #include "kernels/cpu/image/codecs.h"
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/element_traits.h"
-#include "core/tensor_elements.h"
+#include "core/tensor/element_traits.h"
+#include "core/tensor/tensor_elements.h"
 
 namespace sardonyx::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/shape.h"
+#include "core/tensor/shape.h"
 #include "sardonyx/tensor.h"
 
 namespace sardonyx::cpu {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/shape.h"
+#include "core/tensor/shape.h"
 
 // The steps of a support vector machine, each for one row. Pairs of classes come in the order (0, 1), (0, 2) and so
 // on, then (1, 2).

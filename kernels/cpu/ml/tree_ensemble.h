@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "core/shape.h"
-#include "core/thread_pool.h"
+#include "core/tensor/shape.h"
+#include "core/threading/thread_pool.h"
 
 namespace sardonyx::cpu {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numbers>
-#include "core/checkpoint.h"
+#include "core/threading/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {

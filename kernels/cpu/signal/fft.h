@@ -3,8 +3,8 @@
 #include <complex>
 #include <vector>
 
-#include "core/counted_vector.h"
-#include "core/shape.h"
+#include "core/memory/counted_vector.h"
+#include "core/tensor/shape.h"
 
 namespace sardonyx::cpu {
 

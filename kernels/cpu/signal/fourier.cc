@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "core/aligned_memory.h"
 #include "core/checked_arithmetic.h"
-#include "core/checkpoint.h"
+#include "core/memory/aligned_memory.h"
 #include "core/rounding.h"
+#include "core/threading/checkpoint.h"
 
 // An inverse is the forward transform between two conjugations, which happen as the samples are loaded and stored.
 

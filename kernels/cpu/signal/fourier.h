@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "core/thread_pool.h"
+#include "core/threading/thread_pool.h"
 #include "kernels/cpu/signal/fft.h"
 
 namespace sardonyx::cpu {

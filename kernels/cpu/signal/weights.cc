@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/checkpoint.h"
 #include "core/fail.h"
+#include "core/threading/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {

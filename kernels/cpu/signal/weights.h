@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/shape.h"
+#include "core/tensor/shape.h"
 
 // Weights for the samples of a frame, and for the bins of its spectrum.
 

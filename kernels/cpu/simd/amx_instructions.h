@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/amx.h"
+#include "core/platform/amx.h"
 
 #if defined(__x86_64__)
 

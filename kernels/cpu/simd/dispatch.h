@@ -3,7 +3,7 @@
 #include <array>
 #include <type_traits>
 
-#include "core/cpu_features.h"
+#include "core/platform/cpu_features.h"
 
 namespace sardonyx::cpu {
 

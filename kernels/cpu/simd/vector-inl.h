@@ -1,5 +1,24 @@
 // A vector of floats, and what Highway lacks for it.
+//
+// Highway compiles a kernel table once for each instruction set, and flips HWY_TARGET_TOGGLE in between. The guard of
+// each `-inl.h` header follows that, so that it is read once for each.
 
+#if defined(SARDONYX_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SARDONYX_VECTOR_INL_H
+#undef SARDONYX_VECTOR_INL_H
+#else
+#define SARDONYX_VECTOR_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+HWY_BEFORE_NAMESPACE();
 namespace sardonyx::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -127,3 +146,6 @@ HWY_INLINE float sum_of_lanes(Vector values) {
 }
 
 }  // namespace sardonyx::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

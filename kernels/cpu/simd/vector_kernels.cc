@@ -1,46 +1,30 @@
 #include "kernels/cpu/simd/vector_kernels.h"
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
-#include <cstring>
-#include <limits>
-#include <numbers>
-#include <utility>
-
-#include "core/aligned_memory.h"
-#include "core/rounding.h"
-#include "kernels/cpu/simd/amx_instructions.h"
 #include "kernels/cpu/simd/dispatch.h"
 
-// Highway includes this file again for each instruction set. The `-inl.h` files therefore have no guards, and each
-// relies on those before it.
+// Highway includes this file again for each instruction set.
 // clang-format off
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/vector_kernels.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include <hwy/contrib/math/math-inl.h>
-
-HWY_BEFORE_NAMESPACE();
-#include "kernels/cpu/simd/vector-inl.h"
-#include "kernels/cpu/simd/math-inl.h"
-#include "kernels/cpu/simd/library_math-inl.h"
-#include "kernels/cpu/simd/elementwise-inl.h"
-#include "kernels/cpu/simd/normalization-inl.h"
-#include "kernels/cpu/simd/product-inl.h"
-#include "kernels/cpu/simd/short_floats-inl.h"
-#include "kernels/cpu/simd/amx_pair_product-inl.h"
-#include "kernels/cpu/simd/attention-inl.h"
-#include "kernels/cpu/simd/online_softmax-inl.h"
-#include "kernels/cpu/simd/transposition-inl.h"
-#include "kernels/cpu/simd/sliding-inl.h"
-#include "kernels/cpu/simd/window-inl.h"
-#include "kernels/cpu/simd/small_groups-inl.h"
-#include "kernels/cpu/simd/winograd-inl.h"
-HWY_AFTER_NAMESPACE();
 // clang-format on
+
+#include "kernels/cpu/attention/attention-inl.h"
+#include "kernels/cpu/attention/online_softmax-inl.h"
+#include "kernels/cpu/conv/sliding-inl.h"
+#include "kernels/cpu/conv/small_groups-inl.h"
+#include "kernels/cpu/conv/window-inl.h"
+#include "kernels/cpu/conv/winograd-inl.h"
+#include "kernels/cpu/elementwise/elementwise-inl.h"
+#include "kernels/cpu/elementwise/library_math-inl.h"
+#include "kernels/cpu/elementwise/math-inl.h"
+#include "kernels/cpu/gemm/amx_gemm-inl.h"
+#include "kernels/cpu/gemm/gemm-inl.h"
+#include "kernels/cpu/gemm/short_floats-inl.h"
+#include "kernels/cpu/movement/transposition-inl.h"
+#include "kernels/cpu/norm/normalization-inl.h"
+#include "kernels/cpu/simd/vector-inl.h"
 
 namespace sardonyx::cpu::HWY_NAMESPACE {
 

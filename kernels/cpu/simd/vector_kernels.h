@@ -3,8 +3,8 @@
 #include <array>
 #include <span>
 
-#include "core/shape.h"
-#include "kernels/cpu/functions.h"
+#include "core/tensor/shape.h"
+#include "kernels/common/functions.h"
 
 // The innermost float32 loops. They are compiled once for each instruction set, and everything around them once.
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "core/memory_account.h"
+#include "core/memory/memory_account.h"
 #include "kernels/cpu/text/utf8.h"
 
 namespace sardonyx::cpu {

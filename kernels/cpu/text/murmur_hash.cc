@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/checkpoint.h"
-#include "core/element_traits.h"
+#include "core/tensor/element_traits.h"
+#include "core/threading/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/checkpoint.h"
 #include "core/fail.h"
+#include "core/threading/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/shape.h"
-#include "core/string_elements.h"
+#include "core/tensor/shape.h"
+#include "core/tensor/string_elements.h"
 #include "kernels/cpu/text/utf8.h"
 
 namespace sardonyx::cpu {

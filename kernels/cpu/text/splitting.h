@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/counted_vector.h"
+#include "core/memory/counted_vector.h"
 #include "kernels/cpu/text/pattern.h"
 #include "sardonyx/tensor.h"
 

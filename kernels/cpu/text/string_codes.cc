@@ -4,9 +4,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "core/counted_vector.h"
 #include "core/fail.h"
-#include "core/string_elements.h"
+#include "core/memory/counted_vector.h"
+#include "core/tensor/string_elements.h"
 
 namespace sardonyx::cpu {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <bit>
 
-#include "core/checkpoint.h"
 #include "core/fail.h"
+#include "core/threading/checkpoint.h"
 
 namespace sardonyx::cpu {
 namespace {

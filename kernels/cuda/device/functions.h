@@ -3,10 +3,10 @@
 #include <cmath>
 #include <type_traits>
 
-#include "kernels/cpu/functions.h"
+#include "kernels/common/functions.h"
 #include "kernels/cuda/device/task.h"
 
-// The functions that `kernels/cpu/functions.h` names, for the device.
+// The functions that `kernels/common/functions.h` names, for the device.
 
 namespace sardonyx::cuda {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/resize_tables.h"
+#include "kernels/cpu/resample/resize_tables.h"
 #include "kernels/cuda/device/bytes.h"
 #include "kernels/cuda/device/functions.h"
 #include "kernels/cuda/device/numbers.h"

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/key_window.h"
+#include "kernels/common/key_window.h"
 #include "kernels/cuda/device/bytes.h"
 #include "kernels/cuda/device/numbers.h"
 
-// The parts of attention that depend on where a token stands. `graph/ops/decoding.cc` defines the operators, whose
+// The parts of attention that depend on where a token stands. `graph/ops/nn/decoding.cc` defines the operators, whose
 // inputs these kernels take in the same order. All positions and lengths are int64.
 
 namespace sardonyx::cuda {

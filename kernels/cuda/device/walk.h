@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/geometry.h"
 #include "core/rounding.h"
-#include "kernels/cpu/strided.h"
+#include "core/tensor/geometry.h"
+#include "kernels/cpu/movement/strided.h"
 #include "kernels/cuda/device/task.h"
 
 namespace sardonyx::cuda {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/window_axis.h"
-#include "kernels/cpu/pooling.h"
+#include "kernels/common/window_axis.h"
+#include "kernels/cpu/pool/pooling.h"
 #include "kernels/cuda/device/functions.h"
 #include "kernels/cuda/device/numbers.h"
 

@@ -5,11 +5,11 @@
 #include <map>
 
 #include "core/fail.h"
-#include "core/number_conversion.h"
-#include "core/string_elements.h"
-#include "core/tensor_elements.h"
+#include "core/tensor/number_conversion.h"
+#include "core/tensor/string_elements.h"
+#include "core/tensor/tensor_elements.h"
 #include "kernels/cpu/ml/key_index.h"
-#include "kernels/cpu/number_text.h"
+#include "kernels/cpu/text/number_text.h"
 #include "providers/cpu/bindings.h"
 
 namespace sardonyx::cpu {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <numeric>
 
-#include "core/aligned_memory.h"
+#include "core/memory/aligned_memory.h"
 #include "kernels/cpu/ml/support_vectors.h"
 #include "kernels/cpu/ml/tree_ensemble.h"
 #include "providers/cpu/bindings.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 #include "sardonyx/error.h"
 #include "tools/onnx_run/placement.h"
 #include "tools/onnx_run/quantities.h"

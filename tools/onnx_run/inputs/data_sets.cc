@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/onnx_run/inputs/binding.h"
+#include "tools/onnx_run/inputs/matching.h"
 #include "tools/onnx_run/refuse.h"
 
 namespace onnx_run {

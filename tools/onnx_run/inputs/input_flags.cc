@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <set>
 
-#include "tools/onnx_run/inputs/binding.h"
 #include "tools/onnx_run/inputs/data_sets.h"
 #include "tools/onnx_run/inputs/json_file.h"
+#include "tools/onnx_run/inputs/matching.h"
 #include "tools/onnx_run/inputs/npz_file.h"
 #include "tools/onnx_run/inputs/random_inputs.h"
 #include "tools/onnx_run/inputs/text_file.h"

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <set>
 
-#include "tools/onnx_run/inputs/binding.h"
 #include "tools/onnx_run/inputs/cells.h"
+#include "tools/onnx_run/inputs/matching.h"
 #include "tools/onnx_run/json.h"
 #include "tools/onnx_run/refuse.h"
 #include "tools/onnx_run/values/elements.h"

@@ -8,8 +8,8 @@
 #include <memory>
 #include <system_error>
 
-#include "runtime/diagnostics.h"
-#include "tools/onnx_run/inputs/binding.h"
+#include "runtime/profiling/diagnostics.h"
+#include "tools/onnx_run/inputs/matching.h"
 #include "tools/onnx_run/refuse.h"
 
 namespace onnx_run {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "tools/onnx_run/inputs/binding.h"
+#include "tools/onnx_run/inputs/matching.h"
 #include "tools/onnx_run/refuse.h"
 #include "tools/onnx_run/values/elements.h"
 #include "tools/onnx_run/values/narrow_float.h"

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 
 namespace onnx_run {
 

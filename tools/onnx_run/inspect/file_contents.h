@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/report.h"
 
 namespace onnx_run {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/json.h"
 
 // The forms in which a graph is shown.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/progress.h"
 #include "tools/onnx_run/refuse.h"
 

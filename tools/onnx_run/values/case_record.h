@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 
 namespace onnx_run {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 #include "sardonyx/value.h"
 
 namespace onnx_run {

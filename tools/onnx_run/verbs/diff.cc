@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "tools/onnx_run/diff/parting.h"
+#include "tools/onnx_run/diff/divergence.h"
 #include "tools/onnx_run/inputs/input_flags.h"
 #include "tools/onnx_run/verbs/verbs.h"
 
@@ -13,28 +13,29 @@ std::string describe_side(const SessionFlags& flags, const Session& session) {
     return fmt::format("level {} on {}", flags.level, fmt::join(session.providers(), ", "));
 }
 
-void describe_parting(const Parting& parting, Report& report) {
-    report.print("\nThey part at {}, in the value '{}':\n  {}\n", parting.node, parting.value, parting.difference);
-    if (!parting.candidate_form.empty() && !parting.reference_form.empty()) {
-        report.print("  The candidate computes it as {}, and the reference as {}.\n", parting.candidate_form,
-                     parting.reference_form);
+void describe_divergence(const Divergence& divergence, Report& report) {
+    report.print("\nThey part at {}, in the value '{}':\n  {}\n", divergence.node, divergence.value,
+                 divergence.difference);
+    if (!divergence.candidate_form.empty() && !divergence.reference_form.empty()) {
+        report.print("  The candidate computes it as {}, and the reference as {}.\n", divergence.candidate_form,
+                     divergence.reference_form);
     }
-    if (!parting.pass) {
+    if (!divergence.pass) {
         report.print("  No rewrite is the cause: they differ with every pass switched off.\n");
     } else {
-        const std::string rules = fmt::format(", which in this model leads to {}", fmt::join(parting.rules, ", "));
-        report.print("  The cause is the pass {}{}.\n", *parting.pass, parting.rules.empty() ? "" : rules);
+        const std::string rules = fmt::format(", which in this model leads to {}", fmt::join(divergence.rules, ", "));
+        report.print("  The cause is the pass {}{}.\n", *divergence.pass, divergence.rules.empty() ? "" : rules);
     }
 }
 
-Json parting_to_json(const Parting& parting) {
-    return Json::Object{{"node", parting.node},
-                        {"value", parting.value},
-                        {"difference", parting.difference},
-                        {"candidate_form", parting.candidate_form},
-                        {"reference_form", parting.reference_form},
-                        {"pass", parting.pass},
-                        {"rules", Json::array(parting.rules)}};
+Json divergence_to_json(const Divergence& divergence) {
+    return Json::Object{{"node", divergence.node},
+                        {"value", divergence.value},
+                        {"difference", divergence.difference},
+                        {"candidate_form", divergence.candidate_form},
+                        {"reference_form", divergence.reference_form},
+                        {"pass", divergence.pass},
+                        {"rules", Json::array(divergence.rules)}};
 }
 
 class DiffVerb : public Verb {
@@ -56,14 +57,14 @@ public:
 
         report.set("model", contest_.model);
         const bool agree = compare_outputs(Session(contest_.model, contest_.candidate.options()), report);
-        const std::optional<Parting> parting = agree ? std::nullopt : find_parting(contest_);
-        if (parting) {
-            describe_parting(*parting, report);
+        const std::optional<Divergence> divergence = agree ? std::nullopt : find_divergence(contest_);
+        if (divergence) {
+            describe_divergence(*divergence, report);
         } else if (!agree) {
             report.print("\nThe difference did not come back in further runs, so it cannot be traced.\n");
         }
         report.set("agree", agree);
-        report.set("parting", parting ? parting_to_json(*parting) : Json());
+        report.set("parting", divergence ? divergence_to_json(*divergence) : Json());
         return agree;
     }
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/inputs/input_flags.h"
 #include "tools/onnx_run/inspect/file_contents.h"
 #include "tools/onnx_run/inspect/graph_text.h"

@@ -1,5 +1,5 @@
-#include "runtime/diagnostics.h"
-#include "runtime/file_report.h"
+#include "runtime/profiling/diagnostics.h"
+#include "runtime/profiling/file_report.h"
 #include "tools/onnx_run/inspect/file_contents.h"
 #include "tools/onnx_run/inspect/graph_text.h"
 #include "tools/onnx_run/quantities.h"

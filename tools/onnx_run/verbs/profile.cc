@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/inputs/input_flags.h"
 #include "tools/onnx_run/profile/machine_limits.h"
 #include "tools/onnx_run/profile/page.h"

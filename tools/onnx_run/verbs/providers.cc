@@ -1,4 +1,4 @@
-#include "runtime/diagnostics.h"
+#include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/text_table.h"
 #include "tools/onnx_run/verbs/verbs.h"
 

@@ -2,9 +2,9 @@
 #include <filesystem>
 #include <set>
 
-#include "runtime/diagnostics.h"
-#include "tools/onnx_run/inputs/binding.h"
+#include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/inputs/data_sets.h"
+#include "tools/onnx_run/inputs/matching.h"
 #include "tools/onnx_run/placement.h"
 #include "tools/onnx_run/progress.h"
 #include "tools/onnx_run/refuse.h"

@@ -6,4 +6,4 @@ from tests.providers.harness.operators import attention, elementwise, movement, 
 
 def operator_cases() -> list[Case]:
     families = (networks, products, windows, attention, rows, elementwise, movement)
-    return [case for family in families for case in family.book.cases]
+    return [case for family in families for case in family.cases.cases]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tests.providers.harness.operators.sketch import CONTRIB, Sketchbook
+from tests.providers.harness.operators.case_graph import CONTRIB, CaseRegistry
 
-book = Sketchbook()
+cases = CaseRegistry()
 
 _BATCH = 2
 _HEADS = 4
@@ -52,21 +52,21 @@ def _rotary_tables(graph, positions, size):
     return graph.number(np.cos(angles)), graph.number(np.sin(angles))
 
 
-@book.add(_SIZES, slack=2)
+@cases.add(_SIZES, slack=2)
 def attention(graph, queries, keys, size, key_heads):
     keys = graph.vary(keys, keys + 3)
     operands = [_heads(graph, queries, _HEADS, size), *(_heads(graph, keys, key_heads, size) for _ in range(2))]
     return graph.Attention(*operands)
 
 
-@book.add(_MASKS, slack=2)
+@cases.add(_MASKS, slack=2)
 def masked_attention(graph, kind):
     tokens = graph.vary(24, 37)
     operands = [_heads(graph, tokens) for _ in range(3)]
     return graph.Attention(*operands, _mask(graph, kind, tokens), is_causal=int(kind.startswith("causal")))
 
 
-@book.add(slack=2)
+@cases.add(slack=2)
 def spelled_out_attention(graph):
     tokens = graph.vary(40, 7)
     query, key, value = (_heads(graph, tokens) for _ in range(3))
@@ -74,7 +74,7 @@ def spelled_out_attention(graph):
     return graph.Reshape(graph.Transpose(graph.Softmax(scores) @ value, perm=[0, 2, 1, 3]), [0, 0, -1])
 
 
-@book.add({"one_token": 1, "several_tokens": 5}, slack=2)
+@cases.add({"one_token": 1, "several_tokens": 5}, slack=2)
 def attention_with_a_past(graph, tokens):
     """Causal masks differ in which corner they start from when there are more keys than queries."""
     past = [graph.tensor(_BATCH, 2, graph.vary(29, 0), 32) for _ in range(2)]
@@ -82,7 +82,7 @@ def attention_with_a_past(graph, tokens):
     return graph.node("Attention", *new, None, *past, is_causal=1, outputs=3)
 
 
-@book.add({"halves": 0, "interleaved": 1})
+@cases.add({"halves": 0, "interleaved": 1})
 def rotary(graph, interleaved):
     tokens = graph.vary(7, 1)
     positions = graph.feed(graph.draw.integers((_BATCH, tokens), 0, 49), (_BATCH, tokens))
@@ -94,7 +94,7 @@ def rotary(graph, interleaved):
     return [whole, part]
 
 
-@book.add({"whole": -1, "sliding_window": 6}, ["float32", "float16"], slack=2)
+@cases.add({"whole": -1, "sliding_window": 6}, ["float32", "float16"], slack=2)
 def decoding_into_a_fixed_cache(graph, window):
     """The shapes never change and the lengths do, so a replay must read the lengths afresh."""
     capacity, size = 40, 32

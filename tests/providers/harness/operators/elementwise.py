@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tests.providers.harness.operators.sketch import FLOATS, Sketchbook
+from tests.providers.harness.operators.case_graph import FLOATS, CaseRegistry
 from tests.support.builder import element_type
 
-book = Sketchbook()
+cases = CaseRegistry()
 
 _ACTIVATIONS = ["Relu", "LeakyRelu", "Elu", "Selu", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh", "Erf", "Softplus"]
 _ROUNDINGS = ["Floor", "Ceil", "Round", "Sign", "Abs", "Neg"]
@@ -21,7 +21,7 @@ _BROADCASTS = {
 }
 
 
-@book.add()
+@cases.add()
 def activations(graph):
     x = graph.tensor(graph.vary(3, 1), 347, scale=3)
     gelus = [graph.Gelu(x), graph.Gelu(x, approximate="tanh")]
@@ -29,7 +29,7 @@ def activations(graph):
     return [*(graph.node(operator, x)[0] for operator in _ACTIVATIONS), *gelus, *others]
 
 
-@book.add()
+@cases.add()
 def functions(graph):
     x = graph.tensor(graph.vary(1025, 7), scale=2)
     positive = graph.Abs(x) + graph.number(0.25)
@@ -37,7 +37,7 @@ def functions(graph):
     return [*of_positive, graph.Exp(x), graph.Sin(x), graph.Cos(x), x ** graph.number(3)]
 
 
-@book.add()
+@cases.add()
 def special_values(graph):
     """Fast approximations overflow where the function itself saturates, and rounding has ties."""
     values = np.float32([0, -0.0, 0.5, 1.5, 2.5, -0.5, -2.5, 20, -20, 100, -100, 1e4, -1e4])
@@ -47,7 +47,7 @@ def special_values(graph):
     return [*saturating, graph.IsNaN(beyond), graph.IsInf(beyond), beyond + beyond, graph.Equal(beyond, beyond)]
 
 
-@book.add(_BROADCASTS)
+@cases.add(_BROADCASTS)
 def broadcasting(graph, left_shape, right_shape):
     left, right = graph.tensor(*left_shape), graph.tensor(*right_shape, scale=0.2, offset=2)
     smaller = graph.Less(left, right - graph.number(2))
@@ -61,7 +61,7 @@ def broadcasting(graph, left_shape, right_shape):
     ]
 
 
-@book.add(types=["int32", "int64", "int8", "uint8"])
+@cases.add(types=["int32", "int64", "int8", "uint8"])
 def integer_arithmetic(graph):
     """Values beyond 2^24 show an integer that went through a float."""
     limits = np.iinfo(graph.dtype)
@@ -71,13 +71,13 @@ def integer_arithmetic(graph):
     return [*arithmetic, graph.Greater(left, right)]
 
 
-@book.add(types=["bool"])
+@cases.add(types=["bool"])
 def logic(graph):
     left, right = graph.flags(graph.vary(5, 2), 1, 13), graph.flags(3, 1)
     return [graph.And(left, right), graph.Or(graph.Not(left), right), graph.Xor(left, right)]
 
 
-@book.add()
+@cases.add()
 def casts(graph):
     x = graph.tensor(graph.vary(131, 3), scale=20)
     floats = [graph.Cast(x, to=element_type(dtype)) for dtype in FLOATS]
@@ -85,7 +85,7 @@ def casts(graph):
     return [*floats, *integers, *(graph.Cast(value, to=element_type(graph.dtype)) for value in integers)]
 
 
-@book.add()
+@cases.add()
 def chain_over_views(graph):
     """Operands that are transposed, reversed, offset by one element and expanded."""
     transposed = graph.Transpose(graph.tensor(33, 17))
@@ -95,7 +95,7 @@ def chain_over_views(graph):
     return graph.Tanh(transposed * backwards + offset) * graph.Sigmoid(expanded)
 
 
-@book.add()
+@cases.add()
 def chain_whose_middle_is_read_again(graph):
     """Fusing the chain, or running it in place, must not lose the values that others read."""
     x = graph.tensor(graph.vary(4, 9), 63)
@@ -104,14 +104,14 @@ def chain_whose_middle_is_read_again(graph):
     return [end * middle, middle, graph.Identity(x)]
 
 
-@book.add(types=["float32"])
+@cases.add(types=["float32"])
 def rows_beyond_a_grid(graph):
     """A CUDA grid has at most 65,535 blocks along its second and third axes."""
     x = graph.tensor(66001, 2)
     return [x + graph.tensor(66001, 1), graph.Softmax(x), graph.ReduceSum(x, [1]), graph.Transpose(x)]
 
 
-@book.add(types=["float32"])
+@cases.add(types=["float32"])
 def quantize_and_restore(graph):
     scales, zeros = np.float32([0.5, 0.25, 0.125]), np.int8([0, 3, -7])
     codes = graph.QuantizeLinear(graph.tensor(2, 3, 41, scale=20), scales, zeros)

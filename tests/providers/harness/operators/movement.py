@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tests.providers.harness.operators.sketch import Sketchbook
+from tests.providers.harness.operators.case_graph import CaseRegistry
 
-book = Sketchbook()
+cases = CaseRegistry()
 
 # One type of each size, since that is all that moving them depends on.
 _TYPES = ("int8", "float16", "float32", "int64")
@@ -21,12 +21,12 @@ def _data(graph, *shape):
     return graph.tensor(*shape, scale=20)
 
 
-@book.add(_TRANSPOSES, _TYPES)
+@cases.add(_TRANSPOSES, _TYPES)
 def transpose(graph, shape, order):
     return graph.Transpose(_data(graph, *shape), perm=order)
 
 
-@book.add(types=_TYPES)
+@cases.add(types=_TYPES)
 def slices(graph):
     x = _data(graph, graph.vary(4, 3), 9, 35)
     stepped = graph.Slice(x, [1, -2], [9, 0], [1, 2], [3, -5])
@@ -34,41 +34,41 @@ def slices(graph):
     return [stepped, graph.Reshape(stepped, [-1]), *parts]
 
 
-@book.add({"first": 0, "middle": 1, "last": 2}, _TYPES)
+@cases.add({"first": 0, "middle": 1, "last": 2}, _TYPES)
 def concat(graph, axis):
     shapes = [[length if index == axis else 5 for index in range(3)] for length in (3, 0, 1, 7)]
     first, *others = (_data(graph, *shape) for shape in shapes)
     return graph.Concat(first, *others, first, axis=axis)
 
 
-@book.add(types=["float32", "float16"])
+@cases.add(types=["float32", "float16"])
 def concat_of_many_results(graph):
     """More operands than fit in a kernel's arguments, each of which may be written in place."""
     x = graph.tensor(graph.vary(3, 2), 5)
     return graph.Concat(*(x * graph.number(index) for index in range(70)), axis=1)
 
 
-@book.add(types=_TYPES)
+@cases.add(types=_TYPES)
 def repeats(graph):
     x = _data(graph, 3, 1, graph.vary(7, 2))
     square = _data(graph, 2, 6, 9)
     return [graph.Tile(x, [2, 3, 2]), graph.Expand(x, [2, 3, 5, 1]), graph.Trilu(square, np.int64(1), upper=0)]
 
 
-@book.add(["constant", "reflect", "edge", "wrap"], ["float32", "float16"])
+@cases.add(["constant", "reflect", "edge", "wrap"], ["float32", "float16"])
 def pad(graph, mode):
     x = graph.tensor(2, 3, graph.vary(6, 9), 7)
     return graph.Pad(x, [0, 0, 2, 1, 0, 1, 0, 3], graph.number(1.5) if mode == "constant" else None, mode=mode)
 
 
-@book.add(types=["float32", "float16"])
+@cases.add(types=["float32", "float16"])
 def pixel_shuffles(graph):
     x = graph.tensor(2, 12, 4, 6)
     spread = [graph.DepthToSpace(x, blocksize=2, mode=mode) for mode in ("DCR", "CRD")]
     return [*spread, graph.SpaceToDepth(x, blocksize=2)]
 
 
-@book.add(types=_TYPES)
+@cases.add(types=_TYPES)
 def gathers(graph):
     x = _data(graph, 11, 6, 5)
     return [
@@ -81,7 +81,7 @@ def gathers(graph):
     ]
 
 
-@book.add(types=["float32", "int64"])
+@cases.add(types=["float32", "int64"])
 def scatters(graph):
     """Repeated indices, whose updates must all count."""
     x = _data(graph, 11, 6)
@@ -93,28 +93,28 @@ def scatters(graph):
     ]
 
 
-@book.add(_BAD_INDICES, ["float32"], has_bad_value=True)
+@cases.add(_BAD_INDICES, ["float32"], has_bad_value=True)
 def bad_index_in_embedding(graph, bad):
     return graph.Relu(graph.Gather(graph.parameter(11, 24), graph.indices(2, 150, size=11, bad=bad)))
 
 
-@book.add(_BAD_INDICES, ["float32"], has_bad_value=True)
+@cases.add(_BAD_INDICES, ["float32"], has_bad_value=True)
 def bad_index_in_gather_elements(graph, bad):
     return graph.GatherElements(graph.tensor(11, 5), graph.indices(3, 5, size=11, bad=bad))
 
 
-@book.add(_BAD_INDICES, ["float32"], has_bad_value=True)
+@cases.add(_BAD_INDICES, ["float32"], has_bad_value=True)
 def bad_index_in_gather_nd(graph, bad):
     return graph.GatherND(graph.tensor(11, 11, 3), graph.indices(4, 2, size=11, bad=bad))
 
 
-@book.add(_BAD_INDICES, ["float32"], has_bad_value=True)
+@cases.add(_BAD_INDICES, ["float32"], has_bad_value=True)
 def bad_index_in_scatter(graph, bad):
     rows = graph.indices(4, 1, size=11, bad=bad)
     return graph.ScatterND(graph.tensor(11, 3), rows, graph.tensor(4, 3), reduction="add")
 
 
-@book.add(types=["float32"])
+@cases.add(types=["float32"])
 def shape_from_an_input(graph):
     """The inputs keep their shapes while the plan must change, so a replay would be wrong."""
     x = graph.Relu(graph.tensor(4, 6))
@@ -122,7 +122,7 @@ def shape_from_an_input(graph):
     return graph.Sigmoid(graph.Slice(x, graph.input([start]), graph.input([start + 1 + graph.run // 3]), [1]))
 
 
-@book.add(types=["float32"])
+@cases.add(types=["float32"])
 def shape_from_data(graph):
     """The run has to come back to the host in the middle."""
     x = graph.tensor(graph.vary(40, 9), 8)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from tests.providers.harness.case import REQUIRED_SHARE
-from tests.providers.harness.operators.sketch import Sketchbook
+from tests.providers.harness.operators.case_graph import CaseRegistry
 from tests.support.builder import Graph, element_type
 
-book = Sketchbook()
+cases = CaseRegistry()
 
 _WIDTH = 128
 _HEADS = 4
@@ -28,7 +28,7 @@ def _join_heads(graph, heads):
     return graph.linear(graph.Reshape(graph.Transpose(heads, perm=[0, 2, 1, 3]), [0, 0, _WIDTH]), _WIDTH, _WIDTH)
 
 
-@book.add(slack=4, required_share=REQUIRED_SHARE)
+@cases.add(slack=4, required_share=REQUIRED_SHARE)
 def resnet_stage(graph):
     x = graph.Relu(graph.convolve(graph.tensor(graph.vary(1, 3), 3, 56, 56), 3, 64, 7, 7, strides=[2, 2]))
     x = graph.MaxPool(x, kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1])
@@ -38,7 +38,7 @@ def resnet_stage(graph):
     return graph.linear(graph.Flatten(graph.GlobalAveragePool(x)), 64, 10)
 
 
-@book.add(slack=4, required_share=REQUIRED_SHARE)
+@cases.add(slack=4, required_share=REQUIRED_SHARE)
 def bert_layer(graph):
     def normalized(x):
         return graph.LayerNormalization(x, graph.number(graph.draw.positive((_WIDTH,)) / 2), graph.parameter(_WIDTH))
@@ -55,7 +55,7 @@ def bert_layer(graph):
     return normalized(graph.linear(graph.Gelu(graph.linear(x, _WIDTH, 4 * _WIDTH)), 4 * _WIDTH, _WIDTH) + x)
 
 
-@book.add(slack=4)
+@cases.add(slack=4)
 def decoder_layer(graph):
     """A prompt, and then a cache that is longer in every run."""
     tokens, past_tokens = (9, 0) if graph.run == 0 else (1, 8 + graph.run)
@@ -76,7 +76,7 @@ def decoder_layer(graph):
     return [graph.linear(gated, 200, _WIDTH) + x, *present]
 
 
-@book.add(types=["float32"])
+@cases.add(types=["float32"])
 def branch_that_changes(graph):
     x = graph.linear(graph.tensor(6, 32), 32, 32)
     taken, other = graph.subgraph(), graph.subgraph()
@@ -85,7 +85,7 @@ def branch_that_changes(graph):
     return chosen + x
 
 
-@book.add(types=["float32"], slack=4)
+@cases.add(types=["float32"], slack=4)
 def loop_of_changing_length(graph):
     body = graph.subgraph()
     _, condition, state = body.input(np.int64(0)), body.input(True), body.random_input(6, 32)
@@ -95,7 +95,7 @@ def loop_of_changing_length(graph):
     return graph.node("Loop", graph.input(np.int64(1 + graph.run)), True, start, body=body_graph, outputs=2)
 
 
-@book.add(types=["float32"])
+@cases.add(types=["float32"])
 def text_between_products(graph):
     """No accelerator has strings, so the graph is split between it and `cpu`."""
     first = graph.linear(graph.tensor(graph.vary(5, 12), 32), 32, 32)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from tests.providers.harness.operators.sketch import CONTRIB, Sketchbook
+from tests.providers.harness.operators.case_graph import CONTRIB, CaseRegistry
 
-book = Sketchbook()
+cases = CaseRegistry()
 
 _SIZES = {
     "one_row": (1, 256, 192),
@@ -39,17 +39,17 @@ _BLOCKS = {
 }
 
 
-@book.add(_SIZES)
+@cases.add(_SIZES)
 def product_with_weights(graph, rows, depth, columns):
     return graph.tensor(graph.vary(rows, rows + 14), depth) @ graph.parameter(depth, columns, fan_in=depth)
 
 
-@book.add(_BATCHES)
+@cases.add(_BATCHES)
 def batched_product(graph, left_shape, right_shape):
     return graph.tensor(*left_shape) @ graph.tensor(*right_shape)
 
 
-@book.add()
+@cases.add()
 def product_of_views(graph):
     """Operands that are transposed, start off any alignment, skip rows, or repeat one."""
     transposed = graph.Transpose(graph.tensor(2, 24, 3, 16), perm=[0, 2, 1, 3])
@@ -60,7 +60,7 @@ def product_of_views(graph):
     return [transposed @ keys, offset @ stepped, repeated @ stepped, graph.Transpose(offset @ graph.parameter(32, 8))]
 
 
-@book.add({"plain": (0, 0), "right": (0, 1), "left": (1, 0), "both": (1, 1)})
+@cases.add({"plain": (0, 0), "right": (0, 1), "left": (1, 0), "both": (1, 1)})
 def gemm(graph, is_left_transposed, is_right_transposed):
     left = graph.tensor(*((21, 10) if is_left_transposed else (10, 21)))
     right = graph.parameter(*((12, 21) if is_right_transposed else (21, 12)), fan_in=21)
@@ -68,7 +68,7 @@ def gemm(graph, is_left_transposed, is_right_transposed):
     return [graph.Gemm(left, right, graph.tensor(*shape), **attributes) for shape in [(12,), (10, 1), (10, 12)]]
 
 
-@book.add(_ACTIVATIONS)
+@cases.add(_ACTIVATIONS)
 def product_epilogue(graph, activate):
     """In float32 the two forms of GELU differ by more than the tolerance."""
     tokens = graph.vary(24, 5)
@@ -81,19 +81,19 @@ def product_epilogue(graph, activate):
     ]
 
 
-@book.add()
+@cases.add()
 def residual_that_is_also_the_operand(graph):
     x = graph.Relu(graph.tensor(graph.vary(33, 2), 48))
     return graph.linear(x, 48, 48) + x
 
 
-@book.add(types=["float16"])
+@cases.add(types=["float16"])
 def product_that_needs_a_wide_sum(graph):
     """A float16 sum stops growing once its terms are below half of its last place."""
     return graph.tensor(8, 8192, scale=0.05, offset=1) @ graph.number(np.full((8192, 8), 0.5))
 
 
-@book.add(_BLOCKS, ["float32", "float16"])
+@cases.add(_BLOCKS, ["float32", "float16"])
 def int4_product(graph, rows, depth, block_size, has_zero_points):
     columns, blocks = 43, math.ceil(depth / block_size)
     codes = graph.draw.integers((columns, blocks, block_size // 2), 0, 255, "uint8")
@@ -105,7 +105,7 @@ def int4_product(graph, rows, depth, block_size, has_zero_points):
     return graph.MatMulNBits(x, codes, scales, zeros, None, bias, domain=CONTRIB, **attributes)
 
 
-@book.add({"signed_weights": "int8", "unsigned_weights": "uint8"}, ["uint8"])
+@cases.add({"signed_weights": "int8", "unsigned_weights": "uint8"}, ["uint8"])
 def integer_product(graph, weight_type):
     """Codes from the whole range, whose pairs overflow the 16 bits of some instructions."""
     limits = np.iinfo(weight_type)

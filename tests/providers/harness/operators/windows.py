@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tests.providers.harness.operators.sketch import Sketchbook
+from tests.providers.harness.operators.case_graph import CaseRegistry
 
-book = Sketchbook()
+cases = CaseRegistry()
 
 # Channels, filters, window and attributes.
 _CONVOLUTIONS = {
@@ -48,12 +48,12 @@ def _image(graph, channels, axes=2, **distribution):
     return graph.tensor(graph.vary(2, 1), channels, *sides, **distribution)
 
 
-@book.add(_CONVOLUTIONS)
+@cases.add(_CONVOLUTIONS)
 def convolution(graph, channels, filters, window, attributes):
     return graph.convolve(_image(graph, channels, len(window)), channels, filters, *window, **attributes)
 
 
-@book.add(_ACTIVATIONS, slack=2)
+@cases.add(_ACTIVATIONS, slack=2)
 def convolution_epilogue(graph, activate):
     x = _image(graph, 16)
     return [
@@ -64,13 +64,13 @@ def convolution_epilogue(graph, activate):
     ]
 
 
-@book.add()
+@cases.add()
 def convolution_with_fed_weights(graph):
     """Weights that change from run to run must not be packed once."""
     return graph.Conv(_image(graph, 8), graph.tensor(12, 8, 3, 3, scale=0.1), graph.tensor(12))
 
 
-@book.add()
+@cases.add()
 def convolution_of_views(graph):
     from_channels_last = graph.Transpose(graph.tensor(2, 9, 7, 11), perm=[0, 3, 1, 2])
     some_channels = graph.Slice(from_channels_last, [3], [11], [1])
@@ -78,14 +78,14 @@ def convolution_of_views(graph):
     return graph.Flatten(joined)
 
 
-@book.add({"plain": 1, "grouped": 2})
+@cases.add({"plain": 1, "grouped": 2})
 def transposed_convolution(graph, group):
     weights = graph.parameter(8, 3, 3, 4, fan_in=24)
     attributes = {"strides": [2, 2], "pads": [1, 0, 1, 2], "output_padding": [1, 0], "group": group}
     return graph.ConvTranspose(_image(graph, 8), weights, graph.parameter(3 * group), **attributes)
 
 
-@book.add(_POOLS)
+@cases.add(_POOLS)
 def pooling(graph, attributes):
     """The values are negative, so padding with zeros would show in a maximum."""
     x = _image(graph, 13, offset=-4)
@@ -93,13 +93,13 @@ def pooling(graph, attributes):
     return [graph.MaxPool(x, **attributes), *averages]
 
 
-@book.add()
+@cases.add()
 def squeeze_and_excite(graph):
     x = graph.convolve(_image(graph, 8), 8, 20, 1, 1)
     return [x * graph.Sigmoid(graph.convolve(graph.GlobalAveragePool(x), 20, 20, 1, 1)), graph.GlobalMaxPool(x)]
 
 
-@book.add(_RESIZES, ["float32", "float16"])
+@cases.add(_RESIZES, ["float32", "float16"])
 def resize(graph, attributes):
     x = graph.tensor(2, 5, 8, 12)
     by_scale = graph.Resize(x, None, np.float32([1, 1, 2, 2]), **attributes)

@@ -1,0 +1,81 @@
+// Poolings and convolutions. The rarer ones are spelled out in others.
+
+#include <cmath>
+
+#include "core/fail.h"
+#include "graph/onnx/lowering/lowering.h"
+
+namespace sardonyx {
+namespace {
+
+Attributes pooling_attributes(const SourceNode& node) {
+    return node.pick({"kernel_shape", "strides", "dilations", "pads", "auto_pad", "ceil_mode", "storage_order"});
+}
+
+Outputs max_pool(const SourceNode& node, Builder& builder) {
+    const ElementType type = node.input(0)->facts.type;
+    require(is_float(type) || type == ElementType::kInt8 || type == ElementType::kUInt8,
+            "MaxPool does not take elements of type {}", type_name(type));
+    if (node.wants(1)) {
+        return builder.add_node("MaxPoolWithIndices", {node.input(0)}, pooling_attributes(node), 2).outputs();
+    }
+    return {builder.add("MaxPool", {node.input(0)}, pooling_attributes(node))};
+}
+
+Edge* sum_over_image(Edge* data, Builder& builder) {
+    Edge* rank = builder.add("Shape", {builder.add("Shape", {data})});
+    Edge* axes = builder.add("Range", {builder.integers({2}), rank, builder.integers({1})});
+    return builder.add("ReduceSum", {data, axes}, {{"noop_with_empty_axes", 1}});
+}
+
+Outputs lp_pool(const SourceNode& node, Builder& builder) {
+    const double order =
+        node.opset < 2 ? node.attributes.real("p", 2) : static_cast<double>(node.attributes.integer("p", 2));
+    require(order > 0, "attribute 'p' cannot be {}", order);
+    const ElementType type = node.input(0)->facts.type;
+    require(is_float(type), "{} does not take elements of type {}", node.op, type_name(type));
+
+    Edge* data = type == ElementType::kFloat64 ? node.input(0) : builder.cast(node.input(0), ElementType::kFloat32);
+    Edge* powers = order == 2 ? builder.add("Mul", {data, data})
+                              : builder.add("Pow", {builder.add("Abs", {data}), builder.scalar(order, data)});
+    Edge* sums = node.op == "LpPool" ? builder.add("SumPool", {powers}, pooling_attributes(node))
+                                     : sum_over_image(powers, builder);
+    Edge* norms =
+        order == 2 ? builder.add("Sqrt", {sums}) : builder.add("Pow", {sums, builder.scalar(1 / order, data)});
+    return {builder.cast(norms, type)};
+}
+
+/// Once the taps of each window lie in a row of their own, what is left is a plain convolution.
+Outputs deform_conv(const SourceNode& node, Builder& builder) {
+    Edge* weights = node.input(1);
+    Edge* offsets = node.input(2);
+    const auto leading_sizes = [&](Edge* edge) { return builder.add("Shape", {edge}, {{"end", 2}}); };
+    const auto spatial_sizes = [&](Edge* edge) { return builder.add("Shape", {edge}, {{"start", 2}}); };
+    const auto joined = [&](std::vector<Edge*> parts) {
+        return builder.add("Concat", std::move(parts), {{"axis", 0}});
+    };
+
+    Edge* kernel = spatial_sizes(weights);
+    Edge* windows = builder.add("DeformedWindows", {node.input(0), kernel, offsets, node.optional_input(4)},
+                                node.pick({"kernel_shape", "strides", "dilations", "pads", "offset_group"}));
+    Edge* taps = builder.add("ReduceProd", {kernel});
+    Edge* filters = builder.reshape(weights, joined({leading_sizes(weights), builder.integers({1}), taps}));
+    Edge* result = builder.add("Conv", {windows, filters, node.optional_input(3)}, node.pick({"group"}));
+    return {builder.reshape(result, joined({leading_sizes(result), spatial_sizes(offsets)}))};
+}
+
+Outputs col2im(const SourceNode& node, Builder& builder) {
+    const bool has_strings = node.input(0)->facts.type == ElementType::kString;
+    return {builder.add(has_strings ? "StringCol2Im" : "Col2Im", node.inputs, node.attributes)};
+}
+
+}  // namespace
+
+std::vector<Lowering> window_lowerings() {
+    return {
+        {"MaxPool", max_pool},       {"LpPool", lp_pool}, {"GlobalLpPool", lp_pool},
+        {"DeformConv", deform_conv}, {"Col2Im", col2im},
+    };
+}
+
+}  // namespace sardonyx

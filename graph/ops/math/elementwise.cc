@@ -1,0 +1,171 @@
+#include <functional>
+
+#include "core/fail.h"
+#include "graph/inference.h"
+#include "graph/ops/math/chain.h"
+#include "graph/ops/type_rules.h"
+
+namespace sardonyx {
+namespace {
+
+using TypeFilter = bool (*)(ElementType);
+
+bool is_bool(ElementType type) {
+    return type == ElementType::kBool;
+}
+
+void infer_broadcast(Inference& call) {
+    Dims shape = call.shape(0);
+    for (size_t index = 1; index < call.input_count(); ++index) {
+        shape = broadcast_dims(shape, call.shape(index));
+    }
+    call.set_shape(shape);
+}
+
+/// Also follows arithmetic on sizes.
+template <typename Arithmetic>
+void infer_arithmetic(Inference& call) {
+    infer_broadcast(call);
+    if (call.rank(0) > 1 || call.rank(1) > 1) {
+        return;
+    }
+    const std::optional<Dims> left = call.input(0).symbolic_elements();
+    const std::optional<Dims> right = call.input(1).symbolic_elements();
+    if (!left || !right || left->empty() || right->empty()) {
+        return;
+    }
+    Dims result;
+    for (size_t index = 0; index < std::max(left->size(), right->size()); ++index) {
+        result.push_back(Arithmetic()((*left)[index % left->size()], (*right)[index % right->size()]));
+    }
+    call.set_elements(result);
+}
+
+void infer_cast(Inference& call) {
+    call.set_shape(call.shape(0));
+    call.set_elements(call.input(0).elements);
+}
+
+ElementType cast_type(const Attributes& attributes) {
+    const ElementType type = element_type_from_number(attributes.integer("to"));
+    if (!is_computable(type)) {
+        fail(ErrorCode::kNotImplemented, "Cast does not give elements of type {}", type_name(type));
+    }
+    return type;
+}
+
+Operator elementwise(std::string_view name, std::vector<Parameter> inputs, TypeFilter types) {
+    return {
+        .name = name, .inputs = std::move(inputs), .data_types = types, .infer = infer_broadcast, .keeps_axes = true};
+}
+
+Operator unary(std::string_view name, TypeFilter types) {
+    return elementwise(name, {kData}, types);
+}
+
+Operator binary(std::string_view name, TypeFilter types) {
+    return elementwise(name, {kData, kData}, types);
+}
+
+template <typename Arithmetic>
+Operator arithmetic(std::string_view name) {
+    Operator op = binary(name, is_number);
+    op.infer = infer_arithmetic<Arithmetic>;
+    return op;
+}
+
+Operator commutative(Operator op) {
+    op.commutative = true;
+    return op;
+}
+
+Operator predicate(Operator op) {
+    op.result_type = always<ElementType::kBool>;
+    return op;
+}
+
+}  // namespace
+
+std::vector<Operator> elementwise_operators() {
+    return {
+        unary("Abs", is_number),
+        unary("Neg", is_number),
+        unary("Sign", is_number),
+        unary("Floor", is_float),
+        unary("Ceil", is_float),
+        unary("Round", is_float),
+        unary("Reciprocal", is_float),
+        unary("Sqrt", is_float),
+        unary("Exp", is_float),
+        unary("Log", is_float),
+        unary("Expm1", is_float),
+        unary("Log1p", is_float),
+        unary("Sin", is_float),
+        unary("Cos", is_float),
+        unary("Tanh", is_float),
+        unary("Tan", is_float),
+        unary("Asin", is_float),
+        unary("Acos", is_float),
+        unary("Atan", is_float),
+        unary("Sinh", is_float),
+        unary("Cosh", is_float),
+        unary("Asinh", is_float),
+        unary("Acosh", is_float),
+        unary("Atanh", is_float),
+        unary("Erf", is_number),
+        unary("Sigmoid", is_float),
+        unary("Relu", is_number),
+        unary("LeakyRelu", is_float),
+        unary("Elu", is_float),
+        unary("Selu", is_float),
+        unary("Softplus", is_float),
+        unary("HardSigmoid", is_float),
+        unary("HardSwish", is_float),
+        unary("Swish", is_float),
+        unary("Gelu", is_float),
+        unary("Celu", is_float),
+        unary("Softsign", is_float),
+        unary("ThresholdedRelu", is_float),
+        unary("Mish", is_float),
+        unary("Shrink", is_number),
+        unary("BitwiseNot", is_integer),
+        unary("Not", is_bool),
+        predicate(unary("IsNaN", is_float)),
+        predicate(unary("IsInf", is_float)),
+
+        commutative(arithmetic<std::plus<>>("Add")),
+        arithmetic<std::minus<>>("Sub"),
+        commutative(arithmetic<std::multiplies<>>("Mul")),
+        arithmetic<std::divides<>>("Div"),
+        binary("Mod", is_number),
+        binary("PRelu", is_number),
+        commutative(binary("Min", is_number)),
+        commutative(binary("Max", is_number)),
+        commutative(binary("BitwiseAnd", is_integer)),
+        commutative(binary("BitwiseOr", is_integer)),
+        commutative(binary("BitwiseXor", is_integer)),
+        binary("BitShift", is_integer),
+        commutative(binary("And", is_bool)),
+        commutative(binary("Or", is_bool)),
+        commutative(binary("Xor", is_bool)),
+        commutative(predicate(binary("Equal", is_computable))),
+        predicate(binary("Less", is_number)),
+        predicate(binary("LessOrEqual", is_number)),
+        predicate(binary("Greater", is_number)),
+        predicate(binary("GreaterOrEqual", is_number)),
+
+        elementwise("Pow", {kData, {.type = Parameter::Type::kNumber}}, is_number),
+        elementwise("Clip", {kData, kData, kData}, is_number),
+        elementwise("Where", {kCondition, kData, kData}, is_computable),
+        {.name = kChainOperator,
+         .inputs = {kData},
+         .data_types = is_float,
+         .infer = infer_broadcast,
+         .variadic = true,
+         .keeps_axes = true,
+         .internal = true},
+        {.name = "Cast", .inputs = {kData}, .result_type = cast_type, .infer = infer_cast, .keeps_axes = true},
+    };
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "core/tensor/geometry.h"
+#include "core/threading/thread_pool.h"
+
+namespace sardonyx::cpu {
+
+struct RopeShape {
+    Geometry input;  ///< [batch, tokens, heads, size], with contiguous rows, like the output.
+    Geometry output;
+    int64_t pairs;
+    int64_t table_rows;
+    bool interleaved;  ///< Whether a pair is two neighbours, or an element from each half.
+
+    /// A token's row of the tables is `token * row_step` past the position that it finds by these strides. Without
+    /// positions, the strides give the row itself.
+    int64_t entry_stride;
+    int64_t token_stride;
+    int64_t row_step;
+};
+
+struct RopeOperands {
+    const float* input;
+    const float* cosines;
+    const float* sines;
+    const int64_t* positions;  ///< It may be null.
+    float* output;
+};
+
+/// Throws if a position is outside the tables.
+void rotate_pairs(const RopeShape& shape, const RopeOperands& operands, ThreadPool& pool);
+
+/// `data * cosines + concat(-second half, first half) * sines` along the last axis, where all have contiguous rows.
+class Rope {
+public:
+    /// The three inputs broadcast to the output.
+    Rope(std::span<const Geometry> inputs, const Geometry& output);
+
+    void run(std::span<const void* const> inputs, float* output, ThreadPool& pool) const;
+
+private:
+    std::array<Geometry, 4> rows_;  // Where those of the inputs and of the output begin.
+    int64_t half_;
+};
+
+}  // namespace sardonyx::cpu

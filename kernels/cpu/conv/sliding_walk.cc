@@ -1,0 +1,70 @@
+#include "kernels/cpu/conv/sliding_walk.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/tensor/element_traits.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+constexpr int64_t kMaxRows = 7;
+constexpr WindowAxis kSingleRow{.input_size = 1, .output_size = 1, .taps = 1};
+
+}  // namespace
+
+bool SlidingWalk::suits(const Window& window) {
+    const WindowAxis& across = window.back();
+    return window.size() <= 2 && window[0].taps <= kMaxRows && across.dilation == 1 && across.stride <= 2 &&
+           (across.taps == 3 || across.taps == 5 || across.taps == 7) && across.output_size >= kSlidingPixels;
+}
+
+SlidingWalk::SlidingWalk(const Geometry& input, const Window& window)
+    : down_(window.size() == 2 ? window[0] : kSingleRow),
+      across_(window.back()),
+      images_(input.shape[0]),
+      channels_(input.shape[1]),
+      pixel_size_(channels_ * static_cast<int64_t>(element_size(input.type))) {}
+
+void SlidingWalk::run(const void* input, const void* padding, ThreadPool& pool,
+                      FunctionRef<void(const SlidingBlock&, int64_t)> visit) const {
+    const int64_t cost = across_.output_size * channels_ * (down_.taps * across_.taps + 8) / 12;
+    pool.parallel_for(images_ * down_.output_size, cost, [&](WorkRange rows) {
+        for (int64_t row = rows.begin; row < rows.end; ++row) {
+            const int64_t image_offset = row / down_.output_size * down_.input_size * across_.input_size * pixel_size_;
+            walk_row({static_cast<const std::byte*>(input) + image_offset, down_.input_size}, padding, row, visit);
+        }
+    });
+}
+
+void SlidingWalk::walk_row(Lines lines, const void* padding, int64_t row,
+                           FunctionRef<void(const SlidingBlock&, int64_t)> visit) const {
+    const int64_t output_row = row % down_.output_size;
+    const WindowAxis::Taps taps = down_.taps_inside_input(output_row);
+    const int64_t width = (kSlidingPixels - 1) * across_.stride + across_.taps;
+    std::array<const void*, kMaxRows * (2 * kSlidingPixels + 5)> pixels;
+    const SlidingBlock block{.pixels = pixels.data(),
+                             .first_row = taps.first,
+                             .rows = taps.count(),
+                             .taps = across_.taps,
+                             .stride = across_.stride,
+                             .channels = channels_};
+    std::array<const std::byte*, kMaxRows> starts{};
+    for (int64_t tap = taps.first; tap < taps.last; ++tap) {
+        const int64_t line = down_.position(output_row, tap) % lines.count;
+        starts[tap] = static_cast<const std::byte*>(lines.first) + line * across_.input_size * pixel_size_;
+    }
+    for (int64_t next = 0; next < across_.output_size; next += kSlidingPixels) {
+        const int64_t first = std::min(next, across_.output_size - kSlidingPixels);
+        const int64_t start = across_.position(first, 0);
+        const void** pixel = pixels.data();
+        for (int64_t tap = taps.first; tap < taps.last; ++tap) {
+            for (int64_t column = start; column < start + width; ++column) {
+                *pixel++ = column >= 0 && column < across_.input_size ? starts[tap] + column * pixel_size_ : padding;
+            }
+        }
+        visit(block, (row * across_.output_size + first) * channels_);
+    }
+}
+
+}  // namespace sardonyx::cpu

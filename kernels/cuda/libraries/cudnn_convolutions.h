@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "core/memory/recent_cache.h"
+#include "kernels/common/window_axis.h"
+#include "kernels/cuda/epilogue.h"
+
+struct cudnnContext;
+
+namespace sardonyx::cuda {
+
+/// Serves one thread at a time.
+class CudnnHandle {
+public:
+    /// The first call makes it, on the current device.
+    cudnnContext* get();
+
+private:
+    std::shared_ptr<cudnnContext> handle_;
+};
+
+struct ConvolutionShape {
+    Geometry input;    ///< Channels-last.
+    Geometry filters;  ///< Channels-last too, except that depthwise ones have their first axis innermost.
+    Window window;
+    int64_t groups;
+
+    /// Channels-last.
+    [[nodiscard]] Geometry result() const;
+};
+
+/// Convolutions on cuDNN's graph API. Any thread may use it.
+class Cudnn {
+public:
+    Cudnn(int device, bool use_tf32) : device_(device), use_tf32_(use_tf32) {}
+
+    /// The first engine that the library's heuristic names and that is fit, or nothing. No engine is ever timed.
+    std::optional<Job> plan(const ConvolutionShape& shape, const Epilogue& epilogue);
+
+    /// Whether any job needs a stream's handle.
+    [[nodiscard]] bool is_in_use() const { return is_in_use_; }
+
+private:
+    int device_;
+    bool use_tf32_;
+    std::atomic<bool> is_in_use_ = false;
+    std::mutex mutex_;
+    CudnnHandle handle_;
+
+    /// The blocks of a network repeat their shapes.
+    RecentCache<std::vector<int64_t>, const std::optional<Job>> known_;
+};
+
+}  // namespace sardonyx::cuda

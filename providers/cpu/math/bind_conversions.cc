@@ -1,0 +1,46 @@
+// Casts to and from the narrow number types and strings.
+
+#include "core/fail.h"
+#include "kernels/cpu/formats/number_streams.h"
+#include "kernels/cpu/text/number_text.h"
+#include "providers/cpu/bindings.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+NarrowRounding::Direction rounding_direction(std::string_view mode) {
+    if (mode == "up") {
+        return NarrowRounding::Direction::kUp;
+    }
+    require(mode == "down" || mode == "nearest", "attribute 'round_mode' cannot be '{}'", mode);
+    return mode == "down" ? NarrowRounding::Direction::kDown : NarrowRounding::Direction::kNearest;
+}
+
+Kernel bind_narrow_cast(const Node& node, WeightPacker* /*packer*/) {
+    const NarrowRounding rounding{node.attributes.flag("saturate", true),
+                                  rounding_direction(node.attributes.text("round_mode", "up"))};
+    return {{kRowMajor}, kRowMajor, [rounding](const Signature& signature) {
+                const Geometry& output = signature.output;
+                const NarrowCast cast(signature.inputs[0].type, output.type, rounding, output.element_count());
+                return Routine{
+                    [cast](const Operands& operands) { cast.run(operands.input(0), operands.output, operands.pool); }};
+            }};
+}
+
+Kernel bind_text_cast(const Node& node, WeightPacker* /*packer*/) {
+    return {.compute = [to = node.output()->facts.type](std::span<const Value> inputs, ThreadPool&) {
+        const Tensor& input = inputs[0].tensor();
+        return std::vector<Value>{to == ElementType::kString ? numbers_to_text(input) : text_to_numbers(input, to)};
+    }};
+}
+
+}  // namespace
+
+std::vector<Binding> conversion_bindings() {
+    return {
+        {"NarrowCast", bind_narrow_cast},
+        {"TextCast", bind_text_cast},
+    };
+}
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,62 @@
+// Operators that depend on the order of the values along an axis.
+
+#include "core/tensor/tensor_elements.h"
+#include "kernels/cpu/movement/one_hot.h"
+#include "kernels/cpu/reduce/axis_scans.h"
+#include "kernels/cpu/reduce/top_k.h"
+#include "kernels/cpu/reduce/unique.h"
+#include "providers/cpu/bindings.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+Kernel bind_top_k(const Node& node, WeightPacker* /*packer*/) {
+    return {{kRowMajor}, kRowMajor, [largest = node.attributes.flag("largest", true)](const Signature& signature) {
+                const size_t axis = signature.call.axis(-1);
+                const TopK top(signature.inputs[0], axis, signature.output.shape[axis], largest, signature.threads);
+                const auto execute = [top](const Operands& operands) {
+                    top.run(operands.input(0), operands.output, operands.result<int64_t>(1), operands.scratch,
+                            operands.pool);
+                };
+                return Routine{execute, top.scratch_size()};
+            }};
+}
+
+Routine prepare_hardmax(const Signature& signature) {
+    const size_t axis = signature.call.axis(-1);
+    const Geometry winners = Geometry::dense(ElementType::kInt64, signature.output.without_axis(axis).shape);
+    const Tensor off_and_on = tensor_from_integers(signature.output.type, {2}, Integers{0, 1});
+    const auto execute = [=, input = signature.inputs[0], output = signature.output](const Operands& operands) {
+        auto* positions = reinterpret_cast<int64_t*>(operands.scratch);
+        find_extremes(input, axis, true, false, operands.input(0), positions, operands.pool);
+        write_one_hot(output, axis, {winners, positions}, off_and_on.data(), operands.output, operands.pool);
+    };
+    return {execute, winners.byte_size()};
+}
+
+Kernel bind_hardmax(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kAnyStrides}, kRowMajor, prepare_hardmax};
+}
+
+Kernel bind_distinct_slices(const Node& node, WeightPacker* /*packer*/) {
+    const int64_t axis = node.attributes.integer("axis", 0);
+    const bool ascending = node.attributes.flag("sorted", true);
+    return {.compute = [=](std::span<const Value> inputs, ThreadPool& /*pool*/) -> std::vector<Value> {
+        const Tensor& data = inputs[0].tensor();
+        const DistinctSlices distinct =
+            find_distinct_slices(data, normalize_axis(axis, data.shape().size()), ascending);
+        return {distinct.first_positions, distinct.inverse, distinct.occurrences};
+    }};
+}
+
+}  // namespace
+
+std::vector<Binding> ordering_bindings() {
+    return {
+        {"TopK", bind_top_k},
+        {"Hardmax", bind_hardmax},
+        {"DistinctSlices", bind_distinct_slices},
+    };
+}
+
+}  // namespace sardonyx::cpu

@@ -1,0 +1,200 @@
+#include "runtime/planning/segments.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_map>
+
+namespace sardonyx {
+namespace {
+
+using Positions = std::unordered_map<const Edge*, size_t>;
+using Homes = std::unordered_map<const Node*, const Segment*>;
+
+/// Whether a plan has to know the elements of an input.
+bool plan_reads(const Instruction& instruction, size_t index) {
+    const Operator& op = instruction.node->op();
+    return op.parameter(index).decides_shape || (instruction.at_plan_time && !op.reads_only_shape);
+}
+
+std::deque<Segment> group(std::span<const Instruction* const> instructions) {
+    std::deque<Segment> segments;
+    std::unordered_set<const Node*> computed_at_run_time;
+    for (const Instruction* instruction : instructions) {
+        const Node& node = *instruction->node;
+        bool must_wait = segments.empty() || segments.back().is_eager() || node.op().eager;
+        if (!must_wait && !instruction->at_plan_time && !computed_at_run_time.empty()) {
+            must_wait = instruction->device != segments.back().device;
+        }
+        for (size_t index = 0; index < node.inputs().size() && !must_wait; ++index) {
+            must_wait = node.input(index) != nullptr && plan_reads(*instruction, index) &&
+                        computed_at_run_time.contains(node.input(index)->producer());
+        }
+        if (must_wait) {
+            segments.emplace_back();
+            // A new set, because clearing one takes as long as its largest size ever was.
+            computed_at_run_time = std::unordered_set<const Node*>();
+        }
+        if (!instruction->at_plan_time) {
+            computed_at_run_time.insert(&node);
+            segments.back().device = instruction->device;
+        }
+        segments.back().instructions.push_back(instruction);
+    }
+    return segments;
+}
+
+ValueSource source_of(const Edge* edge, const Positions& positions) {
+    if (edge == nullptr) {
+        return {};
+    }
+    if (const auto known = positions.find(edge); known != positions.end()) {
+        return {known->second};
+    }
+    // A constant that a kernel has packed has no elements left.
+    return {.constant = edge->is_constant() ? edge->constant() : Value()};
+}
+
+void connect_eager(Segment& segment, const Positions& positions) {
+    const Node& node = *segment.instructions.front()->node;
+    for (const Edge* input : node.inputs()) {
+        segment.inputs.push_back({input, source_of(input, positions)});
+    }
+    segment.outputs.assign(node.outputs().begin(), node.outputs().end());
+}
+
+void connect_inputs(Segment& segment, const Positions& positions) {
+    Positions listed;
+    for (const Instruction* instruction : segment.instructions) {
+        const Node& node = *instruction->node;
+        for (size_t index = 0; index < node.inputs().size(); ++index) {
+            if (const auto known = positions.find(node.input(index)); known != positions.end()) {
+                const auto [entry, is_new] = listed.emplace(known->first, segment.inputs.size());
+                if (is_new) {
+                    segment.inputs.push_back({known->first, {known->second}});
+                }
+                segment.inputs[entry->second].by_value |= plan_reads(*instruction, index);
+                segment.inputs[entry->second].is_read |= !node.op().reads_only_shape;
+            }
+        }
+    }
+}
+
+/// Lists the edges that are results or that another segment reads.
+void connect_outputs(Segment& segment, const Homes& homes, const Positions& result_positions) {
+    for (const Instruction* instruction : segment.instructions) {
+        for (const Edge* output : instruction->node->outputs()) {
+            Segment::OutputUse use;
+            if (const auto result = result_positions.find(output); result != result_positions.end()) {
+                use.result = result->second;
+            }
+            bool is_read_elsewhere = false;
+            for (const Use& use : output->uses()) {
+                if (const auto home = homes.find(use.node); home != homes.end() && home->second != &segment) {
+                    is_read_elsewhere = true;
+                    use.is_read_on_same_device |= home->second->device == segment.device;
+                }
+            }
+            if (use.result || is_read_elsewhere) {
+                segment.outputs.push_back(output);
+                segment.output_uses.push_back(use);
+            }
+        }
+    }
+}
+
+void mark_last_reads(SegmentedGraph& graph, size_t value_count) {
+    std::vector<bool> needed_later(value_count);
+    for (const ValueSource& result : graph.results) {
+        if (result.position) {
+            needed_later[*result.position] = true;
+        }
+    }
+    for (Segment& segment : graph.segments | std::views::reverse) {
+        for (const Segment::Input& input : segment.inputs) {
+            if (input.source.position && !needed_later[*input.source.position]) {
+                needed_later[*input.source.position] = true;
+                segment.last_needed.push_back(*input.source.position);
+            }
+        }
+    }
+}
+
+}  // namespace
+
+std::unordered_set<const Node*> find_plan_time_nodes(const Graph& graph) {
+    std::unordered_set<const Node*> from_shapes;
+    for (const Node& node : graph.nodes()) {
+        const auto is_known = [&](const Edge* edge) {
+            return edge == nullptr || edge->is_constant() || from_shapes.contains(edge->producer());
+        };
+        if (node.op().reads_only_shape || (node.op().can_run_early() && std::ranges::all_of(node.inputs(), is_known))) {
+            from_shapes.insert(&node);
+        }
+    }
+    std::unordered_set<const Node*> needed;
+    for (const Node& node : graph.nodes() | std::views::reverse) {
+        if (node.op().reads_only_shape) {
+            needed.insert(&node);
+            continue;
+        }
+        for (size_t index = 0; index < node.inputs().size(); ++index) {
+            const Node* producer = node.input(index) != nullptr ? node.input(index)->producer() : nullptr;
+            if ((needed.contains(&node) || node.op().parameter(index).decides_shape) &&
+                from_shapes.contains(producer)) {
+                needed.insert(producer);
+            }
+        }
+    }
+    return needed;
+}
+
+std::vector<const Instruction*> needed_for(std::span<const Instruction> instructions, std::span<Edge* const> results) {
+    std::unordered_set<const Edge*> wanted(results.begin(), results.end());
+    std::vector<const Instruction*> needed;
+    for (const Instruction& instruction : instructions | std::views::reverse) {
+        const Node& node = *instruction.node;
+        if (std::ranges::any_of(node.outputs(), [&](const Edge* output) { return wanted.contains(output); })) {
+            wanted.insert(node.inputs().begin(), node.inputs().end());
+            needed.push_back(&instruction);
+        }
+    }
+    std::ranges::reverse(needed);
+    return needed;
+}
+
+SegmentedGraph divide_into_segments(const Graph& graph, std::span<const Instruction* const> instructions,
+                                    std::span<Edge* const> results) {
+    SegmentedGraph divided{group(instructions)};
+    Homes homes;
+    for (const Segment& segment : divided.segments) {
+        for (const Instruction* instruction : segment.instructions) {
+            homes.emplace(instruction->node, &segment);
+        }
+    }
+    Positions result_positions;
+    for (size_t index = 0; index < results.size(); ++index) {
+        result_positions.emplace(results[index], index);
+    }
+    Positions positions;
+    for (const Edge* input : graph.inputs()) {
+        positions.emplace(input, positions.size());
+    }
+    for (Segment& segment : divided.segments) {
+        if (segment.is_eager()) {
+            connect_eager(segment, positions);
+        } else {
+            connect_inputs(segment, positions);
+            connect_outputs(segment, homes, result_positions);
+        }
+        for (const Edge* output : segment.outputs) {
+            positions.emplace(output, positions.size());
+        }
+    }
+    for (const Edge* result : results) {
+        divided.results.push_back(source_of(result, positions));
+    }
+    mark_last_reads(divided, positions.size());
+    return divided;
+}
+
+}  // namespace sardonyx

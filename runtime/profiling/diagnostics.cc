@@ -1,0 +1,145 @@
+#include "runtime/profiling/diagnostics.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/fail.h"
+#include "core/io/atomic_file.h"
+#include "core/io/npy.h"
+#include "core/platform/cpu_features.h"
+#include "graph/onnx/format/file_outline.h"
+#include "graph/onnx/format/value_file.h"
+#include "kernels/cpu/image/image_decoder.h"
+#include "runtime/session/session_state.h"
+
+namespace sardonyx::diagnostics {
+namespace {
+
+std::vector<std::string> names_of(const std::vector<Edge*>& edges) {
+    std::vector<std::string> names(edges.size());
+    for (size_t index = 0; index < edges.size(); ++index) {
+        if (const Edge* edge = edges[index]) {
+            names[index] = edge->name.empty() ? fmt::format("#{}", edge->id()) : edge->name;
+        }
+    }
+    return names;
+}
+
+GraphOutline outline_graph(const Graph& graph, const std::string& name, const ProviderSet& providers) {
+    GraphOutline outline{.name = name, .inputs = names_of(graph.inputs()), .outputs = names_of(graph.outputs())};
+    for (const Node& node : graph.nodes()) {
+        const Edge& result = *node.output();
+        const bool has_kernel = node.provider && node.op().view == nullptr;
+        NodeOutline described{.name = node.origin,
+                              .op = std::string(node.op().name),
+                              .inputs = names_of(node.inputs()),
+                              .outputs = names_of(node.outputs()),
+                              .type = to_string(result.facts),
+                              .provider = has_kernel ? providers.all()[*node.provider].name : ""};
+        if (!result.layout.is_row_major()) {
+            described.type += " " + to_string(result.layout);
+        }
+        Attributes plain;
+        for (const auto& [key, value] : node.attributes.entries()) {
+            if (const auto* subgraph = std::get_if<std::shared_ptr<Graph>>(&value)) {
+                described.subgraphs.push_back(outline_graph(**subgraph, key, providers));
+            } else {
+                plain.set(key, value);
+            }
+        }
+        described.attributes = to_string(plain);
+        outline.nodes.push_back(std::move(described));
+    }
+    return outline;
+}
+
+}  // namespace
+
+int available_cores() {
+    return sardonyx::available_cores();
+}
+
+FileOutline outline_file(const std::filesystem::path& model, SessionOptions options) {
+    try {
+        return read_outline(model, settings_of(options).reading.custom_operators);
+    } catch (...) {
+        rethrow_with_context(fmt::format("cannot read '{}'", model.string()));
+    }
+}
+
+ExaminedSession load_and_examine(const std::filesystem::path& model, SessionOptions options) {
+    GraphOutline outline;
+    std::map<std::string, int> rewrites;
+    settings_of(options).examine_graph = [&](const Graph& graph, const ProviderSet& providers, const Tally& tally) {
+        outline = outline_graph(graph, "main", providers);
+        for (const auto& [rule, count] : tally) {
+            if (count > 0) {
+                rewrites.emplace(rule, count);
+            }
+        }
+    };
+    const Session session(model, options);
+    return {session, std::move(outline), std::move(rewrites)};
+}
+
+std::vector<std::string> pass_names() {
+    const std::vector<std::string_view> names = sardonyx::pass_names();
+    return {names.begin(), names.end()};
+}
+
+void add_outputs(SessionOptions& options, const std::vector<std::string>& names) {
+    std::ranges::copy(names, std::back_inserter(settings_of(options).reading.extra_outputs));
+}
+
+void start_trace(const Session& session) {
+    profiler_of(session).start_in_memory();
+}
+
+std::string take_trace(const Session& session) {
+    return profiler_of(session).take();
+}
+
+Tensor decode_npy(std::span<const std::byte> file) {
+    return sardonyx::decode_npy(file);
+}
+
+std::string encode_npy(const Tensor& tensor) {
+    return sardonyx::encode_npy(tensor);
+}
+
+std::string encode_pb(const NamedValue& value) {
+    return encode_value_file(value);
+}
+
+std::optional<cpu::Image> decode_picture(std::span<const std::uint8_t> file) {
+    return cpu::decode_picture(file);
+}
+
+FileSet::FileSet() = default;
+FileSet::~FileSet() = default;
+
+void FileSet::add(const std::filesystem::path& path, std::string_view contents) {
+    auto file = std::make_unique<AtomicFile>(path);
+    file->write(contents);
+    files_.push_back(std::move(file));
+    paths_.push_back(path);
+}
+
+void FileSet::remove(const std::filesystem::path& path) {
+    outdated_.push_back(path);
+}
+
+std::vector<std::string> FileSet::publish() {
+    const std::set<std::filesystem::path> added(paths_.begin(), paths_.end());
+    std::erase_if(outdated_, [&](const std::filesystem::path& path) { return added.contains(path); });
+    std::vector<AtomicFile*> files(files_.size());
+    std::ranges::transform(files_, files.begin(), &std::unique_ptr<AtomicFile>::get);
+    AtomicFile::publish_together(files, outdated_);
+    return paths_;
+}
+
+void abandon_files() {
+    abandon_drafts();
+}
+
+}  // namespace sardonyx::diagnostics

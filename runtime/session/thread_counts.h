@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "core/threading/thread_pool.h"
+
+namespace sardonyx {
+
+inline constexpr std::chrono::microseconds kLongestSpin = std::chrono::seconds(60);
+
+/// Returns `count`, or throws if no user could mean it.
+int checked_thread_count(int count);
+
+/// A count of zero is the default. Inter-op work never gets more threads than the machine or the intra-op count allows.
+std::shared_ptr<ThreadPool> make_thread_pool(int intra_op, int inter_op, std::chrono::microseconds spin);
+
+}  // namespace sardonyx
