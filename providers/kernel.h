@@ -41,11 +41,17 @@ inline constexpr Access kUnread{Access::Kind::kUnread};
 
 /// What `prepare` is told. The operator's shape function has accepted it, and not all outputs are empty.
 struct Signature {
-    const Inference& call;
+    const Node& node;
     std::span<const Geometry> inputs;
     const Geometry& output;  ///< The first.
     std::span<const Geometry> outputs;
     int threads;
+
+    /// Runs the shape function on these sizes, which gives the elements of the inputs that decide shapes. That takes
+    /// longer than most kernels need to prepare.
+    FunctionRef<const Inference&()> call;
+
+    [[nodiscard]] bool has(size_t input) const { return node.input(input) != nullptr; }
 };
 
 /// The addresses of the first elements, for one execution. An omitted or unread input is null.

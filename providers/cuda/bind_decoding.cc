@@ -13,7 +13,7 @@ namespace {
 Kernel bind_attention(const BindingRequest& request) {
     const DeviceTraits device = request.device.settings().traits;
     return kernel_of({kAnyStrides}, kContiguousRows, [device](const Signature& signature) {
-        const Attributes& attributes = signature.call.attributes();
+        const Attributes& attributes = signature.node.attributes;
         const std::span<const Geometry> inputs = signature.inputs;
         return attend({inputs[0], inputs[1], inputs[2], optional_input(signature, 3), signature.output,
                        attributes.real("scale"), attributes.flag("zero_nan"), attributes.flag("skips_hidden")},
@@ -31,11 +31,9 @@ bool is_float32(ElementType type) {
 }
 
 Job plan_position_mask(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const Geometry& mask = signature.output;
-    const auto count = [&](size_t input) {
-        return signature.call.has(input) ? signature.inputs[input].element_count() : 0;
-    };
+    const auto count = [&](size_t input) { return signature.has(input) ? signature.inputs[input].element_count() : 0; };
     return job_of(PositionMask{.tasks = mask.element_count(),
                                .entries = mask.shape[0],
                                .queries = mask.shape[2],
@@ -65,10 +63,10 @@ Job plan_cache(const Signature& signature) {
                               .capacity = present[2],
                               .size = present[3],
                               .chunks_per_row = chunks,
-                              .past_capacity = signature.call.has(0) ? signature.inputs[0].shape[2] : 0,
+                              .past_capacity = signature.has(0) ? signature.inputs[0].shape[2] : 0,
                               .fresh_tokens = fresh.shape[2],
                               .fresh_strides = outer_strides(fresh, {0, 1, 2}),
-                              .longest = signature.call.planned_integers(3).front(),
+                              .longest = signature.call().planned_integers(3).front(),
                               .length_step = signature.inputs[2].element_count() > 1 ? 1 : 0});
 }
 
@@ -77,12 +75,12 @@ Kernel bind_cache(const BindingRequest& /*request*/) {
 }
 
 Job plan_rotation(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const Shape axes = attributes.integer("token_axis") == 1 ? Shape{0, 1, 2} : Shape{0, 2, 1};
     const Shape& shape = signature.output.shape;
     const int64_t tokens = shape[axes[1]];
     const Shape& table = signature.inputs[1].shape;
-    const Shape& listed = signature.inputs[signature.call.has(3) ? 3 : 1].shape;
+    const Shape& listed = signature.inputs[signature.has(3) ? 3 : 1].shape;
     const int64_t token_stride = listed.size() >= 2 ? 1 : 0;
     const bool lists_entries = !listed.empty() && listed[0] > 1;
     return job_of(PairRotation{.tasks = element_count(shape.slice(0, 3)) * (shape[3] - table.back()),

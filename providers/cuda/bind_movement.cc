@@ -20,7 +20,7 @@ Routine prepare_concat(const Signature& signature) {
     };
 
     const Geometry& output = signature.output;
-    const size_t axis = signature.call.axis(0);
+    const size_t axis = signature.call().axis(0);
     std::vector<Part> parts;
     int64_t byte_offset = 0;
     for (const Geometry& input : signature.inputs) {
@@ -48,7 +48,7 @@ Kernel bind_tile(const BindingRequest& /*request*/) {
 Kernel bind_pad(const BindingRequest& request) {
     return kernel_of({kAnyStrides}, kAnyStrides,
                      [mode = cpu::pad_mode(request.node.attributes)](const Signature& signature) {
-                         return pad(signature.inputs[0], signature.output, padding_of(signature.call)->before, mode);
+                         return pad(signature.inputs[0], signature.output, padding_of(signature.call())->before, mode);
                      });
 }
 
@@ -70,7 +70,7 @@ template <Indexing::Kind kKind>
 Kernel bind_gather(const BindingRequest& /*request*/) {
     return kernel_of({kAnyStrides}, kRowMajor, [](const Signature& signature) {
         return gather(
-            {kKind, indexed_axis(kKind, signature.call), signature.inputs[0], signature.inputs[1], signature.output});
+            {kKind, indexed_axis(kKind, signature.call()), signature.inputs[0], signature.inputs[1], signature.output});
     });
 }
 
@@ -78,7 +78,7 @@ template <Indexing::Kind kKind>
 Job plan_scatter(const Signature& signature) {
     const Job copy = strided_copy(signature.inputs[0], signature.output);
     const Job update = scatter(
-        {kKind, indexed_axis(kKind, signature.call), signature.output, signature.inputs[1], signature.inputs[2]});
+        {kKind, indexed_axis(kKind, signature.call()), signature.output, signature.inputs[1], signature.inputs[2]});
     const auto run = [copy, update](const Addresses& at, const Queue& queue) {
         if (at.inputs[0] != at.output) {
             copy.run(at, queue);
@@ -99,8 +99,8 @@ const char* unsupported_scatter(const Node& node) {
 
 Kernel bind_resize(const BindingRequest& /*request*/) {
     return kernel_of({kAnyStrides}, kAnyStrides, [](const Signature& signature) {
-        return resize(signature.inputs[0], signature.output, resolve_resize(signature.call),
-                      cpu::resize_method(signature.call.attributes()));
+        return resize(signature.inputs[0], signature.output, resolve_resize(signature.call()),
+                      cpu::resize_method(signature.node.attributes));
     });
 }
 

@@ -24,7 +24,7 @@ constexpr Access for_library(Access access) {
 
 /// The bias runs along the axis that has `axes_behind` after it.
 Epilogue epilogue_of(const Signature& signature, size_t axes_behind) {
-    const Inference& call = signature.call;
+    const Inference& call = signature.call();
     Epilogue epilogue;
     if (call.has(kBiasInput)) {
         Shape shape(axes_behind + 1, 1);
@@ -44,7 +44,7 @@ Kernel bind_matmul(const BindingRequest& request) {
     constexpr Access kOperand = for_library(kAnyStrides);
     const auto plan = [&blas = request.device.blas()](const Signature& signature) {
         const Geometry& right = signature.inputs[1];
-        const bool transposed = signature.call.attributes().flag("transpose_right");
+        const bool transposed = signature.node.attributes.flag("transpose_right");
         return multiply(blas, signature.inputs[0], transposed ? right.transposed(Shape{1, 0}) : right,
                         epilogue_of(signature, 0), signature.output);
     };
@@ -62,7 +62,7 @@ Kernel bind_block_product(const BindingRequest& request) {
         .zero_point_type = node.input(3) != nullptr ? node.input(3)->facts.type : ElementType::kUInt8};
     return kernel_of({for_library(kRowMajor)}, kRowMajor,
                      [format, &blas = request.device.blas()](const Signature& signature) {
-                         return multiply_by_blocks(blas, format, signature.call.has(5), signature.output);
+                         return multiply_by_blocks(blas, format, signature.has(5), signature.output);
                      });
 }
 
@@ -100,7 +100,7 @@ const void* pack_filters(const Edge& filters, size_t innermost_axis, WeightPacke
 }
 
 Job plan_convolution(CudaDevice& device, size_t innermost_axis, const void* packed, const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const Geometry& input = signature.inputs[0];
     const Shape& filters = signature.inputs[1].shape;
     const ConvolutionShape shape{
@@ -139,7 +139,7 @@ const char* unsupported_convolution(const Node& node) {
 
 Kernel pooling(cpu::PoolingKind kind) {
     return kernel_of({kChannelsLast}, kChannelsLast, [kind](const Signature& signature) {
-        const Attributes& attributes = signature.call.attributes();
+        const Attributes& attributes = signature.node.attributes;
         return pool(kind, resolve_window(attributes, signature.inputs[0].shape, attributes.integers("kernel_shape")),
                     signature.output);
     });

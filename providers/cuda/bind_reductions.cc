@@ -14,7 +14,7 @@ template <BinaryKind kKind, bool kAverages = false>
 Kernel bind_reduction(const BindingRequest& request) {
     const bool is_pooling = request.node.op().name.starts_with("Global");
     return kernel_of({kAnyStrides}, kRowMajor, [is_pooling](const Signature& signature) {
-        const AxisSet axes = is_pooling ? AxisSet().set() << 2 : *reduced_axes(signature.call);
+        const AxisSet axes = is_pooling ? AxisSet().set() << 2 : *reduced_axes(signature.call());
         return reduce({kKind, kAverages}, signature.inputs[0], axes);
     });
 }
@@ -23,12 +23,12 @@ Kernel bind_arg_extreme(const BindingRequest& request) {
     const bool largest = request.node.is("ArgMax");
     const bool prefer_last = request.node.attributes.flag("select_last_index");
     return kernel_of({kAnyStrides}, kRowMajor, [=](const Signature& signature) {
-        return find_extremes(signature.inputs[0], signature.call.axis(0), largest, prefer_last);
+        return find_extremes(signature.inputs[0], signature.call().axis(0), largest, prefer_last);
     });
 }
 
 Job plan_cumulative(const Signature& signature) {
-    const Inference& call = signature.call;
+    const Inference& call = signature.call();
     return accumulate(
         signature.output, normalize_axis(call.planned_integers(1).front(), signature.output.rank()),
         {call.node().is("CumProd"), call.attributes().flag("exclusive"), call.attributes().flag("reverse")});
@@ -40,7 +40,7 @@ Kernel bind_cumulative(const BindingRequest& /*request*/) {
 
 Job plan_softmax(const Signature& signature) {
     const Geometry& tensor = signature.output;
-    return softmax(tensor, tensor.shape[signature.call.axis(-1)], signature.call.node().is("LogSoftmax"));
+    return softmax(tensor, tensor.shape[signature.call().axis(-1)], signature.node.is("LogSoftmax"));
 }
 
 Kernel bind_softmax(const BindingRequest& request) {
@@ -50,16 +50,16 @@ Kernel bind_softmax(const BindingRequest& request) {
 
 Job plan_layer_normalization(const Signature& signature) {
     return normalize({.tensor = signature.output,
-                      .axis = signature.call.axis(-1),
+                      .axis = signature.call().axis(-1),
                       .gain = optional_input(signature, 1),
                       .shift = optional_input(signature, 2),
-                      .epsilon = signature.call.attributes().real("epsilon"),
-                      .subtracts_mean = signature.call.node().is("LayerNormalization")});
+                      .epsilon = signature.node.attributes.real("epsilon"),
+                      .subtracts_mean = signature.node.is("LayerNormalization")});
 }
 
 /// Sees the tensor as [batch, groups, channels of a group, pixels].
 Job plan_group_normalization(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const auto& [type, shape, strides] = signature.output;
     const int64_t groups = attributes.integer("num_groups", shape[1]);
     const Geometry parameters = Geometry::dense(type, {groups, signature.inputs[1].shape[0] / groups, 1});

@@ -29,7 +29,7 @@ Kernel kernel_of(std::vector<Access> inputs, Access output, std::function<Job(co
 }
 
 Geometry optional_input(const Signature& signature, size_t index) {
-    return signature.call.has(index) ? signature.inputs[index] : Geometry();
+    return signature.has(index) ? signature.inputs[index] : Geometry();
 }
 
 }  // namespace sardonyx::cuda

@@ -111,7 +111,7 @@ Kernel bind_layer(const Binding& binding, const Node& node, WeightPacker& /*pack
     const Access access = binding.access(node);
     return {{access, kRowMajor}, access, [choose = binding.choose](const Signature& signature) {
                 plan_for_threads(signature.threads);
-                const Primitive primitive(choose(signature.call),
+                const Primitive primitive(choose(signature.call()),
                                           {DNNL_ARG_SRC, DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_DST},
                                           signature.threads);
                 const auto execute = [primitive](const Operands& operands) {

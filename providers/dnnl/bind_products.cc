@@ -85,14 +85,14 @@ private:
 class Product {
 public:
     Product(const Signature& signature, const std::optional<PackedWeights>& weights)
-        : quantized_(is_quantized(signature.call.node())),
+        : quantized_(is_quantized(signature.node)),
           signed_input_(signature.inputs[0].type == ElementType::kInt8),
           packed_weights_(weights ? weights->data : nullptr),
           primitive_(choose(signature, weights),
                      {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST,
                       quantized_ ? DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC : DNNL_ARG_BIAS},
                      signature.threads) {
-        if (!quantized_ && signature.call.has(kResidualInput)) {
+        if (!quantized_ && signature.has(kResidualInput)) {
             residual_.emplace(signature.inputs[kResidualInput], signature.output);
         }
     }
@@ -121,14 +121,14 @@ private:
     /// Takes the weights as they lie if oneDNN has fast code for that. Otherwise each run reorders them.
     Choice choose(const Signature& signature, const std::optional<PackedWeights>& weights) {
         plan_for_threads(signature.threads);
-        MemoryDescription held = weights ? weights->packed : plain_weights(signature.call);
-        if (Choice direct = choose_product(signature.call, held); is_optimized(direct)) {
+        MemoryDescription held = weights ? weights->packed : plain_weights(signature.call());
+        if (Choice direct = choose_product(signature.call(), held); is_optimized(direct)) {
             return direct;
         }
-        Choice best = choose_product(signature.call);
+        Choice best = choose_product(signature.call());
         if (best && best.weights_desc() != held) {
             if (quantized_) {
-                held = plain_weights(signature.call);
+                held = plain_weights(signature.call());
                 packed_weights_ = nullptr;
             }
             reorder_ = Primitive::reorder(held, best.weights_desc(), signature.threads);
@@ -156,7 +156,7 @@ Kernel bind_product(const Binding& binding, const Node& node, WeightPacker& pack
     const Access access = binding.access(node);
     Kernel kernel{{access, kRowMajor, kRowMajor, kAnyStrides}, access, [weights](const Signature& signature) {
                       const Product product(signature, weights);
-                      const bool has_residual = !is_quantized(signature.call.node());
+                      const bool has_residual = !is_quantized(signature.node);
                       return Routine{std::bind_front(&Product::run, product), product.scratch_size(),
                                      has_residual ? std::vector{kResidualInput} : std::vector<size_t>()};
                   }};

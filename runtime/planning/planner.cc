@@ -245,7 +245,8 @@ void Planner::add_kernel(const Instruction& instruction, const Inference& call) 
         geometries.push_back(inputs.back().geometry);
         step.inputs.push_back(inputs.back().location);
     }
-    Routine routine = kernel.prepare({call, geometries, outputs.front(), outputs, pool_.thread_count()});
+    const auto inferred = [&]() -> const Inference& { return call; };
+    Routine routine = kernel.prepare({node, geometries, outputs.front(), outputs, pool_.thread_count(), inferred});
 
     const auto overwritten = std::ranges::find_if(
         routine.overwritable_inputs, [&](size_t index) { return can_overwrite(inputs, index, outputs.front()); });

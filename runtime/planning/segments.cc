@@ -88,8 +88,8 @@ void connect_outputs(Segment& segment, const Homes& homes, const Positions& resu
                 use.result = result->second;
             }
             bool is_read_elsewhere = false;
-            for (const Use& use : output->uses()) {
-                if (const auto home = homes.find(use.node); home != homes.end() && home->second != &segment) {
+            for (const Use& reader : output->uses()) {
+                if (const auto home = homes.find(reader.node); home != homes.end() && home->second != &segment) {
                     is_read_elsewhere = true;
                     use.is_read_on_same_device |= home->second->device == segment.device;
                 }

@@ -12,7 +12,7 @@ namespace {
 
 Kernel bind_top_k(const Node& node, WeightPacker* /*packer*/) {
     return {{kRowMajor}, kRowMajor, [largest = node.attributes.flag("largest", true)](const Signature& signature) {
-                const size_t axis = signature.call.axis(-1);
+                const size_t axis = signature.call().axis(-1);
                 const TopK top(signature.inputs[0], axis, signature.output.shape[axis], largest, signature.threads);
                 const auto execute = [top](const Operands& operands) {
                     top.run(operands.input(0), operands.output, operands.result<int64_t>(1), operands.scratch,
@@ -23,7 +23,7 @@ Kernel bind_top_k(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Routine prepare_hardmax(const Signature& signature) {
-    const size_t axis = signature.call.axis(-1);
+    const size_t axis = signature.call().axis(-1);
     const Geometry winners = Geometry::dense(ElementType::kInt64, signature.output.without_axis(axis).shape);
     const Tensor off_and_on = tensor_from_integers(signature.output.type, {2}, Integers{0, 1});
     const auto execute = [=, input = signature.inputs[0], output = signature.output](const Operands& operands) {

@@ -21,7 +21,7 @@ Routine reduce(ReductionKind kind, const Geometry& input, const AxisSet& axes) {
 template <ReductionKind kKind>
 Kernel bind_reduction(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kAnyStrides}, kRowMajor, [](const Signature& signature) {
-                return reduce(kKind, signature.inputs[0], *reduced_axes(signature.call));
+                return reduce(kKind, signature.inputs[0], *reduced_axes(signature.call()));
             }};
 }
 
@@ -38,7 +38,7 @@ Kernel bind_arg_extreme(const Node& node, WeightPacker* /*packer*/) {
         {kAnyStrides},
         kRowMajor,
         [prefer_last = node.attributes.flag("select_last_index")](const Signature& signature) {
-            return Routine{[=, input = signature.inputs[0], axis = signature.call.axis(0)](const Operands& operands) {
+            return Routine{[=, input = signature.inputs[0], axis = signature.call().axis(0)](const Operands& operands) {
                 find_extremes(input, axis, kLargest, prefer_last, operands.input(0), operands.result<int64_t>(),
                               operands.pool);
             }};
@@ -50,7 +50,8 @@ Kernel bind_cumulative(const Node& node, WeightPacker* /*packer*/) {
                            .exclusive = node.attributes.flag("exclusive"),
                            .reverse = node.attributes.flag("reverse")};
     return {{kRowMajor}, kRowMajor, [=](const Signature& signature) {
-                const size_t axis = normalize_axis(signature.call.planned_integers(1).front(), signature.output.rank());
+                const size_t axis =
+                    normalize_axis(signature.call().planned_integers(1).front(), signature.output.rank());
                 const auto execute = [=, tensor = signature.output](const Operands& operands) {
                     accumulate_along(tensor, axis, how, operands.input(0), operands.output, operands.pool);
                 };
@@ -61,7 +62,7 @@ Kernel bind_cumulative(const Node& node, WeightPacker* /*packer*/) {
 Kernel bind_log_cumulative(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
                 const auto execute = [tensor = signature.output,
-                                      axis = signature.call.axis(0)](const Operands& operands) {
+                                      axis = signature.call().axis(0)](const Operands& operands) {
                     accumulate_powers_along(tensor, axis, operands.input(0), operands.output, operands.pool);
                 };
                 return Routine{.execute = execute, .overwritable_inputs = {0}};
@@ -93,7 +94,7 @@ Kernel bind_determinant(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 Kernel pooling_kernel(PoolingKind kind) {
     return {{kChannelsLast}, kChannelsLast, [kind](const Signature& signature) {
-                const Attributes& attributes = signature.call.attributes();
+                const Attributes& attributes = signature.node.attributes;
                 const Geometry& input = signature.inputs[0];
                 const Pooling pooling(kind, input,
                                       resolve_window(attributes, input.shape, attributes.integers("kernel_shape")),

@@ -39,23 +39,23 @@ SignalLayout signals_along(const Shape& shape, size_t axis, int64_t columns) {
 
 Routine prepare_dft(const Signature& signature) {
     const Shape& shape = signature.inputs[0].shape;
-    const size_t axis = dft_axis(signature.call).value();
+    const size_t axis = dft_axis(signature.call()).value();
     const int64_t columns = element_count(shape.slice(axis + 1, shape.size() - 1));
     const FourierTask task{.rows = element_count(shape.slice(0, axis)),
                            .columns = columns,
-                           .length = dft_length(signature.call, axis).value(),
+                           .length = dft_length(signature.call(), axis).value(),
                            .input = signals_along(shape, axis, columns),
                            .output = signals_along(signature.output.shape, axis, columns),
-                           .inverse = signature.call.attributes().flag("inverse")};
+                           .inverse = signature.node.attributes.flag("inverse")};
     return fourier_routine(task, signature, false);
 }
 
 Routine prepare_stft(const Signature& signature) {
     const Shape& shape = signature.inputs[0].shape;
     const int64_t parts = shape.size() == 3 ? shape[2] : 1;
-    const int64_t length = stft_frame_length(signature.call).value();
+    const int64_t length = stft_frame_length(signature.call()).value();
     // A step beyond the signal leaves one frame, and must not overflow the stride.
-    const int64_t step = std::min(signature.call.planned_integers(1).front(), shape[1]);
+    const int64_t step = std::min(signature.call().planned_integers(1).front(), shape[1]);
     const int64_t frames = signature.output.shape[1];
     const int64_t bins = signature.output.shape[2];
     const FourierTask task{.rows = shape[0],
@@ -63,11 +63,11 @@ Routine prepare_stft(const Signature& signature) {
                            .length = length,
                            .input = {shape[1] * parts, step * parts, parts, length, parts == 2},
                            .output = {frames * bins * 2, bins * 2, 2, bins, true}};
-    return fourier_routine(task, signature, signature.call.has(2));
+    return fourier_routine(task, signature, signature.has(2));
 }
 
 Routine prepare_cosine_window(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const int64_t size = signature.output.shape[0];
     const int64_t period = attributes.flag("periodic", true) ? size : size - 1;
     return {[=, coefficients = to_doubles(attributes.tensor("coefficients"))](const Operands& operands) {
@@ -77,8 +77,8 @@ Routine prepare_cosine_window(const Signature& signature) {
 
 Routine prepare_mel_weights(const Signature& signature) {
     const int64_t filters = signature.output.shape[1];
-    const int64_t length = signature.call.planned_integers(1).front();
-    const int64_t sample_rate = signature.call.planned_integers(2).front();
+    const int64_t length = signature.call().planned_integers(1).front();
+    const int64_t sample_rate = signature.call().planned_integers(2).front();
     return {[=](const Operands& operands) {
         fill_mel_weights({filters, length, sample_rate, *operands.input<double>(3), *operands.input<double>(4)},
                          operands.result<double>());

@@ -39,7 +39,7 @@ Routine with_separate_residual(const Signature& signature, const BareProduct& pr
 }  // namespace
 
 ConvolutionShape convolution_shape(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const Shape& weights = signature.inputs[1].shape;
     return {.input = signature.inputs[0],
             .window = resolve_window(attributes, signature.inputs[0].shape, weights.from(2)),
@@ -52,8 +52,8 @@ Access residual_access(const Node& node) {
 }
 
 Routine with_epilogue(const Signature& signature, BareProduct product, const UnaryFunction& activation) {
-    const bool has_residual = signature.call.has(kResidualInput);
-    const bool is_gated = has_residual && signature.call.attributes().flag(kGatedAttribute);
+    const bool has_residual = signature.has(kResidualInput);
+    const bool is_gated = has_residual && signature.node.attributes.flag(kGatedAttribute);
     if (has_residual && !same_placement(signature.inputs[kResidualInput], product.result)) {
         require(!is_gated, "a gate must have the shape of its product");
         return with_separate_residual(signature, product, activation);

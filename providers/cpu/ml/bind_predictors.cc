@@ -72,7 +72,7 @@ Routine prepare_squared_distances(const Signature& signature) {
 }
 
 Routine prepare_vote_in_pairs(const Signature& signature) {
-    const Integers& class_sizes = signature.call.attributes().integers("class_sizes");
+    const Integers& class_sizes = signature.node.attributes.integers("class_sizes");
     const size_t classes = class_sizes.size();
     Integers starts(classes + 1);
     std::partial_sum(class_sizes.begin(), class_sizes.end(), starts.begin() + 1);

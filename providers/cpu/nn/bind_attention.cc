@@ -18,7 +18,7 @@ constexpr size_t kFreshInput = 4;
 constexpr size_t kPresentOutput = 1;
 
 std::optional<Geometry> mask_of(const Signature& signature) {
-    return signature.call.has(kMaskInput) ? std::optional(signature.inputs[kMaskInput]) : std::nullopt;
+    return signature.has(kMaskInput) ? std::optional(signature.inputs[kMaskInput]) : std::nullopt;
 }
 
 /// Cuts an axis of heads, if there is one, into shared heads and their groups.
@@ -34,7 +34,7 @@ void split_heads(Geometry& stack, int64_t group) {
 }
 
 AttentionShape attention_shape(const Signature& signature, const Geometry& keys, const Geometry& values) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     AttentionShape shape{.queries = signature.inputs[0],
                          .keys = keys,
                          .values = values,
@@ -94,7 +94,7 @@ Routine joining_first(const Signature& signature) {
 }
 
 Routine prepare_cached_attention(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const CachedAttentionShape shape{.queries = signature.inputs[0],
                                      .fresh = {signature.inputs[kFreshInput], signature.inputs[kFreshInput + 1]},
                                      .past_length = signature.inputs[kPastInput].shape[2],

@@ -8,7 +8,7 @@ namespace sardonyx::cpu {
 namespace {
 
 GroupNormalization group_normalization(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     return {.tensor = signature.output,
             .groups = attributes.integer("num_groups", signature.output.shape[1]),
             .per_group = attributes.flag("per_group"),

@@ -13,11 +13,11 @@ namespace sardonyx::cpu {
 namespace {
 
 size_t count_if_given(const Signature& signature, size_t input) {
-    return signature.call.has(input) ? static_cast<size_t>(signature.inputs[input].element_count()) : 0;
+    return signature.has(input) ? static_cast<size_t>(signature.inputs[input].element_count()) : 0;
 }
 
 Routine prepare_position_mask(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const Shape& shape = signature.output.shape;
     const PositionMask settings{.entries = shape[0],
                                 .queries = shape[2],
@@ -45,14 +45,14 @@ Kernel bind_position_mask(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 Routine prepare_cache(const Signature& signature) {
     const CacheShape shape{.fresh = signature.inputs[1],
-                           .past_capacity = signature.call.has(0) ? signature.inputs[0].shape[2] : 0,
+                           .past_capacity = signature.has(0) ? signature.inputs[0].shape[2] : 0,
                            .capacity = signature.output.shape[2],
-                           .longest = signature.call.planned_integers(3).front()};
+                           .longest = signature.call().planned_integers(3).front()};
     const auto execute = [shape, lengths = count_if_given(signature, 2)](const Operands& operands) {
         append_to_cache(shape, operands.input(0), operands.input(1), {operands.input<int64_t>(2), lengths},
                         operands.output, operands.pool);
     };
-    return {.execute = execute, .extended_input = signature.call.has(0) ? std::optional<size_t>(0) : std::nullopt};
+    return {.execute = execute, .extended_input = signature.has(0) ? std::optional<size_t>(0) : std::nullopt};
 }
 
 Kernel bind_cache(const Node& /*node*/, WeightPacker* /*packer*/) {
@@ -60,11 +60,11 @@ Kernel bind_cache(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Routine prepare_rotation(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const Shape tokens_first = attributes.integer("token_axis") == 1 ? Shape{0, 1, 2, 3} : Shape{0, 2, 1, 3};
     const Geometry input = signature.inputs[0].transposed(tokens_first);
     const Shape& table = signature.inputs[1].shape;
-    const Shape& rows = signature.call.has(3) ? signature.inputs[3].shape : table;
+    const Shape& rows = signature.has(3) ? signature.inputs[3].shape : table;
     const bool lists_every_token = rows.size() >= 2;
     const int64_t rows_per_entry = lists_every_token ? input.shape[1] : 1;
     const RopeShape shape{.input = input,
@@ -97,7 +97,7 @@ Kernel bind_half_rotation(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 Routine prepare_linear_attention(const Signature& signature) {
     const Shape& queries = signature.inputs[0].shape;
-    const float scale = signature.call.attributes().real("scale", 0);
+    const float scale = signature.node.attributes.real("scale", 0);
     const LinearAttentionShape shape{.batch = queries[0],
                                      .tokens = queries[1],
                                      .query_heads = queries[2],
@@ -105,8 +105,8 @@ Routine prepare_linear_attention(const Signature& signature) {
                                      .shared_heads = signature.inputs[2].shape[2],
                                      .key_size = queries[3],
                                      .value_size = signature.inputs[2].shape[3],
-                                     .decay_size = signature.call.has(4) ? signature.inputs[4].shape[3] : 1,
-                                     .rate_heads = signature.call.has(5) ? signature.inputs[5].shape[2] : 1,
+                                     .decay_size = signature.has(4) ? signature.inputs[4].shape[3] : 1,
+                                     .rate_heads = signature.has(5) ? signature.inputs[5].shape[2] : 1,
                                      .scale = scale != 0 ? scale : 1 / std::sqrt(static_cast<float>(queries[3]))};
     return {[shape](const Operands& operands) {
         const auto input = [&](size_t index) { return operands.input<float>(index); };

@@ -13,7 +13,7 @@ constexpr size_t kShiftInput = 2;
 Kernel bind_softmax(const Node& node, WeightPacker* /*packer*/) {
     const Access along_axis{Access::Kind::kDense, node.attributes.integer("axis", -1)};
     return {{along_axis}, along_axis, [logarithm = node.is("LogSoftmax")](const Signature& signature) {
-                const int64_t length = signature.output.shape[signature.call.axis(-1)];
+                const int64_t length = signature.output.shape[signature.call().axis(-1)];
                 const auto execute = [=, rows = signature.output.element_count() / length](const Operands& operands) {
                     const SoftmaxRow first{.input = operands.input<float>(0),
                                            .output = operands.result<float>(),
@@ -27,7 +27,7 @@ Kernel bind_softmax(const Node& node, WeightPacker* /*packer*/) {
 
 /// Whether an input is absent, or is the same whole row for every row of the output.
 bool is_absent_or_one_row(const Signature& signature, size_t input, size_t axis) {
-    if (!signature.call.has(input)) {
+    if (!signature.has(input)) {
         return true;
     }
     const Geometry row =
@@ -39,7 +39,7 @@ bool is_absent_or_one_row(const Signature& signature, size_t input, size_t axis)
 std::function<void(const Operands&)> gain_and_shift_afterwards(const Signature& signature) {
     std::vector<std::pair<size_t, Elementwise>> stages;
     for (const size_t input : {kGainInput, kShiftInput}) {
-        if (signature.call.has(input)) {
+        if (signature.has(input)) {
             const RowFunction function =
                 binary_rows(input == kGainInput ? BinaryKind::kMultiply : BinaryKind::kAdd, ElementType::kFloat32);
             stages.emplace_back(
@@ -55,7 +55,7 @@ std::function<void(const Operands&)> gain_and_shift_afterwards(const Signature& 
 }
 
 Routine prepare_normalization(const Signature& signature, float epsilon, bool subtract_mean) {
-    const size_t axis = signature.call.axis(-1);
+    const size_t axis = signature.call().axis(-1);
     const int64_t length = element_count(signature.output.shape.from(axis));
     const int64_t rows = signature.output.element_count() / length;
     const bool in_one_pass =

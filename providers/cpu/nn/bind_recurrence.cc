@@ -125,7 +125,7 @@ RecurrenceOperands<T> recurrence_operands(const Operands& operands, const T* wei
 }
 
 Routine prepare_recurrence(const Signature& signature, const CellSettings& cell, const float* packed) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const RecurrenceShape shape{.cell = cell,
                                 .weights = hidden_weights(attributes, cell, signature.output.shape[3]),
                                 .steps = signature.output.shape[0],

@@ -14,13 +14,13 @@ namespace sardonyx::cpu {
 namespace {
 
 Routine prepare_resize(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const bool extrapolates = attributes.text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
     const ElementType type = signature.output.type;
     const Tensor outside =
         is_computable(type) ? scalar_tensor(type, attributes.real("extrapolation_value", 0)) : Tensor(type, {});
     const auto resize =
-        std::make_shared<const Resize>(signature.inputs[0], signature.output, resolve_resize(signature.call),
+        std::make_shared<const Resize>(signature.inputs[0], signature.output, resolve_resize(signature.call()),
                                        resize_method(attributes), extrapolates, signature.threads);
     const auto execute = [resize, outside](const Operands& operands) {
         resize->run(operands.input(0), outside.data(), operands.output, operands.scratch, operands.pool);
@@ -33,7 +33,7 @@ Kernel bind_resize(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Routine prepare_grid_sample(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const auto surroundings = spelled_choice<Surroundings>(attributes, "padding_mode",
                                                            {{"zeros", Surroundings::kZeros},
                                                             {"border", Surroundings::kBorder},
@@ -64,7 +64,7 @@ Kernel bind_affine_grid(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Routine prepare_roi_align(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const RegionAlignment alignment{
         .images = signature.inputs[0],
         .output = signature.output.shape,

@@ -17,7 +17,7 @@ namespace sardonyx::cpu {
 namespace {
 
 ConvolutionShape transposed_shape(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const Geometry& input = signature.inputs[0];
     return {.input = input,
             .window = resolve_transposed_window(attributes, input.shape, signature.inputs[1].shape.from(2)),
@@ -80,7 +80,7 @@ Kernel bind_col2im(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
                 const Geometry& images = signature.output;
                 const Window window =
-                    resolve_window(signature.call.attributes(), images.shape, signature.call.planned_integers(2));
+                    resolve_window(signature.node.attributes, images.shape, signature.call().planned_integers(2));
                 const TransposedWalk walk(images.shape[0] * images.shape[1], window, 1);
                 if (images.type == ElementType::kFloat32) {
                     return folding_routine<float>(walk);
@@ -115,10 +115,10 @@ Kernel bind_string_col2im(const Node& node, WeightPacker* /*packer*/) {
 
 Kernel bind_deformed_windows(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kChannelsLast, kRowMajor}, kChannelsLast, [](const Signature& signature) {
-                const Attributes& attributes = signature.call.attributes();
+                const Attributes& attributes = signature.node.attributes;
                 const Geometry& images = signature.inputs[0];
                 const DeformedSampling sampling{
-                    images, resolve_window(attributes, images.shape, signature.call.planned_integers(1)),
+                    images, resolve_window(attributes, images.shape, signature.call().planned_integers(1)),
                     attributes.integer("offset_group", 1)};
                 const auto execute = [sampling](const Operands& operands) {
                     sampling.run(operands.input(0), operands.input(2), operands.input(3), operands.output,
@@ -129,7 +129,7 @@ Kernel bind_deformed_windows(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Window pooling_window(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     return resolve_window(attributes, signature.inputs[0].shape, attributes.integers("kernel_shape"));
 }
 
@@ -149,7 +149,7 @@ Kernel bind_max_pool_with_indices(const Node& node, WeightPacker* /*packer*/) {
 Kernel bind_max_unpool(const Node& node, WeightPacker* /*packer*/) {
     require(node.input(1)->facts.type == ElementType::kInt64, "the indices must be int64");
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
-                const Attributes& attributes = signature.call.attributes();
+                const Attributes& attributes = signature.node.attributes;
                 const Geometry& values = signature.inputs[0];
                 const Window window =
                     resolve_transposed_window(attributes, values.shape, attributes.integers("kernel_shape"));

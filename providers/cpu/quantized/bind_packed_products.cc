@@ -51,8 +51,8 @@ ByteWeights pack_bytes(const Node& node, const Geometry& codes, const void* elem
 
 template <typename Algorithm>
 Routine byte_routine(const Signature& signature, const Algorithm& algorithm, const Geometry& result) {
-    const Attributes& attributes = signature.call.attributes();
-    const bool has_column_scales = signature.call.has(kScaleInput) && signature.inputs[kScaleInput].element_count() > 1;
+    const Attributes& attributes = signature.node.attributes;
+    const bool has_column_scales = signature.has(kScaleInput) && signature.inputs[kScaleInput].element_count() > 1;
     const ByteOperands fixed{
         .output_type = signature.output.type,
         .scale_step = has_column_scales ? 1 : 0,
@@ -151,7 +151,7 @@ Kernel bind_byte_convolution(const Node& node, WeightPacker* packer) {
 
 Routine prepare_block_matmul(const BlockStrips& weights, const Signature& signature) {
     constexpr int64_t kInt8Accuracy = 4;
-    const Attributes& attributes = signature.call.attributes();
+    const Attributes& attributes = signature.node.attributes;
     const Geometry& data = signature.inputs[0];
     const PackedBlockMatMul product(data.element_count() / data.shape.back(), data.shape.back(), weights,
                                     attributes.integer("accuracy_level", 0) == kInt8Accuracy, signature.threads);

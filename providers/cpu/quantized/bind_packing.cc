@@ -10,7 +10,7 @@ namespace {
 
 Kernel bind_pack(const Node& node, WeightPacker* /*packer*/) {
     return {{kAnyStrides}, kRowMajor, [groups = digit_groups(node.attributes)](const Signature& signature) {
-                const PackedAxis packing{signature.inputs[0], signature.output, signature.call.axis(-1), groups};
+                const PackedAxis packing{signature.inputs[0], signature.output, signature.call().axis(-1), groups};
                 return Routine{[packing](const Operands& operands) {
                     pack_digits(packing, operands.input<std::uint8_t>(0), operands.output, operands.pool);
                 }};
@@ -19,7 +19,7 @@ Kernel bind_pack(const Node& node, WeightPacker* /*packer*/) {
 
 Kernel bind_unpack(const Node& node, WeightPacker* /*packer*/) {
     return {{kAnyStrides}, kRowMajor, [groups = digit_groups(node.attributes)](const Signature& signature) {
-                const PackedAxis packing{signature.output, signature.inputs[0], signature.call.axis(-1), groups};
+                const PackedAxis packing{signature.output, signature.inputs[0], signature.call().axis(-1), groups};
                 return Routine{[packing](const Operands& operands) {
                     unpack_digits(packing, operands.input(0), operands.result<std::uint8_t>(), operands.pool);
                 }};

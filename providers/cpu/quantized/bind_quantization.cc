@@ -18,7 +18,7 @@ Geometry spread_parameter(const Signature& signature, size_t input) {
     const Geometry& parameter = signature.inputs[input];
     Geometry spread{parameter.type, signature.output.shape, Strides(signature.output.rank())};
     if (parameter.element_count() != 1) {
-        spread.strides[signature.call.axis(1)] = parameter.strides[0];
+        spread.strides[signature.call().axis(1)] = parameter.strides[0];
     }
     return spread;
 }
@@ -56,9 +56,9 @@ ParameterReader linear_parameter(const Signature& signature, size_t input) {
     if (parameter.element_count() == 1) {
         return uniform_parameter(parameter.type, signature.output.element_count());
     }
-    const int64_t block_size = signature.call.attributes().integer("block_size", 0);
+    const int64_t block_size = signature.node.attributes.integer("block_size", 0);
     return {signature.output.shape, block_size > 0 ? parameter : spread_parameter(signature, input),
-            signature.call.axis(1), std::max<int64_t>(block_size, 1)};
+            signature.call().axis(1), std::max<int64_t>(block_size, 1)};
 }
 
 Kernel blockwise_quantization(const RowFunction& function, NarrowRounding rounding) {
@@ -110,7 +110,7 @@ Kernel bind_byte_arithmetic(const Node& node, WeightPacker* /*packer*/) {
 Kernel bind_lookup(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kAnyStrides, kUnread}, kAnyStrides, [](const Signature& signature) {
                 std::array<std::uint8_t, 256> table{};
-                std::ranges::copy(signature.call.planned_integers(1), table.begin());
+                std::ranges::copy(signature.call().planned_integers(1), table.begin());
                 return loop_routine(byte_lookup_rows(signature.inputs[0].type, signature.output.type, table),
                                     signature.inputs, signature.output);
             }};
@@ -142,8 +142,8 @@ Geometry unpacked_codes(const Geometry& stored, int64_t codes_per_byte) {
 }
 
 Routine prepare_gathered_blocks(const Signature& signature) {
-    const Attributes& attributes = signature.call.attributes();
-    const int64_t packing = codes_per_element(signature.call);
+    const Attributes& attributes = signature.node.attributes;
+    const int64_t packing = codes_per_element(signature.call());
     const Geometry codes = unpacked_codes(signature.inputs[0], packing);
     const Geometry& scales = signature.inputs[2];
     const auto blocked = [&](Geometry parameter) {

@@ -43,7 +43,7 @@ BlockWeights::Codebook codebook_named(std::string_view name) {
 }
 
 Routine prepare_block_product(const Signature& signature) {
-    const Inference& call = signature.call;
+    const Inference& call = signature.call();
     const Attributes& attributes = call.attributes();
     const BlockWeights::Format format{.depth = attributes.integer("K"),
                                       .columns = attributes.integer("N"),

@@ -18,7 +18,7 @@ Routine assemble(const Assembly& assembly) {
 
 Kernel bind_concat(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kAnyStrides}, kAnyStrides, [](const Signature& signature) {
-                return assemble(Assembly::concatenation(signature.inputs, signature.output, signature.call.axis(0)));
+                return assemble(Assembly::concatenation(signature.inputs, signature.output, signature.call().axis(0)));
             }};
 }
 
@@ -30,8 +30,8 @@ Kernel bind_tile(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 Kernel bind_pad(const Node& node, WeightPacker* /*packer*/) {
     return {{kAnyStrides}, kAnyStrides, [mode = pad_mode(node.attributes)](const Signature& signature) {
-                const Assembly padding =
-                    Assembly::padding(signature.inputs[0], signature.output, padding_of(signature.call)->before, mode);
+                const Assembly padding = Assembly::padding(signature.inputs[0], signature.output,
+                                                           padding_of(signature.call())->before, mode);
                 return Routine{[padding](const Operands& operands) {
                     constexpr int64_t kZero = 0;
                     const void* value = operands.input(2) != nullptr ? operands.input(2) : &kZero;
@@ -63,7 +63,7 @@ Kernel bind_gather_along_axis(const Node& /*node*/, WeightPacker* /*packer*/) {
     // Slices are copied as bytes, so a table can stay where it lies in a mapped file.
     constexpr Access kTable{.kind = Access::Kind::kDense, .alignment = 1};
     return {{kTable, kRowMajor}, kRowMajor, [](const Signature& signature) {
-                return gathering(kFunction, signature, signature.call.axis(0));
+                return gathering(kFunction, signature, signature.call().axis(0));
             }};
 }
 

@@ -48,7 +48,7 @@ Kernel bind_scattered_means(const Node& node) {
     const auto prepare = [by_tuples = node.is("ScatterND")](const Signature& signature) {
         const Geometry data = signature.output;
         const Geometry indices = signature.inputs[1];
-        const size_t axis = by_tuples ? 0 : signature.call.axis(0);
+        const size_t axis = by_tuples ? 0 : signature.call().axis(0);
         Routine routine = updating_a_copy(signature, [=](const Operands& operands) {
             const Source places{indices, operands.input(1)};
             if (by_tuples) {
@@ -83,7 +83,7 @@ Kernel bind_scatter_elements(const Node& node, WeightPacker* /*packer*/) {
     }
     const auto prepare = [combine = scatter_reduction(node)](const Signature& signature) {
         const Geometry data = signature.output;
-        const size_t axis = signature.call.axis(0);
+        const size_t axis = signature.call().axis(0);
         return updating_a_copy(signature, [=, indices = signature.inputs[1]](const Operands& operands) {
             scatter_elements(data, {indices, operands.input(1)}, axis, operands.input(2), combine, operands.output,
                              operands.pool);
@@ -98,9 +98,8 @@ Kernel bind_tensor_scatter(const Node& node, WeightPacker* /*packer*/) {
     const auto prepare = [wraps_around = mode == "circular"](const Signature& signature) {
         const Geometry cache = signature.output;
         const Geometry update = signature.inputs[1];
-        const std::optional<Geometry> starts =
-            signature.call.has(2) ? std::optional(signature.inputs[2]) : std::nullopt;
-        return updating_a_copy(signature, [=, axis = signature.call.axis(-2)](const Operands& operands) {
+        const std::optional<Geometry> starts = signature.has(2) ? std::optional(signature.inputs[2]) : std::nullopt;
+        return updating_a_copy(signature, [=, axis = signature.call().axis(-2)](const Operands& operands) {
             scatter_windows(cache, {update, operands.input(1)},
                             starts ? std::optional(Source{*starts, operands.input(2)}) : std::nullopt, axis,
                             wraps_around, operands.output, operands.pool);
