@@ -103,6 +103,36 @@ Graph& Attributes::graph(std::string_view name) const {
     return *get<std::shared_ptr<Graph>>(name, "a graph");
 }
 
+void Attributes::read(std::string_view name, std::string& field) const {
+    if (has(name)) {
+        field = text(name);
+    }
+}
+
+void Attributes::read(std::string_view name, Integers& field) const {
+    if (has(name)) {
+        field = integers(name);
+    }
+}
+
+void Attributes::read(std::string_view name, std::vector<float>& field) const {
+    if (has(name)) {
+        field = reals(name);
+    }
+}
+
+void Attributes::read(std::string_view name, std::vector<std::string>& field) const {
+    if (has(name)) {
+        field = texts(name);
+    }
+}
+
+size_t Attributes::position_among(std::string_view name, std::span<const std::string_view> choices) const {
+    const auto found = std::ranges::find(choices, text(name));
+    require(found != choices.end(), "attribute '{}' cannot be '{}'", name, text(name));
+    return static_cast<size_t>(found - choices.begin());
+}
+
 std::vector<Graph*> Attributes::graphs() const {
     std::vector<Graph*> found;
     for (const auto& [name, value] : entries_) {

@@ -9,13 +9,10 @@
 #include <variant>
 #include <vector>
 
-#include "graph/value_type.h"
+#include "graph/parameters.h"
 
 namespace sardonyx {
 
-class Graph;
-
-using Integers = std::vector<std::int64_t>;
 using Attribute = std::variant<std::int64_t, float, std::string, Integers, std::vector<float>, std::vector<std::string>,
                                Tensor, ValueType, std::shared_ptr<Graph>>;
 
@@ -44,6 +41,38 @@ public:
     [[nodiscard]] const ValueType& type(std::string_view name) const;
     [[nodiscard]] Graph& graph(std::string_view name) const;
 
+    /// Throws if the attribute is none of the enum's names.
+    template <NamedEnum Enum>
+    [[nodiscard]] Enum choice(std::string_view name) const {
+        return static_cast<Enum>(position_among(name, names_of(Enum())));
+    }
+
+    template <NamedEnum Enum>
+    [[nodiscard]] Enum choice(std::string_view name, Enum fallback) const {
+        return has(name) ? choice<Enum>(name) : fallback;
+    }
+
+    /// Overwrites a field with the attribute, if there is one. So a default is written only in its struct.
+    void read(std::string_view name, std::int64_t& field) const { field = integer(name, field); }
+    void read(std::string_view name, bool& field) const { field = flag(name, field); }
+    void read(std::string_view name, float& field) const { field = real(name, field); }
+    void read(std::string_view name, std::string& field) const;
+    void read(std::string_view name, Integers& field) const;
+    void read(std::string_view name, std::vector<float>& field) const;
+    void read(std::string_view name, std::vector<std::string>& field) const;
+
+    template <NamedEnum Enum>
+    void read(std::string_view name, Enum& field) const {
+        field = choice(name, field);
+    }
+
+    template <typename T>
+    void read(std::string_view name, std::optional<T>& field) const {
+        if (has(name)) {
+            read(name, field.emplace());
+        }
+    }
+
     /// Every subgraph.
     [[nodiscard]] std::vector<Graph*> graphs() const;
 
@@ -54,6 +83,8 @@ public:
 private:
     template <typename T>
     const T& get(std::string_view name, std::string_view expected) const;
+
+    [[nodiscard]] size_t position_among(std::string_view name, std::span<const std::string_view> choices) const;
 
     Map entries_;
 };

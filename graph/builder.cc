@@ -10,17 +10,31 @@ Edge* Builder::add(std::string_view op, std::vector<Edge*> inputs, Attributes at
     return add_node(op, std::move(inputs), std::move(attributes), 1).output();
 }
 
-Node& Builder::add_node(std::string_view op, std::vector<Edge*> inputs, Attributes attributes, size_t output_count) {
+const Operator& Builder::definition_of(std::string_view op) {
     const Operator* definition = find_operator(op);
     if (definition == nullptr) {
         fail(ErrorCode::kInternal, "there is no operator {}", op);
     }
-    return add_node(*definition, std::move(inputs), std::move(attributes), output_count);
+    return *definition;
+}
+
+Node& Builder::add_node(std::string_view op, std::vector<Edge*> inputs, Attributes attributes, size_t output_count) {
+    return add_node(definition_of(op), std::move(inputs), std::move(attributes), output_count);
 }
 
 Node& Builder::add_node(const Operator& op, std::vector<Edge*> inputs, Attributes attributes, size_t output_count) {
+    return insert(op, std::move(inputs), std::move(attributes), {}, output_count);
+}
+
+Node& Builder::add_like(const Node& node, std::vector<Edge*> inputs) {
+    return insert(node.op(), std::move(inputs), node.attributes, node.parameters, node.outputs().size());
+}
+
+Node& Builder::insert(const Operator& op, std::vector<Edge*> inputs, Attributes attributes, Parameters parameters,
+                      size_t output_count) {
     Node& node = graph_.add_node(op, std::move(inputs), output_count, before_);
     node.attributes = std::move(attributes);
+    node.parameters = std::move(parameters);
     node.origin = origin_;
     const std::vector<Facts> types = infer_types(node);
     for (size_t index = 0; index < output_count; ++index) {
@@ -46,7 +60,7 @@ std::vector<Edge*> Builder::add_copy_of(const Graph& other, std::span<Edge* cons
         return edges;
     };
     for (const Node& node : other.nodes()) {
-        Node& copy = add_node(node.op(), copies_of(node.inputs()), node.attributes, node.outputs().size());
+        Node& copy = add_like(node, copies_of(node.inputs()));
         copy.origin = node.origin;
         for (size_t index = 0; index < node.outputs().size(); ++index) {
             copy.outputs()[index]->name = node.outputs()[index]->name;

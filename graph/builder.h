@@ -21,6 +21,19 @@ public:
     Node& add_node(std::string_view op, std::vector<Edge*> inputs, Attributes attributes, size_t output_count);
     Node& add_node(const Operator& op, std::vector<Edge*> inputs, Attributes attributes, size_t output_count);
 
+    template <std::convertible_to<Parameters> T>
+    Edge* add(std::string_view op, std::vector<Edge*> inputs, T parameters) {
+        return add_node(op, std::move(inputs), std::move(parameters), 1).output();
+    }
+
+    template <std::convertible_to<Parameters> T>
+    Node& add_node(std::string_view op, std::vector<Edge*> inputs, T parameters, size_t output_count) {
+        return insert(definition_of(op), std::move(inputs), {}, std::move(parameters), output_count);
+    }
+
+    /// The same computation as `node`, on other inputs.
+    Node& add_like(const Node& node, std::vector<Edge*> inputs);
+
     /// Adds the nodes of another graph, reading the first of `inputs` for its own, and returns its outputs.
     std::vector<Edge*> add_copy_of(const Graph& other, std::span<Edge* const> inputs);
 
@@ -41,6 +54,10 @@ public:
     [[nodiscard]] const std::vector<Node*>& added_nodes() const { return added_nodes_; }
 
 private:
+    static const Operator& definition_of(std::string_view op);
+    Node& insert(const Operator& op, std::vector<Edge*> inputs, Attributes attributes, Parameters parameters,
+                 size_t output_count);
+
     Graph& graph_;
     Node* before_ = nullptr;
     std::string origin_;

@@ -14,6 +14,14 @@ const Tensor& Edge::constant() const {
     return *facts.constant;
 }
 
+std::vector<Graph*> Node::subgraphs() const {
+    std::vector<Graph*> graphs = attributes.graphs();
+    for (const NamedSubgraph& subgraph : parameters.subgraphs()) {
+        graphs.push_back(subgraph.graph);
+    }
+    return graphs;
+}
+
 std::vector<Node*> Graph::snapshot() {
     std::vector<Node*> present;
     present.reserve(nodes_.size());
@@ -131,6 +139,7 @@ bool Graph::erase_if_dead(Node& node) {
         }
         candidate.erased_ = true;
         candidate.attributes = {};  // They may hold subgraphs, with their weights.
+        candidate.parameters = {};
         erased_nodes_.splice(erased_nodes_.end(), nodes_, candidate.position_);
     }
     return node.erased_;

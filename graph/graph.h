@@ -11,6 +11,7 @@
 #include "graph/attributes.h"
 #include "graph/facts.h"
 #include "graph/operator.h"
+#include "graph/parameters.h"
 
 namespace sardonyx {
 
@@ -55,6 +56,7 @@ private:
 class Node {
 public:
     Attributes attributes;
+    Parameters parameters;
     std::string origin;  ///< The node of the file that this one comes from, as errors name it.
 
     /// Its position among the session's providers, once one has taken it. No pattern matches it from then on.
@@ -68,6 +70,8 @@ public:
     [[nodiscard]] Edge* input(size_t index) const { return index < inputs_.size() ? inputs_[index] : nullptr; }
     [[nodiscard]] const std::vector<Edge*>& outputs() const { return outputs_; }
     [[nodiscard]] Edge* output() const { return outputs_.front(); }
+
+    [[nodiscard]] std::vector<Graph*> subgraphs() const;
 
     /// An erased node keeps its address, so that a work list may still hold it.
     [[nodiscard]] bool is_erased() const { return erased_; }

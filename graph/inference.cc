@@ -16,18 +16,18 @@ void check_input_count(const Node& node) {
     require(op.variadic || count <= op.inputs.size(), "{} takes at most {} inputs, not {}", op.name, op.inputs.size(),
             count);
     for (size_t index = 0; index < std::max(count, op.inputs.size()); ++index) {
-        require(node.input(index) != nullptr || op.parameter(index).optional, "input {} is missing", index);
+        require(node.input(index) != nullptr || op.input_rule(index).optional, "input {} is missing", index);
     }
 }
 
 void check_input_type(const Operator& op, size_t index, const Facts& facts, ElementType data_type) {
-    if (!facts.container.is_tensor() && op.parameter(index).type != Parameter::Type::kValue) {
+    if (!facts.container.is_tensor() && op.input_rule(index).type != InputRule::Type::kValue) {
         fail(ErrorCode::kInvalidArgument, "input {} is {}, but must be a tensor", index, to_string(facts));
     }
     const ElementType type = facts.type;
     const std::string_view name = type_name(type);
-    switch (op.parameter(index).type) {
-        case Parameter::Type::kData:
+    switch (op.input_rule(index).type) {
+        case InputRule::Type::kData:
             require(type == data_type, "input {} is {}, but must be {} like those before it", index, name,
                     type_name(data_type));
             if (!op.data_types(type)) {
@@ -35,18 +35,18 @@ void check_input_type(const Operator& op, size_t index, const Facts& facts, Elem
                 fail(code, "{} does not take elements of type {}", op.name, name);
             }
             break;
-        case Parameter::Type::kIndex:
+        case InputRule::Type::kIndex:
             require(type == ElementType::kInt32 || type == ElementType::kInt64,
                     "input {} is {}, but must be int32 or int64", index, name);
             break;
-        case Parameter::Type::kBool:
+        case InputRule::Type::kBool:
             require(type == ElementType::kBool, "input {} is {}, but must be bool", index, name);
             break;
-        case Parameter::Type::kNumber:
+        case InputRule::Type::kNumber:
             require(is_float(type) || is_integer(type), "input {} is {}, but must be a number", index, name);
             break;
-        case Parameter::Type::kTensor:
-        case Parameter::Type::kValue:
+        case InputRule::Type::kTensor:
+        case InputRule::Type::kValue:
             break;
     }
 }
@@ -131,7 +131,7 @@ Shape Inference::planned_shape(size_t output) const {
 
 ElementType data_type_of(const Node& node) {
     for (size_t index = 0; index < node.inputs().size(); ++index) {
-        if (node.input(index) != nullptr && node.op().parameter(index).type == Parameter::Type::kData) {
+        if (node.input(index) != nullptr && node.op().input_rule(index).type == InputRule::Type::kData) {
             return node.input(index)->facts.type;
         }
     }
@@ -148,7 +148,7 @@ std::vector<Facts> infer_types(const Node& node) {
         }
     }
     const size_t count = node.outputs().size();
-    const ElementType result_type = op.result_type != nullptr ? op.result_type(node.attributes) : data_type;
+    const ElementType result_type = op.result_type != nullptr ? op.result_type(node) : data_type;
     std::vector<Facts> types =
         op.output_types != nullptr ? op.output_types(node) : std::vector<Facts>(count, {result_type});
     const size_t most = std::min(op.max_outputs, types.size());

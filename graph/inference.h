@@ -17,6 +17,11 @@ public:
     [[nodiscard]] const Node& node() const { return node_; }
     [[nodiscard]] const Attributes& attributes() const { return node_.attributes; }
 
+    template <typename T>
+    [[nodiscard]] const T& parameters() const {
+        return node_.parameters.as<T>();
+    }
+
     [[nodiscard]] size_t input_count() const { return inputs_.size(); }
     [[nodiscard]] bool has(size_t index) const { return index < inputs_.size() && inputs_[index] != nullptr; }
     [[nodiscard]] const Facts& input(size_t index) const { return *inputs_[index]; }

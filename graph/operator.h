@@ -15,8 +15,8 @@ namespace sardonyx {
 class Inference;
 class Node;
 
-/// One input of an operator.
-struct Parameter {
+/// What an operator asks of one input.
+struct InputRule {
     enum class Type : std::uint8_t {
         kData,  ///< All such inputs of a node have one type, which the operator's `data_types` admits.
         kIndex,
@@ -33,24 +33,24 @@ struct Parameter {
     bool decides_shape = false;
 };
 
-inline constexpr Parameter kData{};
-inline constexpr Parameter kOptionalData{.optional = true};
-inline constexpr Parameter kIndices{.type = Parameter::Type::kIndex};
-inline constexpr Parameter kCondition{.type = Parameter::Type::kBool};
-inline constexpr Parameter kSizes{.type = Parameter::Type::kIndex, .decides_shape = true};
-inline constexpr Parameter kOptionalSizes{.type = Parameter::Type::kIndex, .optional = true, .decides_shape = true};
+inline constexpr InputRule kData{};
+inline constexpr InputRule kOptionalData{.optional = true};
+inline constexpr InputRule kIndices{.type = InputRule::Type::kIndex};
+inline constexpr InputRule kCondition{.type = InputRule::Type::kBool};
+inline constexpr InputRule kSizes{.type = InputRule::Type::kIndex, .decides_shape = true};
+inline constexpr InputRule kOptionalSizes{.type = InputRule::Type::kIndex, .optional = true, .decides_shape = true};
 
-inline constexpr Parameter kAnyTensor{.type = Parameter::Type::kTensor};
-inline constexpr Parameter kAnyValue{.type = Parameter::Type::kValue};
+inline constexpr InputRule kAnyTensor{.type = InputRule::Type::kTensor};
+inline constexpr InputRule kAnyValue{.type = InputRule::Type::kValue};
 
-constexpr Parameter optional(Parameter parameter) {
-    parameter.optional = true;
-    return parameter;
+constexpr InputRule optional(InputRule rule) {
+    rule.optional = true;
+    return rule;
 }
 
-constexpr Parameter deciding_shape(Parameter parameter) {
-    parameter.decides_shape = true;
-    return parameter;
+constexpr InputRule deciding_shape(InputRule rule) {
+    rule.decides_shape = true;
+    return rule;
 }
 
 inline constexpr size_t kAnyNumber = static_cast<size_t>(-1);
@@ -64,11 +64,11 @@ struct View {
 /// What an operator means to the graph, whichever provider runs it.
 struct Operator {
     std::string_view name;
-    std::vector<Parameter> inputs;
+    std::vector<InputRule> inputs;
     bool (*data_types)(ElementType) = is_computable;
 
     /// The type of the outputs. Without this function it is the data type.
-    ElementType (*result_type)(const Attributes&) = nullptr;
+    ElementType (*result_type)(const Node&) = nullptr;
 
     /// For outputs that differ in type or are not tensors, or inputs that need more checks. It describes every output
     /// that the node could have. An eager operator may include what it knows of their shapes.
@@ -103,7 +103,7 @@ struct Operator {
     /// Whether it may be computed before a run, once its inputs are known.
     [[nodiscard]] bool can_run_early() const { return !eager && !random; }
 
-    [[nodiscard]] const Parameter& parameter(size_t index) const { return inputs[std::min(index, inputs.size() - 1)]; }
+    [[nodiscard]] const InputRule& input_rule(size_t index) const { return inputs[std::min(index, inputs.size() - 1)]; }
 };
 
 /// The definition with this name, or null.

@@ -32,8 +32,8 @@ std::string labels(const std::vector<Edge*>& edges) {
 
 std::string to_string(const Node& node) {
     std::string line = fmt::format("{} = {}({})", labels(node.outputs()), node.op().name, labels(node.inputs()));
-    if (!node.attributes.entries().empty()) {
-        line += " {" + to_string(node.attributes) + "}";
+    if (const std::string parameters = to_string(node.attributes) + node.parameters.text(); !parameters.empty()) {
+        line += " {" + parameters + "}";
     }
     line += " : " + to_string(node.output()->facts);
     if (!node.output()->layout.is_row_major()) {
@@ -49,7 +49,7 @@ std::string indented(const Graph& graph, const std::string& margin) {
     }
     for (const Node& node : graph.nodes()) {
         text += margin + "  " + to_string(node) + "\n";
-        for (const Graph* subgraph : node.attributes.graphs()) {
+        for (const Graph* subgraph : node.subgraphs()) {
             text += indented(*subgraph, margin + "    ") + "\n";
         }
     }

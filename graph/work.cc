@@ -23,8 +23,8 @@ double elements_across(const Facts& facts, int64_t axis) {
     return elements_of(facts) / std::max(size_of(facts.dim(axis)), 1.0);
 }
 
-bool is_lookup(const Parameter& parameter) {
-    return parameter.type == Parameter::Type::kIndex && !parameter.decides_shape;
+bool is_lookup(const InputRule& rule) {
+    return rule.type == InputRule::Type::kIndex && !rule.decides_shape;
 }
 
 }  // namespace

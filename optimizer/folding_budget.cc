@@ -39,7 +39,7 @@ void FoldingBudget::allow_for_constants(const Graph& graph) {
                 holder->second = nullptr;
             }
         }
-        for (const Graph* subgraph : node.attributes.graphs()) {
+        for (const Graph* subgraph : node.subgraphs()) {
             allow_for_constants(*subgraph);
         }
     }

@@ -61,7 +61,7 @@ constexpr int kMaxRounds = 10;
 std::vector<Graph*> subgraphs_of(const Graph& graph) {
     std::vector<Graph*> subgraphs;
     for (const Node& node : graph.nodes()) {
-        std::ranges::copy(node.attributes.graphs(), std::back_inserter(subgraphs));
+        std::ranges::copy(node.subgraphs(), std::back_inserter(subgraphs));
     }
     return subgraphs;
 }

@@ -22,7 +22,7 @@ inline bool is_movable(ElementType type) {
 }
 
 template <ElementType kType>
-ElementType always(const Attributes& /*attributes*/) {
+ElementType always(const Node& /*node*/) {
     return kType;
 }
 

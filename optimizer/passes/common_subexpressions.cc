@@ -28,7 +28,8 @@ void merge_small_constants(Graph& graph) {
 struct HashComputation {
     size_t operator()(const Node* node) const {
         constexpr size_t kMultiplier = 1'000'003;
-        size_t hash = std::hash<std::string>()(to_string(node->attributes)) ^ std::hash<const void*>()(&node->op());
+        size_t hash = std::hash<std::string>()(to_string(node->attributes) + node->parameters.text()) ^
+                      std::hash<const void*>()(&node->op());
         for (const Edge* input : node->inputs()) {
             hash = hash * kMultiplier + (input != nullptr ? input->id() : 0);
         }
@@ -39,7 +40,8 @@ struct HashComputation {
 struct SameComputation {
     bool operator()(const Node* left, const Node* right) const {
         return &left->op() == &right->op() && left->inputs() == right->inputs() &&
-               left->attributes == right->attributes && left->outputs().size() == right->outputs().size();
+               left->attributes == right->attributes && left->parameters == right->parameters &&
+               left->outputs().size() == right->outputs().size();
     }
 };
 

@@ -58,7 +58,7 @@ public:
 private:
     [[nodiscard]] bool reads_rounding(const Node& node) const {
         for (size_t index = 0; index < node.inputs().size(); ++index) {
-            if (node.op().parameter(index).type == Parameter::Type::kData && roundings_.contains(node.input(index))) {
+            if (node.op().input_rule(index).type == InputRule::Type::kData && roundings_.contains(node.input(index))) {
                 return true;
             }
         }

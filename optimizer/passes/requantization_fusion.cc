@@ -82,7 +82,7 @@ Edge* applied_to(Edge* data, const Match& match, Builder& builder) {
     const Node& node = match.node("numbers");
     std::vector<Edge*> inputs = node.inputs();
     inputs.front() = data;
-    return builder.add(node.op().name, inputs, node.attributes);
+    return builder.add_like(node, inputs).output();
 }
 
 Rule moved_codes() {

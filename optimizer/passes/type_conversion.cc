@@ -10,11 +10,11 @@ std::vector<Edge*> compute_in(ElementType type, Graph& graph, Node& node) {
     Builder builder(graph, node);
     std::vector<Edge*> inputs = node.inputs();
     for (size_t index = 0; index < inputs.size(); ++index) {
-        if (inputs[index] != nullptr && node.op().parameter(index).type == Parameter::Type::kData) {
+        if (inputs[index] != nullptr && node.op().input_rule(index).type == InputRule::Type::kData) {
             inputs[index] = builder.cast(inputs[index], type);
         }
     }
-    std::vector<Edge*> outputs = builder.add_node(node.op(), inputs, node.attributes, node.outputs().size()).outputs();
+    std::vector<Edge*> outputs = builder.add_like(node, inputs).outputs();
     for (size_t index = 0; index < outputs.size(); ++index) {
         outputs[index] = builder.cast(outputs[index], node.outputs()[index]->facts.type);
     }

@@ -45,7 +45,8 @@ bool fits_32_bits(const Tensor& constant) {
 void check_integers(const Node& node) {
     for (size_t index = 0; index < node.inputs().size() && !node.op().reads_only_shape; ++index) {
         const Edge* input = node.input(index);
-        if (input != nullptr && input->facts.type == ElementType::kInt64 && !node.op().parameter(index).decides_shape) {
+        if (input != nullptr && input->facts.type == ElementType::kInt64 &&
+            !node.op().input_rule(index).decides_shape) {
             require(input->is_constant() ? fits_32_bits(input->constant()) : input->facts.elements.has_value(),
                     "OpenVINO computes int64 in 32 bits");
         }

@@ -78,7 +78,7 @@ std::vector<Instruction> Binder::bind(Graph& graph) {
 }
 
 Instruction Binder::bind_node(const Node& node, bool at_plan_time) {
-    if (!node.provider && !node.attributes.graphs().empty()) {
+    if (!node.provider && !node.subgraphs().empty()) {
         return {.node = &node, .run_eagerly = bind_control_flow(node, *this), .provider = providers_.cpu().name};
     }
     const size_t index = providers_.index_for(node);
@@ -105,7 +105,7 @@ void Binder::keep_input(Instruction& instruction, size_t index, Holding& holding
     Edge& constant = *node.input(index);
     const Access access = access_of(instruction, index);
     if (access.kind == Access::Kind::kUnread) {
-        if (node.op().parameter(index).decides_shape) {
+        if (node.op().input_rule(index).decides_shape) {
             store(constant, holding);
         }
     } else if (instruction.device != nullptr) {
@@ -115,7 +115,7 @@ void Binder::keep_input(Instruction& instruction, size_t index, Holding& holding
             WeightPacker& packer = packers_[providers_.index_for(node)];
             instruction.resident_constants.emplace_back(&constant, packer.stored(constant.constant()));
         }
-        if (node.op().parameter(index).decides_shape || constant.constant().byte_size() <= kLargestParameter) {
+        if (node.op().input_rule(index).decides_shape || constant.constant().byte_size() <= kLargestParameter) {
             store(constant, holding);
         }
     } else if (map_weights_ && can_read_in_file(constant.constant(), access)) {

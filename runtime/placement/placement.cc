@@ -18,7 +18,7 @@ using NodeSet = std::unordered_set<const Node*>;
 
 /// Plans resolve views and arithmetic on shapes, and the runtime does control flow.
 bool needs_kernel(const Node& node, const NodeSet& plan_time_nodes) {
-    return node.op().view == nullptr && !plan_time_nodes.contains(&node) && node.attributes.graphs().empty();
+    return node.op().view == nullptr && !plan_time_nodes.contains(&node) && node.subgraphs().empty();
 }
 
 std::optional<std::string> refusal_of(const Provider& provider, const Node& node) {
@@ -40,7 +40,7 @@ public:
         const Provider& provider = *providers_.all()[index].provider;
         const NodeSet plan_time_nodes = find_plan_time_nodes(graph);
         for (Node* node : graph.snapshot()) {
-            const std::vector<Graph*> subgraphs = node->attributes.graphs();
+            const std::vector<Graph*> subgraphs = node->subgraphs();
             if (node->provider) {
                 continue;
             }
@@ -55,7 +55,7 @@ public:
 
     void group(Graph& graph) const {
         for (const Node& node : graph.nodes()) {
-            for (Graph* subgraph : node.attributes.graphs()) {
+            for (Graph* subgraph : node.subgraphs()) {
                 group(*subgraph);
             }
         }
@@ -79,7 +79,7 @@ public:
                 report.push_back(describe(*node));
                 continue;
             }
-            for (Graph* subgraph : node->attributes.graphs()) {
+            for (Graph* subgraph : node->subgraphs()) {
                 finish(*subgraph);
             }
         }

@@ -13,7 +13,7 @@ using Homes = std::unordered_map<const Node*, const Segment*>;
 /// Whether a plan has to know the elements of an input.
 bool plan_reads(const Instruction& instruction, size_t index) {
     const Operator& op = instruction.node->op();
-    return op.parameter(index).decides_shape || (instruction.at_plan_time && !op.reads_only_shape);
+    return op.input_rule(index).decides_shape || (instruction.at_plan_time && !op.reads_only_shape);
 }
 
 std::deque<Segment> group(std::span<const Instruction* const> instructions) {
@@ -139,7 +139,7 @@ std::unordered_set<const Node*> find_plan_time_nodes(const Graph& graph) {
         }
         for (size_t index = 0; index < node.inputs().size(); ++index) {
             const Node* producer = node.input(index) != nullptr ? node.input(index)->producer() : nullptr;
-            if ((needed.contains(&node) || node.op().parameter(index).decides_shape) &&
+            if ((needed.contains(&node) || node.op().input_rule(index).decides_shape) &&
                 from_shapes.contains(producer)) {
                 needed.insert(producer);
             }

@@ -47,7 +47,10 @@ GraphOutline outline_graph(const Graph& graph, const std::string& name, const Pr
                 plain.set(key, value);
             }
         }
-        described.attributes = to_string(plain);
+        for (const NamedSubgraph& subgraph : node.parameters.subgraphs()) {
+            described.subgraphs.push_back(outline_graph(*subgraph.graph, std::string(subgraph.name), providers));
+        }
+        described.attributes = to_string(plain) + node.parameters.text();
         outline.nodes.push_back(std::move(described));
     }
     return outline;

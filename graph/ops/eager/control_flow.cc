@@ -85,8 +85,8 @@ std::vector<Facts> sequence_map_types(const Node& node) {
     return results;
 }
 
-Operator control_flow(std::string_view name, std::vector<Parameter> inputs, decltype(Operator::output_types) types) {
-    inputs.push_back({.type = Parameter::Type::kValue, .optional = true});
+Operator control_flow(std::string_view name, std::vector<InputRule> inputs, decltype(Operator::output_types) types) {
+    inputs.push_back({.type = InputRule::Type::kValue, .optional = true});
     return {.name = name,
             .inputs = std::move(inputs),
             .output_types = types,

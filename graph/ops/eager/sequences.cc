@@ -7,7 +7,7 @@
 namespace sardonyx {
 namespace {
 
-constexpr Parameter kOptionalValue = optional(kAnyValue);
+constexpr InputRule kOptionalValue = optional(kAnyValue);
 
 /// The type of the tensors in the sequence that is the first input.
 ElementType member_type(const Node& node) {
@@ -64,7 +64,7 @@ std::vector<Facts> presence(const Node& /*node*/) {
     return {{.type = ElementType::kBool, .shape = Dims()}};
 }
 
-Operator eager(std::string_view name, std::vector<Parameter> inputs, decltype(Operator::output_types) types) {
+Operator eager(std::string_view name, std::vector<InputRule> inputs, decltype(Operator::output_types) types) {
     return {.name = name, .inputs = std::move(inputs), .data_types = is_any_type, .output_types = types, .eager = true};
 }
 

@@ -21,8 +21,8 @@ bool is_hashable(ElementType type) {
     return is_text(type) || (is_number(type) && bit_width(type) >= 32);
 }
 
-ElementType hash_type(const Attributes& attributes) {
-    return attributes.integer("positive", 1) == 1 ? ElementType::kUInt32 : ElementType::kInt32;
+ElementType hash_type(const Node& node) {
+    return node.attributes.integer("positive", 1) == 1 ? ElementType::kUInt32 : ElementType::kInt32;
 }
 
 std::vector<Facts> codes_and_pool(const Node& node) {

@@ -46,15 +46,15 @@ void infer_cast(Inference& call) {
     call.set_elements(call.input(0).elements);
 }
 
-ElementType cast_type(const Attributes& attributes) {
-    const ElementType type = element_type_from_number(attributes.integer("to"));
+ElementType cast_type(const Node& node) {
+    const ElementType type = element_type_from_number(node.attributes.integer("to"));
     if (!is_computable(type)) {
         fail(ErrorCode::kNotImplemented, "Cast does not give elements of type {}", type_name(type));
     }
     return type;
 }
 
-Operator elementwise(std::string_view name, std::vector<Parameter> inputs, TypeFilter types) {
+Operator elementwise(std::string_view name, std::vector<InputRule> inputs, TypeFilter types) {
     return {
         .name = name, .inputs = std::move(inputs), .data_types = types, .infer = infer_broadcast, .keeps_axes = true};
 }
@@ -154,7 +154,7 @@ std::vector<Operator> elementwise_operators() {
         predicate(binary("Greater", is_number)),
         predicate(binary("GreaterOrEqual", is_number)),
 
-        elementwise("Pow", {kData, {.type = Parameter::Type::kNumber}}, is_number),
+        elementwise("Pow", {kData, {.type = InputRule::Type::kNumber}}, is_number),
         elementwise("Clip", {kData, kData, kData}, is_number),
         elementwise("Where", {kCondition, kData, kData}, is_computable),
         {.name = kChainOperator,

@@ -1,5 +1,7 @@
 // Operators that depend on the order of the values along an axis.
 
+#include "graph/ops/math/ordering.h"
+
 #include "core/fail.h"
 #include "graph/inference.h"
 #include "graph/ops/type_rules.h"
@@ -13,7 +15,7 @@ std::vector<Facts> values_and_positions(const Node& node) {
 
 void infer_top_k(Inference& call) {
     require(!differ(product(call.shape(1)), 1), "k must have one element");
-    const size_t axis = call.axis(-1);
+    const size_t axis = normalize_axis(call.parameters<TopKParameters>().axis, call.rank(0));
     const Dim count = call.input(1).symbolic_elements().value_or(Dims(1))[0];
     Dims shape = call.shape(0);
     if (count.is_constant() && shape[axis].is_constant()) {

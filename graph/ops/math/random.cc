@@ -7,8 +7,8 @@
 namespace sardonyx {
 namespace {
 
-ElementType drawn_type(const Attributes& attributes) {
-    const ElementType type = element_type_from_number(attributes.integer("dtype"));
+ElementType drawn_type(const Node& node) {
+    const ElementType type = element_type_from_number(node.attributes.integer("dtype"));
     require(is_float(type), "random numbers cannot have the type {}", type_name(type));
     return type;
 }

@@ -43,7 +43,7 @@ void infer_response_normalization(Inference& call) {
     call.set_shape(call.shape(0));
 }
 
-Operator normalization(std::string_view name, std::vector<Parameter> inputs) {
+Operator normalization(std::string_view name, std::vector<InputRule> inputs) {
     return {.name = name, .inputs = std::move(inputs), .data_types = is_float, .infer = infer_normalization};
 }
 

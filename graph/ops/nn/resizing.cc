@@ -197,7 +197,7 @@ ResizeAxes resolve_resize(const Inference& call) {
 }
 
 std::vector<Operator> resizing_operators() {
-    constexpr Parameter kNumbers{.type = Parameter::Type::kNumber, .optional = true, .decides_shape = true};
+    constexpr InputRule kNumbers{.type = InputRule::Type::kNumber, .optional = true, .decides_shape = true};
     return {
         {.name = "Resize",
          .inputs = {kData, kNumbers, kNumbers, kOptionalSizes},

@@ -40,9 +40,9 @@ bool is_word(ElementType type) {
     return is_byte(type) || type == ElementType::kUInt32;
 }
 
-ElementType word_type(const Attributes& attributes) {
+ElementType word_type(const Node& node) {
     const ElementType type =
-        element_type_from_number(attributes.integer("output_type", static_cast<int64_t>(ElementType::kUInt8)));
+        element_type_from_number(node.attributes.integer("output_type", static_cast<int64_t>(ElementType::kUInt8)));
     require(is_word(type), "attribute 'output_type' cannot be {}", type_name(type));
     return type;
 }
@@ -58,7 +58,7 @@ Dim words_for(const Dim& codes, const DigitGroups& groups, ElementType word) {
 void infer_pack(Inference& call) {
     Dims shape = call.shape(0);
     const size_t axis = call.axis(-1);
-    shape[axis] = words_for(shape[axis], digit_groups(call.attributes()), word_type(call.attributes()));
+    shape[axis] = words_for(shape[axis], digit_groups(call.attributes()), word_type(call.node()));
     call.set_shape(shape);
 }
 

@@ -215,7 +215,7 @@ void infer_block_product(Inference& call) {
 }  // namespace
 
 std::vector<Operator> quantized_product_operators() {
-    const Parameter any_or_none = optional(kAnyTensor);
+    const InputRule any_or_none = optional(kAnyTensor);
     const std::vector fused_inputs{kAnyTensor, kAnyTensor, any_or_none, any_or_none,
                                    kAnyTensor, kAnyTensor, any_or_none};
     return {

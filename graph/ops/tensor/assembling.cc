@@ -127,7 +127,7 @@ std::vector<Operator> assembling_operators() {
          .infer = infer_pad,
          .keeps_axes = true},
         {.name = "Trilu",
-         .inputs = {kData, {.type = Parameter::Type::kIndex, .optional = true}},
+         .inputs = {kData, {.type = InputRule::Type::kIndex, .optional = true}},
          .data_types = is_movable,
          .infer = infer_trilu},
     };

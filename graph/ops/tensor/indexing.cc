@@ -120,7 +120,7 @@ void infer_reverse_sequence(Inference& call) {
     call.set_shape(call.shape(0));
 }
 
-Operator movement(std::string_view name, std::vector<Parameter> inputs, decltype(Operator::infer) infer) {
+Operator movement(std::string_view name, std::vector<InputRule> inputs, decltype(Operator::infer) infer) {
     return {.name = name, .inputs = std::move(inputs), .data_types = is_movable, .infer = infer};
 }
 

@@ -157,7 +157,7 @@ std::optional<View> view_expanded(const Inference& call, const Geometry& input, 
     return View{input.broadcast_to(call.planned_shape(output))};
 }
 
-Operator view_operator(std::string_view name, std::vector<Parameter> inputs, decltype(Operator::infer) infer,
+Operator view_operator(std::string_view name, std::vector<InputRule> inputs, decltype(Operator::infer) infer,
                        decltype(Operator::view) view) {
     return {.name = name, .inputs = std::move(inputs), .data_types = is_movable, .infer = infer, .view = view};
 }

@@ -96,7 +96,7 @@ void infer_non_zero(Inference& call) {
 
 std::vector<Operator> shape_operators() {
     constexpr auto kGivesInt64 = always<ElementType::kInt64>;
-    constexpr Parameter kBound{.decides_shape = true};
+    constexpr InputRule kBound{.decides_shape = true};
     return {
         {.name = "Shape",
          .inputs = {kData},

@@ -1,6 +1,7 @@
 // Operators that depend on the order of the values along an axis.
 
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/math/ordering.h"
 #include "kernels/cpu/movement/one_hot.h"
 #include "kernels/cpu/reduce/axis_scans.h"
 #include "kernels/cpu/reduce/top_k.h"
@@ -11,9 +12,10 @@ namespace sardonyx::cpu {
 namespace {
 
 Kernel bind_top_k(const Node& node, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, [largest = node.attributes.flag("largest", true)](const Signature& signature) {
-                const size_t axis = signature.call().axis(-1);
-                const TopK top(signature.inputs[0], axis, signature.output.shape[axis], largest, signature.threads);
+    return {{kRowMajor}, kRowMajor, [parameters = node.parameters.as<TopKParameters>()](const Signature& signature) {
+                const size_t axis = normalize_axis(parameters.axis, signature.inputs[0].rank());
+                const TopK top(signature.inputs[0], axis, signature.output.shape[axis], parameters.largest,
+                               signature.threads);
                 const auto execute = [top](const Operands& operands) {
                     top.run(operands.input(0), operands.output, operands.result<int64_t>(1), operands.scratch,
                             operands.pool);

@@ -3,13 +3,17 @@
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
 #include "graph/onnx/lowering/lowering.h"
+#include "graph/ops/math/ordering.h"
 
 namespace sardonyx {
 namespace {
 
 Outputs top_k(const SourceNode& node, Builder& builder) {
     Edge* count = node.opset < 10 ? builder.integers({node.attributes.integer("k")}) : node.input(1);
-    return builder.add_node(node.op, {node.input(0), count}, node.pick({"axis", "largest"}), 2).outputs();
+    TopKParameters top;
+    node.attributes.read("axis", top.axis);
+    node.attributes.read("largest", top.largest);
+    return builder.add_node(node.op, {node.input(0), count}, top, 2).outputs();
 }
 
 Outputs scatter(const SourceNode& node, Builder& builder) {
