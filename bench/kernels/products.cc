@@ -88,7 +88,7 @@ void convolve(benchmark::State& state, const Layer& layer) {
     const RandomFloats output(pixels * layer.filters);
     const AlignedBytes scratch = allocate_aligned(kernel.scratch_size());
     Kernel::pack(weights, layer.groups, RandomFloats(weights.element_count()).data(), packed.data(), pool);
-    const cpu::Epilogue epilogue{.bias = bias.data(), .activation = {cpu::UnaryKind::kRelu}};
+    const cpu::Epilogue epilogue{.bias = bias.data(), .activation = {UnaryKind::kRelu}};
     repeat(state, [&] { kernel.run({input.data(), packed.data(), output.data(), epilogue}, scratch.get(), pool); });
     report_arithmetic(state, pixels * weights.element_count());
 }

@@ -77,7 +77,7 @@ BENCHMARK(layer_normalization_by_eigen)->Apply(row_sizes);
 void gelu(benchmark::State& state) {
     const Rows rows(state);
     const Geometry geometry = float_geometry({rows.count, rows.length});
-    const cpu::Elementwise kernel(cpu::unary_rows({cpu::UnaryKind::kGelu}, geometry.type), {&geometry, 1}, geometry);
+    const cpu::Elementwise kernel(cpu::unary_rows({UnaryKind::kGelu}, geometry.type), {&geometry, 1}, geometry);
     const std::array<const void*, 1> inputs{rows.input.data()};
     ThreadPool pool(1);
     rows.measure(state, [&] { kernel.run(inputs, rows.output.data(), pool); });

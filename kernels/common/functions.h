@@ -5,7 +5,7 @@
 
 // The scalar functions that elementwise kernels, epilogues and reductions apply.
 
-namespace sardonyx::cpu {
+namespace sardonyx {
 
 /// How to read an element of a tensor. A caller's bool may be any byte, which C++ does not allow of its own.
 template <typename T>
@@ -61,6 +61,8 @@ struct UnaryFunction {
     UnaryKind kind = UnaryKind::kIdentity;
     float alpha = 0;
     float beta = 0;
+
+    bool operator==(const UnaryFunction&) const = default;
 };
 
 /// Whether an activation is cheap enough to apply to sums that are still in registers.
@@ -88,4 +90,4 @@ enum class BitwiseKind : std::uint8_t { kAnd, kOr, kXor, kNot, kShiftLeft, kShif
 
 enum class Comparison : std::uint8_t { kEqual, kNotEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
 
-}  // namespace sardonyx::cpu
+}  // namespace sardonyx

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.cu)
-add_library(sardonyx_cuda_kernels STATIC ${sources} ../cpu/movement/strided.cc)
+add_library(sardonyx_cuda_kernels STATIC ${sources})
 target_include_directories(sardonyx_cuda_kernels PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sardonyx_cuda_kernels PUBLIC sardonyx_settings fmt::fmt CUDA::cudart CUDA::cublasLt CUDA::cudnn)
 target_compile_options(sardonyx_cuda_kernels PRIVATE

@@ -16,13 +16,13 @@ constexpr bool is_device_float(ElementType type) {
 }
 
 /// Whether `sum_and_activate` can apply the function.
-bool is_activation(cpu::UnaryKind kind);
+bool is_activation(UnaryKind kind);
 
 /// For any computable types but uint64.
 Job map_elements(const ScalarFunction& function, std::span<const Geometry> inputs, const Geometry& output);
 
 /// activation(first + second + third), for floats. A term with no type is left out, but the first must be there.
-Job sum_and_activate(std::span<const Geometry> terms, const cpu::UnaryFunction& activation, const Geometry& output);
+Job sum_and_activate(std::span<const Geometry> terms, const UnaryFunction& activation, const Geometry& output);
 
 /// Writes start, start + delta and so on. Those are inputs 0 and 2.
 Job fill_range(const Geometry& output);

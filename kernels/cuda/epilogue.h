@@ -16,9 +16,9 @@ inline constexpr int64_t kOperandAlignment = 16;
 struct Epilogue {
     std::optional<Geometry> bias;  ///< Dense, and shaped so that it broadcasts to the product.
     std::optional<Geometry> residual;
-    cpu::UnaryFunction activation;
+    UnaryFunction activation;
 
-    [[nodiscard]] bool is_empty() const { return !bias && !residual && activation.kind == cpu::UnaryKind::kIdentity; }
+    [[nodiscard]] bool is_empty() const { return !bias && !residual && activation.kind == UnaryKind::kIdentity; }
 };
 
 /// A way to compute a product, or nothing if it cannot apply that epilogue, whose residual lies like the product.

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <span>
 #include "core/tensor/geometry.h"
-#include "kernels/cpu/movement/assembly.h"
+
+#include "core/tensor/geometry.h"
+#include "kernels/common/pad_mode.h"
 #include "kernels/cuda/job.h"
 
 // Moving elements without computing with them. Inputs have any strides, unless it says otherwise.
 
 namespace sardonyx::cuda {
-
-using cpu::PadMode;
 
 /// The two have one shape and type.
 Job strided_copy(const Geometry& source, const Geometry& destination);

@@ -105,7 +105,7 @@ Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epil
     return *job;
 }
 
-Job multiply_by_blocks(Blas& blas, const cpu::BlockWeights::Format& format, bool has_bias, const Geometry& output) {
+Job multiply_by_blocks(Blas& blas, const BlockFormat& format, bool has_bias, const Geometry& output) {
     const ElementType type = output.type;
     const int64_t rows = output.element_count() / format.columns;
     const QuantizedColumns weights{.depth = format.depth,

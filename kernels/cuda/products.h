@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/quantized/block_weights.h"
+#include "kernels/common/block_format.h"
 #include "kernels/cuda/libraries/blas.h"
 
 // Matrix products of floats, whose operands start at a multiple of `kOperandAlignment`.
@@ -12,6 +12,6 @@ Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epil
 
 /// A row-major matrix times weights in the linear format. The further inputs are the codes, the scales, the zero
 /// points, nothing, and a bias.
-Job multiply_by_blocks(Blas& blas, const cpu::BlockWeights::Format& format, bool has_bias, const Geometry& output);
+Job multiply_by_blocks(Blas& blas, const BlockFormat& format, bool has_bias, const Geometry& output);
 
 }  // namespace sardonyx::cuda

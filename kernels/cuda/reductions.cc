@@ -102,7 +102,7 @@ Job find_extremes(const Geometry& input, size_t axis, bool largest, bool prefer_
                                 : job_of(ExtremeSearch<int64_t>{count, team, lines, kind, prefer_last});
 }
 
-Job accumulate(const Geometry& tensor, size_t axis, cpu::Accumulation how) {
+Job accumulate(const Geometry& tensor, size_t axis, Accumulation how) {
     const Lines lines = lines_along(tensor, axis);
     const int64_t count = lines.starts.piece_count();
     const BinaryKind kind = how.multiplies ? BinaryKind::kMultiply : BinaryKind::kAdd;

@@ -3,8 +3,8 @@
 #include <bitset>
 
 #include "core/tensor/geometry.h"
+#include "kernels/common/accumulation.h"
 #include "kernels/common/functions.h"
-#include "kernels/cpu/reduce/axis_scans.h"
 #include "kernels/cuda/job.h"
 
 // Kernels that look along axes. The order of every sum follows from the shapes alone.
@@ -12,7 +12,7 @@
 namespace sardonyx::cuda {
 
 struct Reducer {
-    cpu::BinaryKind kind;
+    BinaryKind kind;
     bool averages = false;
 };
 
@@ -23,7 +23,7 @@ Job reduce(const Reducer& reducer, const Geometry& input, std::bitset<kMaxRank> 
 Job find_extremes(const Geometry& input, size_t axis, bool largest, bool prefer_last);
 
 /// Running sums or products. The output lies like the input, and may be it.
-Job accumulate(const Geometry& tensor, size_t axis, cpu::Accumulation how);
+Job accumulate(const Geometry& tensor, size_t axis, Accumulation how);
 
 /// For dense floats with rows of the given length. The output may be the input.
 Job softmax(const Geometry& tensor, int64_t row_length, bool logarithm);

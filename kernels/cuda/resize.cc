@@ -19,7 +19,7 @@ ResizedAxes in_memory_order(const Geometry& input, const ResizeAxes& axes, const
 }
 
 /// Interpolates along one axis after another. What lies between two passes is float32.
-Job interpolate(Geometry tensor, const Geometry& output, const ResizeAxes& axes, const cpu::ResizeMethod& method) {
+Job interpolate(Geometry tensor, const Geometry& output, const ResizeAxes& axes, const ResizeMethod& method) {
     struct Pass {
         AxisInterpolation work;
         size_t result_offset;  // In the scratch memory, for all but the last.
@@ -47,7 +47,7 @@ Job interpolate(Geometry tensor, const Geometry& output, const ResizeAxes& axes,
                            .axis = static_cast<int>(index),
                            .input_type = tensor.type,
                            .output_type = result.type,
-                           .cubic = method.interpolation == cpu::Interpolation::kCubic,
+                           .cubic = method.interpolation == Interpolation::kCubic,
                            .cubic_slope = static_cast<float>(method.cubic_slope),
                            .excludes_outside = method.exclude_outside},
                           remaining == 0 ? 0 : job.reserve(result.byte_size())});
@@ -66,8 +66,8 @@ Job interpolate(Geometry tensor, const Geometry& output, const ResizeAxes& axes,
 
 }  // namespace
 
-Job resize(const Geometry& input, const Geometry& output, const ResizeAxes& axes, const cpu::ResizeMethod& method) {
-    if (method.interpolation != cpu::Interpolation::kNearest && !std::ranges::all_of(axes, &ResizeAxis::is_identity)) {
+Job resize(const Geometry& input, const Geometry& output, const ResizeAxes& axes, const ResizeMethod& method) {
+    if (method.interpolation != Interpolation::kNearest && !std::ranges::all_of(axes, &ResizeAxis::is_identity)) {
         return interpolate(input, output, axes, method);
     }
     return job_of(NearestResize{.tasks = output.element_count(),

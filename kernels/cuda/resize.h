@@ -1,13 +1,14 @@
 #pragma once
 
 #include "core/tensor/geometry.h"
-#include "kernels/cpu/resample/resize_tables.h"
+#include "kernels/common/resize_axis.h"
+#include "kernels/common/resize_method.h"
 #include "kernels/cuda/job.h"
 
 namespace sardonyx::cuda {
 
 /// Resizes a tensor of any strides into one that is dense in some layout, without antialiasing. The nearest neighbour
 /// serves any type, and interpolation floats.
-Job resize(const Geometry& input, const Geometry& output, const ResizeAxes& axes, const cpu::ResizeMethod& method);
+Job resize(const Geometry& input, const Geometry& output, const ResizeAxes& axes, const ResizeMethod& method);
 
 }  // namespace sardonyx::cuda

@@ -21,10 +21,10 @@ struct ScalarFunction {
     };
 
     Form form = Form::kUnary;
-    cpu::UnaryFunction unary;
-    cpu::BinaryKind binary = cpu::BinaryKind::kAdd;
-    cpu::Comparison comparison = cpu::Comparison::kEqual;
-    cpu::BitwiseKind bitwise = cpu::BitwiseKind::kAnd;
+    UnaryFunction unary;
+    BinaryKind binary = BinaryKind::kAdd;
+    Comparison comparison = Comparison::kEqual;
+    BitwiseKind bitwise = BitwiseKind::kAnd;
 };
 
 }  // namespace sardonyx::cuda

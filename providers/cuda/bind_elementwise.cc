@@ -7,10 +7,6 @@
 namespace sardonyx::cuda {
 namespace {
 
-using cpu::BinaryKind;
-using cpu::BitwiseKind;
-using cpu::Comparison;
-using cpu::UnaryKind;
 using Form = ScalarFunction::Form;
 
 bool fits_in_double_or_int64(ElementType type) {

@@ -5,7 +5,7 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/math/epilogue.h"
 #include "graph/ops/nn/windows.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/products.h"
 #include "kernels/cuda/windows.h"
@@ -53,7 +53,7 @@ Kernel bind_matmul(const BindingRequest& request) {
 
 Kernel bind_block_product(const BindingRequest& request) {
     const Node& node = request.node;
-    const cpu::BlockWeights::Format format{
+    const BlockFormat format{
         .depth = node.attributes.integer("K"),
         .columns = node.attributes.integer("N"),
         .bits = node.attributes.integer("bits"),
@@ -90,7 +90,7 @@ const void* pack_filters(const Edge& filters, size_t innermost_axis, WeightPacke
         geometry_of(constant).in_order_of(Layout::with_innermost(innermost_axis, constant.shape().size()));
     const auto reorder = [&](std::byte* packed, ThreadPool& /*pool*/) {
         const size_t size = element_size(source.type);
-        cpu::Cursor cursor(source, 0);
+        Cursor cursor(source, 0);
         for (size_t offset = 0; offset < constant.byte_size(); offset += size, cursor.advance()) {
             std::memcpy(packed + offset, static_cast<const std::byte*>(constant.data()) + cursor.offset() * size, size);
         }
@@ -103,13 +103,13 @@ Job plan_convolution(CudaDevice& device, size_t innermost_axis, const void* pack
     const Attributes& attributes = signature.node.attributes;
     const Geometry& input = signature.inputs[0];
     const Shape& filters = signature.inputs[1].shape;
-    const ConvolutionShape shape{
-        .input = input,
-        .filters = Geometry::dense(input.type, filters, Layout::with_innermost(innermost_axis, filters.size())),
-        .window = resolve_window(attributes, input.shape, filters.from(2)),
-        .groups = attributes.integer("group", 1)};
-    Job job =
-        convolve(device.blas(), device.cudnn(), shape, epilogue_of(signature, shape.window.size()), signature.output);
+    const ConvolutionShape shape{.input = input,
+                                 .window = resolve_window(attributes, input.shape, filters.from(2)),
+                                 .filters = filters[0],
+                                 .groups = attributes.integer("group", 1)};
+    Job job = convolve(device.blas(), device.cudnn(), shape,
+                       Layout::with_innermost(innermost_axis, filters.size()).strides(filters),
+                       epilogue_of(signature, shape.window.size()), signature.output);
     if (packed != nullptr) {
         job.run = [packed, run = std::move(job.run)](Addresses at, const Queue& queue) {
             at.inputs[1] = packed;
@@ -137,7 +137,7 @@ const char* unsupported_convolution(const Node& node) {
     return rank && *rank <= kMaxWindowedRank ? nullptr : "that may have more than three spatial axes";
 }
 
-Kernel pooling(cpu::PoolingKind kind) {
+Kernel pooling(PoolingKind kind) {
     return kernel_of({kChannelsLast}, kChannelsLast, [kind](const Signature& signature) {
         const Attributes& attributes = signature.node.attributes;
         return pool(kind, resolve_window(attributes, signature.inputs[0].shape, attributes.integers("kernel_shape")),
@@ -145,14 +145,14 @@ Kernel pooling(cpu::PoolingKind kind) {
     });
 }
 
-template <cpu::PoolingKind kKind>
+template <PoolingKind kKind>
 Kernel bind_pool(const BindingRequest& /*request*/) {
     return pooling(kKind);
 }
 
 Kernel bind_average_pool(const BindingRequest& request) {
-    return pooling(request.node.attributes.flag("count_include_pad") ? cpu::PoolingKind::kAverageWithPadding
-                                                                     : cpu::PoolingKind::kAverage);
+    return pooling(request.node.attributes.flag("count_include_pad") ? PoolingKind::kAverageWithPadding
+                                                                     : PoolingKind::kAverage);
 }
 
 const char* unsupported_pool(const Node& node) {
@@ -170,8 +170,8 @@ std::vector<Binding> product_bindings() {
         {"BlockQuantizedMatMul", bind_block_product, is_device_float, unsupported_block_product},
         {"Conv", bind_convolution, is_device_float, unsupported_convolution},
         {"FusedConv", bind_convolution, is_device_float, unsupported_convolution},
-        {"MaxPool", bind_pool<cpu::PoolingKind::kMaximum>, is_device_float, unsupported_pool},
-        {"SumPool", bind_pool<cpu::PoolingKind::kSum>, is_device_float, unsupported_pool},
+        {"MaxPool", bind_pool<PoolingKind::kMaximum>, is_device_float, unsupported_pool},
+        {"SumPool", bind_pool<PoolingKind::kSum>, is_device_float, unsupported_pool},
         {"AveragePool", bind_average_pool, is_device_float, unsupported_pool},
     };
 }

@@ -8,8 +8,6 @@
 namespace sardonyx::cuda {
 namespace {
 
-using cpu::BinaryKind;
-
 template <BinaryKind kKind, bool kAverages = false>
 Kernel bind_reduction(const BindingRequest& request) {
     const bool is_pooling = request.node.op().name.starts_with("Global");

@@ -21,7 +21,7 @@ bool CudaProvider::wants_fused(std::string_view op, ElementType type) const {
 }
 
 bool CudaProvider::has_epilogue(std::string_view activation) const {
-    const std::optional<cpu::UnaryFunction> function = cpu::unary_function(activation, {});
+    const std::optional<UnaryFunction> function = cpu::unary_function(activation, {});
     return function && is_activation(function->kind);
 }
 

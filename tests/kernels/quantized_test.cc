@@ -299,13 +299,13 @@ void round_to_chunks(std::span<float> row, size_t length) {
 }
 
 void check_blocks(Sampler& sampler, int64_t rows, int64_t depth, int64_t columns) {
-    const BlockWeights::Format format{depth,
-                                      columns,
-                                      sampler.one_of({4, 4, 8}),
-                                      sampler.one_of({16, 32, 32, 128, 512}),
-                                      BlockWeights::Codebook::kLinear,
-                                      ElementType::kFloat32,
-                                      ElementType::kUInt8};
+    const BlockFormat format{depth,
+                             columns,
+                             sampler.one_of({4, 4, 8}),
+                             sampler.one_of({16, 32, 32, 128, 512}),
+                             Codebook::kLinear,
+                             ElementType::kFloat32,
+                             ElementType::kUInt8};
     SCOPED_TRACE(to_string(Shape{rows, depth, columns, format.bits, format.block_size}));
     const int64_t blocks = ceil_divide(depth, format.block_size);
     const Codes codes(sampler, dense({columns * blocks * format.block_size * format.bits / 8}));

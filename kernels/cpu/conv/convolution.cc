@@ -1,10 +1,9 @@
 #include "kernels/cpu/conv/convolution.h"
 
-#include <algorithm>
+#include <array>
 
-#include "core/checked_arithmetic.h"
+#include "kernels/common/strided.h"
 #include "kernels/cpu/gemm/packing.h"
-#include "kernels/cpu/movement/strided.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -20,7 +19,7 @@ Geometry source_of(const ConvolutionShape& shape) {
 
 Gemm::Dimensions product_of(const ConvolutionShape& shape, const Geometry& source, Convolution::PackedTaps taps) {
     const int64_t channels = source.shape[1] / shape.groups;
-    Gemm::Dimensions dimensions = shape.as_product(source);
+    Gemm::Dimensions dimensions = as_product(shape, source);
     dimensions.skipped_depth_before = taps.first * channels;
     dimensions.skipped_depth_after = (taps.total - taps.first - shape.tap_count()) * channels;
     return dimensions;
@@ -28,65 +27,33 @@ Gemm::Dimensions product_of(const ConvolutionShape& shape, const Geometry& sourc
 
 }  // namespace
 
-Shape ConvolutionShape::output_shape() const {
-    Shape shape{input.shape[0], filters};
-    for (const WindowAxis& axis : window) {
-        shape.push_back(axis.output_size);
-    }
-    return shape;
-}
-
-int64_t ConvolutionShape::tap_count() const {
-    int64_t count = 1;
-    for (const WindowAxis& axis : window) {
-        count = checked_multiply(count, axis.taps);
-    }
-    return count;
-}
-
-bool ConvolutionShape::is_padded() const {
-    return std::ranges::any_of(window, [](const WindowAxis& axis) { return axis.pad_begin + axis.pad_end > 0; });
-}
-
-Shape ConvolutionShape::padded_shape() const {
-    Shape padded = input.shape.slice(0, 2);
-    for (const WindowAxis& axis : window) {
-        padded.push_back(axis.pad_begin + axis.input_size + axis.pad_end);
-    }
-    return padded;
-}
-
-Gemm::Dimensions ConvolutionShape::as_product(const Geometry& source) const {
+Gemm::Dimensions as_product(const ConvolutionShape& shape, const Geometry& source) {
     Geometry pixels{.shape = {source.shape[0]}, .strides = {source.strides[0]}};
     Geometry taps;
-    for (size_t index = 0; index < window.size(); ++index) {
-        const WindowAxis& axis = window[index];
+    for (size_t index = 0; index < shape.window.size(); ++index) {
+        const WindowAxis& axis = shape.window[index];
         pixels.shape.push_back(axis.output_size);
         pixels.strides.push_back(axis.stride * source.strides[index + 2]);
         taps.shape.push_back(axis.taps);
         taps.strides.push_back(axis.dilation * source.strides[index + 2]);
     }
     std::vector<DepthRun> runs;
-    const int64_t channels = source.shape[1] / groups;
+    const int64_t channels = source.shape[1] / shape.groups;
     Cursor tap(taps, 0);
     for (int64_t remaining = channels > 0 ? taps.element_count() : 0; remaining > 0; --remaining, tap.advance()) {
         runs.push_back({tap.offset(), channels});
     }
     return {.rows = pixels,
             .runs = std::move(runs),
-            .columns = filters / groups,
-            .output_stride = filters,
-            .count = groups,
+            .columns = shape.filters / shape.groups,
+            .output_stride = shape.filters,
+            .count = shape.groups,
             .has_scratch = true,
-            .weight_type = weight_type};
+            .weight_type = shape.weight_type};
 }
 
-Assembly ConvolutionShape::padding_into(const Geometry& padded) const {
-    Shape before(2);
-    for (const WindowAxis& axis : window) {
-        before.push_back(axis.pad_begin);
-    }
-    return Assembly::padding(input, padded, before, PadMode::kConstant);
+Assembly padding_into(const ConvolutionShape& shape, const Geometry& padded) {
+    return Assembly::padding(shape.input, padded, shape.padding_before(), PadMode::kConstant);
 }
 
 Convolution::Convolution(const ConvolutionShape& shape, int threads, PackedTaps taps)
@@ -96,7 +63,7 @@ Convolution::Convolution(const ConvolutionShape& shape, int threads, PackedTaps 
       group_packed_size_(cpu::packed_size(taps.total * group_channels_, group_filters_, shape.weight_type)),
       product_(product_of(shape, source_, taps), threads) {
     if (needs_copy(shape)) {
-        padding_ = shape.padding_into(source_);
+        padding_ = padding_into(shape, source_);
     }
 }
 

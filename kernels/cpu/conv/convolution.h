@@ -3,31 +3,17 @@
 #include <optional>
 
 #include "core/memory/aligned_memory.h"
-#include "kernels/common/window_axis.h"
+#include "kernels/common/convolution_shape.h"
 #include "kernels/cpu/gemm/gemm.h"
 #include "kernels/cpu/movement/assembly.h"
 
 namespace sardonyx::cpu {
 
-struct ConvolutionShape {
-    Geometry input;  ///< Batch, channels and the spatial axes.
-    Window window;
-    int64_t filters;
-    int64_t groups = 1;
-    ElementType weight_type = ElementType::kFloat32;  ///< Only `Convolution` takes the others of `Gemm`.
+/// The product whose rows are the windows of `source`, which is padded already and has contiguous channels.
+Gemm::Dimensions as_product(const ConvolutionShape& shape, const Geometry& source);
 
-    [[nodiscard]] Shape output_shape() const;
-    [[nodiscard]] int64_t tap_count() const;
-
-    [[nodiscard]] bool is_padded() const;
-    [[nodiscard]] Shape padded_shape() const;
-
-    /// The product whose rows are the windows of `source`, which is padded already and has contiguous channels.
-    [[nodiscard]] Gemm::Dimensions as_product(const Geometry& source) const;
-
-    /// Copies the input into `padded`, amid the value of a second input.
-    [[nodiscard]] Assembly padding_into(const Geometry& padded) const;
-};
+/// Copies the input into `padded`, amid the value of a second input.
+Assembly padding_into(const ConvolutionShape& shape, const Geometry& padded);
 
 /// A float32 convolution of any rank into a channels-last output, as a product whose rows are windows of the input.
 /// No matrix of windows is made. The input may have any strides, and is copied if it must be padded or its channels

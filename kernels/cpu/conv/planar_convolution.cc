@@ -28,7 +28,7 @@ PlanarConvolution::PlanarConvolution(const ConvolutionShape& shape, int /*thread
       output_rows_(output_.without_axis(output_.rank() - 1).without_axis(1)) {
     if (shape.is_padded() || shape.input.strides.back() != 1) {
         source_ = Geometry::dense(shape.input.type, shape.padded_shape());
-        padding_ = shape.padding_into(source_);
+        padding_ = padding_into(shape, source_);
     }
     source_rows_ = {.shape = output_rows_.shape, .strides = {source_.strides[0]}};
     Geometry taps{.shape = {source_.shape[1] / groups_}, .strides = {source_.strides[1]}};

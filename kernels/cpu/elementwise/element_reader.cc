@@ -6,7 +6,7 @@
 #include "core/tensor/number_conversion.h"
 #include "core/tensor/type_dispatch.h"
 #include "kernels/common/functions.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 #include "kernels/cpu/simd/vector_kernels.h"
 
 namespace sardonyx::cpu {

@@ -6,27 +6,42 @@
 #include "core/tensor/element_traits.h"
 
 namespace sardonyx::cpu {
+namespace {
 
-Elementwise::Elementwise(RowFunction function, std::span<const Geometry> inputs, const Geometry& output)
+/// An input with one element for each of the output's, in the order in which those are stored.
+Geometry in_output_order(const Geometry& input, const Geometry& output, int64_t count) {
+    // The two usual cases need no look at the output's layout.
+    if (same_placement(input, output)) {
+        return {input.type, {count}, {1}};
+    }
+    if (input.element_count() == 1) {
+        return {input.type, {count}, {0}};
+    }
+    return input.broadcast_to(output.shape).in_order_of(output.nearest_layout());
+}
+
+}  // namespace
+
+Elementwise::Elementwise(std::shared_ptr<const RowFunction> function, std::span<const Geometry> inputs,
+                         const Geometry& output)
     : function_(std::move(function)),
       output_size_(static_cast<int64_t>(element_size(output.type))),
       count_(output.element_count()) {
-    const Layout order = output.nearest_layout();
-    for (size_t index = 0; index < function_.input_types.size(); ++index) {
-        readers_.emplace_back(inputs[index].broadcast_to(output.shape).in_order_of(order),
-                              function_.input_types[index]);
+    readers_.reserve(function_->input_types.size());
+    for (size_t index = 0; index < function_->input_types.size(); ++index) {
+        readers_.emplace_back(in_output_order(inputs[index], output, count_), function_->input_types[index]);
         // Blocks of whole rows let an operand with one element for each channel be gathered once, or read in place.
         if (const int64_t row = readers_.back().repeated_row_length(); row > 0) {
             block_length_ = row <= kBlockLength ? kBlockLength / row * row : block_length_;
         }
     }
-    if (output.type != function_.output_type) {
-        convert_output_ = converter(function_.output_type, output.type);
+    if (output.type != function_->output_type) {
+        convert_output_ = converter(function_->output_type, output.type);
     }
 }
 
 void Elementwise::run(std::span<const void* const> inputs, void* output, ThreadPool& pool) const {
-    pool.parallel_for(ceil_divide(count_, block_length_), function_.cost * block_length_ / 2,
+    pool.parallel_for(ceil_divide(count_, block_length_), function_->cost * block_length_ / 2,
                       [&](WorkRange blocks) { run_blocks(inputs, output, blocks); });
 }
 
@@ -43,7 +58,7 @@ void Elementwise::run_blocks(std::span<const void* const> inputs, void* output, 
             }
         }
         void* destination = static_cast<std::byte*>(output) + first * output_size_;
-        function_.apply(rows.data(), convert_output_ != nullptr ? result.data() : destination, count);
+        function_->apply(rows.data(), convert_output_ != nullptr ? result.data() : destination, count);
         if (convert_output_ != nullptr) {
             convert_output_(result.data(), 1, destination, count);
         }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -15,14 +16,18 @@ class Elementwise {
 public:
     static constexpr size_t kMaxInputs = 5;
 
-    Elementwise(RowFunction function, std::span<const Geometry> inputs, const Geometry& output);
+    Elementwise(RowFunction function, std::span<const Geometry> inputs, const Geometry& output)
+        : Elementwise(std::make_shared<const RowFunction>(std::move(function)), inputs, output) {}
+
+    /// For a function that serves many shapes.
+    Elementwise(std::shared_ptr<const RowFunction> function, std::span<const Geometry> inputs, const Geometry& output);
 
     void run(std::span<const void* const> inputs, void* output, ThreadPool& pool) const;
 
 private:
     void run_blocks(std::span<const void* const> inputs, void* output, WorkRange blocks) const;
 
-    RowFunction function_;
+    std::shared_ptr<const RowFunction> function_;
     std::vector<ElementReader> readers_;
     Converter convert_output_ = nullptr;
     int64_t output_size_;

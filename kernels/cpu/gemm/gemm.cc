@@ -8,8 +8,8 @@
 #include "core/platform/amx.h"
 #include "core/rounding.h"
 #include "core/threading/checkpoint.h"
+#include "kernels/common/strided.h"
 #include "kernels/cpu/gemm/half_panel.h"
-#include "kernels/cpu/movement/strided.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -44,46 +44,56 @@ void Epilogue::finish_after_bias(float* output, int64_t first, int64_t count) co
 
 Gemm::Gemm(const Dimensions& dimensions, int threads)
     : kernels_(&vector_kernels()),
-      row_geometry_(coalesced(dimensions.rows)),
-      rows_(dimensions.rows.element_count()),
       columns_(dimensions.columns),
       first_packed_row_(dimensions.skipped_depth_before),
       output_stride_(dimensions.output_stride),
       count_(dimensions.count),
+      has_scratch_(dimensions.has_scratch),
+      has_whole_rounds_(
+          std::ranges::all_of(dimensions.runs, [](DepthRun run) { return run.length % kStepsPerRound == 0; })),
       weight_type_(dimensions.weight_type),
       uses_amx_(is_paired() && dimensions.has_scratch && can_multiply_tiles()),
-      tile_rows_(uses_amx_ ? 2 * kAmxSide : kTileRows),
-      threads_(threads) {
+      tile_rows_(uses_amx_ ? 2 * kAmxSide : kTileRows) {
     cut_depth(dimensions.runs);
     packed_depth_ = first_packed_row_ + depth_ + dimensions.skipped_depth_after;
+    if (weight_type_ == ElementType::kFloat16) {
+        widened_floats_ = round_up(depth_blocks_->front().length * kernels_->panel_width, kFloatsPerLine);
+    }
+    cut_rows(dimensions.rows, threads);
+}
+
+Gemm Gemm::with_rows(const Geometry& rows, int threads) const {
+    Gemm product = *this;
+    product.cut_rows(rows, threads);
+    return product;
+}
+
+void Gemm::cut_rows(const Geometry& rows, int threads) {
+    row_geometry_ = coalesced(rows);
+    rows_ = rows.element_count();
+    threads_ = threads;
+    const int64_t block_floats = packed_length(depth_blocks_->front().length);
     blocks_ = OutputBlocks({.rows = rows_,
                             .depth = depth_,
                             .columns = columns_,
                             .count = count_,
                             .tile_rows = tile_rows_,
                             .panel_width = kernels_->panel_width,
-                            .row_size = packed_length(depth_blocks_.front().length) * int64_t{sizeof(float)}},
+                            .row_size = block_floats * int64_t{sizeof(float)}},
                            threads);
-    packing_ = choose_packing(dimensions);
-    const int64_t block_depth = depth_blocks_.front().length;
-    if (packing_ == LeftPacking::kByTask) {
-        task_floats_ = round_up(padded_rows(blocks_[0].rows) * packed_length(block_depth), kFloatsPerLine);
-    }
-    if (weight_type_ == ElementType::kFloat16) {
-        widened_floats_ = round_up(block_depth * kernels_->panel_width, kFloatsPerLine);
-    }
+    packing_ = choose_packing();
+    task_floats_ =
+        packing_ == LeftPacking::kByTask ? round_up(padded_rows(blocks_[0].rows) * block_floats, kFloatsPerLine) : 0;
 }
 
-Gemm::LeftPacking Gemm::choose_packing(const Dimensions& dimensions) const {
-    if (!dimensions.has_scratch || blocks_.size() == 0) {
+Gemm::LeftPacking Gemm::choose_packing() const {
+    if (!has_scratch_ || blocks_.size() == 0) {
         return LeftPacking::kNone;
     }
     if (is_paired()) {
         return blocks_.splits_columns_first() && count_ == 1 ? LeftPacking::kShared : LeftPacking::kByTask;
     }
-    const auto has_whole_rounds = [](const DepthRun& run) { return run.length % kStepsPerRound == 0; };
-    if (rows_ < 2 * kTileRows || depth_ < kLeastPackedDepth ||
-        !std::ranges::all_of(dimensions.runs, has_whole_rounds)) {
+    if (rows_ < 2 * kTileRows || depth_ < kLeastPackedDepth || !has_whole_rounds_) {
         return LeftPacking::kNone;
     }
     const int64_t least_columns = kLeastPackedPanels * kernels_->panel_width;
@@ -159,7 +169,7 @@ int64_t Gemm::shared_rows_offset(int64_t first_row, const DepthBlock& block) con
 void Gemm::pack_all_rows(const float* left, float* packed, ThreadPool& pool) const {
     pool.parallel_for(ceil_divide(rows_, tile_rows_), tile_rows_ * depth_ / 2, [&](WorkRange tiles) {
         const int64_t first = tiles.begin * tile_rows_;
-        for (const DepthBlock& block : depth_blocks_) {
+        for (const DepthBlock& block : *depth_blocks_) {
             pack_left(left, first, std::min(tiles.end * tile_rows_, rows_) - first, block,
                       packed + shared_rows_offset(first, block));
         }
@@ -174,13 +184,13 @@ void Gemm::cut_depth(const std::vector<DepthRun>& runs) {
     const int64_t block_count =
         std::max<int64_t>(ceil_divide(depth_, uses_amx_ ? kMaxAmxBlockDepth : kMaxBlockDepth), 1);
     const int64_t block_depth = round_up(ceil_divide(depth_, block_count), grain);
-    depth_blocks_.emplace_back();
+    CountedVector<DepthBlock> blocks(1);
     for (DepthRun run : runs) {
         while (run.length > 0) {
-            if (depth_blocks_.back().length == block_depth) {
-                depth_blocks_.push_back({.start = depth_blocks_.back().start + block_depth});
+            if (blocks.back().length == block_depth) {
+                blocks.push_back({.start = blocks.back().start + block_depth});
             }
-            DepthBlock& block = depth_blocks_.back();
+            DepthBlock& block = blocks.back();
             const int64_t taken = std::min(run.length, block_depth - block.length);
             if (!block.runs.empty() && block.runs.back().offset + block.runs.back().length == run.offset) {
                 block.runs.back().length += taken;
@@ -191,6 +201,7 @@ void Gemm::cut_depth(const std::vector<DepthRun>& runs) {
             run = {run.offset + taken, run.length - taken};
         }
     }
+    depth_blocks_ = std::make_shared<const CountedVector<DepthBlock>>(std::move(blocks));
 }
 
 int64_t Gemm::panel_width_at(int64_t column) const {
@@ -274,9 +285,9 @@ void Gemm::run_task(int64_t index, const GemmOperands& operands, const Workspace
                          .row_offsets = {row_offsets.data(), static_cast<size_t>(part.rows)},
                          .addend_stride = output_stride_,
                          .output_stride = output_stride_};
-    for (const DepthBlock& block : depth_blocks_) {
-        const bool is_first = &block == &depth_blocks_.front();
-        const bool is_last = &block == &depth_blocks_.back();
+    for (const DepthBlock& block : *depth_blocks_) {
+        const bool is_first = &block == &depth_blocks_->front();
+        const bool is_last = &block == &depth_blocks_->back();
         const DepthRun packed_run{0, is_paired() ? block.length / 2 : block.length};
         // A check may run a signal's handler, which could release the tile registers.
         if (!is_first && !uses_amx_) {
@@ -300,7 +311,7 @@ void Gemm::run_task(int64_t index, const GemmOperands& operands, const Workspace
             if (column + kernels_->panel_width < part.end_column) {
                 product.upcoming = panel(operands.packed_right, column + kernels_->panel_width, block);
             } else if (is_last) {
-                product.upcoming = panel(operands.packed_right, next_task_column, depth_blocks_.front());
+                product.upcoming = panel(operands.packed_right, next_task_column, depth_blocks_->front());
             } else {
                 product.upcoming = panel(operands.packed_right, part.first_column, *std::next(&block));
             }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "core/function_ref.h"
@@ -57,6 +58,9 @@ public:
 
     Gemm(const Dimensions& dimensions, int threads);
 
+    /// The same product for other rows on the left. It shares the cuts along the depth, and so allocates nothing.
+    [[nodiscard]] Gemm with_rows(const Geometry& rows, int threads) const;
+
     [[nodiscard]] size_t scratch_size() const;
 
     /// `operands` is asked for those of each of the products.
@@ -87,7 +91,8 @@ private:
     };
 
     void cut_depth(const std::vector<DepthRun>& runs);
-    [[nodiscard]] LeftPacking choose_packing(const Dimensions& dimensions) const;
+    void cut_rows(const Geometry& rows, int threads);
+    [[nodiscard]] LeftPacking choose_packing() const;
     [[nodiscard]] int64_t packed_left_floats() const;
     [[nodiscard]] bool is_paired() const { return weight_type_ == ElementType::kBFloat16; }
 
@@ -112,14 +117,16 @@ private:
 
     const VectorKernels* kernels_;
     Geometry row_geometry_;
-    int64_t rows_;
+    int64_t rows_ = 0;
     int64_t columns_;
     int64_t depth_ = 0;
     int64_t first_packed_row_;
     int64_t packed_depth_ = 0;
     int64_t output_stride_;
     int64_t count_;
-    CountedVector<DepthBlock> depth_blocks_;
+    bool has_scratch_;
+    bool has_whole_rounds_;  // Whether every run of the depth can be interleaved.
+    std::shared_ptr<const CountedVector<DepthBlock>> depth_blocks_;
     OutputBlocks blocks_;
     LeftPacking packing_ = LeftPacking::kNone;
     ElementType weight_type_;
@@ -127,7 +134,7 @@ private:
     int64_t tile_rows_;
     int64_t task_floats_ = 0;     // For the rows that each thread packs.
     int64_t widened_floats_ = 0;  // For the panel that each thread widens.
-    int threads_;
+    int threads_ = 1;
 };
 
 }  // namespace sardonyx::cpu

@@ -2,7 +2,7 @@
 
 #include <Eigen/Core>
 
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 
 namespace sardonyx::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #include "kernels/cpu/gemm/inner_products.h"
 
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 #include "kernels/cpu/reduce/fold_kernels.h"
 
 namespace sardonyx::cpu {

@@ -4,7 +4,7 @@
 
 #include "core/checked_arithmetic.h"
 #include "core/rounding.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 #include "kernels/cpu/simd/vector_kernels.h"
 
 namespace sardonyx::cpu {

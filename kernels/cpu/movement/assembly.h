@@ -3,11 +3,10 @@
 #include <span>
 #include <vector>
 
+#include "kernels/common/pad_mode.h"
 #include "kernels/cpu/movement/copy.h"
 
 namespace sardonyx::cpu {
-
-enum class PadMode : std::uint8_t { kConstant, kEdge, kReflect, kWrap };
 
 /// A tensor that is put together from strided copies. The inputs and the output may have any strides.
 class Assembly {

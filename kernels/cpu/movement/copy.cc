@@ -7,7 +7,7 @@
 #include "core/fail.h"
 #include "core/rounding.h"
 #include "core/tensor/element_traits.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 #include "kernels/cpu/simd/vector_kernels.h"
 
 namespace sardonyx::cpu {

@@ -7,7 +7,7 @@
 #include "core/tensor/number_conversion.h"
 #include "core/tensor/type_dispatch.h"
 #include "core/threading/checkpoint.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 
 namespace sardonyx::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/threading/checkpoint.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 
 namespace sardonyx::cpu {
 

@@ -1,10 +1,9 @@
 #pragma once
 
+#include "kernels/common/pooling_kind.h"
 #include "kernels/cpu/conv/window_walk.h"
 
 namespace sardonyx::cpu {
-
-enum class PoolingKind : std::uint8_t { kMaximum, kAverage, kAverageWithPadding, kSum };
 
 /// Pools a channels-last float32 or float64 tensor into another. A maximum may be of int8 or uint8 too.
 class Pooling {

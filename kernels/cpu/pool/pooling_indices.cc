@@ -7,7 +7,7 @@
 #include "core/fail.h"
 #include "core/tensor/element_traits.h"
 #include "core/threading/checkpoint.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 
 namespace sardonyx::cpu {
 namespace {

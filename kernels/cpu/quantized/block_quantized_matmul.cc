@@ -20,7 +20,7 @@ int64_t decoded_panel_size() {
 
 }  // namespace
 
-BlockQuantizedMatMul::BlockQuantizedMatMul(int64_t rows, const BlockWeights::Format& format, int threads)
+BlockQuantizedMatMul::BlockQuantizedMatMul(int64_t rows, const BlockFormat& format, int threads)
     : rows_(rows), weights_(format), threads_(threads) {}
 
 size_t BlockQuantizedMatMul::scratch_size() const {

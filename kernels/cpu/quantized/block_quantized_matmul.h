@@ -14,7 +14,7 @@ public:
         float* output;
     };
 
-    BlockQuantizedMatMul(int64_t rows, const BlockWeights::Format& format, int threads);
+    BlockQuantizedMatMul(int64_t rows, const BlockFormat& format, int threads);
 
     [[nodiscard]] size_t scratch_size() const;
 

@@ -22,13 +22,13 @@ constexpr NibbleValues kNormalFloat4Values{
     -1.0F,         -0.696192801F, -0.525073051F, -0.394917488F, -0.284441382F, -0.184773430F, -0.0910500363F, 0.0F,
     0.0795802996F, 0.160930201F,  0.246112302F,  0.337915242F,  0.440709829F,  0.562617004F,  0.722956836F,   1.0F};
 
-bool has_packed_zero_points(const BlockWeights::Format& format) {
+bool has_packed_zero_points(const BlockFormat& format) {
     return format.zero_point_type == ElementType::kUInt8;
 }
 
 }  // namespace
 
-BlockWeights::BlockWeights(const Format& format)
+BlockWeights::BlockWeights(const BlockFormat& format)
     : format_(format),
       blocks_(ceil_divide(format.depth, format.block_size)),
       zero_point_stride_(has_packed_zero_points(format) ? round_up(blocks_, 8 / format.bits) : blocks_),

@@ -8,7 +8,7 @@
 #include "core/platform/amx.h"
 #include "core/rounding.h"
 #include "core/tensor/element_traits.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -87,28 +87,47 @@ void finish_outputs(const ByteOperands& operands, int64_t offset, int64_t count)
 }  // namespace
 
 ByteConvolution::ByteConvolution(const ConvolutionShape& shape, const ByteWeights& weights, int threads)
-    : weights_(weights), source_(shape.input), threads_(threads) {
+    : weights_(weights), source_(shape.input) {
     if (needs_copy(shape)) {
         source_ = Geometry::dense(source_.type, shape.padded_shape(), Layout::channels_last(source_.rank()));
-        padding_ = shape.padding_into(source_);
+        padding_ = padding_into(shape, source_);
     }
     const ByteWeights::Format& format = weights.format();
-    const Gemm::Dimensions windows = shape.as_product(source_);
+    const Gemm::Dimensions windows = as_product(shape, source_);
     rows_ = coalesced(windows.rows);
     const int64_t code_size = weights.left_code_size();
     for (int64_t& stride : rows_.strides) {
         stride *= code_size;
     }
-    step_offsets_.reserve(format.taps * ceil_divide(format.channels * code_size, kQuad));
+    std::vector<int64_t> step_offsets;
+    step_offsets.reserve(format.taps * ceil_divide(format.channels * code_size, kQuad));
     for (int64_t tap = 0; tap < format.taps; ++tap) {
         const DepthRun& run = windows.runs[tap * std::ssize(windows.runs) / format.taps];
         for (int64_t offset = 0; offset < format.channels * code_size; offset += kQuad) {
-            step_offsets_.push_back(run.offset * code_size + offset);
+            step_offsets.push_back(run.offset * code_size + offset);
         }
     }
+    step_offsets_ = std::make_shared<const std::vector<int64_t>>(std::move(step_offsets));
+    cut_into_blocks(threads);
+}
+
+ByteConvolution ByteConvolution::with_rows(int64_t rows, int threads) const {
+    ByteConvolution product = *this;
+    product.source_.shape[0] = rows;
+    product.rows_.shape[0] = rows;
+    product.rows_.strides[0] = source_.shape[1] * weights_.left_code_size();
+    if (padding_) {
+        product.padding_ = Assembly::padding(product.source_, product.source_, Shape(2), PadMode::kConstant);
+    }
+    product.cut_into_blocks(threads);
+    return product;
+}
+
+void ByteConvolution::cut_into_blocks(int threads) {
     const IntegerKernels& kernels = integer_kernels();
-    const int64_t depth = std::ssize(step_offsets_) * kQuad;
-    const bool uses_amx = suits_amx(rows_.element_count(), std::ssize(step_offsets_), format.columns);
+    const ByteWeights::Format& format = weights_.format();
+    const int64_t depth = std::ssize(*step_offsets_) * kQuad;
+    const bool uses_amx = suits_amx(rows_.element_count(), std::ssize(*step_offsets_), format.columns);
     blocks_ = OutputBlocks({.rows = rows_.element_count(),
                             .depth = depth,
                             .columns = format.columns,
@@ -117,9 +136,8 @@ ByteConvolution::ByteConvolution(const ConvolutionShape& shape, const ByteWeight
                             .panel_width = kernels.panel_width,
                             .row_size = depth},
                            threads);
-    if (uses_amx && blocks_.size() > 0) {
-        tiles_size_ = GatheredRows::size_for(blocks_[0].rows, depth);
-    }
+    threads_ = threads;
+    tiles_size_ = uses_amx && blocks_.size() > 0 ? GatheredRows::size_for(blocks_[0].rows, depth) : 0;
 }
 
 size_t ByteConvolution::padded_size() const {
@@ -170,7 +188,7 @@ void ByteConvolution::run(const ByteOperands& operands, std::byte* scratch, Thre
     }
     const int64_t blocks = blocks_.size();
     const int64_t strips = (rows_.element_count() + 4) * format.strips_per_group();
-    const int64_t cost = strips * (std::ssize(step_offsets_) + 4) / std::max<int64_t>(blocks, 1);
+    const int64_t cost = strips * (std::ssize(*step_offsets_) + 4) / std::max<int64_t>(blocks, 1);
     pool.parallel_for(format.groups * blocks, cost, [&](WorkRange range) {
         const auto registers = tiles_size_ > 0 ? std::make_optional<AmxRegisters>() : std::nullopt;
         for (int64_t index = range.begin; index < range.end; ++index) {
@@ -191,7 +209,7 @@ void ByteConvolution::run_block(const ByteOperands& operands, const std::uint8_t
     std::array<std::int32_t, OutputBlocks::kMaxRows> row_totals;
     BytePanelProduct product{.left = source + group * format.channels * weights_.left_code_size(),
                              .row_offsets = {row_offsets.data(), static_cast<size_t>(block.rows)},
-                             .step_offsets = step_offsets_,
+                             .step_offsets = *step_offsets_,
                              .left_zero_point = input_coding(source_.type, operands.zero_point).unsigned_zero_point,
                              .row_totals = row_totals.data()};
     if (weights_.has_zero_points()) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "kernels/cpu/conv/convolution.h"
 #include "kernels/cpu/conv/sliding_walk.h"
@@ -30,11 +32,15 @@ class ByteConvolution {
 public:
     ByteConvolution(const ConvolutionShape& shape, const ByteWeights& weights, int threads);
 
+    /// Of a matrix product: the same for another number of dense rows. It shares the table of steps.
+    [[nodiscard]] ByteConvolution with_rows(int64_t rows, int threads) const;
+
     [[nodiscard]] size_t scratch_size() const;
 
     void run(const ByteOperands& operands, std::byte* scratch, ThreadPool& pool) const;
 
 private:
+    void cut_into_blocks(int threads);
     [[nodiscard]] size_t padded_size() const;
     [[nodiscard]] bool recodes() const;
 
@@ -48,9 +54,9 @@ private:
     Geometry source_;  // The input, or its padded copy.
     std::optional<Assembly> padding_;
     Geometry rows_;
-    std::vector<int64_t> step_offsets_;
+    std::shared_ptr<const std::vector<int64_t>> step_offsets_;
     OutputBlocks blocks_;
-    int64_t threads_;
+    int64_t threads_ = 1;
     int64_t tiles_size_ = 0;  // Of the rows that a thread gathers for AMX, or zero without it.
 };
 

@@ -55,8 +55,7 @@ void pack_column(const BlockWeights& weights, const BlockWeights::Memory& memory
 
 }  // namespace
 
-BlockStrips PackedBlockMatMul::strips_in(const BlockWeights::Format& format, bool has_zero_points,
-                                         const std::byte* packed) {
+BlockStrips PackedBlockMatMul::strips_in(const BlockFormat& format, bool has_zero_points, const std::byte* packed) {
     const int64_t blocks = ceil_divide(format.depth, format.block_size);
     const int64_t strip_size = blocks * (1 + format.block_size * format.bits / 32) * integer_kernels().lanes * kQuad;
     const std::byte* zero_points = has_zero_points ? packed + strip_count(format.columns) * strip_size : nullptr;
@@ -69,7 +68,7 @@ BlockStrips PackedBlockMatMul::strips_in(const BlockWeights::Format& format, boo
             .zero_points = reinterpret_cast<const std::uint8_t*>(zero_points)};
 }
 
-int64_t PackedBlockMatMul::packed_size(const BlockWeights::Format& format, bool has_zero_points) {
+int64_t PackedBlockMatMul::packed_size(const BlockFormat& format, bool has_zero_points) {
     const BlockStrips layout = strips_in(format, false, nullptr);
     const int64_t zero_points = has_zero_points ? layout.blocks * integer_kernels().lanes : 0;
     return checked_multiply(strip_count(format.columns), layout.strip_size + zero_points);

@@ -11,10 +11,10 @@ namespace sardonyx::cpu {
 class PackedBlockMatMul {
 public:
     /// In bytes. Zero points, if there are any, must be packed like the codes.
-    static int64_t packed_size(const BlockWeights::Format& format, bool has_zero_points);
+    static int64_t packed_size(const BlockFormat& format, bool has_zero_points);
     static void pack(const BlockWeights& weights, const BlockWeights::Memory& memory, std::byte* packed,
                      ThreadPool& pool);
-    static BlockStrips strips_in(const BlockWeights::Format& format, bool has_zero_points, const std::byte* packed);
+    static BlockStrips strips_in(const BlockFormat& format, bool has_zero_points, const std::byte* packed);
 
     /// With `may_quantize`, the rows meet 4-bit weights as int8, in chunks of at most 32 that each have a scale.
     PackedBlockMatMul(int64_t rows, int64_t depth, const BlockStrips& weights, bool may_quantize, int threads);

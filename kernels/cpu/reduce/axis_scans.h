@@ -2,6 +2,7 @@
 
 #include "core/tensor/geometry.h"
 #include "core/threading/thread_pool.h"
+#include "kernels/common/accumulation.h"
 
 // Kernels that walk along one axis of a row-major tensor, element by element.
 
@@ -10,12 +11,6 @@ namespace sardonyx::cpu {
 /// The position of the largest or smallest element along the axis. NaN counts as both.
 void find_extremes(const Geometry& tensor, size_t axis, bool largest, bool prefer_last, const void* input,
                    int64_t* positions, ThreadPool& pool);
-
-struct Accumulation {
-    bool multiplies;
-    bool exclusive;
-    bool reverse;
-};
 
 /// Running sums or products. The output may be the input.
 void accumulate_along(const Geometry& tensor, size_t axis, Accumulation how, const void* input, void* output,

@@ -9,7 +9,7 @@
 #include "core/tensor/element_traits.h"
 #include "core/tensor/type_dispatch.h"
 #include "core/threading/checkpoint.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 #include "kernels/cpu/reduce/fold_kernels.h"
 
 namespace sardonyx::cpu {

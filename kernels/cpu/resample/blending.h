@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/common/resize_method.h"
+
 // What the interpolating kernels share: weighted sums of runs of contiguous elements.
 
 namespace sardonyx::cpu {
-
-enum class Interpolation : std::uint8_t { kNearest, kLinear, kCubic };
 
 template <typename T>
 struct WeightedOffset {

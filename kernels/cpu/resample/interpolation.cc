@@ -11,8 +11,8 @@
 #include "core/tensor/element_traits.h"
 #include "core/tensor/number_conversion.h"
 #include "core/tensor/type_dispatch.h"
+#include "kernels/common/strided.h"
 #include "kernels/cpu/elementwise/element_reader.h"
-#include "kernels/cpu/movement/strided.h"
 
 namespace sardonyx::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/memory/aligned_memory.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 
 namespace sardonyx::cpu {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "core/memory/aligned_memory.h"
 #include "core/tensor/element_traits.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 #include "kernels/cpu/resample/interpolation.h"
 
 namespace sardonyx::cpu {

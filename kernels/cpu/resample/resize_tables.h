@@ -10,16 +10,6 @@
 
 namespace sardonyx::cpu {
 
-enum class NearestRounding : std::uint8_t { kHalfDown, kHalfUp, kDown, kUp, kUpIfShrinking };
-
-struct ResizeMethod {
-    Interpolation interpolation = Interpolation::kNearest;
-    NearestRounding rounding = NearestRounding::kHalfDown;
-    double cubic_slope = -0.75;
-    bool antialias = false;
-    bool exclude_outside = false;  ///< Whether taps beyond the input are dropped. Otherwise they read its edge.
-};
-
 /// For each output, the offset of the nearest input.
 CountedVector<int64_t> nearest_offsets(const ResizeAxis& axis, NearestRounding rounding, int64_t stride);
 

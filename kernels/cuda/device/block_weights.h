@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/device/rows.h"
 
-// Products with weights that are quantised in blocks, in the linear format of `cpu::BlockWeights`. The inputs are the
+// Products with weights that are quantised in blocks, in the linear format of `BlockFormat`. The inputs are the
 // left operand, the codes, the scales, the zero points, nothing, and a bias. The codes are aligned to eight bytes.
 
 namespace sardonyx::cuda {

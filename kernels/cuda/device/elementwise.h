@@ -44,30 +44,30 @@ struct FloatMap {
 };
 
 template <typename Number>
-SARDONYX_DEVICE bool compare(cpu::Comparison comparison, Number left, Number right) {
+SARDONYX_DEVICE bool compare(Comparison comparison, Number left, Number right) {
     switch (comparison) {
-        case cpu::Comparison::kEqual:
+        case Comparison::kEqual:
             return left == right;
-        case cpu::Comparison::kNotEqual:
+        case Comparison::kNotEqual:
             return left != right;
-        case cpu::Comparison::kLess:
+        case Comparison::kLess:
             return left < right;
-        case cpu::Comparison::kLessOrEqual:
+        case Comparison::kLessOrEqual:
             return left <= right;
-        case cpu::Comparison::kGreater:
+        case Comparison::kGreater:
             return left > right;
         default:
             return left >= right;
     }
 }
 
-SARDONYX_DEVICE int64_t combine_bits(cpu::BitwiseKind kind, int64_t left, int64_t right) {
+SARDONYX_DEVICE int64_t combine_bits(BitwiseKind kind, int64_t left, int64_t right) {
     switch (kind) {
-        case cpu::BitwiseKind::kAnd:
+        case BitwiseKind::kAnd:
             return left & right;
-        case cpu::BitwiseKind::kOr:
+        case BitwiseKind::kOr:
             return left | right;
-        case cpu::BitwiseKind::kXor:
+        case BitwiseKind::kXor:
             return left ^ right;
         default:
             return ~left;

@@ -10,10 +10,6 @@
 
 namespace sardonyx::cuda {
 
-using cpu::BinaryKind;
-using cpu::UnaryFunction;
-using cpu::UnaryKind;
-
 template <typename Number>
 SARDONYX_DEVICE bool is_nan(Number value) {
     if constexpr (std::is_floating_point_v<Number>) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "kernels/cpu/resample/resize_tables.h"
+#include "kernels/common/resize_axis.h"
+#include "kernels/common/resize_method.h"
 #include "kernels/cuda/device/bytes.h"
 #include "kernels/cuda/device/functions.h"
 #include "kernels/cuda/device/numbers.h"
@@ -28,7 +29,7 @@ struct NearestResize {
     int64_t tasks;
     ResizedAxes tensor;
     int element_size;
-    cpu::NearestRounding rounding;
+    NearestRounding rounding;
 
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
         int64_t rest = task;
@@ -42,7 +43,7 @@ struct NearestResize {
     }
 
     [[nodiscard]] SARDONYX_DEVICE int64_t nearest(const ResizedAxis& axis, int64_t output) const {
-        using Rounding = cpu::NearestRounding;
+        using Rounding = NearestRounding;
         const double exact = axis.position(output, 0, static_cast<double>(axis.mapping.input_size - 1));
         // The CPU rounds small positions to float32 too, as the scale was rounded.
         const double position = exact < 0x1p22 ? static_cast<float>(exact) : exact;

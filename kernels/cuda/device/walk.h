@@ -2,7 +2,7 @@
 
 #include "core/rounding.h"
 #include "core/tensor/geometry.h"
-#include "kernels/cpu/movement/strided.h"
+#include "kernels/common/strided.h"
 #include "kernels/cuda/device/task.h"
 
 namespace sardonyx::cuda {
@@ -21,7 +21,7 @@ public:
 
     /// Each piece starts as one element.
     explicit Walk(std::array<Geometry, kTensors> tensors) {
-        cpu::coalesce(tensors);
+        coalesce(tensors);
         const Shape& shape = tensors[0].shape;
         rank_ = static_cast<int>(shape.size());
         row_length_ = shape.back();

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "kernels/common/pooling_kind.h"
 #include "kernels/common/window_axis.h"
-#include "kernels/cpu/pool/pooling.h"
 #include "kernels/cuda/device/functions.h"
 #include "kernels/cuda/device/numbers.h"
 
@@ -75,11 +75,11 @@ struct SlidingWindow {
 struct WindowPooling {
     int64_t tasks;
     SlidingWindow window;
-    cpu::PoolingKind kind;
+    PoolingKind kind;
 
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
         const SlidingWindow::Place place = window.place_of(task);
-        const bool maximum = kind == cpu::PoolingKind::kMaximum;
+        const bool maximum = kind == PoolingKind::kMaximum;
         Quad result = splat(maximum ? -kInfinity : 0);
         int64_t count = 0;
         window.visit_taps(place, [&](int64_t pixel, int64_t /*tap*/) {
@@ -91,8 +91,8 @@ struct WindowPooling {
             });
             ++count;
         });
-        if (!maximum && kind != cpu::PoolingKind::kSum) {
-            count = kind == cpu::PoolingKind::kAverage ? count : window.taps_within_padding(place);
+        if (!maximum && kind != PoolingKind::kSum) {
+            count = kind == PoolingKind::kAverage ? count : window.taps_within_padding(place);
             const float scale = 1 / static_cast<float>(greatest(count, 1));
             result = each_lane([&](int lane) { return result[lane] * scale; });
         }

@@ -80,13 +80,13 @@ std::optional<StoredMatrices> as_stored(const Geometry& matrices) {
 }
 
 std::optional<cublasLtEpilogue_t> library_epilogue(const Epilogue& epilogue, ElementType type) {
-    const cpu::UnaryKind kind = epilogue.activation.kind;
-    if (kind == cpu::UnaryKind::kIdentity) {
+    const UnaryKind kind = epilogue.activation.kind;
+    if (kind == UnaryKind::kIdentity) {
         return epilogue.bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
     }
     // The library's ReLU does not promise to keep NaN. Its GELU is the tanh form, and does not promise the accuracy of
     // float32.
-    if (kind == cpu::UnaryKind::kGeluTanh && type != ElementType::kFloat32) {
+    if (kind == UnaryKind::kGeluTanh && type != ElementType::kFloat32) {
         return epilogue.bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
     }
     return std::nullopt;

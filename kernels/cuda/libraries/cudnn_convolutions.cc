@@ -76,7 +76,7 @@ Descriptor addition(const Descriptor& input, const Descriptor& addend, const Des
 std::optional<Descriptor> operation_graph(cudnnHandle_t handle, const ConvolutionShape& shape,
                                           const Epilogue& epilogue) {
     const ElementType type = shape.input.type;
-    const Shape result = shape.result().shape;
+    const Shape result = shape.output_shape();
     std::vector<Descriptor> addends;
     if (epilogue.residual) {
         addends.push_back(tensor(kResidual, type, result));
@@ -96,7 +96,7 @@ std::optional<Descriptor> operation_graph(cudnnHandle_t handle, const Convolutio
     std::vector operations{Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)};
     operations.front()
         .link(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, tensor(kInput, type, shape.input.shape))
-        .link(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, tensor(kFilters, type, shape.filters.shape))
+        .link(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, tensor(kFilters, type, shape.weight_shape()))
         .link(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, stages.front())
         .link(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, window_descriptor(shape.window))
         .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, 1.0F)
@@ -220,8 +220,9 @@ std::optional<Job> search(cudnnHandle_t handle, const ConvolutionShape& shape, c
 std::vector<int64_t> key_of(const ConvolutionShape& shape, const Epilogue& epilogue) {
     std::vector<int64_t> key{static_cast<int64_t>(shape.input.type), epilogue.bias.has_value(),
                              epilogue.residual.has_value()};
+    const Shape weights = shape.weight_shape();
     for (size_t axis = 0; axis < shape.input.rank(); ++axis) {
-        key.insert(key.end(), {shape.input.shape[axis], shape.filters.shape[axis]});
+        key.insert(key.end(), {shape.input.shape[axis], weights[axis]});
     }
     for (const WindowAxis& axis : shape.window) {
         key.insert(key.end(), {axis.stride, axis.dilation, axis.pad_begin, axis.pad_end});
@@ -240,17 +241,9 @@ cudnnContext* CudnnHandle::get() {
     return handle_.get();
 }
 
-Geometry ConvolutionShape::result() const {
-    Shape shape{input.shape[0], filters.shape[0]};
-    for (const WindowAxis& axis : window) {
-        shape.push_back(axis.output_size);
-    }
-    return Geometry::dense(input.type, shape, Layout::channels_last(shape.size()));
-}
-
 std::optional<Job> Cudnn::plan(const ConvolutionShape& shape, const Epilogue& epilogue) {
     // The engines that apply ReLU fastest do not promise to keep NaN.
-    if (epilogue.activation.kind != cpu::UnaryKind::kIdentity) {
+    if (epilogue.activation.kind != UnaryKind::kIdentity) {
         return std::nullopt;
     }
     const std::vector<int64_t> key = key_of(shape, epilogue);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/memory/recent_cache.h"
-#include "kernels/common/window_axis.h"
+#include "kernels/common/convolution_shape.h"
 #include "kernels/cuda/epilogue.h"
 
 struct cudnnContext;
@@ -23,17 +23,7 @@ private:
     std::shared_ptr<cudnnContext> handle_;
 };
 
-struct ConvolutionShape {
-    Geometry input;    ///< Channels-last.
-    Geometry filters;  ///< Channels-last too, except that depthwise ones have their first axis innermost.
-    Window window;
-    int64_t groups;
-
-    /// Channels-last.
-    [[nodiscard]] Geometry result() const;
-};
-
-/// Convolutions on cuDNN's graph API. Any thread may use it.
+/// Convolutions on cuDNN's graph API. The input, the filters and the output are channels-last. Any thread may use it.
 class Cudnn {
 public:
     Cudnn(int device, bool use_tf32) : device_(device), use_tf32_(use_tf32) {}

@@ -173,13 +173,13 @@ Kernel bind_block_matmul(const Node& node, WeightPacker* packer) {
     }
     const Attributes& attributes = node.attributes;
     const Tensor scales = aligned(node.input(kScales)->constant());
-    const BlockWeights::Format format{.depth = attributes.integer("K"),
-                                      .columns = attributes.integer("N"),
-                                      .bits = attributes.integer("bits"),
-                                      .block_size = attributes.integer("block_size"),
-                                      .codebook = BlockWeights::Codebook::kLinear,
-                                      .scale_type = scales.type(),
-                                      .zero_point_type = ElementType::kUInt8};
+    const BlockFormat format{.depth = attributes.integer("K"),
+                             .columns = attributes.integer("N"),
+                             .bits = attributes.integer("bits"),
+                             .block_size = attributes.integer("block_size"),
+                             .codebook = Codebook::kLinear,
+                             .scale_type = scales.type(),
+                             .zero_point_type = ElementType::kUInt8};
     const Edge* zero_points = node.input(kZeroPoints);
     const BlockWeights::Memory memory{.codes = static_cast<const std::uint8_t*>(node.input(1)->constant().data()),
                                       .scales = scales.data(),

@@ -35,23 +35,23 @@ Kernel bind_integer_convolution(const Node& /*node*/, WeightPacker* /*packer*/) 
     return {{kContiguousRows, kRowMajor}, kRowMajor, prepare_integer_convolution};
 }
 
-BlockWeights::Codebook codebook_named(std::string_view name) {
+Codebook codebook_named(std::string_view name) {
     if (name == "linear") {
-        return BlockWeights::Codebook::kLinear;
+        return Codebook::kLinear;
     }
-    return name == "fp4" ? BlockWeights::Codebook::kFloat4 : BlockWeights::Codebook::kNormalFloat4;
+    return name == "fp4" ? Codebook::kFloat4 : Codebook::kNormalFloat4;
 }
 
 Routine prepare_block_product(const Signature& signature) {
     const Inference& call = signature.call();
     const Attributes& attributes = call.attributes();
-    const BlockWeights::Format format{.depth = attributes.integer("K"),
-                                      .columns = attributes.integer("N"),
-                                      .bits = attributes.integer("bits"),
-                                      .block_size = attributes.integer("block_size"),
-                                      .codebook = codebook_named(attributes.text("codebook")),
-                                      .scale_type = call.input(2).type,
-                                      .zero_point_type = call.has(3) ? call.input(3).type : ElementType::kUInt8};
+    const BlockFormat format{.depth = attributes.integer("K"),
+                             .columns = attributes.integer("N"),
+                             .bits = attributes.integer("bits"),
+                             .block_size = attributes.integer("block_size"),
+                             .codebook = codebook_named(attributes.text("codebook")),
+                             .scale_type = call.input(2).type,
+                             .zero_point_type = call.has(3) ? call.input(3).type : ElementType::kUInt8};
     const BlockQuantizedMatMul product(signature.output.element_count() / format.columns, format, signature.threads);
     const auto execute = [product](const Operands& operands) {
         const BlockWeights::Memory weights{.codes = operands.input<std::uint8_t>(1),

@@ -76,9 +76,9 @@ struct Product {
     }
 
     void operator()() const {
-        cpu::UnaryFunction activation;
+        UnaryFunction activation;
         if ((epilogue & ~CUBLASLT_EPILOGUE_BIAS) > CUBLASLT_EPILOGUE_DEFAULT) {
-            activation.kind = cpu::UnaryKind::kGeluTanh;
+            activation.kind = UnaryKind::kGeluTanh;
         }
         for (int64_t index = 0; stand_in_gpu.computes != 0 && index < d.count * d.rows * d.columns; ++index) {
             int64_t matrix = index;

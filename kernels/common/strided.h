@@ -1,19 +1,42 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "core/tensor/geometry.h"
 
 // Walking through tensors that have any strides.
 
-namespace sardonyx::cpu {
+namespace sardonyx {
 
 /// Drops axes of size one, and merges neighbours that are evenly spaced in all of the tensors, which have one shape.
 /// At least one axis is left.
-void coalesce(std::span<Geometry> tensors);
+inline void coalesce(std::span<Geometry> tensors) {
+    const Shape shape = tensors.front().shape;
+    size_t rank = 0;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+        if (shape[axis] == 1) {
+            continue;
+        }
+        const bool merges = rank > 0 && std::ranges::all_of(tensors, [&](const Geometry& tensor) {
+                                return tensor.strides[rank - 1] == tensor.strides[axis] * shape[axis];
+                            });
+        rank += merges ? 0 : 1;
+        for (Geometry& tensor : tensors) {
+            tensor.shape[rank - 1] = shape[axis] * (merges ? tensor.shape[rank - 1] : 1);
+            tensor.strides[rank - 1] = tensor.strides[axis];
+        }
+    }
+    for (Geometry& tensor : tensors) {
+        tensor = rank > 0 ? tensor.axes(0, rank) : Geometry{tensor.type, {1}, {1}};
+    }
+}
 
-Geometry coalesced(Geometry tensor);
+inline Geometry coalesced(Geometry tensor) {
+    coalesce({&tensor, 1});
+    return tensor;
+}
 
 /// The offsets of a tensor's elements in row-major order. The geometry must outlive it.
 class Cursor {
@@ -60,4 +83,4 @@ void for_each_run(const Geometry& tensor, int64_t first, int64_t total, const Vi
     }
 }
 
-}  // namespace sardonyx::cpu
+}  // namespace sardonyx
