@@ -45,6 +45,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
 include(cmake/ImageCodecs.cmake)
 include(cmake/Re2.cmake)
+include(cmake/Utf8proc.cmake)
 
 include(cmake/Components.cmake)
 include(cmake/Providers.cmake)

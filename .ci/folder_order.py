@@ -11,7 +11,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 FOUNDATIONS = ("include/", "core/", "allocators/")
-CLIENT_HEADERS = ("include/", "runtime/profiling/diagnostics.h", "runtime/profiling/file_report.h")
+CLIENT_HEADERS = (
+    "include/",
+    "core/platform/",
+    "core/tensor/float_format.h",
+    "runtime/profiling/diagnostics.h",
+    "runtime/profiling/file_report.h",
+    "runtime/session/option_names.h",
+)
 
 # What each folder may include besides its own files. Tests and benchmarks may include anything.
 ALLOWED = {

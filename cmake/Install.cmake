@@ -3,7 +3,9 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set_target_properties(sardonyx PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# The API's structs may grow in a minor release, so a program keeps the library that it was compiled for.
+set_target_properties(sardonyx PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 install(TARGETS sardonyx EXPORT Sardonyx INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/sardonyx TYPE INCLUDE)
 
@@ -16,7 +18,8 @@ endforeach()
 target_include_directories(sardonyx_static INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(sardonyx_static INTERFACE cxx_std_20)
 target_link_libraries(sardonyx_static
-    PRIVATE fmt::fmt hwy::hwy protobuf::libprotobuf-lite re2::re2 Threads::Threads ${CMAKE_DL_LIBS})
+    PRIVATE fmt::fmt hwy::hwy protobuf::libprotobuf-lite re2::re2 Threads::Threads utf8proc::utf8proc
+        ${CMAKE_DL_LIBS})
 set_target_properties(sardonyx_static PROPERTIES OUTPUT_NAME sardonyx EXPORT_NAME static)
 install(TARGETS sardonyx_static EXPORT SardonyxStatic INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
@@ -31,7 +34,8 @@ set(version_file ${PROJECT_BINARY_DIR}/SardonyxConfigVersion.cmake)
 write_basic_package_version_file(${version_file} COMPATIBILITY SameMajorVersion)
 install(EXPORT Sardonyx NAMESPACE Sardonyx:: FILE SardonyxShared.cmake DESTINATION ${package_folder})
 install(EXPORT SardonyxStatic NAMESPACE Sardonyx:: DESTINATION ${package_folder})
-install(FILES ${version_file} cmake/SardonyxConfig.cmake cmake/Re2.cmake DESTINATION ${package_folder})
+install(FILES ${version_file} cmake/SardonyxConfig.cmake cmake/Re2.cmake cmake/Utf8proc.cmake
+    DESTINATION ${package_folder})
 
 # Paths start from the file's own folder, so that the prefix can be chosen late and moved.
 file(RELATIVE_PATH path_to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -1,6 +1,6 @@
 sardonyx_component(core
     FOLDERS .
-    LIBRARIES Eigen3::Eigen Threads::Threads)
+    LIBRARIES Eigen3::Eigen Threads::Threads utf8proc::utf8proc)
 
 # Only its header is used.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

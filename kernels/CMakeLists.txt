@@ -1,7 +1,7 @@
 sardonyx_component(kernels
     FOLDERS cpu
     USES core
-    LIBRARIES Eigen3::Eigen hwy::hwy re2::re2 ${CMAKE_DL_LIBS})
+    LIBRARIES Eigen3::Eigen hwy::hwy re2::re2 utf8proc::utf8proc ${CMAKE_DL_LIBS})
 
 file(GLOB codec_sources CONFIGURE_DEPENDS cpu/image/*.cc)
 set_source_files_properties(${codec_sources} PROPERTIES INCLUDE_DIRECTORIES "${SARDONYX_CODEC_INCLUDE_DIRS}")

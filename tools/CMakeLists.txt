@@ -41,7 +41,6 @@ add_library(onnx_run_objects OBJECT
     onnx_run/values/case_record.cc
     onnx_run/values/comparison.cc
     onnx_run/values/elements.cc
-    onnx_run/values/narrow_float.cc
     onnx_run/values/output_files.cc
     onnx_run/values/output_table.cc
     onnx_run/values/ranking.cc
@@ -60,7 +59,7 @@ target_include_directories(onnx_run_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJE
 target_include_directories(onnx_run_objects SYSTEM PRIVATE ${MINIZIP_INCLUDE_DIR})
 target_link_libraries(onnx_run_objects
     PUBLIC sardonyx_settings fmt::fmt
-    PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ${MINIZIP_LIBRARY} ZLIB::ZLIB)
+    PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads utf8proc::utf8proc ${MINIZIP_LIBRARY} ZLIB::ZLIB)
 # The library does the heavy work, and more takes twice as long to compile.
 target_compile_options(onnx_run_objects PRIVATE $<$<CONFIG:Release>:-O1>)
 # The limits are the machine's, whatever the build type, and the peak needs each multiply fused with its add.

@@ -1,7 +1,5 @@
 #include "bindings/ort_api/environments.h"
 
-#include <cstdio>
-
 #include "bindings/ort_api/memory.h"
 #include "bindings/ort_api/table.h"
 
@@ -29,8 +27,7 @@ std::unique_ptr<GrowingEnvironment> create_environment(const LogCallback& callba
             options.set_spin_duration({});
         }
     }
-    const LogTarget log{.id = std::string(log_id), .callback = callback};
-    return std::make_unique<GrowingEnvironment>(options, log, threading != nullptr);
+    return std::make_unique<GrowingEnvironment>(options, threading != nullptr);
 }
 
 void define_creation(Table& api) {
@@ -102,20 +99,6 @@ LogCallback log_callback_from(LoggingFunction function, void* argument) {
 Environment GrowingEnvironment::current() const {
     const std::scoped_lock lock(mutex_);
     return environment_;
-}
-
-void GrowingEnvironment::warn(std::optional<LogLevel> level, const LogTarget& target,
-                              const std::string& message) const {
-    if (level.value_or(current().log_level()) > LogLevel::kWarning) {
-        return;
-    }
-    const std::string id = target.id.value_or(log_.id.value_or(""));
-    if (const LogCallback& callback = target.callback ? target.callback : log_.callback) {
-        callback({.level = LogLevel::kWarning, .logger_id = id, .message = message});
-    } else {
-        const std::string line = "sardonyx " + (id.empty() ? "" : "[" + id + "] ") + "warning: " + message + "\n";
-        std::fputs(line.c_str(), stderr);
-    }
 }
 
 void GrowingEnvironment::add_arena(std::size_t limit) {

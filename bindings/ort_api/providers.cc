@@ -1,10 +1,12 @@
 // Choosing providers, in each of the ways that the ABI has gathered.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "bindings/ort_api/memory.h"
 #include "bindings/ort_api/session_options.h"
 #include "bindings/ort_api/table.h"
+#include "runtime/session/option_names.h"
 #include "sardonyx/environment.h"
 
 namespace sardonyx::ort {
@@ -75,13 +77,11 @@ void append_dnnl(Options& options, int use_arena) {
 
 /// The array is new, and the texts are constants.
 void list_providers(const char**& names, int& count) {
-    const std::map<std::string, const char*> kNamesInTheAbi{{"cpu", "CPUExecutionProvider"},
-                                                            {"cuda", "CUDAExecutionProvider"},
-                                                            {"dnnl", "DnnlExecutionProvider"},
-                                                            {"openvino", "OpenVINOExecutionProvider"}};
     const std::vector<std::string> available = available_providers();
     auto list = std::make_unique<const char*[]>(available.size());
-    std::ranges::transform(available, list.get(), [&](const std::string& name) { return kNamesInTheAbi.at(name); });
+    std::ranges::transform(available, list.get(), [](const std::string& name) {
+        return std::ranges::find(kProviderNames, name, &ProviderName::ours)->in_onnx_runtime;
+    });
     names = list.release();
     count = static_cast<int>(available.size());
 }

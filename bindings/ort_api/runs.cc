@@ -5,6 +5,7 @@
 #include "bindings/ort_api/sessions.h"
 #include "bindings/ort_api/table.h"
 #include "bindings/ort_api/values.h"
+#include "runtime/session/option_names.h"
 
 namespace sardonyx::ort {
 namespace {
@@ -17,7 +18,7 @@ struct ClientRunOptions : RunOptions {
     std::map<std::string, std::string, std::less<>> config;
 
     [[nodiscard]] bool releases_memory() const {
-        const auto entry = config.find("memory.enable_memory_arena_shrinkage");
+        const auto entry = config.find(kReleaseMemoryKey);
         return entry != config.end() && !entry->second.empty();
     }
 };

@@ -2,13 +2,12 @@
 
 #include <dlfcn.h>
 
-#include <sstream>
+#include <algorithm>
 #include <utility>
 
 #include "bindings/ort_api/environments.h"
 #include "bindings/ort_api/table.h"
 #include "bindings/ort_api/values.h"
-#include "sardonyx/error.h"
 
 namespace sardonyx::ort {
 namespace {
@@ -28,41 +27,16 @@ void set_execution_mode(Options& options, int mode) {
     options.set_execution_mode(static_cast<ExecutionMode>(mode));
 }
 
-/// Programs name ONNX Runtime's passes, and rely on it to pass over those that it lacks.
-void disable_passes(Options& options, std::string names) {
-    std::ranges::replace_if(names, [](char letter) { return letter == ',' || letter == ';'; }, ' ');
-    std::istringstream words(names);
-    for (std::string name; words >> name;) {
-        try {
-            options.disable_pass(name);
-        } catch (const Error& error) {
-            options.warnings.push_back(std::string("a pass to disable is ignored: ") + error.what());
-        }
-    }
-}
-
-void add_config_entry(Options& options, std::string_view key, std::string_view value) {
-    if (key == "optimization.disable_specified_optimizers") {
-        disable_passes(options, std::string(value));
-    } else if (key == "session.map_weights") {
-        require(value == "0" || value == "1", "config entry 'session.map_weights' must be 0 or 1");
-        options.set_map_weights(value == "1");
-    } else {
-        options.set_config_entry(key, value);
-    }
-    options.config[std::string(key)] = value;
-}
-
 /// Without a buffer, it only tells the size.
 void read_config_entry(const Options& options, std::string_view key, char* buffer, std::size_t& size) {
-    const auto entry = options.config.find(key);
-    if (entry == options.config.end()) {
+    const std::optional<std::string> entry = options.config_entry(key);
+    if (!entry) {
         refuse("there is no config entry '" + std::string(key) + "'");
     }
-    const std::size_t capacity = std::exchange(size, entry->second.size() + 1);
+    const std::size_t capacity = std::exchange(size, entry->size() + 1);
     if (buffer != nullptr) {
         require(capacity >= size, "the buffer is too small");
-        std::copy_n(entry->second.c_str(), size, buffer);
+        std::copy_n(entry->c_str(), size, buffer);
     }
 }
 
@@ -125,16 +99,14 @@ void define_execution_options(Table& api) {
 void define_reporting_options(Table& api) {
     api.define<"EnableProfiling">([](Options& options, std::string_view prefix) { options.profile_prefix = prefix; });
     api.define<"DisableProfiling">([](Options& options) { options.profile_prefix.reset(); });
-    api.define<"SetSessionLogId">(
-        [](Options& options, std::string_view id) { options.set_log_id(options.log.id.emplace(id)); });
+    api.define<"SetSessionLogId">([](Options& options, std::string_view id) { options.set_log_id(id); });
     api.define<"SetSessionLogVerbosityLevel">([](Options& options, int level) { options.set_log_verbosity(level); });
     api.define<"SetSessionLogSeverityLevel">([](Options& options, int level) {
         constexpr int kThatOfTheEnvironment = -1;
         options.log_level = level == kThatOfTheEnvironment ? std::nullopt : std::optional(log_level_from(level));
     });
     api.define<"SetUserLoggingFunction">([](Options& options, LoggingFunction log, void* argument) {
-        options.log.callback = log_callback_from(log, argument);
-        options.set_log_callback(options.log.callback);
+        options.set_log_callback(log_callback_from(log, argument));
     });
 }
 
@@ -144,10 +116,11 @@ void define_session_options(Table& api) {
     api.define<"CreateSessionOptions">([] { return std::make_unique<Options>(); });
     api.define<"CloneSessionOptions">([](const Options& options) { return std::make_unique<Options>(options); });
     api.define_release<Options>("ReleaseSessionOptions");
-    api.define<"AddSessionConfigEntry", add_config_entry>();
+    api.define<"AddSessionConfigEntry">(
+        [](Options& options, std::string_view key, std::string_view value) { options.set_config_entry(key, value); });
     api.define<"GetSessionConfigEntry", read_config_entry>();
     api.define<"HasSessionConfigEntry">(
-        [](const Options& options, std::string_view key) { return options.config.contains(key) ? 1 : 0; });
+        [](const Options& options, std::string_view key) { return options.config_entry(key) ? 1 : 0; });
     define_graph_options(api);
     define_execution_options(api);
     define_reporting_options(api);

@@ -38,9 +38,6 @@ std::unique_ptr<OpenSession> open(const GrowingEnvironment& environment, const S
     if (options.log_level) {
         options.set_log_level(*options.log_level);
     }
-    for (const std::string& message : options.warnings) {
-        environment.warn(options.log_level, options.log, message);
-    }
     std::uint64_t profile_start = 0;
     if (options.profile_prefix) {
         const Clock::time_point now = Clock::now();

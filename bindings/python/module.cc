@@ -9,6 +9,7 @@
 #include "bindings/python/classes.h"
 #include "bindings/python/errors.h"
 #include "bindings/python/interpreter.h"
+#include "runtime/session/option_names.h"
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
     namespace python = sardonyx::python;
@@ -22,6 +23,13 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
     python::bind_session(module);
     module.def("version", &sardonyx::version);
     module.def("available_providers", &sardonyx::available_providers, nanobind::call_guard<python::GilRelease>());
+    nanobind::dict provider_names;
+    for (const sardonyx::ProviderName& name : sardonyx::kProviderNames) {
+        provider_names[nanobind::cast(name.ours)] = name.in_onnx_runtime;
+    }
+    module.attr("PROVIDER_NAMES") = provider_names;
+    module.attr("DATA_FOLDER_KEY") = sardonyx::kDataFolderKey;
+    module.attr("RELEASE_MEMORY_KEY") = sardonyx::kReleaseMemoryKey;
     module.def("set_main_thread", &python::set_main_thread);
     module.def("close_interpreter", &python::close_interpreter);
 }

@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "core/fail.h"
+#include "core/platform/file_system.h"
 #include "core/threading/fork_safe_mutex.h"
 
 namespace sardonyx {
@@ -65,10 +66,6 @@ fs::path name_draft(const fs::path& folder, const Create& create) {
     }
 }
 
-bool swap_files(const fs::path& first, const fs::path& second) {
-    return renameat2(AT_FDCWD, first.c_str(), AT_FDCWD, second.c_str(), RENAME_EXCHANGE) == 0;
-}
-
 void flush_folder(const fs::path& path) {
     const FileDescriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (folder.is_open()) {
@@ -93,9 +90,7 @@ int AtomicFile::create_draft() {
     // Unlike mkstemp, this leaves the permissions to the umask.
     constexpr mode_t kReadAndWrite = 0666;
     const fs::path folder = target_.parent_path();
-    // Only through /proc can a file without a name be given one.
-    const bool can_link = access("/proc/self/fd", X_OK) == 0;
-    int number = can_link ? open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, kReadAndWrite) : -1;
+    int number = open_unnamed_file(folder, kReadAndWrite);
     const std::lock_guard lock(named_drafts().mutex);
     if (number < 0) {
         draft_ = name_draft(folder, [&](const fs::path& name) {
@@ -113,11 +108,6 @@ void AtomicFile::remove_draft() {
         named_drafts().paths.erase(draft_);
         draft_.clear();
     }
-}
-
-bool AtomicFile::link_as(const fs::path& name) const {
-    const std::string self = fmt::format("/proc/self/fd/{}", file_.number());
-    return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 void AtomicFile::check(bool succeeded) const {
@@ -146,12 +136,13 @@ void AtomicFile::flush() {
 
 void AtomicFile::put_in_place(bool may_be_taken_back) {
     if (draft_.empty()) {
-        if (link_as(target_)) {
+        if (name_file(file_.number(), target_)) {
             placement_ = Placement::kCreated;
             return;
         }
         // A link cannot replace a file, so the draft needs a name for a moment.
-        draft_ = name_draft(target_.parent_path(), [&](const fs::path& name) { return link_as(name); });
+        draft_ =
+            name_draft(target_.parent_path(), [&](const fs::path& name) { return name_file(file_.number(), name); });
         check(!draft_.empty());
     }
     std::error_code ignored;

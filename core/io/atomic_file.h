@@ -40,7 +40,6 @@ private:
     void put_in_place(bool may_be_taken_back);
     void take_back();
     void remove_draft();
-    [[nodiscard]] bool link_as(const std::filesystem::path& name) const;
     void check(bool succeeded) const;
 
     std::filesystem::path path_;

@@ -10,6 +10,7 @@
 
 #include "core/fail.h"
 #include "core/io/file_digest.h"
+#include "core/platform/file_system.h"
 
 namespace sardonyx {
 namespace {
@@ -48,8 +49,8 @@ InputFile::InputFile(const std::filesystem::path& path, bool is_hashed)
     if (!S_ISREG(stamp_.mode)) {
         fail_to_read(path, S_ISDIR(stamp_.mode) ? "it is a folder, not a file" : "it is not a regular file");
     }
-    // A write moves the dates as it starts, so one in progress would go unseen. This takes the lock that it holds.
-    lseek(descriptor_->number(), 0, SEEK_DATA);
+    // A write moves the dates as it starts, so one in progress would go unseen.
+    wait_for_writer(descriptor_->number());
     if (is_hashed) {
         digest_ = std::make_unique<FileDigest>(size());
     }

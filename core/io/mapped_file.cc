@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "core/platform/virtual_memory.h"
+
 namespace sardonyx {
 
 MappedFile::MappedFile(const InputFile& file) {
@@ -48,10 +50,9 @@ std::shared_ptr<const void> MappedFile::lease(std::span<const std::byte> part) c
 
 void MappedFile::release_pages(std::span<const std::byte> part) const {
     // A page shared with a neighbour goes too. It is clean, so the neighbour's reader only faults it in again.
-    const auto page_size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     const auto offset = static_cast<std::size_t>(part.data() - bytes_.data());
-    const std::size_t into_page = offset % page_size;
-    madvise(bytes_.data() + offset - into_page, part.size() + into_page, MADV_DONTNEED);
+    const std::size_t into_page = offset % page_size();
+    discard_pages({bytes_.data() + offset - into_page, part.size() + into_page});
 }
 
 }  // namespace sardonyx

@@ -1,13 +1,13 @@
 #include "core/io/npy.h"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
 #include <cstring>
-#include <filesystem>
 #include <optional>
 #include <string_view>
 
@@ -203,14 +203,16 @@ std::string utf32_to_utf8(std::string_view item, bool big_endian) {
     std::u32string characters(item.size() / sizeof(char32_t), 0);
     std::memcpy(characters.data(), item.data(), item.size());
     characters.resize(characters.find_last_not_of(U'\0') + 1);
-    for (char32_t& character : characters) {
-        character = big_endian ? __builtin_bswap32(character) : character;
-        require(character < 0xD800 || (character > 0xDFFF && character <= 0x10FFFF),
-                "the .npy file has a string with the code {:#x}, which is no character", uint32_t{character});
+    std::string text;
+    for (const char32_t stored : characters) {
+        const std::uint32_t code = big_endian ? __builtin_bswap32(stored) : std::uint32_t{stored};
+        const auto character = static_cast<utf8proc_int32_t>(code);
+        require(utf8proc_codepoint_valid(character),
+                "the .npy file has a string with the code {:#x}, which is no character", code);
+        std::array<utf8proc_uint8_t, 4> bytes{};
+        text.append(reinterpret_cast<const char*>(bytes.data()), utf8proc_encode_char(character, bytes.data()));
     }
-    // A path is the standard library's only converter that is not deprecated.
-    const std::u8string text = std::filesystem::path(characters).u8string();
-    return {text.begin(), text.end()};
+    return text;
 }
 
 /// NumPy pads each string with zeros.

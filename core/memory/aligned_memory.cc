@@ -1,7 +1,6 @@
 #include "core/memory/aligned_memory.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -9,6 +8,7 @@
 
 #include "core/checked_arithmetic.h"
 #include "core/fail.h"
+#include "core/platform/virtual_memory.h"
 
 #if defined(__SANITIZE_ADDRESS__)
 #define SARDONYX_CHECKS_ADDRESSES
@@ -21,19 +21,17 @@
 namespace sardonyx {
 namespace {
 
-constexpr std::size_t kHugePageSize = std::size_t{2} << 20;
-
 /// The heap maps a block this large anew each time, and small pages would then cost more than writing to them.
 constexpr std::size_t kLeastHugeAllocation = std::size_t{32} << 20;
 
 std::span<std::byte> whole_pages(std::span<std::byte> part) {
-    const auto page_size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    const std::size_t page = page_size();
     void* start = part.data();
     std::size_t size = part.size();
-    if (std::align(page_size, page_size, start, size) == nullptr) {
+    if (std::align(page, page, start, size) == nullptr) {
         return part.first(0);
     }
-    return {static_cast<std::byte*>(start), size - size % page_size};
+    return {static_cast<std::byte*>(start), size - size % page};
 }
 
 #if defined(SARDONYX_CHECKS_ADDRESSES)
@@ -89,8 +87,7 @@ AlignedBytes allocate_aligned(std::size_t size) {
         fail(ErrorCode::kOutOfMemory, "out of memory: cannot allocate {} bytes", size);
     }
     if (size >= kLeastHugeAllocation) {
-        const std::span<std::byte> pages = whole_pages({static_cast<std::byte*>(memory), size});
-        madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
+        prefer_huge_pages(whole_pages({static_cast<std::byte*>(memory), size}));
     }
     return AlignedBytes(static_cast<std::byte*>(memory));
 }
@@ -108,26 +105,26 @@ Pages::Pages(std::size_t size, std::size_t needed) : mapping_(nullptr, Unmap{0})
     }
     mapping_ = {address, Unmap{mapped_size}};
     if (needed < size) {
-        madvise(address, mapped_size, MADV_NOHUGEPAGE);  // Some systems give them unasked.
+        avoid_huge_pages({static_cast<std::byte*>(address), mapped_size});  // Some systems give them unasked.
     }
     if (huge) {
         std::align(kHugePageSize, size, address, mapped_size);
-        // Only advice, so a refusal is harmless. A part-filled huge page at the end would waste memory.
-        madvise(address, needed - needed % kHugePageSize, MADV_HUGEPAGE);
+        // A part-filled huge page at the end would waste memory.
+        prefer_huge_pages({static_cast<std::byte*>(address), needed - needed % kHugePageSize});
     }
     bytes_ = {static_cast<std::byte*>(address), size};
 }
 
 void Pages::discard(std::span<std::byte> part) noexcept {
     if (const std::span<std::byte> pages = whole_pages(part); !pages.empty()) {
-        madvise(pages.data(), pages.size(), MADV_DONTNEED);
+        discard_pages(pages);
     }
 }
 
 void Pages::zero(std::span<std::byte> part) {
-    // Discarding less would only split a huge page. The system refuses it for locked memory.
+    // Discarding less would only split a huge page.
     std::span<std::byte> pages = whole_pages(part);
-    if (part.size() <= kHugePageSize || madvise(pages.data(), pages.size(), MADV_DONTNEED) != 0) {
+    if (part.size() <= kHugePageSize || !discard_pages(pages)) {
         pages = part.first(0);
     }
     std::fill(part.data(), pages.data(), std::byte{0});

@@ -14,6 +14,10 @@
 #include "core/fail.h"
 #include "core/platform/cpu_quota.h"
 
+// The features come from the compiler's runtime, not from the cpuinfo library. That exports them as one global struct
+// whose layout differs between releases. PyTorch exports its own under the same name, and in a process that has both,
+// one of the two then misreads the processor.
+
 namespace sardonyx {
 namespace {
 

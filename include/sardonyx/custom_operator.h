@@ -112,6 +112,7 @@ using CustomKernel = std::function<void(CustomCall&)>;
 /// kernels throw fails the load or the run, with the node's name in front of its message.
 class CustomOperator {
 public:
+    /// Later releases may add fields at the end, whose defaults change nothing.
     struct Declaration {
         std::string domain;
         std::string name;

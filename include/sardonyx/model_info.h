@@ -8,6 +8,8 @@
 
 #include "sardonyx/element_type.h"
 
+// Later releases may add fields at the end of these structs. So read them by name, not with a structured binding.
+
 namespace sardonyx {
 
 /// One axis of a declared shape: a fixed size, a name such as `batch`, or neither.
@@ -24,7 +26,7 @@ struct ValueInfo {
     std::optional<std::vector<Dimension>> shape;         ///< Absent when not even the rank is declared.
 };
 
-/// What a model's file says about itself. Later releases may add fields at the end.
+/// What a model's file says about itself.
 struct ModelMetadata {
     std::string producer_name;
     std::string producer_version;

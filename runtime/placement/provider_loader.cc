@@ -10,21 +10,11 @@
 
 #include "core/fail.h"
 #include "runtime/profiling/diagnostics.h"
+#include "runtime/session/option_names.h"
 #include "sardonyx/environment.h"
 
 namespace sardonyx {
 namespace {
-
-struct LoadableProvider {
-    std::string_view name;
-    std::string_view dependency;
-};
-
-constexpr std::array kLoadable{
-    LoadableProvider{"cuda", "the CUDA toolkit and cuDNN"},
-    LoadableProvider{"openvino", "OpenVINO"},
-    LoadableProvider{"dnnl", "the threadpool build of oneDNN 3"},
-};
 
 constexpr std::array<std::string_view, 5> kUnimplemented{"tensorrt", "acl", "directml", "nnapi", "nuphar"};
 
@@ -32,12 +22,12 @@ constexpr std::array<std::string_view, 5> kUnimplemented{"tensorrt", "acl", "dir
 const std::filesystem::path& own_folder = *new std::filesystem::path([]() noexcept {  // NOLINT(cert-err58-cpp)
     Dl_info library{};
     std::error_code unknown;
-    dladdr(static_cast<const void*>(&kLoadable), &library);
+    dladdr(static_cast<const void*>(&kUnimplemented), &library);
     return std::filesystem::absolute(library.dli_fname != nullptr ? library.dli_fname : "", unknown).parent_path();
 }());
 
-const ProviderEntry& open_library(const LoadableProvider& provider) {
-    const std::filesystem::path path = own_folder / fmt::format("libsardonyx_{}.so", provider.name);
+const ProviderEntry& open_library(const ProviderName& provider) {
+    const std::filesystem::path path = own_folder / fmt::format("libsardonyx_{}.so", provider.ours);
     if (std::error_code unknown; !std::filesystem::exists(path, unknown)) {
         fail(ErrorCode::kProviderUnavailable, "it is not in this build, which has no '{}'; install {} and build again",
              path.string(), provider.dependency);
@@ -79,8 +69,7 @@ std::string canonical_provider_name(std::string_view name) {
     if (lowered == "dml") {
         return "directml";
     }
-    const bool is_known = lowered == kCpuProvider ||
-                          std::ranges::find(kLoadable, lowered, &LoadableProvider::name) != kLoadable.end() ||
+    const bool is_known = std::ranges::find(kProviderNames, lowered, &ProviderName::ours) != kProviderNames.end() ||
                           std::ranges::find(kUnimplemented, lowered) != kUnimplemented.end();
     require(is_known, "there is no provider '{}'; the providers are cuda, openvino, dnnl and cpu", name);
     return lowered;
@@ -88,8 +77,8 @@ std::string canonical_provider_name(std::string_view name) {
 
 std::unique_ptr<Provider> load_provider(const std::string& name, OptionReader& options, const Logger& logger) {
     try {
-        const auto* provider = std::ranges::find(kLoadable, name, &LoadableProvider::name);
-        if (provider == kLoadable.end()) {
+        const auto* provider = std::ranges::find(kProviderNames, name, &ProviderName::ours);
+        if (provider == kProviderNames.end()) {
             fail(ErrorCode::kProviderUnavailable, "it is not in this build, because Sardonyx has no such provider");
         }
         return open_library(*provider).create(options, logger);
@@ -100,11 +89,10 @@ std::unique_ptr<Provider> load_provider(const std::string& name, OptionReader& o
 
 std::vector<diagnostics::ProviderStatus> diagnostics::try_providers() {
     std::vector<ProviderStatus> statuses;
-    for (const LoadableProvider& provider : kLoadable) {
-        const std::string name(provider.name);
-        statuses.push_back({name, obstacle_to(name)});
+    for (const ProviderName& provider : kProviderNames) {
+        const std::string name(provider.ours);
+        statuses.push_back({name, name == kCpuProvider ? std::nullopt : obstacle_to(name)});
     }
-    statuses.push_back({std::string(kCpuProvider)});
     return statuses;
 }
 

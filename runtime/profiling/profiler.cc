@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/io/atomic_file.h"
+#include "core/platform/process.h"
 
 namespace sardonyx {
 namespace {
@@ -36,11 +37,11 @@ Json arguments_of(const Call& call) {
 }  // namespace
 
 void Trace::observe(const Call& call, Clock::time_point start, Clock::time_point end) {
-    add({call, start, end, gettid()});
+    add({call, start, end, current_thread_id()});
 }
 
 void Trace::observe_run(Clock::time_point start, Clock::time_point end) {
-    add({std::nullopt, start, end, gettid()});
+    add({std::nullopt, start, end, current_thread_id()});
 }
 
 void Trace::add(Event event) {

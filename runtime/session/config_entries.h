@@ -10,8 +10,10 @@
 
 namespace sardonyx {
 
-/// Reading a model needs this one before the others are looked at.
-extern const char* const kDataFolderKey;
+struct Settings;
+
+/// Notes an entry. One that stands for another option sets that at once. Throws if its value is bad.
+void add_config_entry(Settings& settings, const std::string& key, const std::string& value);
 
 /// What a session's config entries say.
 struct ConfigEntries {

@@ -147,12 +147,7 @@ ProviderOptions SessionOptions::provider_options(std::string_view name) const {
 }
 
 SessionOptions& SessionOptions::set_config_entry(std::string_view key, std::string_view value) {
-    require(!key.empty(), "a config entry needs a key");
-    if (key == kDataFolderKey) {
-        require(value.find('\0') == std::string_view::npos, "config entry '{}' has a NUL in it", key);
-        state_->reading.data_sources.folder = value;
-    }
-    state_->config[std::string(key)] = value;
+    add_config_entry(*state_, std::string(key), std::string(value));
     return *this;
 }
 

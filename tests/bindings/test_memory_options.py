@@ -191,6 +191,18 @@ def test_sessions_share_weights_within_an_environment(table_file, growth):
     assert growth() == 0
 
 
+def test_a_config_entry_maps_weights_too(table_file):
+    options = sardonyx.SessionOptions()
+    options.add_session_config_entry("session.map_weights", "1")
+    session = sardonyx.InferenceSession(table_file, options)
+    assert str(table_file) in Path("/proc/self/maps").read_text()
+    del session
+
+    options.add_session_config_entry("session.map_weights", "often")
+    with pytest.raises(sardonyx.InvalidArgumentError, match=r"session\.map_weights"):
+        sardonyx.InferenceSession(table_file, options)
+
+
 def test_mapped_weights_stay_in_the_file(table_file, growth):
     feeds = {"input0": [0, 7]}
     session = sardonyx.InferenceSession(table_file, sardonyx.SessionOptions(map_weights=True))

@@ -32,6 +32,16 @@ def test_the_level_and_disabled_passes_decide_what_is_fused(read_profile):
     assert steps(GraphOptimizationLevel.ORT_ENABLE_ALL, "epilogue_fusion") == 2
 
 
+def test_a_config_entry_disables_the_passes_that_exist_and_warns_of_the_others(read_profile):
+    log = []
+    options = sardonyx.SessionOptions(log_callback=log.append)
+    options.add_session_config_entry("optimization.disable_specified_optimizers", "NchwcTransformer;epilogue_fusion")
+    session = sardonyx.InferenceSession(LAYERS.data, options)
+    assert operators(read_profile(session, LAYERS.feeds)) == ["MatMul", "Tanh"]
+    [warning] = log
+    assert "no optimiser pass 'NchwcTransformer'" in warning.message
+
+
 def test_eigen_products_are_not_fused_and_give_the_same_result(read_profile):
     options = sardonyx.SessionOptions()
     options.add_session_config_entry("cpu.float32_product", "eigen")

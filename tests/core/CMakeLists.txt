@@ -2,6 +2,7 @@ sardonyx_test(core_tests
     SOURCES
         cpu_quota_test.cc
         files_test.cc
+        float_format_test.cc
         geometry_test.cc
         machine_test.cc
         memory_account_test.cc

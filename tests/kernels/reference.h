@@ -12,6 +12,7 @@
 #include "core/tensor/shape.h"
 #include "core/threading/thread_pool.h"
 #include "kernels/common/functions.h"
+#include "tools/onnx_run/values/closeness.h"
 
 // Naive double-precision arithmetic, and the comparison of a kernel with it.
 
@@ -95,13 +96,7 @@ inline void reference_softmax(std::span<double> row) {
     }
 }
 
-/// Infinities and NaN must be met exactly.
-inline bool is_within(double actual, double expected, double bound) {
-    if (!std::isfinite(expected)) {
-        return actual == expected || (std::isnan(actual) && std::isnan(expected));
-    }
-    return std::abs(actual - expected) <= bound;
-}
+using onnx_run::is_within;
 
 /// Checks that `kernel` comes within `tolerance * (1 + |expected|)`, and gives the same bits on any number of threads.
 inline void expect_result(const std::vector<double>& expected, double tolerance,

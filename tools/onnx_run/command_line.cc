@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "sardonyx/environment.h"
+#include "tools/onnx_run/report.h"
 
 namespace onnx_run {
 namespace {

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "tools/onnx_run/report.h"
-
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
 }
 
 namespace onnx_run {
+
+class Report;
 
 /// Declares what one verb takes. Each flag writes to a variable, which holds its default until then. It keeps CLI11,
 /// which is slow to compile, out of the other files.

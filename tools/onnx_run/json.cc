@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "tools/onnx_run/refuse.h"
@@ -42,12 +41,31 @@ std::size_t size_of_opaque(std::string_view text) {
     return text.front() == '"' ? std::min(size + 1, text.size()) : 1;
 }
 
+/// The depth of nesting after text that has no strings or comments. The library copies values by recursion.
+int depth_after(std::string_view plain, int depth) {
+    // Far beyond any tensor's rank, and far below what would overflow the stack.
+    constexpr int kMaxDepth = 100;
+    for (const char letter : plain) {
+        if (letter == '[' || letter == '{') {
+            ++depth;
+        } else if (letter == ']' || letter == '}') {
+            --depth;
+        }
+        if (depth > kMaxDepth) {
+            refuse("its values are nested more than {} deep", kMaxDepth);
+        }
+    }
+    return depth;
+}
+
 /// With bare numbers in quotes, and spaces in place of comments. Every line keeps its number.
 std::string to_strict_json(std::string_view text) {
     std::string strict;
     strict.reserve(text.size());
+    int depth = 0;
     while (!text.empty()) {
         const std::string_view plain = text.substr(0, text.find_first_of("\"/NI-"));
+        depth = depth_after(plain, depth);
         const auto* bare = std::ranges::find_if(kBareNumbers, [&](auto& each) { return text.starts_with(each.word); });
         const std::string_view token = text.substr(0, plain.empty() ? size_of_opaque(text) : plain.size());
         if (bare != kBareNumbers.end()) {
@@ -63,9 +81,34 @@ std::string to_strict_json(std::string_view text) {
     return strict;
 }
 
-Json decode_string(std::string_view text) {
-    const auto* bare = std::ranges::find(kBareNumbers, text.starts_with('\0') ? text.substr(1) : "", &BareNumber::word);
-    return bare != kBareNumbers.end() ? Json(bare->value) : Json(text);
+void restore_bare_numbers(Json& json) {
+    if (json.is_structured()) {
+        std::for_each(json.begin(), json.end(), restore_bare_numbers);
+    } else if (const auto* text = json.get_ptr<const std::string*>(); text != nullptr && text->starts_with('\0')) {
+        const auto* bare = std::ranges::find(kBareNumbers, std::string_view(*text).substr(1), &BareNumber::word);
+        if (bare != kBareNumbers.end()) {
+            json = bare->value;
+        }
+    }
+}
+
+/// Empty for anything but NaN and the infinities.
+std::string_view bare_word(const Json& json) {
+    const auto* number = json.get_ptr<const double*>();
+    if (number == nullptr || std::isfinite(*number)) {
+        return {};
+    }
+    return (std::isnan(*number) ? kBareNumbers.begin() : std::ranges::find(kBareNumbers, *number, &BareNumber::value))
+        ->word;
+}
+
+/// The library would write null for them.
+void quote_bare_numbers(Json& json) {
+    if (json.is_structured()) {
+        std::for_each(json.begin(), json.end(), quote_bare_numbers);
+    } else if (const std::string_view word = bare_word(json); !word.empty()) {
+        json = word;
+    }
 }
 
 /// `read` is the strict text up to the fault.
@@ -85,94 +128,17 @@ Json decode_string(std::string_view text) {
 
 }  // namespace
 
-struct JsonCodec {
-    using Native = nlohmann::ordered_json;
-
-    /// Far beyond any tensor's rank, and far below what would overflow the stack.
-    static constexpr int kMaxDepth = 100;
-
-    static Json decode(const Native& native, int depth) {
-        if (depth > kMaxDepth) {
-            refuse("its values are nested more than {} deep", kMaxDepth);
-        }
-        switch (native.type()) {
-            case Native::value_t::boolean:
-                return native.get<bool>();
-            case Native::value_t::number_integer:
-                return native.get<std::int64_t>();
-            case Native::value_t::number_unsigned:
-                return native.get<std::uint64_t>();
-            case Native::value_t::number_float:
-                return native.get<double>();
-            case Native::value_t::string:
-                return decode_string(native.get_ref<const std::string&>());
-            case Native::value_t::array:
-                return Json::array(native, [&](const Native& member) { return decode(member, depth + 1); });
-            case Native::value_t::object: {
-                Json::Object fields;
-                for (const auto& [key, value] : native.items()) {
-                    fields.emplace_back(key, decode(value, depth + 1));
-                }
-                return fields;
-            }
-            default:
-                return {};
-        }
-    }
-
-    static Native encode(const Json& json) { return std::visit(JsonCodec(), json.content_); }
-
-    Native operator()(const auto& scalar) const { return scalar; }
-
-    Native operator()(double number) const {
-        if (std::isinf(number)) {
-            return number > 0 ? "Infinity" : "-Infinity";
-        }
-        return std::isnan(number) ? Native("NaN") : Native(number);
-    }
-
-    Native operator()(const Json::Array& members) const {
-        Native native = Native::array();
-        for (const Json& member : members) {
-            native.push_back(encode(member));
-        }
-        return native;
-    }
-
-    Native operator()(const Json::Object& fields) const {
-        Native native = Native::object();
-        for (const auto& [key, value] : fields) {
-            native[key] = encode(value);
-        }
-        return native;
-    }
-};
-
-Json::Json() = default;
-Json::Json(bool value) : content_(value) {}
-Json::Json(double value) : content_(value) {}
-Json::Json(std::int64_t value) : content_(value) {}
-Json::Json(std::uint64_t value) : content_(value) {}
-Json::Json(std::string_view text) : content_(std::string(text)) {}
-Json::Json(Array members) : content_(std::move(members)) {}
-Json::Json(Object fields) : content_(std::move(fields)) {}
-Json::Json(const Json& other) = default;
-Json::Json(Json&& other) noexcept = default;
-Json& Json::operator=(const Json& other) = default;
-Json& Json::operator=(Json&& other) noexcept = default;
-Json::~Json() = default;
-
-Json::Array Json::parse(std::string_view text) {
+std::vector<Json> parse_json(std::string_view text) {
     std::istringstream stream(to_strict_json(text));
-    Array values;
+    std::vector<Json> values;
     try {
         do {
-            JsonCodec::Native native;
-            stream >> native;
-            values.push_back(JsonCodec::decode(native, 0));
-            if (native.is_number() && !stream.eof()) {
+            Json& value = values.emplace_back();
+            stream >> value;
+            if (value.is_number() && !stream.eof()) {
                 stream.unget();  // The parser has read what ended it.
             }
+            restore_bare_numbers(value);
             if (std::string rest; std::getline(stream, rest) && !trimmed(rest).empty()) {
                 const std::string_view read =
                     stream.view().substr(0, stream.rdbuf()->pubseekoff(-1, std::ios::cur, std::ios::in));
@@ -186,35 +152,17 @@ Json::Array Json::parse(std::string_view text) {
     return values;
 }
 
-std::string Json::dump() const {
-    return JsonCodec::encode(*this).dump(-1, ' ', false, JsonCodec::Native::error_handler_t::replace);
+std::string json_text(Json json) {
+    quote_bare_numbers(json);
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-const Json& Json::operator[](std::string_view key) const {
-    static const Json kNull;
-    const auto* fields = as<Object>();
-    if (fields == nullptr) {
-        return kNull;
+std::string unquoted_text(const Json& json) {
+    if (json.is_string()) {
+        return json.get<std::string>();
     }
-    const auto field = std::ranges::find(*fields, key, &Object::value_type::first);
-    return field != fields->end() ? field->second : kNull;
-}
-
-double Json::number() const {
-    if (const auto* integer = as<std::int64_t>()) {
-        return static_cast<double>(*integer);
-    }
-    if (const auto* natural = as<std::uint64_t>()) {
-        return static_cast<double>(*natural);
-    }
-    return as<double>() != nullptr ? *as<double>() : 0;
-}
-
-std::string Json::text() const {
-    if (const auto* string = as<std::string>()) {
-        return *string;
-    }
-    return std::isfinite(number()) ? dump() : JsonCodec::encode(*this).get<std::string>();
+    const std::string_view word = bare_word(json);
+    return word.empty() ? json_text(json) : std::string(word);
 }
 
 }  // namespace onnx_run

@@ -25,11 +25,11 @@ std::string describe_placement(const sardonyx::Session& session) {
 }
 
 Json list_fallbacks(const sardonyx::Session& session) {
-    Json::Array fallbacks;
-    for (const auto& [node, op, provider, reason] : session.placement()) {
-        if (!reason.empty()) {
-            fallbacks.emplace_back(
-                Json::Object{{"node", node}, {"op", op}, {"provider", provider}, {"reason", reason}});
+    Json fallbacks = Json::array();
+    for (const sardonyx::NodePlacement& node : session.placement()) {
+        if (!node.reason.empty()) {
+            fallbacks.push_back(
+                {{"node", node.node}, {"op", node.op}, {"provider", node.provider}, {"reason", node.reason}});
         }
     }
     return fallbacks;

@@ -18,14 +18,14 @@ Report::Report(std::string_view command, bool is_json) : is_json_(is_json) {
 }
 
 void Report::set(std::string_view key, Json value) {
-    fields_.emplace_back(key, std::move(value));
+    fields_[std::string(key)] = std::move(value);
 }
 
 void Report::wrote(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) {
         print("wrote {}\n", path);
     }
-    set("files", Json::array(paths));
+    set("files", paths);
 }
 
 void Report::write(std::string_view text) const {
@@ -35,9 +35,9 @@ void Report::write(std::string_view text) const {
     }
 }
 
-void Report::finish() const {
+void Report::finish() {
     if (is_json_) {
-        std::puts(Json(fields_).dump().c_str());
+        std::puts(json_text(std::move(fields_)).c_str());
     }
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
         refuse("cannot write to standard output");

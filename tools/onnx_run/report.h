@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "tools/onnx_run/json.h"
 
@@ -27,19 +29,13 @@ public:
     void wrote(const std::vector<std::string>& paths);
 
     /// Throws if standard output could not be written.
-    void finish() const;
+    void finish();
 
 private:
     void write(std::string_view text) const;
 
     bool is_json_;
-    Json::Object fields_;
+    Json fields_;
 };
-
-/// Goes to standard error, whatever the form of the report.
-template <typename... Arguments>
-void warn(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
-    fmt::print(stderr, "onnx_run: warning: {}\n", fmt::vformat(format, fmt::make_format_args(arguments...)));
-}
 
 }  // namespace onnx_run

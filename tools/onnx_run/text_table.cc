@@ -1,13 +1,23 @@
 #include "tools/onnx_run/text_table.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 
 namespace onnx_run {
 namespace {
 
-/// The characters of UTF-8 text: the bytes that do not continue another.
-std::size_t width_of(const std::string& text) {
-    return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
+/// The columns that UTF-8 text takes in a terminal. A byte that is no character takes one.
+std::size_t width_of(std::string_view text) {
+    std::size_t width = 0;
+    while (!text.empty()) {
+        utf8proc_int32_t character = 0;
+        const utf8proc_ssize_t size =
+            utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
+        width += size > 0 ? utf8proc_charwidth(character) : 1;
+        text.remove_prefix(size > 0 ? size : 1);
+    }
+    return width;
 }
 
 }  // namespace

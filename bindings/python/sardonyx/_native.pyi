@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 
 _FilePath: TypeAlias = str | os.PathLike[str]
 
+PROVIDER_NAMES: dict[str, str]
+DATA_FOLDER_KEY: str
+RELEASE_MEMORY_KEY: str
+
 def version() -> str: ...
 def available_providers() -> list[str]: ...
 def type_name(element_type: int, /) -> str: ...

@@ -20,7 +20,6 @@ from sardonyx._value import OrtValue
 
 FilePath = str | os.PathLike[str]
 Initializer = NDArray[Any] | OrtValue
-DATA_FOLDER_KEY = "session.model_external_initializers_file_folder_path"
 _Choice = TypeVar("_Choice", bound=enum.IntEnum)
 
 
@@ -258,7 +257,8 @@ def _set_resource_options(native: _native.SessionOptions, options: SessionOption
     if options.memory_limit:
         native.set_memory_limit(check_count("memory_limit", options.memory_limit))
     native.set_memory_pattern(bool(options.enable_mem_pattern))
-    native.set_map_weights(bool(options.map_weights))
+    if options.map_weights:
+        native.set_map_weights(True)
 
 
 def _set_report_options(native: _native.SessionOptions, options: SessionOptions) -> None:

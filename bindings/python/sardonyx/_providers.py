@@ -10,15 +10,13 @@ Provider = str | tuple[str, Mapping[str, object]]
 ProviderChoice = dict[str, dict[str, str]]
 """The options of each provider, by its public name, in the order of preference."""
 
-CPU = "CPUExecutionProvider"
-CUDA = "CUDAExecutionProvider"
-
-_PUBLIC_NAMES = {"cuda": CUDA, "dnnl": "DnnlExecutionProvider", "openvino": "OpenVINOExecutionProvider", "cpu": CPU}
+CPU = _native.PROVIDER_NAMES["cpu"]
+CUDA = _native.PROVIDER_NAMES["cuda"]
 
 
 def get_all_providers() -> list[str]:
     """Every provider that Sardonyx has, whether or not it can start on this machine."""
-    return list(_PUBLIC_NAMES.values())
+    return list(_native.PROVIDER_NAMES.values())
 
 
 def get_available_providers() -> list[str]:
@@ -36,7 +34,7 @@ def preload_dlls(cuda: bool = True, cudnn: bool = True, msvc: bool = True, direc
 
 
 def public_name(name: str) -> str:
-    return _PUBLIC_NAMES.get(name, name)
+    return _native.PROVIDER_NAMES.get(name, name)
 
 
 def read_providers(

@@ -7,8 +7,6 @@ import warnings
 from sardonyx import _native
 from sardonyx._errors import InvalidArgumentError
 
-_ARENA_SHRINKAGE = "memory.enable_memory_arena_shrinkage"
-
 # The engine's clock cannot count much beyond this many seconds, which are 30 years.
 _NEVER = 1e9
 
@@ -57,10 +55,12 @@ class RunOptions(_native.RunOptions):
     def add_run_config_entry(self, key: str, value: str) -> None:
         """With any value for `memory.enable_memory_arena_shrinkage`, a run ends with `release_memory`."""
         self._config_entries[key] = value
-        if key == _ARENA_SHRINKAGE:
+        if key == _native.RELEASE_MEMORY_KEY:
             self._releases_memory = bool(value)
         else:
-            warnings.warn(f"the run config entry {key!r} is unknown: there is only {_ARENA_SHRINKAGE!r}", stacklevel=2)
+            warnings.warn(
+                f"the run config entry {key!r} is unknown: there is only {_native.RELEASE_MEMORY_KEY!r}", stacklevel=2
+            )
 
     def get_run_config_entry(self, key: str) -> str:
         if key not in self._config_entries:

@@ -15,7 +15,7 @@ from sardonyx._fingerprints import Fingerprint
 from sardonyx._io_binding import IOBinding
 from sardonyx._logging import LogSink
 from sardonyx._model_info import ModelMetadata, NodeArg, NodePlacement, describe
-from sardonyx._options import DATA_FOLDER_KEY, FilePath, SessionOptions, to_native
+from sardonyx._options import FilePath, SessionOptions, to_native
 from sardonyx._providers import Provider, ProviderChoice, public_name, read_providers
 from sardonyx._run_options import RunOptions
 from sardonyx._value import OrtValue
@@ -51,7 +51,7 @@ class Recipe:
         options.optimized_model_filepath = ""
         if self.replaced_source:
             # The saved model has all that these gave, and its data lies beside it.
-            options._config_entries.pop(DATA_FOLDER_KEY, None)
+            options._config_entries.pop(_native.DATA_FOLDER_KEY, None)
             options._files_in_memory.clear()
             options._initializers.clear()
             options._sizes_by_name.clear()
@@ -86,8 +86,8 @@ class InferenceSession(_native.Session):
         self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         model = path_or_bytes if isinstance(path_or_bytes, bytes) else Path(path_or_bytes).absolute()
         options = copy.copy(sess_options) if sess_options else SessionOptions()
-        if folder := options._config_entries.get(DATA_FOLDER_KEY):
-            options._config_entries[DATA_FOLDER_KEY] = str(Path(folder).absolute())
+        if folder := options._config_entries.get(_native.DATA_FOLDER_KEY):
+            options._config_entries[_native.DATA_FOLDER_KEY] = str(Path(folder).absolute())
         choice = read_providers(providers, provider_options)
         self._load(Recipe(model, options, choice, tuple(disabled_optimizers or ())), environment)
 

@@ -1,47 +1,52 @@
 #include "kernels/cpu/text/letter_case.h"
 
-#include <algorithm>
-#include <optional>
-#include <stdexcept>
+#include <utf8proc.h>
 
+#include "core/function_ref.h"
 #include "core/memory/memory_account.h"
 #include "kernels/cpu/text/utf8.h"
 
 namespace sardonyx::cpu {
 namespace {
 
-static_assert(sizeof(wchar_t) == sizeof(char32_t), "the locale's tables must cover all of Unicode");
+/// Turkish and Azerbaijani pair i with İ, and ı with I.
+bool has_dotless_i(std::string_view locale_name) {
+    const std::string_view language = locale_name.substr(0, locale_name.find_first_of("_-."));
+    return language == "tr" || language == "az";
+}
 
-std::optional<std::locale> find_utf8_locale(std::string_view name) {
-    // The C library would take a name with a slash as a path, and a model must not choose files.
-    std::string language(name.substr(0, name.find('.')));
-    std::ranges::replace(language, '-', '_');
-    const auto is_plain = [](char letter) { return letter == '_' || std::isalpha(letter, std::locale::classic()); };
-    if (language.empty() || !std::ranges::all_of(language, is_plain)) {
-        return std::nullopt;
-    }
-    try {
-        return std::locale(std::locale::classic(), language + ".UTF-8", std::locale::ctype);
-    } catch (const std::runtime_error&) {
-        return std::nullopt;
-    }
+std::string change_each(std::string_view text, FunctionRef<char32_t(char32_t)> change) {
+    const MemoryCharge room(text.size(), "text");
+    std::string changed;
+    changed.reserve(text.size());
+    decode_utf8(text, [&](char32_t character) { append_utf8(change(character), changed); });
+    return changed;
 }
 
 }  // namespace
 
-LetterCase::LetterCase(std::string_view locale_name)
-    : locale_(find_utf8_locale(locale_name).value_or(find_utf8_locale("C").value_or(std::locale::classic()))) {}
+LetterCase::LetterCase(std::string_view locale_name) : has_dotless_i_(has_dotless_i(locale_name)) {}
 
-std::string LetterCase::change(std::string_view text, bool to_upper) const {
-    const auto& rules = std::use_facet<std::ctype<wchar_t>>(locale_);
-    const MemoryCharge room(text.size(), "text");
-    std::string changed;
-    changed.reserve(text.size());
-    decode_utf8(text, [&](char32_t character) {
-        const auto wide = static_cast<wchar_t>(character);
-        append_utf8(static_cast<char32_t>(to_upper ? rules.toupper(wide) : rules.tolower(wide)), changed);
+std::string LetterCase::lower(std::string_view text) const {
+    return change_each(text, [&](char32_t character) {
+        if (has_dotless_i_ && character == U'I') {
+            return U'ı';
+        }
+        return static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(character)));
     });
-    return changed;
+}
+
+std::string LetterCase::upper(std::string_view text) const {
+    return change_each(text, [&](char32_t character) {
+        if (has_dotless_i_ && character == U'i') {
+            return U'İ';
+        }
+        // utf8proc gives ß a capital, which Unicode's tables do not.
+        if (character == U'ß') {
+            return character;
+        }
+        return static_cast<char32_t>(utf8proc_toupper(static_cast<utf8proc_int32_t>(character)));
+    });
 }
 
 }  // namespace sardonyx::cpu

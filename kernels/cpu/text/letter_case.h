@@ -1,6 +1,5 @@
 #pragma once
 
-#include <locale>
 #include <string>
 #include <string_view>
 
@@ -9,16 +8,14 @@ namespace sardonyx::cpu {
 /// Changes the case of UTF-8 text, one character for one. It throws for text that is not UTF-8.
 class LetterCase {
 public:
-    /// Follows a locale such as `tr_TR` if the system has it, and otherwise Unicode's rules for no language.
+    /// Follows Unicode's rules for the language of a locale such as `tr_TR`, whatever locales the system has.
     explicit LetterCase(std::string_view locale_name);
 
-    [[nodiscard]] std::string lower(std::string_view text) const { return change(text, false); }
-    [[nodiscard]] std::string upper(std::string_view text) const { return change(text, true); }
+    [[nodiscard]] std::string lower(std::string_view text) const;
+    [[nodiscard]] std::string upper(std::string_view text) const;
 
 private:
-    [[nodiscard]] std::string change(std::string_view text, bool to_upper) const;
-
-    std::locale locale_;
+    bool has_dotless_i_;
 };
 
 }  // namespace sardonyx::cpu

@@ -1,5 +1,7 @@
 #include "kernels/cpu/text/utf8.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -10,15 +12,8 @@
 namespace sardonyx::cpu {
 namespace {
 
-/// The first character that needs one, two, three and four bytes, and the first beyond Unicode.
-constexpr std::array<char32_t, 5> kFirstOfSize{0, 0x80, 0x800, 0x10000, 0x110000};
-
 bool is_continuation(char byte) {
     return std::countl_one(static_cast<unsigned char>(byte)) == 1;
-}
-
-bool is_surrogate(char32_t character) {
-    return character >= 0xD800 && character <= 0xDFFF;
 }
 
 }  // namespace
@@ -27,16 +22,11 @@ void decode_utf8(std::string_view text, FunctionRef<void(char32_t)> visit) {
     constexpr int64_t kCyclesPerCharacter = 20;
     CheckpointCounter counter;
     for (size_t start = 0; start < text.size();) {
-        const size_t size = utf8_character_size(text[start]);
-        bool is_valid = size <= 4 && size <= text.size() - start && !is_continuation(text[start]);
-        char32_t character = static_cast<unsigned char>(text[start]) & (0xFFU >> size);
-        for (size_t index = 1; is_valid && index < size; ++index) {
-            is_valid = is_continuation(text[start + index]);
-            character = (character << 6) | (text[start + index] & 0x3F);
-        }
-        is_valid = is_valid && character >= kFirstOfSize[size - 1] && character < kFirstOfSize[size];
-        require(is_valid && !is_surrogate(character), "a string is not UTF-8 at byte {}", start);
-        visit(character);
+        utf8proc_int32_t character = 0;
+        const utf8proc_ssize_t size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + start),
+                                                       static_cast<utf8proc_ssize_t>(text.size() - start), &character);
+        require(size > 0, "a string is not UTF-8 at byte {}", start);
+        visit(static_cast<char32_t>(character));
         counter.add(kCyclesPerCharacter);
         start += size;
     }
@@ -44,12 +34,9 @@ void decode_utf8(std::string_view text, FunctionRef<void(char32_t)> visit) {
 }
 
 void append_utf8(char32_t character, std::string& text) {
-    const auto size = std::ranges::upper_bound(kFirstOfSize, character) - kFirstOfSize.begin();
-    const unsigned size_mark = size == 1 ? 0 : 0xFF00U >> size;
-    text.push_back(static_cast<char>(size_mark | (character >> (6 * (size - 1)))));
-    for (auto later = size - 2; later >= 0; --later) {
-        text.push_back(static_cast<char>(0x80 | ((character >> (6 * later)) & 0x3F)));
-    }
+    std::array<utf8proc_uint8_t, 4> bytes{};
+    const utf8proc_ssize_t size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(character), bytes.data());
+    text.append(reinterpret_cast<const char*>(bytes.data()), size);
 }
 
 size_t utf8_character_size(char lead) {

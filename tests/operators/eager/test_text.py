@@ -66,24 +66,27 @@ def test_string_normalizer(attributes, expected):
     check_node("StringNormalizer", [words[None]], strings([expected]), **attributes)
 
 
-@pytest.mark.parametrize(("locale", "is_loaded"), [("plain", True), ("/inner/plain", False), ("/absent", False)])
-def test_a_locale_that_is_a_path_is_neither_loaded_nor_written(locale, is_loaded, tmp_path, monkeypatch):
-    """The C library would follow a path from `LOCPATH`, and maps the locale that it finds."""
+@pytest.mark.parametrize("locale", ["en_US", "tr_TR", "az-AZ", "tr.UTF-8", "true", "/absent", ""])
+def test_only_turkish_and_azerbaijani_have_a_dotless_i(locale):
+    lower, upper = ("iıiıß", "İIİIß") if locale[:3] in ("tr_", "az-", "tr.") else ("iiiıß", "IIİIß")  # noqa: RUF001
+    for action, expected in (("LOWER", lower), ("UPPER", upper)):
+        words = strings(["iIİıß"])  # noqa: RUF001
+        check_node("StringNormalizer", [words], strings([expected]), case_change_action=action, locale=locale)
+
+
+def test_a_locale_is_never_loaded(tmp_path, monkeypatch):
+    """The C library would look for it in `LOCPATH`, and map it."""
     installed = Path("/usr/lib/locale/C.utf8")
     if not installed.exists():
         pytest.skip("there is no locale to copy")
-    for copy in ("plain.UTF-8", "inner/plain.UTF-8"):
-        shutil.copytree(installed, tmp_path / copy)
-    files = set(tmp_path.rglob("*"))
+    shutil.copytree(installed, tmp_path / "plain.UTF-8")
     monkeypatch.setenv("LOCPATH", str(tmp_path))
-    monkeypatch.chdir(tmp_path)
 
-    model = node_model("StringNormalizer", [strings(["é"])], case_change_action="UPPER", locale=locale)
+    model = node_model("StringNormalizer", [strings(["é"])], case_change_action="UPPER", locale="plain")
     session = open_session(model)
 
     assert session.run(None, model.feeds)[0].tolist() == ["É"]
-    assert (f"{tmp_path}/" in Path("/proc/self/maps").read_text()) == is_loaded
-    assert set(tmp_path.rglob("*")) == files
+    assert f"{tmp_path}/" not in Path("/proc/self/maps").read_text()
 
 
 def test_changing_case_keeps_characters_of_every_size():

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <fstream>
 #include <future>
 #include <numeric>
 
@@ -153,18 +152,6 @@ Measurement measure(const Session& session, const std::vector<NamedValue>& input
     measurement.runs_per_second = static_cast<double>(measurement.latencies_ms.size()) / budget.seconds();
     std::ranges::sort(measurement.latencies_ms);
     return measurement;
-}
-
-std::optional<std::size_t> peak_resident_bytes() {
-    // getrusage would count the memory of the process that started this one.
-    std::ifstream status("/proc/self/status");
-    std::size_t kibibytes = 0;
-    for (std::string word; status >> word;) {
-        if (word == "VmHWM:" && status >> kibibytes) {
-            return kibibytes * 1024;
-        }
-    }
-    return std::nullopt;
 }
 
 }  // namespace onnx_run

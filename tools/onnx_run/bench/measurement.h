@@ -34,7 +34,4 @@ struct Measurement {
 Measurement measure(const sardonyx::Session& session, const std::vector<sardonyx::NamedValue>& inputs,
                     const SessionFlags& flags, const Workload& workload, std::string_view activity);
 
-/// The most host memory that this process has had resident. Nothing if the system does not say.
-std::optional<std::size_t> peak_resident_bytes();
-
 }  // namespace onnx_run

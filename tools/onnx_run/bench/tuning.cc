@@ -8,6 +8,7 @@
 #include "tools/onnx_run/placement.h"
 #include "tools/onnx_run/quantities.h"
 #include "tools/onnx_run/refuse.h"
+#include "tools/onnx_run/report.h"
 
 namespace onnx_run {
 namespace {
@@ -67,10 +68,10 @@ private:
             const Measurement result = measure(session, inputs_, flags, workload_, spelled);
             report_.print("{:<60} p50 {:>9} {:>10.1f} runs/s\n", spelled, format_milliseconds(result.percentile(50)),
                           result.runs_per_second);
-            trials_.emplace_back(Json::Object{{"flags", spelled},
-                                              {"providers", count_nodes_by_provider(session)},
-                                              {"p50_ms", result.percentile(50)},
-                                              {"runs_per_second", result.runs_per_second}});
+            trials_.push_back({{"flags", spelled},
+                               {"providers", count_nodes_by_provider(session)},
+                               {"p50_ms", result.percentile(50)},
+                               {"runs_per_second", result.runs_per_second}});
             // One caller waits for each result. Several want as many results as can be had.
             const double speed = workload_.callers == 1 ? 1000 / result.percentile(50) : result.runs_per_second;
             if (speed > best_speed_ * kLeastGain) {
@@ -79,7 +80,7 @@ private:
             }
         } catch (const sardonyx::Error& error) {
             report_.print("{:<60} failed: {}\n", spelled, error.what());
-            trials_.emplace_back(Json::Object{{"flags", spelled}, {"error", error.what()}});
+            trials_.push_back({{"flags", spelled}, {"error", error.what()}});
             first_error_ = first_error_.empty() ? error.what() : first_error_;
         }
     }
@@ -89,7 +90,7 @@ private:
     const Workload& workload_;
     Report& report_;
     std::set<std::string> tried_;
-    Json::Array trials_;
+    Json trials_ = Json::array();
     std::optional<SessionFlags> best_;
     double best_speed_ = 0;
     std::string first_error_;

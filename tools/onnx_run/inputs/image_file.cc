@@ -8,6 +8,7 @@
 #include "tools/onnx_run/inputs/resampling.h"
 #include "tools/onnx_run/refuse.h"
 #include "tools/onnx_run/values/elements.h"
+#include "tools/onnx_run/warn.h"
 #include "tools/onnx_run/words.h"
 
 namespace onnx_run {

@@ -13,6 +13,7 @@
 #include "tools/onnx_run/inputs/random_inputs.h"
 #include "tools/onnx_run/inputs/text_file.h"
 #include "tools/onnx_run/refuse.h"
+#include "tools/onnx_run/report.h"
 #include "tools/onnx_run/values/elements.h"
 #include "tools/onnx_run/values/value_json.h"
 #include "tools/onnx_run/words.h"
@@ -177,14 +178,14 @@ private:
 }  // namespace
 
 void Inputs::describe(Report& report, std::string_view key) const {
-    Json::Array described;
+    Json described = Json::array();
     for (std::size_t index = 0; index < values.size(); ++index) {
         const auto& [name, value] = values[index];
         const bool is_random = index >= first_random;
         report.print("input {}: {}{}\n", name, type_and_shape(value),
                      is_random ? fmt::format(", random with seed {}", seed) : "");
-        Json::Object fields = describe_as_json(name, value);
-        fields.emplace_back("random", is_random);
+        Json fields = describe_as_json(name, value);
+        fields["random"] = is_random;
         described.emplace_back(std::move(fields));
     }
     report.set(key, std::move(described));

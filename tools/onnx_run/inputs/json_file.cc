@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "tools/onnx_run/inputs/cells.h"
@@ -42,20 +43,19 @@ ElementType element_type_named(std::string_view type) {
 
 /// Lists the elements of nested arrays, which must have the sizes of `shape`. `path` leads to `json`.
 void flatten(const Json& json, const Shape& shape, Shape& path, std::vector<const Json*>& elements) {
-    const auto* members = json.as<Json::Array>();
     if (path.size() == shape.size()) {
-        if (members != nullptr || json.as<Json::Object>() != nullptr) {
+        if (json.is_structured()) {
             refuse("at [{}] there should be a single value", fmt::to_string(fmt::join(path, ", ")));
         }
         elements.push_back(&json);
         return;
     }
-    if (members == nullptr || std::ssize(*members) != shape[path.size()]) {
+    if (!json.is_array() || std::ssize(json) != shape[path.size()]) {
         refuse("at [{}] there should be an array of {}, like the first", fmt::to_string(fmt::join(path, ", ")),
                shape[path.size()]);
     }
     path.push_back(0);
-    for (const Json& member : *members) {
+    for (const Json& member : json) {
         flatten(member, shape, path, elements);
         ++path.back();
     }
@@ -64,10 +64,9 @@ void flatten(const Json& json, const Shape& shape, Shape& path, std::vector<cons
 
 Tensor to_tensor(const Json& json, ElementType type, const ValueInfo* declared = nullptr) {
     Shape shape;
-    for (const Json* inner = &json; inner != nullptr && inner->as<Json::Array>() != nullptr;) {
-        const Json::Array& members = *inner->as<Json::Array>();
-        shape.push_back(std::ssize(members));
-        inner = members.empty() ? nullptr : &members.front();
+    for (const Json* inner = &json; inner != nullptr && inner->is_array();) {
+        shape.push_back(std::ssize(*inner));
+        inner = inner->empty() ? nullptr : &inner->front();
     }
     Shape path;
     std::vector<const Json*> elements;
@@ -80,16 +79,17 @@ Tensor to_tensor(const Json& json, ElementType type, const ValueInfo* declared =
     }
     Tensor tensor(type, shape);
     for (std::size_t index = 0; index < elements.size(); ++index) {
-        if (const auto* real = elements[index]->as<double>();
-            real != nullptr && is_float(type) && set_number(tensor, index, *real)) {
+        const Json& element = *elements[index];
+        const auto* real = element.get_ptr<const double*>();
+        if (real != nullptr && is_float(type) && set_number(tensor, index, *real)) {
             continue;
         }
         // pandas writes NaN for missing text.
-        if (type == ElementType::kString && (elements[index]->is_null() || std::isnan(elements[index]->number()))) {
+        if (type == ElementType::kString && (element.is_null() || (real != nullptr && std::isnan(*real)))) {
             refuse("element {} is {}, which a string cannot be: write \"\" for an empty one", index,
-                   elements[index]->text());
+                   unquoted_text(element));
         }
-        const std::string text = elements[index]->is_null() ? "" : elements[index]->text();
+        const std::string text = element.is_null() ? "" : unquoted_text(element);
         if (type != ElementType::kString && text.find(',') != std::string::npos) {
             refuse("element {}: the comma in '{}' could mark decimals or thousands: write a JSON number", index, text);
         }
@@ -107,23 +107,22 @@ Value to_value(const Json& json, std::string_view type, const ValueInfo* declare
         return json.is_null() ? Value() : to_value(json, *inner);
     }
     if (const auto inner = unwrap(type, "seq")) {
-        if (json.as<Json::Array>() == nullptr) {
+        if (!json.is_array()) {
             refuse("a sequence must be an array");
         }
         std::vector<Value> members;
-        for (const Json& member : *json.as<Json::Array>()) {
+        for (const Json& member : json) {
             members.push_back(to_value(member, *inner));
         }
         return Value::sequence(std::move(members));
     }
     if (const auto inner = unwrap(type, "map")) {
-        const auto* fields = json.as<Json::Object>();
-        if (fields == nullptr) {
+        if (!json.is_object()) {
             refuse("a map must be an object");
         }
         const std::size_t comma = inner->find(',');
-        const Json keys = Json::array(*fields, [](const auto& field) { return field.first; });
-        const Json values = Json::array(*fields, [](const auto& field) { return field.second; });
+        const Json keys = json_array(json.items(), [](const auto& field) { return field.key(); });
+        const Json values = json_array(json, std::identity());
         return Value::map(to_tensor(keys, element_type_named(inner->substr(0, comma))),
                           to_tensor(values, element_type_named(inner->substr(comma + 1))));
     }
@@ -131,16 +130,15 @@ Value to_value(const Json& json, std::string_view type, const ValueInfo* declare
 }
 
 bool is_array_of_objects(const Json& json) {
-    const auto* members = json.as<Json::Array>();
-    return members != nullptr && !members->empty() && members->front().as<Json::Object>() != nullptr;
+    return json.is_array() && !json.empty() && json.front().is_object();
 }
 
 /// Every name that any of the records has, in the order in which they first appear.
-std::vector<std::string> field_names(const Json::Array& records) {
+std::vector<std::string> field_names(const Json& records) {
     std::vector<std::string> names;
     std::set<std::string_view> seen;
     for (const Json& record : records) {
-        if (const auto* fields = record.as<Json::Object>()) {
+        if (const auto* fields = record.get_ptr<const Json::object_t*>()) {
             for (const auto& field : *fields) {
                 if (seen.insert(field.first).second) {
                     names.push_back(field.first);
@@ -151,26 +149,6 @@ std::vector<std::string> field_names(const Json::Array& records) {
     return names;
 }
 
-/// Turns records into one array for each field that names an input.
-Json::Object to_columns(const Json::Array& records, std::span<const ValueInfo> inputs) {
-    Json::Object columns;
-    for (const std::string& name : field_names(records)) {
-        const ValueInfo* input = match_input(inputs, name);
-        Json::Array column;
-        for (std::size_t row = 0; input != nullptr && row < records.size(); ++row) {
-            const auto* fields = records[row].as<Json::Object>();
-            if (fields == nullptr || std::ranges::count(*fields, name, &Json::Object::value_type::first) == 0) {
-                refuse("record {} of {} has no field '{}'", row + 1, records.size(), name);
-            }
-            column.push_back(records[row][name]);
-        }
-        if (input != nullptr) {
-            columns.emplace_back(input->name, std::move(column));
-        }
-    }
-    return columns;
-}
-
 NamedValue read_input(const Json& json, const ValueInfo& input) {
     try {
         return {input.name, to_value(json, input.type, &input)};
@@ -179,23 +157,43 @@ NamedValue read_input(const Json& json, const ValueInfo& input) {
     }
 }
 
+/// Each field that names an input gives it an array, with an element for each record.
+std::vector<NamedValue> read_records(const Json& records, std::span<const ValueInfo> inputs) {
+    std::vector<NamedValue> values;
+    for (const std::string& name : field_names(records)) {
+        const ValueInfo* input = match_input(inputs, name);
+        if (input == nullptr) {
+            continue;
+        }
+        Json column = Json::array();
+        for (const Json& record : records) {
+            if (!record.contains(name)) {
+                refuse("record {} of {} has no field '{}'", column.size() + 1, records.size(), name);
+            }
+            column.push_back(record.at(name));
+        }
+        values.push_back(read_input(column, *input));
+    }
+    return values;
+}
+
 }  // namespace
 
 std::vector<NamedValue> read_json_inputs(std::string_view text, std::span<const ValueInfo> inputs, bool has_lines) {
-    Json::Array parsed = Json::parse(text);
+    std::vector<Json> parsed = parse_json(text);
     const ValueInfo& first = inputs.front();
     const bool is_row = has_lines && !is_array_of_objects(parsed.front()) && !first.type.starts_with("map(");
-    Json json = parsed.size() > 1 || is_row ? Json(std::move(parsed)) : std::move(parsed.front());
+    const Json json = parsed.size() > 1 || is_row ? Json(std::move(parsed)) : std::move(parsed.front());
     const bool takes_objects = first.type.find("map(") != std::string::npos;
     if (!takes_objects && is_array_of_objects(json)) {
-        json = to_columns(*json.as<Json::Array>(), inputs);
+        return read_records(json, inputs);
     }
-    const auto* fields = json.as<Json::Object>();
-    if (fields == nullptr || (takes_objects && json[first.name].is_null())) {
+    const bool names_first = json.contains(first.name) && !json.at(first.name).is_null();
+    if (!json.is_object() || (takes_objects && !names_first)) {
         return {read_input(json, first)};
     }
     std::vector<NamedValue> values;
-    for (const auto& [name, field] : *fields) {
+    for (const auto& [name, field] : json.items()) {
         if (const ValueInfo* input = match_input(inputs, name)) {
             values.push_back(read_input(field, *input));
         }

@@ -7,7 +7,7 @@
 #include "sardonyx/error.h"
 #include "tools/onnx_run/inputs/name_index.h"
 #include "tools/onnx_run/refuse.h"
-#include "tools/onnx_run/report.h"
+#include "tools/onnx_run/warn.h"
 
 namespace onnx_run {
 

@@ -6,15 +6,16 @@
 #include <cmath>
 #include <random>
 
+#include "core/tensor/float_format.h"
 #include "tools/onnx_run/inputs/matching.h"
 #include "tools/onnx_run/refuse.h"
 #include "tools/onnx_run/values/elements.h"
-#include "tools/onnx_run/values/narrow_float.h"
 
 namespace onnx_run {
 namespace {
 
 using sardonyx::ElementType;
+using sardonyx::FloatFormat;
 using sardonyx::NamedValue;
 using sardonyx::Tensor;
 using sardonyx::ValueInfo;
@@ -57,8 +58,13 @@ std::uint64_t random_element_bits(ElementType type, std::mt19937& generator) {
     if (type == ElementType::kFloat64) {
         return std::bit_cast<std::uint64_t>(real);
     }
-    const NarrowFloat* format = NarrowFloat::of(type);
-    return format != nullptr ? format->encode(real) : draw % 2;
+    const FloatFormat* format = FloatFormat::of(type);
+    if (format == nullptr) {
+        return draw % 2;
+    }
+    // Towards zero, so that no number reaches 1.
+    const double spacing = format->spacing_at(real);
+    return format->encode(std::trunc(real / spacing) * spacing, /*saturate=*/true);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "tools/onnx_run/inputs/cells.h"
 #include "tools/onnx_run/inputs/table_layout.h"
 #include "tools/onnx_run/refuse.h"
+#include "tools/onnx_run/warn.h"
 #include "tools/onnx_run/words.h"
 
 namespace onnx_run {

@@ -24,15 +24,15 @@ Json axis_to_json(const Dimension& axis) {
 }
 
 Json value_to_json(const ValueInfo& value) {
-    return Json::Object{{"name", value.name},
-                        {"type", value.type},
-                        {"shape", value.shape ? Json::array(*value.shape, axis_to_json) : Json()}};
+    return {{"name", value.name},
+            {"type", value.type},
+            {"shape", value.shape ? json_array(*value.shape, axis_to_json) : Json()}};
 }
 
 std::vector<std::string> value_to_row(const ValueInfo& value) {
     std::vector<std::string> axes;
     for (const Dimension& axis : value.shape.value_or(std::vector<Dimension>())) {
-        axes.push_back(axis_to_json(axis).is_null() ? "?" : axis_to_json(axis).text());
+        axes.push_back(axis_to_json(axis).is_null() ? "?" : unquoted_text(axis_to_json(axis)));
     }
     return {value.name, value.type, value.shape ? fmt::format("[{}]", fmt::join(axes, ", ")) : ""};
 }
@@ -53,7 +53,7 @@ void describe_values(std::string_view title, const std::vector<ValueInfo>& value
     TextRows rows(values.size());
     std::ranges::transform(values, rows.begin(), value_to_row);
     report.print("\n{}:\n{}", title, values.empty() ? "  none\n" : align_columns(rows, "<<<"));
-    report.set(title, Json::array(values, value_to_json));
+    report.set(title, json_array(values, value_to_json));
 }
 
 void describe_metadata(const FileOutline& file, Report& report) {
@@ -63,25 +63,25 @@ void describe_metadata(const FileOutline& file, Report& report) {
         opsets.push_back(fmt::format("{} {}", domain, version));
     }
     const sardonyx::ModelMetadata& metadata = file.metadata;
-    Json::Object fields{{"producer_name", metadata.producer_name},
-                        {"producer_version", metadata.producer_version},
-                        {"domain", metadata.domain},
-                        {"description", metadata.description},
-                        {"graph_name", metadata.graph_name},
-                        {"graph_description", metadata.graph_description},
-                        {"model_version", metadata.version}};
+    Json fields{{"producer_name", metadata.producer_name},
+                {"producer_version", metadata.producer_version},
+                {"domain", metadata.domain},
+                {"description", metadata.description},
+                {"graph_name", metadata.graph_name},
+                {"graph_description", metadata.graph_description},
+                {"model_version", metadata.version}};
     TextRows rows{{"ir_version", std::to_string(file.ir_version)},
                   {"opsets", fmt::format("{}", fmt::join(opsets, ", "))}};
-    for (const auto& [name, value] : fields) {
-        if (!value.text().empty()) {
-            rows.push_back({name, value.text()});
+    for (const auto& [name, value] : fields.items()) {
+        if (const std::string text = unquoted_text(value); !text.empty()) {
+            rows.push_back({name, text});
         }
     }
     for (const auto& [key, value] : metadata.properties) {
         rows.push_back({key, value});
     }
     report.print("metadata:\n{}", align_columns(rows, "<<"));
-    fields.emplace_back("properties", metadata.properties);
+    fields["properties"] = metadata.properties;
     report.set("ir_version", file.ir_version);
     report.set("opsets", file.opsets);
     report.set("metadata", std::move(fields));
@@ -102,17 +102,17 @@ void describe_initializers(const FileOutline& file, Report& report) {
     report.print("\ninitializers: {}, with {:.0f} elements in {}{}\n{}", largest.size(), elements,
                  format_bytes(initializer_bytes(file)), largest.size() > rows.size() ? ". The largest:" : "",
                  align_columns(rows, "<<<>"));
-    report.set("initializers", Json::array(file.initializers, value_to_json));
+    report.set("initializers", json_array(file.initializers, value_to_json));
     report.set("initializer_bytes", initializer_bytes(file));
 }
 
 void describe_functions(const FileOutline& file, Report& report) {
     TextRows rows;
-    Json::Array functions;
+    Json functions = Json::array();
     for (const sardonyx::GraphOutline& function : file.functions) {
         const OperatorCounts counts = count_operators(function);
         rows.push_back({function.name, fmt::format("{} nodes", count_nodes(counts))});
-        functions.emplace_back(Json::Object{{"name", function.name}, {"operators", counts}});
+        functions.push_back({{"name", function.name}, {"operators", counts}});
     }
     if (!rows.empty()) {
         report.print("\nfunctions:\n{}", align_columns(rows, "<>"));

@@ -94,14 +94,14 @@ private:
 };
 
 Json node_to_json(const NodeOutline& node) {
-    return Json::Object{{"name", node.name},
-                        {"op", node.op},
-                        {"inputs", Json::array(node.inputs)},
-                        {"outputs", Json::array(node.outputs)},
-                        {"attributes", node.attributes},
-                        {"type", node.type},
-                        {"provider", node.provider},
-                        {"subgraphs", Json::array(node.subgraphs, to_json)}};
+    return {{"name", node.name},
+            {"op", node.op},
+            {"inputs", node.inputs},
+            {"outputs", node.outputs},
+            {"attributes", node.attributes},
+            {"type", node.type},
+            {"provider", node.provider},
+            {"subgraphs", json_array(node.subgraphs, to_json)}};
 }
 
 int count_of(const OperatorCounts& counts, const std::string& op) {
@@ -130,10 +130,10 @@ std::string to_dot(const GraphOutline& graph) {
 }
 
 Json to_json(const GraphOutline& graph) {
-    return Json::Object{{"name", graph.name},
-                        {"inputs", Json::array(graph.inputs)},
-                        {"outputs", Json::array(graph.outputs)},
-                        {"nodes", Json::array(graph.nodes, node_to_json)}};
+    return {{"name", graph.name},
+            {"inputs", graph.inputs},
+            {"outputs", graph.outputs},
+            {"nodes", json_array(graph.nodes, node_to_json)}};
 }
 
 OperatorCounts count_operators(const GraphOutline& graph) {

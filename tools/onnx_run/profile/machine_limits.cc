@@ -1,7 +1,5 @@
 #include "tools/onnx_run/profile/machine_limits.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <barrier>
@@ -15,8 +13,12 @@
 #include <thread>
 #include <vector>
 
+#include "core/platform/virtual_memory.h"
+
 namespace onnx_run {
 namespace {
+
+using sardonyx::kHugePageSize;
 
 // Enough independent chains to hide the latency of every pipe, and few enough for sixteen registers.
 constexpr size_t kChains = 12;
@@ -24,7 +26,6 @@ constexpr size_t kMultiplyAddSteps = 4'000'000;
 
 // One stream leaves the memory system idle between misses.
 constexpr size_t kStreams = 4;
-constexpr size_t kHugePageBytes = size_t{2} << 20;
 
 using Floats4 = float __attribute__((vector_size(16)));
 using Floats8 = float __attribute__((vector_size(32)));
@@ -205,17 +206,17 @@ double measure_peak_int8_operations([[maybe_unused]] size_t threads, [[maybe_unu
 
 double measure_read_bandwidth(size_t threads, size_t buffer_bytes, int trials) {
     const InstructionSet instruction_set = widest_instruction_set();
-    const size_t pages_per_thread = std::max<size_t>(1, buffer_bytes / kHugePageBytes / threads);
-    const size_t bytes_per_thread = pages_per_thread * kHugePageBytes;
+    const size_t pages_per_thread = std::max<size_t>(1, buffer_bytes / kHugePageSize / threads);
+    const size_t bytes_per_thread = pages_per_thread * kHugePageSize;
     const size_t total_bytes = bytes_per_thread * threads;
-    const std::unique_ptr<void, decltype(&std::free)> memory(std::aligned_alloc(kHugePageBytes, total_bytes),
+    const std::unique_ptr<void, decltype(&std::free)> memory(std::aligned_alloc(kHugePageSize, total_bytes),
                                                              &std::free);
     if (!memory) {
         throw std::bad_alloc();
     }
-    madvise(memory.get(), total_bytes, MADV_HUGEPAGE);  // Only a hint: small pages give a slightly lower figure.
 
     const std::span bytes(static_cast<std::byte*>(memory.get()), total_bytes);
+    sardonyx::prefer_huge_pages(bytes);  // Small pages give a slightly lower figure.
     const auto share = [&](size_t thread) { return bytes.subspan(thread * bytes_per_thread, bytes_per_thread); };
     // Pages that were never written are all one page of zeros, which would be read from the cache.
     best_seconds(threads, 1, [&](size_t thread) { std::ranges::fill(share(thread), std::byte{0x3c}); });

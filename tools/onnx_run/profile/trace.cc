@@ -4,6 +4,7 @@
 #include <map>
 
 #include "runtime/profiling/diagnostics.h"
+#include "tools/onnx_run/json.h"
 #include "tools/onnx_run/progress.h"
 #include "tools/onnx_run/refuse.h"
 
@@ -12,24 +13,24 @@ namespace {
 
 std::string join_operands(const Json& operands) {
     std::string text;
-    for (const Json& operand : *operands.as<Json::Array>()) {
-        text += (text.empty() ? "" : ", ") + operand.text();
+    for (const Json& operand : operands) {
+        text += (text.empty() ? "" : ", ") + operand.get<std::string>();
     }
     return text;
 }
 
 NodeEvent read_event(const Json& event) {
-    const Json& arguments = event["args"];
-    return {.node = arguments["node"].text(),
-            .op = arguments["op"].text(),
-            .provider = arguments["provider"].text(),
-            .shapes = join_operands(arguments["inputs"]) + " → " + join_operands(arguments["outputs"]),
-            .thread = static_cast<std::int64_t>(event["tid"].number()),
-            .start_ms = event["ts"].number() / 1000,
-            .duration_ms = event["dur"].number() / 1000,
-            .operations = arguments["operations"].number(),
-            .bytes = arguments["bytes"].number(),
-            .live_bytes = arguments["live_bytes"].number()};
+    const Json& arguments = event.at("args");
+    return {.node = arguments.at("node").get<std::string>(),
+            .op = arguments.at("op").get<std::string>(),
+            .provider = arguments.at("provider").get<std::string>(),
+            .shapes = join_operands(arguments.at("inputs")) + " → " + join_operands(arguments.at("outputs")),
+            .thread = event.at("tid").get<std::int64_t>(),
+            .start_ms = event.at("ts").get<double>() / 1000,
+            .duration_ms = event.at("dur").get<double>() / 1000,
+            .operations = arguments.at("operations").get<double>(),
+            .bytes = arguments.at("bytes").get<double>(),
+            .live_bytes = arguments.at("live_bytes").get<double>()};
 }
 
 /// A node encloses those on its thread that ended before it and started after it.
@@ -73,15 +74,16 @@ std::string trace_runs(const sardonyx::Session& session, const std::vector<sardo
 }
 
 std::vector<TracedRun> read_trace(std::string_view text) {
-    const Json trace = std::move(Json::parse(text).front());
+    const Json trace = Json::parse(text);
     std::vector<TracedRun> runs;
     std::vector<NodeEvent> events;
-    for (const Json& event : *trace["traceEvents"].as<Json::Array>()) {
-        if (event["cat"].text() == "node") {
+    for (const Json& event : trace.at("traceEvents")) {
+        const std::string category = event.value("cat", "");
+        if (category == "node") {
             events.push_back(read_event(event));
-        } else if (event["cat"].text() == "run") {
-            runs.push_back(
-                assemble_run(std::exchange(events, {}), event["ts"].number() / 1000, event["dur"].number() / 1000));
+        } else if (category == "run") {
+            runs.push_back(assemble_run(std::exchange(events, {}), event.at("ts").get<double>() / 1000,
+                                        event.at("dur").get<double>() / 1000));
         }
     }
     if (runs.empty()) {

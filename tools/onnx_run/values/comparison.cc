@@ -7,12 +7,14 @@
 #include <map>
 #include <vector>
 
+#include "core/tensor/float_format.h"
+#include "tools/onnx_run/values/closeness.h"
 #include "tools/onnx_run/values/elements.h"
-#include "tools/onnx_run/values/narrow_float.h"
 
 namespace onnx_run {
 namespace {
 
+using sardonyx::FloatFormat;
 using sardonyx::Tensor;
 using sardonyx::Value;
 
@@ -49,16 +51,14 @@ bool Comparison::agree(const Tensor& actual, std::size_t actual_index, const Ten
     }
     const double got = std::get<double>(actual_element);
     const double wanted = std::get<double>(expected_element);
-    if (!std::isfinite(got) || !std::isfinite(wanted)) {
-        return got == wanted || (std::isnan(got) && std::isnan(wanted));
+    if (std::isfinite(got) && std::isfinite(wanted)) {
+        max_absolute_error_ = std::max(max_absolute_error_, std::abs(got - wanted));
     }
-    const double error = std::abs(got - wanted);
-    max_absolute_error_ = std::max(max_absolute_error_, error);
-    if (error <= tolerance_.absolute + tolerance_.relative * std::abs(wanted)) {
+    if (is_within(got, wanted, tolerance_.absolute + tolerance_.relative * std::abs(wanted))) {
         return true;
     }
-    const NarrowFloat* format = NarrowFloat::of(expected.type());
-    return format != nullptr && error <= format->spacing_at(wanted);
+    const FloatFormat* format = FloatFormat::of(expected.type());
+    return format != nullptr && is_within(got, wanted, format->spacing_at(wanted));
 }
 
 std::optional<std::string> Comparison::compare_tensors(const Tensor& actual, const Tensor& expected) {

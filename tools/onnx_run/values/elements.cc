@@ -10,13 +10,14 @@
 #include <optional>
 #include <type_traits>
 
+#include "core/tensor/float_format.h"
 #include "tools/onnx_run/refuse.h"
-#include "tools/onnx_run/values/narrow_float.h"
 
 namespace onnx_run {
 namespace {
 
 using sardonyx::ElementType;
+using sardonyx::FloatFormat;
 using sardonyx::Tensor;
 using sardonyx::Value;
 
@@ -28,9 +29,20 @@ std::int64_t signed_at(const Tensor& tensor, std::size_t index) {
     return static_cast<std::int64_t>(bits_at(tensor, index) << spare_bits) >> spare_bits;
 }
 
+/// Nothing for a number beyond the range, or for a NaN or infinity that the type lacks.
+std::optional<std::uint64_t> nearest_code(const FloatFormat& format, double number) {
+    const double spacing = std::isfinite(number) ? format.spacing_at(number) : 1;
+    const double rounded = std::rint(number / spacing) * spacing;
+    const std::uint32_t code = format.encode(rounded, /*saturate=*/false);
+    const double held = format.decode(code);
+    const bool is_held =
+        std::isnan(number) ? std::isnan(held) : held == rounded && std::isinf(held) == std::isinf(number);
+    return is_held ? std::optional(code) : std::nullopt;
+}
+
 std::optional<std::uint64_t> float_bits(ElementType type, double number) {
-    if (const NarrowFloat* format = NarrowFloat::of(type)) {
-        return format->nearest(number);
+    if (const FloatFormat* format = FloatFormat::of(type)) {
+        return nearest_code(*format, number);
     }
     if (type == ElementType::kFloat64) {
         return std::bit_cast<std::uint64_t>(number);
@@ -54,7 +66,7 @@ std::optional<std::uint64_t> integer_bits(ElementType type, const Element& zero,
 }  // namespace
 
 bool is_float(ElementType type) {
-    return type == ElementType::kFloat32 || type == ElementType::kFloat64 || NarrowFloat::of(type) != nullptr;
+    return type == ElementType::kFloat32 || type == ElementType::kFloat64 || FloatFormat::of(type) != nullptr;
 }
 
 std::uint64_t bits_at(const Tensor& tensor, std::size_t index) {
@@ -90,8 +102,8 @@ Element element_at(const Tensor& tensor, std::size_t index) {
         case ElementType::kString:
             return std::string_view(tensor.values<std::string>()[index]);
         default:
-            if (const NarrowFloat* format = NarrowFloat::of(tensor.type())) {
-                return format->decode(bits_at(tensor, index));
+            if (const FloatFormat* format = FloatFormat::of(tensor.type())) {
+                return format->decode(static_cast<std::uint32_t>(bits_at(tensor, index)));
             }
             refuse("elements of type {} cannot be shown or compared", type_name(tensor.type()));
     }

@@ -38,7 +38,7 @@ std::string quote(std::string_view text) {
 Row cells_of(const Tensor& tensor, std::size_t first, std::size_t count) {
     Row cells;
     for (std::size_t index = first; index < first + count; ++index) {
-        const std::string text = element_as_json(tensor, index).text();
+        const std::string text = unquoted_text(element_as_json(tensor, index));
         cells.push_back(tensor.type() == sardonyx::ElementType::kString ? quote(text) : text);
     }
     return cells;
@@ -63,7 +63,7 @@ std::vector<Row> rows_of_maps(const NamedValue& output, std::span<const Value> m
         Row header;
         for (std::size_t index = 0; map.kind() == Value::Kind::kMap && index < map.map_keys().element_count();
              ++index) {
-            header.push_back(quote(output.name + "_" + element_as_json(map.map_keys(), index).text()));
+            header.push_back(quote(output.name + "_" + unquoted_text(element_as_json(map.map_keys(), index))));
         }
         if (header.empty() || (!rows.empty() && header != rows.front())) {
             refuse("output '{}' ({}) does not make a table: use --output-format pb", output.name,

@@ -87,23 +87,22 @@ void report_top_scores(std::span<const NamedValue> outputs, std::size_t count, c
     const Tensor& scores = output->value.tensor();
     const std::size_t classes = count_classes(*output);
     const std::size_t row_count = scores.element_count() / classes;
-    Json::Array rankings;
+    Json rankings = Json::array();
     for (std::size_t row = 0; row < (report.is_json() ? row_count : std::min(row_count, kRowsShown)); ++row) {
         TextRows lines;
-        Json::Array ranking;
+        Json ranking = Json::array();
         for (const std::size_t index : rank_row(scores, row * classes, classes, count)) {
             const std::optional<std::string> label = labels.empty() ? std::nullopt : std::optional(labels[index]);
             const std::size_t position = row * classes + index;
             lines.push_back({to_string(element_at(scores, position)), std::to_string(index), label.value_or("")});
-            ranking.emplace_back(
-                Json::Object{{"index", index}, {"label", label}, {"score", element_as_json(scores, position)}});
+            ranking.push_back({{"index", index}, {"label", label}, {"score", element_as_json(scores, position)}});
         }
         report.print("top {} of {}{}:\n{}", lines.size(), output->name,
                      row_count > 1 ? fmt::format(", row {} of {}", row + 1, row_count) : "",
                      align_columns(lines, ">><"));
         rankings.emplace_back(std::move(ranking));
     }
-    report.set("top", Json::Object{{"output", output->name}, {"rows", std::move(rankings)}});
+    report.set("top", Json{{"output", output->name}, {"rows", std::move(rankings)}});
 }
 
 }  // namespace onnx_run

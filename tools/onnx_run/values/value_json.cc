@@ -16,7 +16,7 @@ Json nest(const Tensor& tensor, std::size_t axis, std::size_t& next) {
     if (axis == tensor.shape().size()) {
         return element_as_json(tensor, next++);
     }
-    Json::Array members(tensor.shape()[axis]);
+    Json::array_t members(tensor.shape()[axis]);
     for (Json& member : members) {
         member = nest(tensor, axis + 1, next);
     }
@@ -25,10 +25,10 @@ Json nest(const Tensor& tensor, std::size_t axis, std::size_t& next) {
 
 }  // namespace
 
-Json::Object describe_as_json(std::string_view name, const Value& value) {
+Json describe_as_json(std::string_view name, const Value& value) {
     if (value.kind() == Value::Kind::kTensor) {
         const Tensor& tensor = value.tensor();
-        return {{"name", name}, {"type", type_name(tensor.type())}, {"shape", Json::array(tensor.shape())}};
+        return {{"name", name}, {"type", type_name(tensor.type())}, {"shape", tensor.shape()}};
     }
     return {{"name", name}, {"type", split(type_and_shape(value), ' ').front()}};
 }
@@ -40,12 +40,12 @@ Json data_as_json(const Value& value) {
             return nest(value.tensor(), 0, next);
         }
         case Value::Kind::kSequence:
-            return Json::array(value.elements(), data_as_json);
+            return json_array(value.elements(), data_as_json);
         case Value::Kind::kMap: {
-            Json::Object fields;
+            Json fields = Json::object();
             for (std::size_t index = 0; index < value.map_keys().element_count(); ++index) {
-                fields.emplace_back(element_as_json(value.map_keys(), index).text(),
-                                    element_as_json(value.map_values(), index));
+                fields[unquoted_text(element_as_json(value.map_keys(), index))] =
+                    element_as_json(value.map_values(), index);
             }
             return fields;
         }

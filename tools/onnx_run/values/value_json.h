@@ -8,7 +8,7 @@
 namespace onnx_run {
 
 /// The fields `name` and `type`, and for a tensor `shape`. The type of anything else is `sequence`, `map` or `none`.
-Json::Object describe_as_json(std::string_view name, const sardonyx::Value& value);
+Json describe_as_json(std::string_view name, const sardonyx::Value& value);
 
 /// A tensor or a sequence as nested arrays, a map as an object, and an empty optional as null.
 Json data_as_json(const sardonyx::Value& value);

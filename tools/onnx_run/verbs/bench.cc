@@ -1,3 +1,4 @@
+#include "core/platform/process.h"
 #include "tools/onnx_run/bench/measurement.h"
 #include "tools/onnx_run/bench/tuning.h"
 #include "tools/onnx_run/inputs/input_flags.h"
@@ -40,16 +41,16 @@ private:
         const double load_ms = loading.milliseconds();
         const Inputs inputs = input_flags_.gather(session);
         const Measurement result = measure(session, inputs.values, session_flags_, workload_, "timing");
-        const std::optional<std::size_t> peak_bytes = peak_resident_bytes();
+        const std::optional<std::size_t> peak_bytes = sardonyx::peak_resident_bytes();
         session.end_profiling();
 
-        const Json::Object latencies{{"min", result.percentile(0)},   {"p50", result.percentile(50)},
-                                     {"p90", result.percentile(90)},  {"p99", result.percentile(99)},
-                                     {"max", result.percentile(100)}, {"mean", result.mean()}};
+        const Json latencies{{"min", result.percentile(0)},   {"p50", result.percentile(50)},
+                             {"p90", result.percentile(90)},  {"p99", result.percentile(99)},
+                             {"max", result.percentile(100)}, {"mean", result.mean()}};
         std::string latency_text;
-        for (const auto& [name, latency] : latencies) {
-            latency_text +=
-                fmt::format("{}{} {}", latency_text.empty() ? "" : ", ", name, format_milliseconds(latency.number()));
+        for (const auto& [name, latency] : latencies.items()) {
+            latency_text += fmt::format("{}{} {}", latency_text.empty() ? "" : ", ", name,
+                                        format_milliseconds(latency.get<double>()));
         }
         const TextRows rows{
             {"nodes", describe_placement(session)},

@@ -29,13 +29,13 @@ void describe_divergence(const Divergence& divergence, Report& report) {
 }
 
 Json divergence_to_json(const Divergence& divergence) {
-    return Json::Object{{"node", divergence.node},
-                        {"value", divergence.value},
-                        {"difference", divergence.difference},
-                        {"candidate_form", divergence.candidate_form},
-                        {"reference_form", divergence.reference_form},
-                        {"pass", divergence.pass},
-                        {"rules", Json::array(divergence.rules)}};
+    return {{"node", divergence.node},
+            {"value", divergence.value},
+            {"difference", divergence.difference},
+            {"candidate_form", divergence.candidate_form},
+            {"reference_form", divergence.reference_form},
+            {"pass", divergence.pass},
+            {"rules", divergence.rules}};
 }
 
 class DiffVerb : public Verb {
@@ -96,7 +96,7 @@ private:
             reference.run(inputs.values, {}, contest_.reference.run_options());
 
         bool all_agree = true;
-        Json::Array outputs;
+        Json outputs = Json::array();
         for (std::size_t index = 0; index < actual.size(); ++index) {
             const std::string& name = candidate.outputs()[index].name;
             Comparison comparison(contest_.tolerance);
@@ -104,8 +104,8 @@ private:
             const double error = comparison.max_absolute_error();
             report.print("output {}: {}{}\n", name, difference.value_or("agrees"),
                          error > 0 ? fmt::format("; the largest finite error is {:.3g}", error) : "");
-            outputs.emplace_back(Json::Object{
-                {"name", name}, {"difference", difference}, {"max_absolute_error", comparison.max_absolute_error()}});
+            outputs.push_back(
+                {{"name", name}, {"difference", difference}, {"max_absolute_error", comparison.max_absolute_error()}});
             all_agree = all_agree && !difference;
         }
         report.set("outputs", std::move(outputs));

@@ -9,6 +9,7 @@
 #include "tools/onnx_run/quantities.h"
 #include "tools/onnx_run/text_table.h"
 #include "tools/onnx_run/verbs/verbs.h"
+#include "tools/onnx_run/warn.h"
 
 namespace onnx_run {
 namespace {
@@ -60,7 +61,7 @@ public:
         const OperatorCounts counts = count_operators(file.graph);
         describe_file(file, report);
         report.set("operators", counts);
-        report.set("unsupported", Json::array(file.unsupported));
+        report.set("unsupported", file.unsupported);
         const auto [session, graph, rewrites] = load(options, file, report);
 
         const OperatorCounts optimized_counts = count_operators(graph);

@@ -15,10 +15,10 @@ using sardonyx::FileOutline;
 
 Json summarize(const FileOutline& file) {
     const OperatorCounts counts = count_operators(file.graph);
-    return Json::Object{{"nodes", count_nodes(counts)},
-                        {"operators", counts},
-                        {"initializers", file.initializers.size()},
-                        {"initializer_bytes", initializer_bytes(file)}};
+    return {{"nodes", count_nodes(counts)},
+            {"operators", counts},
+            {"initializers", file.initializers.size()},
+            {"initializer_bytes", initializer_bytes(file)}};
 }
 
 class OptimizeVerb : public Verb {
@@ -59,7 +59,7 @@ public:
         for (const std::string& path : unused) {
             report.print("left {}, which is now unused\n", path);
         }
-        report.set("unused_files", Json::array(unused));
+        report.set("unused_files", unused);
         return true;
     }
 

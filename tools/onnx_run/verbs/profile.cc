@@ -33,16 +33,18 @@ std::string tabulate(const Profile& profile, std::span<const Cost> costs, bool o
 
 Json cost_to_json(const Cost& cost) {
     const Json bound = cost.is_bound_by_memory ? "memory" : "arithmetic";
-    Json::Object fields{{"op", cost.op},
-                        {"provider", cost.provider},
-                        {"calls", cost.calls},
-                        {"ms", cost.ms},
-                        {"operations", cost.operations},
-                        {"bytes", cost.bytes},
-                        {"share_of_limit", cost.share_of_limit()},
-                        {"bound_by", cost.floor_ms ? bound : Json()}};
+    Json fields{{"op", cost.op},
+                {"provider", cost.provider},
+                {"calls", cost.calls},
+                {"ms", cost.ms},
+                {"operations", cost.operations},
+                {"bytes", cost.bytes},
+                {"share_of_limit", cost.share_of_limit()},
+                {"bound_by", cost.floor_ms ? bound : Json()}};
     if (!cost.node.empty()) {
-        fields.insert(fields.begin(), {{"node", cost.node}, {"shapes", cost.shapes}});
+        Json of_node{{"node", cost.node}, {"shapes", cost.shapes}};
+        of_node.update(fields);
+        return of_node;
     }
     return fields;
 }
@@ -111,10 +113,10 @@ private:
         report.set("run_ms", run.duration_ms);
         report.set("operations", run.operations());
         report.set("working_memory_bytes", run.peak_live_bytes());
-        report.set("limits", Json::Object{{"flops", profile.limits.flops},
-                                          {"bytes_per_second", profile.limits.bytes_per_second}});
-        report.set("operators", Json::array(profile.operators, cost_to_json));
-        report.set("nodes", Json::array(profile.nodes, cost_to_json));
+        report.set("limits",
+                   Json{{"flops", profile.limits.flops}, {"bytes_per_second", profile.limits.bytes_per_second}});
+        report.set("operators", json_array(profile.operators, cost_to_json));
+        report.set("nodes", json_array(profile.nodes, cost_to_json));
     }
 
     std::string model_;

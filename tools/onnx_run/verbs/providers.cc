@@ -11,10 +11,10 @@ public:
 
     bool execute(Report& report) override {
         TextRows rows;
-        Json::Array providers;
+        Json providers = Json::array();
         for (const auto& [name, obstacle] : sardonyx::diagnostics::try_providers()) {
             rows.push_back({name, obstacle ? "unavailable: " + *obstacle : "available"});
-            providers.emplace_back(Json::Object{{"name", name}, {"available", !obstacle}, {"reason", obstacle}});
+            providers.push_back({{"name", name}, {"available", !obstacle}, {"reason", obstacle}});
         }
         report.print("{}", align_columns(rows, "<<"));
         report.set("providers", std::move(providers));

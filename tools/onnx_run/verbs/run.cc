@@ -69,12 +69,12 @@ public:
 
 private:
     void report_outputs(const std::vector<NamedValue>& outputs, Report& report) const {
-        Json::Array described;
+        Json described = Json::array();
         for (const auto& [name, value] : outputs) {
             report.print("output {}: {}\n{}", name, type_and_shape(value), summarize_elements(value));
-            Json::Object fields = describe_as_json(name, value);
+            Json fields = describe_as_json(name, value);
             if (report.is_json() && output_folder_.empty()) {
-                fields.emplace_back("data", data_as_json(value));
+                fields["data"] = data_as_json(value);
             }
             described.emplace_back(std::move(fields));
         }

@@ -25,8 +25,8 @@ struct Case {
     std::vector<std::string> failures;
     fs::path record_folder;  ///< Empty unless outputs are recorded.
     std::map<std::string, int> providers;
-    Json fallbacks = Json::Array();
-    Json::Array data_sets;
+    Json fallbacks = Json::array();
+    Json data_sets = Json::array();
 };
 
 /// Adds the cases at or below a folder. One that cannot be read is a case that has failed.
@@ -72,12 +72,12 @@ void assign_record_folders(std::vector<Case>& cases, const fs::path& root) {
 }
 
 Json case_to_json(const Case& checked) {
-    return Json::Object{{"path", checked.folder.string()},
-                        {"passed", checked.failures.empty()},
-                        {"error", checked.failures.empty() ? Json() : Json(checked.failures.front())},
-                        {"providers", checked.providers},
-                        {"fallbacks", checked.fallbacks},
-                        {"data_sets", checked.data_sets}};
+    return {{"path", checked.folder.string()},
+            {"passed", checked.failures.empty()},
+            {"error", checked.failures.empty() ? Json() : Json(checked.failures.front())},
+            {"providers", checked.providers},
+            {"fallbacks", checked.fallbacks},
+            {"data_sets", checked.data_sets}};
 }
 
 class TestVerb : public Verb {
@@ -117,7 +117,7 @@ public:
         report.print("{} passed, {} failed\n", cases.size() - failed, failed);
         report.set("passed", cases.size() - failed);
         report.set("failed", failed);
-        report.set("cases", Json::array(cases, case_to_json));
+        report.set("cases", json_array(cases, case_to_json));
         return failed == 0;
     }
 
@@ -176,10 +176,10 @@ private:
         if (failure) {
             current.failures.push_back(name + ": " + *failure);
         }
-        current.data_sets.emplace_back(Json::Object{{"name", name},
-                                                    {"passed", !failure},
-                                                    {"error", failure},
-                                                    {"max_absolute_error", comparison.max_absolute_error()}});
+        current.data_sets.push_back({{"name", name},
+                                     {"passed", !failure},
+                                     {"error", failure},
+                                     {"max_absolute_error", comparison.max_absolute_error()}});
     }
 
     [[nodiscard]] std::vector<sardonyx::Value> run(const Session& session, const fs::path& data_set) const {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "tools/onnx_run/command_line.h"
+#include "tools/onnx_run/report.h"
 
 namespace onnx_run {
 

@@ -1,0 +1,26 @@
+#include "core/platform/process.h"
+
+#include <unistd.h>
+
+#include <fstream>
+#include <string>
+
+namespace sardonyx {
+
+int current_thread_id() {
+    return gettid();
+}
+
+std::optional<std::size_t> peak_resident_bytes() {
+    // getrusage would count the memory of the process that started this one.
+    std::ifstream status("/proc/self/status");
+    std::size_t kibibytes = 0;
+    for (std::string word; status >> word;) {
+        if (word == "VmHWM:" && status >> kibibytes) {
+            return kibibytes * 1024;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+namespace sardonyx {
+
+/// The number by which the system's tools know the calling thread.
+int current_thread_id();
+
+/// The most host memory that this process has had resident. Nothing if the system does not say.
+std::optional<std::size_t> peak_resident_bytes();
+
+}  // namespace sardonyx
