@@ -1,6 +1,10 @@
-"""Lists what programs can use of this build. Run as a module, it adds what is new to the record."""
+"""Lists what programs can use of this build, and which of that the user's manual shows.
+
+Run as a module, it adds what is newly shown to the record.
+"""
 
 import enum
+import functools
 import importlib
 import inspect
 import pkgutil
@@ -11,50 +15,61 @@ from pathlib import Path
 from unittest import mock
 
 import sardonyx
+from tests.surface.json_fields import json_fields
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build" / "release"
 RECORDS = Path(__file__).parent
-# The linker sees these private members, but neither a program nor an inline function can call them.
-UNREACHABLE = ("sardonyx::Tensor::Tensor(std::shared_ptr<", "sardonyx::Value::require_kind(")
+HEADERS = ROOT / "include" / "sardonyx"
+PAGES_FOR_DEVELOPERS = {"architecture", "benchmarks", "development", "extending", "glossary", "performance"}
 
 
 def _printed(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def symbols():
-    """Those of the public version, as the linker sees them."""
-    listing = _printed("nm", "--dynamic", "--defined-only", "--demangle", BUILD / "lib" / "libsardonyx.so")
-    listing = re.sub(r"\[abi:cxx11]|, std::char_traits<char>(, std::allocator<char>)? ", "", listing)
-    exported = re.findall(r"^\w+ [TV] (.*)@@SARDONYX_0$", listing, re.MULTILINE)
-    return {symbol for symbol in exported if not symbol.startswith(UNREACHABLE)}
-
-
 def _without_comments(header):
     return re.sub(r"//.*|/\*(?s:.*?)\*/", "", header.read_text())
 
 
-def enumerators():
-    """They have no symbols, and their numbers are compiled into programs."""
-    entries = set()
-    for header in (ROOT / "include" / "sardonyx").glob("*.h"):
-        for name, body in re.findall(r"enum (?:class )?(\w*)[^{;]*\{([^}]*)}", _without_comments(header)):
-            number = -1
-            for member, given in re.findall(r"(\w+)(?: = (-?\w+))?", body):
-                number = int(given, 0) if given else number + 1
-                entries.add(f"{name}::{member} = {number}")
+def _enumerations(code):
+    return re.findall(r"enum (?:class )?(\w*)[^{;]*\{([^}]*)}", code)
+
+
+def _members(code, indent):
+    """Of the classes that stand at this indentation. The headers are formatted, so each member starts a line."""
+    classes = rf"^{indent}(?:struct|class) (?:SARDONYX_API )?(\w+)[^{{;]*\{{((?s:.*?))^{indent}}};"
+    member = rf"^{indent}    (?!friend|using|struct|enum| )[^=(\n]*?[\w>&*] (\w+)(?:\(|;| =)"
+    for name, body in re.findall(classes, code, re.MULTILINE):
+        yield from (f"{name}::{each}" for each in re.findall(member, body.partition("private:")[0], re.MULTILINE))
+
+
+def cpp_names():
+    """Functions, enumerators and fields. Not signatures, numbers or layouts: a program is compiled again."""
+    listing = _printed("nm", "--dynamic", "--defined-only", "--demangle", BUILD / "lib" / "libsardonyx.so")
+    entries = set(re.findall(r"^\w+ T sardonyx::([\w:]+)[(\[].*@@SARDONYX_0$", listing, re.MULTILINE))
+    for header in set(HEADERS.glob("*.h")) - {HEADERS / "custom_op.h"}:
+        code = _without_comments(header)
+        for name, body in _enumerations(code):
+            entries.update(f"{name}::{member}" for member in re.findall(r"\bk\w+", body))
+        entries.update(_members(code, ""), _members(code, "    "))
     return entries
 
 
-def c_fields():
-    """The positions of the fields of `custom_op.h`, which are compiled into libraries of operators."""
-    code = _without_comments(ROOT / "include" / "sardonyx" / "custom_op.h")
-    return {
+def c_interface():
+    """The numbers and the positions of fields in `custom_op.h`, which are compiled into libraries of operators."""
+    code = _without_comments(HEADERS / "custom_op.h")
+    entries = {
         f"{name}[{position}]: {' '.join(field.split())}"
         for name, body in re.findall(r"struct (\w+) \{([^}]*)}", code)
         for position, field in enumerate(body.split(";")[:-1])
     }
+    for _, body in _enumerations(code):
+        number = -1
+        for member, given in re.findall(r"(\w+)(?: = (-?\w+))?", body):
+            number = int(given, 0) if given else number + 1
+            entries.add(f"{member} = {number}")
+    return entries
 
 
 def _callable_entries(name, function):
@@ -106,7 +121,28 @@ def flags():
     return entries
 
 
-LISTERS = (symbols, enumerators, c_fields, python_names, flags)
+LISTERS = (cpp_names, c_interface, python_names, flags, json_fields)
+
+
+@functools.cache
+def _words_in_the_manual():
+    """Those that are set as code."""
+    pages = [ROOT / "README.md", *(page for page in ROOT.glob("docs/*.md") if page.stem not in PAGES_FOR_DEVELOPERS)]
+    code = re.findall(r"```(?s:.*?)```|`[^`]+`", "".join(page.read_text() for page in pages))
+    return {word for pattern in (r"\w+", r"(?<![\w-])--?\w[\w-]*") for word in re.findall(pattern, " ".join(code))}
+
+
+def _names_in(entry):
+    """What a reader must have seen to use it: a flag and its verb, or a member and its parameter."""
+    plain = re.sub(r"\(\w+:| = .*| is caught as .*|\.__init__|self\)|cls\)", " ", entry)
+    return re.findall(r"--?\w[\w-]*|\w+", re.split(r"\.|::", plain)[-1])
+
+
+def shown(lister):
+    """The C interface is promised whole. Of the rest, what the manual names."""
+    if lister is c_interface:
+        return lister()
+    return {entry for entry in lister() if _words_in_the_manual().issuperset(_names_in(entry))}
 
 
 def record_of(lister):
@@ -119,4 +155,4 @@ def recorded(lister):
 
 if __name__ == "__main__":
     for each in LISTERS:
-        record_of(each).write_text("".join(f"{entry}\n" for entry in sorted(recorded(each) | each())))
+        record_of(each).write_text("".join(f"{entry}\n" for entry in sorted(recorded(each) | shown(each))))

@@ -16,12 +16,12 @@ from tests.surface.entries import RECORDS, ROOT
 ENTRIES = [tuple(re.split("[ =]", line)) for line in (RECORDS / "option_keys.txt").read_text().splitlines()]
 PROVIDERS = ("cpu", "cuda", "dnnl", "openvino")
 
-# The ways in which the sources name a key: to an `OptionReader`, in a constant for one, and in the C API.
+# The ways in which the sources name a key: to an `OptionReader`, or in a constant.
 NAMING = re.compile(
     r"""
       \b(?:reader|options)\.(?:text|flag|number|choice)\(\s*("[^"]+")
     | \b(?:reader|options)\.ignore\(\{([^}]*)}
-    | (?:(?:_k|K)ey\ =|\bkey\ ==|\bconfig\.find\()\s*("\w+\.[\w.]+")
+    | (?:_k|K)ey\ =\s*("\w+\.[\w.]+")
     """,
     re.VERBOSE,
 )
@@ -32,7 +32,7 @@ def entries_of(*owners):
 
 
 def keys_in(folder):
-    sources = "".join(path.read_text() for path in (ROOT / folder).rglob("*.cc"))
+    sources = "".join(path.read_text() for path in (ROOT / folder).rglob("*") if path.suffix in (".cc", ".h"))
     return {key for match in NAMING.finditer(sources) for key in re.findall(r'"([^"]+)"', match[match.lastindex])}
 
 
@@ -68,13 +68,13 @@ def test_a_run_accepts_each():
 
 
 def test_the_sources_name_the_keys_on_record_and_no_others():
-    """This also holds the keys that cannot be tried here: the C API's, and those of a provider that cannot start."""
+    """This also holds the keys that cannot be tried here: those of a provider that cannot start."""
 
     def recorded(*owners):
         return {key for _, key, _ in entries_of(*owners)}
 
     common = keys_in("runtime")
-    assert recorded("config", "cpu") <= common <= recorded("config", *PROVIDERS)
+    assert recorded("config", "run", "cpu") <= common <= recorded("config", "run", *PROVIDERS)
     for provider in PROVIDERS:
         assert keys_in(f"providers/{provider}") == recorded(provider) - common, provider
-    assert keys_in("bindings/ort_api") == recorded("c_api", "run")
+    assert keys_in("bindings") == set()

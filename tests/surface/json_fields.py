@@ -1,0 +1,67 @@
+"""Lists the fields that `onnx_run --json` writes, by running each verb in each form that has fields of its own."""
+
+import functools
+import json
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import onnx.parser
+
+ROOT = Path(__file__).parents[2]
+
+# It has no inputs that a test case must supply, and its noise makes any two sessions disagree.
+NOISE = "graph () => (float[1, 2] y) { noise = RandomUniform<shape = [1, 2]>()  y = Relu(noise) }"
+RELU = "graph (float[1, 2] x) => (float[1, 2] y) { y = Relu(x) }"
+
+COMMANDS = (
+    "run relu.onnx --top 1",
+    "run relu.onnx --output-dir outputs",
+    "run absent.onnx",
+    "test case",
+    "inspect relu.onnx",
+    "inspect relu.onnx --graph before",
+    "inspect relu.onnx --graph before --format dot",
+    "optimize relu.onnx optimized.onnx",
+    "bench relu.onnx --runs 2",
+    "bench relu.onnx --runs 2 --tune --provider cpu",
+    "profile relu.onnx --peak-gflops 1 --peak-gbps 1 --trace trace.json",
+    "diff case/model.onnx",
+    "providers",
+)
+
+
+def documented_fields():
+    """By verb."""
+    common, _, table = (ROOT / "docs" / "cli.md").read_text().partition("\n## JSON\n")[2].partition("|---|---|")
+    rows = re.findall(r"^\| `(\w+)` \|(.*)", table, re.MULTILINE)
+    return {verb: set(re.findall(r"`(\w+)`", row)) for verb, row in rows}, set(re.findall(r"`(\w+)`", common))
+
+
+def _paths(value):
+    if isinstance(value, list):
+        for member in value:
+            yield from _paths(member)
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            yield (key,)
+            yield from ((key, *path) for path in _paths(member))
+
+
+@functools.cache
+def json_fields():
+    """Such as `run outputs.name`. Keys that the manual lacks are left out, since many are names from the model."""
+    of_verb, common = documented_fields()
+    entries = set()
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "case" / "test_data_set_0").mkdir(parents=True)
+        for name, text in (("relu.onnx", RELU), ("case/model.onnx", NOISE)):
+            onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {text}'), Path(folder) / name)
+        for command in COMMANDS:
+            verb, *arguments = command.split()
+            program = ROOT / "build" / "release" / "bin" / "onnx_run"
+            printed = subprocess.run([program, verb, *arguments, "--json"], cwd=folder, capture_output=True).stdout
+            paths = (path for path in _paths(json.loads(printed)) if (of_verb[verb] | common).issuperset(path))
+            entries.update(f"{verb} {'.'.join(path)}" for path in paths)
+    return entries
