@@ -5,14 +5,14 @@ import sys
 from pathlib import Path
 
 from bench.models import cache
-from bench.models.recipe import Quantization, Scheme
+from bench.models.recipe import Export, Quantization, Scheme
 from bench.models.reference import quantized_tolerance, realistic_feeds
 from bench.race import chart, heats, json_report, table
 from bench.race.cases import Case
 from bench.race.command_line import Options, parse_options
+from bench.race.job import Job
 from bench.race.machine import Machine, cpu_name, measure_limits
 from bench.race.standings import Standing, make_standing
-from bench.race.worker import Job
 from bench.race.workload import run_reference
 
 
@@ -51,7 +51,9 @@ def _inspect_machine(options: Options) -> Machine:
 
 
 def _race(case: Case, options: Options, machine: Machine) -> Standing:
-    job = Job(cache.cached_path(case.recipe), realistic_feeds(case.recipe, case.size), options.threads, options.callers)
+    feeds = realistic_feeds(case.recipe, case.size)
+    network = case.recipe.source if isinstance(case.recipe.source, Export) else None
+    job = Job(cache.cached_path(case.recipe), feeds, options.threads, options.callers, network)
     expected, workload = run_reference(job.model, job.feeds)  # This also brings the file into the page cache.
     tolerance = None
     if isinstance(source := case.recipe.source, Quantization):

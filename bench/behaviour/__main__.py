@@ -31,16 +31,16 @@ ROWS: dict[str, Callable[[Settings], Row]] = {
 }
 
 # Fixed widths let each row be printed as soon as it is measured.
-_LINE = "{:<13}{:<69}{:>9}{:>10}{:>14}  {}"
+_LINE = "{:<13}{:<69}{:>10}{:>14}"
 
 
 def main() -> int:
-    """Returns 1 if a row could not be measured. Missing a goal is not a failure."""
+    """Returns 1 if a row could not be measured."""
     options = _parse_options()
     settings = Settings(options.threads, options.seconds)
     machine, peer_version = cpu_name(Path("/proc/cpuinfo").read_text()), importlib.metadata.version("onnxruntime")
     print(f"{machine}, {settings.threads} threads, ONNX Runtime {peer_version}\n")
-    print(_LINE.format("row", "measure", "goal", "Sardonyx", "ONNX Runtime", "outcome"), flush=True)
+    print(_LINE.format("row", "measure", "Sardonyx", "ONNX Runtime"), flush=True)
 
     status = 0
     for name in options.rows or ROWS:
@@ -65,8 +65,8 @@ def _parse_options() -> argparse.Namespace:
 
 
 def _format_row(name: str, row: Row) -> str:
-    figures = ("-" if figure is None else format(figure, row.goal.style) for figure in (row.ours, row.theirs))
-    line = _LINE.format(name, row.measure, str(row.goal), *figures, row.outcome.value)
+    figures = ("-" if figure is None else format(figure, row.style) for figure in (row.ours, row.theirs))
+    line = _LINE.format(name, row.measure, *figures)
     return f"\n{'':<15}".join([line, *row.details])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.behaviour.probes import in_new_process
-from bench.behaviour.row import TIMED_ROUNDS, Goal, Row, Settings, medians_in_turn
+from bench.behaviour.row import TIMED_ROUNDS, Row, Settings, medians_in_turn
 from bench.models import cache
 from bench.models.catalogue import DECODE, RECIPES
 from bench.models.inputs import InputSize
@@ -24,15 +24,12 @@ _GENERATIONS = 3
 
 def speed(settings: Settings) -> Row:
     model = cache.fetch(RECIPES["smollm2_int4"])
-    goal = Goal(2, is_minimum=True)
     ours, theirs = medians_in_turn(
         lambda package: in_new_process(_tokens_a_second, package, model, settings.threads), TIMED_ROUNDS
     )
     ratio = ours / theirs
     details = [f"tokens a second: {ours:.1f} against {theirs:.1f}"]
-    return Row(
-        "Speed of a 512-token generation in int4, over ONNX Runtime's", goal, goal.judge(ratio), ratio, None, details
-    )
+    return Row("Speed of a 512-token generation in int4, over ONNX Runtime's", ratio, None, details)
 
 
 def planning(settings: Settings) -> Row:
@@ -41,11 +38,9 @@ def planning(settings: Settings) -> Row:
         recipe.name: float(subprocess.check_output([program, cache.fetch(recipe), str(settings.threads), str(_TOKENS)]))
         for recipe in DECODE
     }
-    goal, worst = Goal(0.05, style=".1%"), max(shares.values())
+    worst = max(shares.values())
     details = [f"{name}: {share:.1%}" for name, share in shares.items()]
-    return Row(
-        "Planning and dispatch, as a share of a 512-token generation", goal, goal.judge(worst), worst, None, details
-    )
+    return Row("Planning and dispatch, as a share of a 512-token generation", worst, None, details, ".1%")
 
 
 def growth(settings: Settings) -> Row:
@@ -53,16 +48,14 @@ def growth(settings: Settings) -> Row:
     ours, theirs = (
         in_new_process(_memory_growth, package, model, settings.threads) for package in ("sardonyx", "onnxruntime")
     )
-    goal = Goal(1.02)
-    return Row("Memory after three 512-token generations, over that after one", goal, goal.judge(ours), ours, theirs)
+    return Row("Memory after three 512-token generations, over that after one", ours, theirs)
 
 
 def lengths(settings: Settings) -> Row:
     ours, theirs = (
         in_new_process(_new_over_warm, package, settings.threads) for package in ("sardonyx", "onnxruntime")
     )
-    goal = Goal(1.05)
-    return Row("MiniLM at a new length on every call, over the same lengths warm", goal, goal.judge(ours), ours, theirs)
+    return Row("MiniLM at a new length on every call, over the same lengths warm", ours, theirs)
 
 
 def _tokens_a_second(package: str, model: Path, threads: int) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.behaviour import probes
 from bench.behaviour.probes import in_new_process
-from bench.behaviour.row import Goal, Row, Settings
+from bench.behaviour.row import Row, Settings
 from bench.models import cache
 from bench.models.catalogue import HEADLINE
 from bench.models.half_precision import float16_feeds, save_as_float16
@@ -19,14 +19,14 @@ _Measure = Callable[[str, Path, Path, Feeds, Settings], float]
 
 
 def time_taken(settings: Settings) -> Row:
-    return _over_float32("Time of the headline models in float16, over float32", Goal(1), _time_ratio, settings)
+    return _over_float32("Time of the headline models in float16, over float32", _time_ratio, settings)
 
 
 def memory(settings: Settings) -> Row:
-    return _over_float32("Memory of the headline models in float16, over float32", Goal(0.5), _memory_ratio, settings)
+    return _over_float32("Memory of the headline models in float16, over float32", _memory_ratio, settings)
 
 
-def _over_float32(title: str, goal: Goal, measure: _Measure, settings: Settings) -> Row:
+def _over_float32(title: str, measure: _Measure, settings: Settings) -> Row:
     ours, theirs = {}, {}
     with tempfile.TemporaryDirectory() as folder:
         half = Path(folder) / "half.onnx"
@@ -37,7 +37,7 @@ def _over_float32(title: str, goal: Goal, measure: _Measure, settings: Settings)
             theirs[recipe.name] = measure("onnxruntime", original, half, feeds, settings)
     mean, peer_mean = (statistics.geometric_mean(ratios.values()) for ratios in (ours, theirs))
     details = [f"{name}: {ratio:.2f}, and {theirs[name]:.2f} on ONNX Runtime" for name, ratio in ours.items()]
-    return Row(title, goal, goal.judge(mean), mean, peer_mean, details)
+    return Row(title, mean, peer_mean, details)
 
 
 def _memory_ratio(package: str, original: Path, half: Path, feeds: Feeds, settings: Settings) -> float:

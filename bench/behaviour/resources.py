@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.behaviour import probes
 from bench.behaviour.probes import in_new_process
-from bench.behaviour.row import TIMED_ROUNDS, Goal, Row, Settings, side_by_side
+from bench.behaviour.row import TIMED_ROUNDS, Row, Settings, side_by_side
 from bench.models import cache
 from bench.models.catalogue import RECIPES
 from bench.models.inputs import InputSize
@@ -18,7 +18,7 @@ def idle(settings: Settings) -> Row:
         return in_new_process(probes.processor_time_over_busy_time, package, model, feeds, settings.threads, 15)
 
     title = "CPU time at 10 MiniLM runs a second, over threads x time in runs"
-    return side_by_side(title, Goal(1.2), measure, TIMED_ROUNDS)
+    return side_by_side(title, measure, TIMED_ROUNDS)
 
 
 def shapes(settings: Settings) -> Row:
@@ -33,7 +33,7 @@ def shapes(settings: Settings) -> Row:
         after_all = in_new_process(probes.memory_after_sizes, package, recipe, sizes, settings.threads)
         return after_all / in_new_process(probes.memory_after_sizes, package, recipe, [largest] * 2, settings.threads)
 
-    return side_by_side("Memory after 300 random shapes, over that after the largest alone", Goal(1.1), measure)
+    return side_by_side("Memory after 300 random shapes, over that after the largest alone", measure)
 
 
 def sharing(settings: Settings) -> Row:
@@ -44,7 +44,7 @@ def sharing(settings: Settings) -> Row:
         first, second = in_new_process(probes.memory_of_two_sessions, package, model, feeds, settings.threads)
         return second / first
 
-    return side_by_side("Memory added by a second BERT session", Goal(0.1, style=".1%"), measure)
+    return side_by_side("Memory added by a second BERT session", measure, style=".1%")
 
 
 def determinism(settings: Settings) -> Row:
@@ -61,4 +61,4 @@ def determinism(settings: Settings) -> Row:
             for each in recipes
         )
 
-    return side_by_side("Bits that differ across threads, modes and callers", Goal(0, style=".0f"), measure)
+    return side_by_side("Bits that differ across threads, modes and callers", measure, style=".0f")

@@ -12,7 +12,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from bench.behaviour import probes
 from bench.behaviour.probes import in_new_process
-from bench.behaviour.row import TIMED_ROUNDS, Goal, Row, Settings, side_by_side
+from bench.behaviour.row import TIMED_ROUNDS, Row, Settings, side_by_side
 
 _WIDTH = 8
 _NESTING = 25
@@ -52,7 +52,7 @@ def _growth(subject: str, make_body: Callable[[int], _Body], size: int, settings
             return larger.seconds / smaller.seconds
 
         title = f"Load time of {subject}, over a tenth as many"
-        row = side_by_side(title, Goal(15, style=".1f"), measure, TIMED_ROUNDS)
+        row = side_by_side(title, measure, TIMED_ROUNDS, style=".1f")
     growths = (f"{package} {_describe_growth(rounds)}" for package, rounds in peaks.items())
     return replace(row, details=[f"peak memory: {'; '.join(growths)}"])
 

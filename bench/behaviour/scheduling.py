@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 
-from bench.behaviour.row import Goal, Outcome, Row, Settings
+from bench.behaviour.row import Row, Settings
 from bench.models import cache, catalogue
 from bench.models.reference import reference_session
 from bench.race import heats
 from bench.race.cases import DEFAULT_SETS, Case, make_cases
 from bench.race.contestant import EngineError
+from bench.race.job import Job
 from bench.race.paired_ratios import Ratio, paired_ratio
 from bench.race.table import format_interval
-from bench.race.worker import Job
 
 _CANDIDATES_PER_REQUEST = 32
 
 
 def modes(settings: Settings) -> Row:
-    goal = Goal(1.03)
     ratios, details = [], []
     for case in make_cases(catalogue.select(DEFAULT_SETS, [])):
         auto, *others = _race(["sardonyx/auto", "sardonyx/sequential", "sardonyx/parallel"], case, settings)
@@ -28,14 +27,11 @@ def modes(settings: Settings) -> Row:
         ratios.append(by_mode[better])
         details.append(f"{case.label}: {_describe(ratios[-1])} of the time of {better}")
 
-    outcomes = {goal.judge(*ratio.interval or ()) for ratio in ratios}
-    worst = next(outcome for outcome in (Outcome.MISSED, Outcome.UNDECIDED, Outcome.MET) if outcome in outcomes)
     title = "Time of auto over that of the better other mode, on the worst model"
-    return Row(title, goal, worst, max(ratio.median for ratio in ratios), None, details)
+    return Row(title, max(ratio.median for ratio in ratios), None, details)
 
 
 def branches(settings: Settings) -> Row:
-    goal = Goal(1.2, is_minimum=True)
     [case] = make_cases(catalogue.BRANCHED, batch=_CANDIDATES_PER_REQUEST)
     engines = ["sardonyx/auto", "sardonyx/sequential", "onnxruntime/parallel", "onnxruntime/sequential"]
     auto, sequential, their_parallel, their_sequential = _race(engines, case, settings)
@@ -45,7 +41,7 @@ def branches(settings: Settings) -> Row:
         f"ONNX Runtime has no auto, and its parallel mode is {_describe(theirs)} times as fast",
     ]
     title = "Speed of auto over sequential, on a branched recommender"
-    return Row(title, goal, goal.judge(*ours.interval or ()), ours.median, theirs.median, details)
+    return Row(title, ours.median, theirs.median, details)
 
 
 def _race(engines: Sequence[str], case: Case, settings: Settings) -> list[list[float]]:

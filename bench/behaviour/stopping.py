@@ -7,9 +7,9 @@ from collections.abc import Callable
 import numpy as np
 
 import sardonyx
-from bench.behaviour.row import Goal, Row, Settings
+from bench.behaviour.row import Row, Settings
 from bench.operators.cases import Case, indices, integers, normal
-from bench.operators.sessions import make_model, open_session
+from bench.operators.models import make_model
 
 _MILLION = 1_000_000
 _DEADLINES = (0.05, 0.17, 0.4)
@@ -40,7 +40,7 @@ _CASES: dict[str, Callable[[], Case]] = {
 
 def _lateness(case: Case, threads: int) -> float:
     model, feeds = make_model(case)
-    session = open_session(sardonyx, model, threads)
+    session = sardonyx.InferenceSession(model, sardonyx.SessionOptions(intra_op_num_threads=threads))
     latest = 0.0
     for seconds in _DEADLINES:
         deadline = time.monotonic() + seconds
@@ -53,8 +53,5 @@ def _lateness(case: Case, threads: int) -> float:
 def lateness(settings: Settings) -> Row:
     seconds = {name: _lateness(make_case(), settings.threads) for name, make_case in _CASES.items()}
     worst = max(seconds.values())
-    goal = Goal(0.1, style=".3f")
     details = [", ".join(f"{name} {late:.3f}" for name, late in seconds.items())]
-    return Row(
-        "Seconds past a deadline inside one long operator, at worst", goal, goal.judge(worst), worst, None, details
-    )
+    return Row("Seconds past a deadline inside one long operator, at worst", worst, None, details, ".3f")

@@ -12,8 +12,13 @@ _BUILD = _ROOT / "build" / "release"
 
 _SIZE_LIMIT = 50_000_000
 _PROGRAMS = ("onnx_run", "environment_cycles")
-_PYTHON_PACKAGES = ("bench/gpu_bundle", "bench/models", "tests/providers/harness")
-_PYTHON_MODULES = ("tests/conformance/case_folders.py", "tests/support/builder.py", "tests/support/sampling.py")
+_PYTHON_PACKAGES = ("bench/gpu_bundle", "bench/models", "bench/race", "tests/providers/harness")
+_PYTHON_MODULES = (
+    "bench/comparison.py",
+    "tests/conformance/case_folders.py",
+    "tests/support/builder.py",
+    "tests/support/sampling.py",
+)
 _REVISION_FILE = "REVISION"
 
 # The other machine's own: the C and C++ runtimes, which must match its loader and its driver, and CUDA.

@@ -1,14 +1,10 @@
-"""The right answer for a model, which is unoptimised ONNX Runtime's, and the distance from it."""
+"""The right answer for a model, which is unoptimised ONNX Runtime's, and how far from it an engine may be."""
 
 import importlib
-import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from bench.comparison import Outputs, relative_error
 from bench.models import cache
 from bench.models.inputs import CachedTokens, Feeds, InputSize
 from bench.models.recipe import Quantization, Recipe
@@ -18,8 +14,6 @@ BFLOAT16_TOLERANCE = 5e-2
 
 # A quantised model may be this many times as far from its float32 original as it is on ONNX Runtime.
 QUANTIZED_ERROR_RATIO = 1.1
-
-Outputs = Sequence[NDArray[Any]]
 
 
 def reference_session(model: Path, profile_prefix: Path | None = None) -> Any:
@@ -54,28 +48,3 @@ def quantized_tolerance(model: Path, feeds: Feeds, original_outputs: Outputs) ->
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
     return QUANTIZED_ERROR_RATIO * relative_error(session.run(None, feeds), original_outputs)
-
-
-def relative_error(actual: Outputs, expected: Outputs) -> float:
-    """The largest relative L2 error of any output, or infinity if one is not finite.
-
-    Raises `ValueError` if the outputs differ in number, type or shape.
-    """
-    actual_types, expected_types = _describe(actual), _describe(expected)
-    if actual_types != expected_types:
-        raise ValueError(f"expected {expected_types}, got {actual_types}")
-    return max(_relative_l2(ours, theirs) for ours, theirs in zip(actual, expected, strict=True))
-
-
-def _describe(outputs: Outputs) -> str:
-    return ", ".join(f"{output.dtype}{list(output.shape)}" for output in outputs)
-
-
-def _relative_l2(actual: NDArray[Any], expected: NDArray[Any]) -> float:
-    # Not np.linalg.norm: its BLAS threads would go on spinning while an engine is timed.
-    wide = expected.astype(np.float64)
-    distance = math.sqrt(np.square(actual - wide).sum())
-    length = math.sqrt(np.square(wide).sum())
-    if distance == 0:
-        return 0.0
-    return distance / length if length > 0 and math.isfinite(distance) else math.inf

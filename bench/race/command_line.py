@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.models import catalogue
 from bench.race.cases import DEFAULT_SETS, Case, make_cases
-from bench.race.engines import BFLOAT16, ENGINES
+from bench.race.engines import BFLOAT16, DEFAULT_ENGINES, ENGINES
 from bench.race.machine import DEFAULT_LIMITS_PROGRAM
 
 
@@ -65,9 +65,9 @@ def _make_parser() -> argparse.ArgumentParser:
     lineup.add_argument(
         "--engines",
         type=_engine_list,
-        default=list(ENGINES),
+        default=list(DEFAULT_ENGINES),
         metavar="A,B,...",
-        help=f"the first is compared with the others; default: {','.join(ENGINES)}",
+        help=f"the first is compared with the others; from {', '.join(ENGINES)}; default: the first three",
     )
     lineup.add_argument("--against-itself", choices=ENGINES, help="check the harness: every verdict should be a tie")
     lineup.add_argument("--bfloat16", action="store_true", help="race the bfloat16 mode against OpenVINO's default")

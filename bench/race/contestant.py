@@ -6,7 +6,8 @@ import signal
 from typing import TypeVar
 
 from bench.race import worker
-from bench.race.worker import Burst, Failure, FirstResult, Job
+from bench.race.job import Job
+from bench.race.worker import Burst, Failure, FirstResult
 
 _REPLY_TIMEOUT_SECONDS = 300
 
@@ -18,7 +19,10 @@ class EngineError(Exception):
 
 
 class Contestant:
-    """Starts loading at once: call `first_result` before starting another."""
+    """Starts loading at once, so to time a load, call `first_result` before starting another.
+
+    The process ends with the thread that made it.
+    """
 
     def __init__(self, engine_name: str, job: Job) -> None:
         # A forked process would inherit this one's libraries and memory.
@@ -38,21 +42,21 @@ class Contestant:
         assert self._process.pid is not None
         return self._process.pid
 
-    def first_result(self) -> FirstResult:
-        return self._receive_and_stop(FirstResult)
+    def first_result(self, patience: float = _REPLY_TIMEOUT_SECONDS) -> FirstResult:
+        return self._receive_and_stop(FirstResult, patience)
 
-    def burst(self, seconds: float) -> Burst:
+    def burst(self, seconds: float, patience: float = _REPLY_TIMEOUT_SECONDS) -> Burst:
         """Lets the engine run the model over and over for about this long."""
         try:
             self._connection.send(seconds)
         except ConnectionError:
             raise EngineError(self._cause_of_exit()) from None
         os.kill(self.pid, signal.SIGCONT)
-        return self._receive_and_stop(Burst)
+        return self._receive_and_stop(Burst, patience)
 
-    def _receive_and_stop(self, expected: type[_Reply]) -> _Reply:
-        if not self._connection.poll(_REPLY_TIMEOUT_SECONDS):
-            raise EngineError(f"no answer in {_REPLY_TIMEOUT_SECONDS} seconds")
+    def _receive_and_stop(self, expected: type[_Reply], patience: float) -> _Reply:
+        if not self._connection.poll(patience):
+            raise EngineError(f"no answer in {patience:.0f} seconds")
         try:
             reply = self._connection.recv()
         except (EOFError, ConnectionError):

@@ -1,6 +1,6 @@
 """The engines that can race, each behind its own Python API.
 
-Constructing an engine imports its library, and `load` opens a model. They are apart so that only the second is timed.
+Constructing an engine imports its library, and `load_for_callers` opens a model. Only the second is timed.
 An engine's name is that of its Python package, which a variant may follow: `onnxruntime/parallel`, `sardonyx/dnnl`.
 """
 
@@ -14,10 +14,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from bench.models.inputs import Feeds
-
-# One inference. Its outputs may be overwritten by the next.
-Run = Callable[[], Sequence[NDArray[Any]]]
-
+from bench.race.job import Job, Run
 
 # The variants that are execution modes, with each one's name in `ExecutionMode`.
 _MODES = {"sequential": "ORT_SEQUENTIAL", "parallel": "ORT_PARALLEL", "auto": "AUTO"}
@@ -29,7 +26,7 @@ BFLOAT16 = "bfloat16"
 class Engine(Protocol):
     version: str
 
-    def load_for_callers(self, model: Path, feeds: Feeds, threads: int, callers: int) -> list[Run]:
+    def load_for_callers(self, job: Job) -> list[Run]:
         """Opens the model once, and binds it to its inputs for each thread that will call it."""
 
 
@@ -55,14 +52,14 @@ class SessionEngine:
             options.inter_op_num_threads = threads
         return self._library.InferenceSession(str(model), options, providers=[self._provider])
 
-    def load(self, model: Path, feeds: Feeds, threads: int) -> Run:
+    def load(self, model: Path, feeds: Feeds, threads: int) -> Callable[[], Sequence[NDArray[Any]]]:
         session = self.open(model, threads)
         # Naming the outputs saves the engine listing them on every call.
         output_names = [output.name for output in session.get_outputs()]
         return functools.partial(session.run, output_names, feeds)
 
-    def load_for_callers(self, model: Path, feeds: Feeds, threads: int, callers: int) -> list[Run]:
-        return [self.load(model, feeds, threads)] * callers
+    def load_for_callers(self, job: Job) -> list[Run]:
+        return [self.load(job.model, job.feeds, job.threads)] * job.callers
 
 
 class OpenVino:
@@ -77,22 +74,27 @@ class OpenVino:
         self._core = library.Core()
         self._core.get_versions("CPU")  # Loads the CPU plugin, which is an import in all but name.
 
-    def load_for_callers(self, model: Path, feeds: Feeds, threads: int, callers: int) -> list[Run]:
-        network = self._core.read_model(model)
-        network.reshape({name: list(array.shape) for name, array in feeds.items()})
-        settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, **self._precision}
-        if callers > 1:
-            settings |= {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": min(callers, threads)}
+    def load_for_callers(self, job: Job) -> list[Run]:
+        network = self._core.read_model(job.model)
+        network.reshape({name: list(array.shape) for name, array in job.feeds.items()})
+        settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": job.threads, **self._precision}
+        if job.callers > 1:
+            settings |= {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": min(job.callers, job.threads)}
         compiled = self._core.compile_model(network, "CPU", settings)
-        requests = [compiled.create_infer_request() for _ in range(callers)]
-        return [functools.partial(each.infer, feeds, share_inputs=True, share_outputs=True) for each in requests]
+        requests = [compiled.create_infer_request() for _ in range(job.callers)]
+        return [functools.partial(each.infer, job.feeds, share_inputs=True, share_outputs=True) for each in requests]
 
 
-ENGINES = ("sardonyx", "onnxruntime", "openvino")
+DEFAULT_ENGINES = ("sardonyx", "onnxruntime", "openvino")
+ENGINES = (*DEFAULT_ENGINES, "torch", "torch/compiled")
 
 
 def make_engine(name: str) -> Engine:
     package, _, variant = name.partition("/")
+    if package == "torch":
+        from bench.race.pytorch import PyTorch  # Only its own process may import PyTorch.
+
+        return PyTorch(variant)
     return OpenVino(variant) if package == "openvino" else SessionEngine(package, variant)
 
 

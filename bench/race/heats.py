@@ -10,12 +10,13 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
-from bench.models.reference import BFLOAT16_TOLERANCE, FLOAT32_TOLERANCE, Outputs, relative_error
+from bench.comparison import Outputs, relative_error
+from bench.models.reference import BFLOAT16_TOLERANCE, FLOAT32_TOLERANCE
 from bench.race.contestant import Contestant, EngineError
 from bench.race.engines import BFLOAT16
+from bench.race.job import Job
 from bench.race.measurements import Measurements, make_entries
 from bench.race.paired_ratios import paired_ratio
-from bench.race.worker import Job
 
 _BURST_SECONDS = 0.1
 _MIN_HEATS = 3

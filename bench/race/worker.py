@@ -16,23 +16,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.models.inputs import Feeds
-from bench.race.engines import Run, make_engine
+from bench.race.engines import make_engine
+from bench.race.job import Job, Run
 
 # A load is several times slower after a few idle seconds, so every engine gets the same short pause before it.
 _PAUSE_SECONDS = 0.1
 
 _PR_SET_PDEATHSIG = 1
-
-
-@dataclass(frozen=True)
-class Job:
-    """What every engine in a race is given."""
-
-    model: Path
-    feeds: Feeds
-    threads: int
-    callers: int = 1
 
 
 @dataclass(frozen=True)
@@ -78,7 +68,7 @@ def _start(engine_name: str, job: Job) -> tuple[list[Run], FirstResult]:
 
     time.sleep(_PAUSE_SECONDS)
     start = time.perf_counter()
-    runs = engine.load_for_callers(job.model, job.feeds, job.threads, job.callers)
+    runs = engine.load_for_callers(job)
     outputs = runs[0]()
     seconds = time.perf_counter() - start
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bench.comparison import Outputs
 from bench.models.inputs import Feeds
-from bench.models.reference import Outputs, reference_session
+from bench.models.reference import reference_session
 
 Shape = Sequence[int]
 

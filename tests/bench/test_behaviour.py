@@ -2,22 +2,6 @@ import numpy as np
 import pytest
 
 from bench.behaviour import probes
-from bench.behaviour.row import Goal, Outcome
-
-
-@pytest.mark.parametrize(
-    ("goal", "figures", "outcome"),
-    [
-        (Goal(1.03), [1.03], Outcome.MET),
-        (Goal(1.03), [1.04, 1.2], Outcome.MISSED),
-        (Goal(1.03), [0.99, 1.05], Outcome.UNDECIDED),
-        (Goal(1.03), [], Outcome.UNDECIDED),
-        (Goal(1.2, is_minimum=True), [1.25, 1.4], Outcome.MET),
-        (Goal(1.2, is_minimum=True), [1.1], Outcome.MISSED),
-    ],
-)
-def test_a_goal_is_decided_only_by_a_whole_interval(goal, figures, outcome):
-    assert goal.judge(*figures) is outcome
 
 
 @pytest.mark.parametrize(("operator", "has_differences"), [("Tanh", False), ("RandomUniformLike", True)])

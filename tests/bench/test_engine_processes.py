@@ -12,7 +12,7 @@ import pytest
 
 from bench.race import heats
 from bench.race.contestant import Contestant, EngineError
-from bench.race.worker import Job
+from bench.race.job import Job
 
 EXPECTED = [np.full((1, 3), 2, np.float32)]
 
@@ -92,3 +92,8 @@ def test_several_callers_give_one_figure_for_each_burst(job, engine):
         np.testing.assert_array_equal(contestant.first_result().outputs, EXPECTED)
 
         assert len(contestant.burst(seconds=0.01).latencies) == 1
+
+
+def test_an_engine_that_is_still_loading_is_given_up_on(job):
+    with contextlib.closing(Contestant("onnxruntime", job)) as slow, pytest.raises(EngineError, match="no answer"):
+        slow.first_result(patience=0)

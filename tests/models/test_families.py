@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from bench.comparison import relative_error
 from bench.models import catalogue
 from bench.models.inputs import InputSize
-from bench.models.reference import FLOAT32_TOLERANCE, relative_error
+from bench.models.reference import FLOAT32_TOLERANCE
 
 # Odd sizes leave a remainder in every tile. The last repeats the first, to reuse a plan after others have run.
 SIZES = [

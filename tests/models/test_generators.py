@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import sardonyx
-from bench.models.reference import FLOAT32_TOLERANCE, reference_session, relative_error
+from bench.comparison import relative_error
+from bench.models.reference import FLOAT32_TOLERANCE, reference_session
 from tests.models.optimum_exports import exported
 
 SIZES = [(1, 7), (3, 12)]  # Batch and length.

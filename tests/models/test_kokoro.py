@@ -7,7 +7,8 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 import sardonyx
-from bench.models.reference import FLOAT32_TOLERANCE, relative_error
+from bench.comparison import relative_error
+from bench.models.reference import FLOAT32_TOLERANCE
 
 
 @pytest.fixture(scope="module")

@@ -16,8 +16,9 @@ from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
 import sardonyx
+from bench.comparison import relative_error
 from bench.models.inputs import InputSize, Tokens
-from bench.models.reference import FLOAT32_TOLERANCE, reference_session, relative_error
+from bench.models.reference import FLOAT32_TOLERANCE, reference_session
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 TOKENS = Tokens(vocabulary=30522, has_segments=True)

@@ -11,15 +11,10 @@ import tokenizers
 from huggingface_hub import hf_hub_download
 
 import sardonyx
+from bench.comparison import relative_error
 from bench.models import cache, catalogue
 from bench.models.inputs import InputSize
-from bench.models.reference import (
-    FLOAT32_TOLERANCE,
-    QUANTIZED_ERROR_RATIO,
-    realistic_feeds,
-    reference_session,
-    relative_error,
-)
+from bench.models.reference import FLOAT32_TOLERANCE, QUANTIZED_ERROR_RATIO, realistic_feeds, reference_session
 from examples.generate import generate
 
 QUANTIZED = [*catalogue.INT8, catalogue.RECIPES["smollm2_int4"]]

@@ -5,9 +5,10 @@ import onnx
 import pytest
 
 import sardonyx
+from bench.comparison import relative_error
 from bench.models import cache, catalogue
 from bench.models.inputs import InputSize
-from bench.models.reference import FLOAT32_TOLERANCE, reference_session, relative_error
+from bench.models.reference import FLOAT32_TOLERANCE, reference_session
 from tests.support import Graph
 from tests.support.saving import save
 

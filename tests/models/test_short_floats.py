@@ -5,10 +5,11 @@ import onnxruntime
 import pytest
 
 import sardonyx
+from bench.comparison import relative_error
 from bench.models import cache, catalogue
 from bench.models.half_precision import float16_feeds, save_as_float16
 from bench.models.inputs import InputSize
-from bench.models.reference import BFLOAT16_TOLERANCE, QUANTIZED_ERROR_RATIO, reference_session, relative_error
+from bench.models.reference import BFLOAT16_TOLERANCE, QUANTIZED_ERROR_RATIO, reference_session
 
 pytestmark = pytest.mark.parametrize("recipe", catalogue.FLOAT, ids=lambda recipe: recipe.name)
 

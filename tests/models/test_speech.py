@@ -5,7 +5,8 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 import sardonyx
-from bench.models.reference import FLOAT32_TOLERANCE, reference_session, relative_error
+from bench.comparison import relative_error
+from bench.models.reference import FLOAT32_TOLERANCE, reference_session
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 NOISE, SPEED, DURATION_NOISE = 0, 1, 0

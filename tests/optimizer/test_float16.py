@@ -4,12 +4,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from bench.comparison import relative_l2
 from tests.optimizer.conftest import NODE_LINE
 from tests.support import Graph, element_type, open_session
-
-
-def relative_error(actual, expected):
-    return np.linalg.norm(actual.astype(np.float64) - expected) / np.linalg.norm(expected)
 
 
 def network(build, dtype, shape):
@@ -59,9 +56,9 @@ def test_float16_fuses_like_float32_and_is_cast_only_at_the_ends(build, shape, e
 
     assert operators == ["Cast", *expected, "Cast"]
     assert result.dtype == np.float16
-    assert relative_error(result, exact) < 2**-11
+    assert relative_l2(result, exact) < 2**-11
     for level, without in [("disabled", ()), ("basic", ()), ("all", ["float16_widening"])]:
-        assert relative_error(operators_and_result(model, capfd, level, without)[1], exact) < 2e-3
+        assert relative_l2(operators_and_result(model, capfd, level, without)[1], exact) < 2e-3
 
 
 def test_bfloat16_fuses_too(capfd):
@@ -71,7 +68,7 @@ def test_bfloat16_fuses_too(capfd):
     operators, result = operators_and_result(model, capfd)
 
     assert operators.count("Cast") == 2
-    assert relative_error(result, exact) < 2**-8
+    assert relative_l2(result, exact) < 2**-8
 
 
 def test_outputs_comparisons_and_the_casts_of_the_file_still_round():
@@ -91,4 +88,4 @@ def test_constant_data_is_multiplied_by_half_weights_at_load():
 
     [result] = open_session(model).run(None, model.feeds)
 
-    assert relative_error(result, data.astype(np.float64) @ weights) < 2**-11
+    assert relative_l2(result, data.astype(np.float64) @ weights) < 2**-11

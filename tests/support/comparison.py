@@ -1,17 +1,12 @@
 """Decides whether a result is right: shapes, types and integers exactly, floats within a tolerance."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from bench.comparison import Tolerance, find_difference
 from tests.support.sampling import Array
-
-
-class Tolerance(NamedTuple):
-    relative: float
-    absolute: float
-
 
 EXACT = Tolerance(0, 0)
 
@@ -26,19 +21,9 @@ _DEFAULT_TOLERANCES = {
 def assert_matches(actual: Array, expected: Any, tolerance: Tolerance | None = None, context: str = "") -> None:
     """NaN matches NaN, and an infinity matches the infinity of the same sign."""
     expected = np.asarray(expected)
-    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
-        got, wanted = f"{actual.dtype}{list(actual.shape)}", f"{expected.dtype}{list(expected.shape)}"
-        raise AssertionError(f"{context}: got {got}, expected {wanted}")
-    # NumPy's assertions explain a failure well but cost more than a small model's run, so they come second.
-    if actual.tobytes() == expected.tobytes():
-        return
-    if expected.dtype.kind != "f":
-        np.testing.assert_array_equal(actual, expected, err_msg=context)
-        return
-    relative, absolute = tolerance or _DEFAULT_TOLERANCES[expected.dtype.name]
-    actual, expected = actual.astype(np.float64), expected.astype(np.float64)
-    if not np.allclose(actual, expected, relative, absolute, equal_nan=True):
-        np.testing.assert_allclose(actual, expected, relative, absolute, err_msg=context)
+    allowed = (tolerance or _DEFAULT_TOLERANCES.get(expected.dtype.name)) if expected.dtype.kind == "f" else None
+    if difference := find_difference(actual, expected, allowed):
+        raise AssertionError(f"{context}: {difference}")
 
 
 def assert_outputs_match(

@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from bench import comparison
+
 _TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 5e-3, "bfloat16": 4e-2}
 
 # The least that counts as an output's usual magnitude. A lone sum can cancel to almost nothing.
@@ -24,23 +26,11 @@ def find_difference(
 
 
 def find_array_difference(actual: np.ndarray, expected: np.ndarray, precision: str, slack: float) -> str | None:
-    """Every element counts, since one wrong border of a tile would vanish in a norm."""
-    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
-        return f"expected {expected.dtype}{list(expected.shape)}, got {actual.dtype}{list(actual.shape)}"
-    if expected.dtype.name in _TOLERANCES:
-        tolerance = slack * max(_TOLERANCES[expected.dtype.name], _TOLERANCES[precision])
-        actual, expected = actual.astype(np.float64), expected.astype(np.float64)
-        is_close = np.isclose(actual, expected, tolerance, tolerance * _usual_magnitude(expected), equal_nan=True)
-    else:
-        is_close = (actual == expected) | ((actual != actual) & (expected != expected))  # float8 has NaN too.
-    if np.all(is_close):
-        return None
-    wrong = np.argwhere(~np.asarray(is_close))
-    first = tuple(int(index) for index in wrong[0])
-    return (
-        f"{len(wrong)} of {expected.size} elements differ, the first at {list(first)}: "
-        f"expected {expected[first]}, got {actual[first]}"
-    )
+    if expected.dtype.name not in _TOLERANCES:
+        return comparison.find_difference(actual, expected, None)
+    relative = slack * max(_TOLERANCES[expected.dtype.name], _TOLERANCES[precision])
+    absolute = relative * _usual_magnitude(expected.astype(np.float64))
+    return comparison.find_difference(actual, expected, comparison.Tolerance(relative, absolute))
 
 
 def _usual_magnitude(array: np.ndarray) -> float:

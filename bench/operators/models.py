@@ -1,6 +1,4 @@
-"""Makes a model of one node from a case, and opens it on either engine."""
-
-from typing import Any
+"""Makes a model of one node from a case."""
 
 from onnx import helper, numpy_helper
 
@@ -25,9 +23,3 @@ def make_model(case: Case) -> tuple[bytes, dict[str, Array]]:
     graph = helper.make_graph([node], case.operator, inputs, outputs, constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
     return model.SerializeToString(), feeds
-
-
-def open_session(engine: Any, model: bytes, threads: int) -> Any:
-    options = engine.SessionOptions()
-    options.intra_op_num_threads = threads
-    return engine.InferenceSession(model, options, providers=["CPUExecutionProvider"])
