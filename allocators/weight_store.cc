@@ -44,11 +44,13 @@ std::size_t fingerprint(std::span<const std::byte> contents) {
 }  // namespace
 
 std::shared_ptr<const WeightBlock> WeightIndex::find(std::span<const std::byte> contents) const {
-    const std::size_t wanted = fingerprint(contents);
+    const auto* lookalikes = by_fingerprint_.find(fingerprint(contents));
+    if (lookalikes == nullptr) {
+        return nullptr;
+    }
     std::size_t compared = 0;
-    for (auto entry = by_fingerprint_.find(wanted);
-         entry != by_fingerprint_.end() && entry->first == wanted && compared < kMaxLookalikes; ++entry) {
-        std::shared_ptr<const WeightBlock> block = entry->second.lock();
+    for (auto entry = lookalikes->rbegin(); entry != lookalikes->rend() && compared < kMaxLookalikes; ++entry) {
+        std::shared_ptr<const WeightBlock> block = entry->lock();
         if (block != nullptr && block->bytes.size() == contents.size()) {
             if (std::memcmp(block->bytes.data(), contents.data(), contents.size()) == 0) {
                 return block;
@@ -60,11 +62,26 @@ std::shared_ptr<const WeightBlock> WeightIndex::find(std::span<const std::byte> 
 }
 
 void WeightIndex::insert(const std::shared_ptr<const WeightBlock>& block) {
-    if (by_fingerprint_.size() > 2 * size_after_pruning_) {
-        std::erase_if(by_fingerprint_, [](const auto& entry) { return entry.second.expired(); });
-        size_after_pruning_ = by_fingerprint_.size();
+    if (size_ > 2 * size_after_pruning_) {
+        prune();
     }
-    by_fingerprint_.emplace(fingerprint(block->bytes), block);
+    by_fingerprint_[fingerprint(block->bytes)].push_back(block);
+    ++size_;
+}
+
+void WeightIndex::prune() {
+    Table living;
+    std::size_t count = 0;
+    for (const auto& [key, lookalikes] : by_fingerprint_.entries()) {
+        for (const std::weak_ptr<const WeightBlock>& block : lookalikes) {
+            if (!block.expired()) {
+                living[key].push_back(block);
+                ++count;
+            }
+        }
+    }
+    by_fingerprint_ = std::move(living);
+    size_ = size_after_pruning_ = count;
 }
 
 const std::byte* WeightStore::add(std::size_t size, FunctionRef<void(void*)> fill) {

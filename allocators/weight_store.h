@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <memory>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "core/function_ref.h"
 #include "core/memory/aligned_memory.h"
+#include "core/memory/flat_map.h"
 #include "core/threading/fork_safe_mutex.h"
 
 namespace sardonyx {
@@ -19,12 +19,16 @@ class WeightIndex {
 private:
     friend class WeightStore;
 
-    /// The caller holds the mutex for both.
+    using Table = FlatMap<std::size_t, std::vector<std::weak_ptr<const WeightBlock>>>;
+
+    // The caller holds the mutex for these.
     std::shared_ptr<const WeightBlock> find(std::span<const std::byte> contents) const;
     void insert(const std::shared_ptr<const WeightBlock>& block);
+    void prune();
 
     ForkSafeMutex mutex_;
-    std::unordered_multimap<std::size_t, std::weak_ptr<const WeightBlock>> by_fingerprint_;
+    Table by_fingerprint_;
+    std::size_t size_ = 0;
     std::size_t size_after_pruning_ = 0;
 };
 

@@ -32,11 +32,11 @@ void FoldingBudget::allow_for_constants(const Graph& graph) {
             if (input == nullptr || !input->is_constant()) {
                 continue;
             }
-            const auto [holder, is_new] = holders_.try_emplace(identity_of_elements(input->constant()), input);
+            const auto [holder, is_new] = holders_.insert(identity_of_elements(input->constant()), input);
             if (is_new) {
                 bytes_left_ += kCopiesOfEachConstant * widened_bytes_of(*input);
-            } else if (holder->second != input) {
-                holder->second = nullptr;
+            } else if (holder != input) {
+                holder = nullptr;
             }
         }
         for (const Graph* subgraph : node.subgraphs()) {
@@ -46,8 +46,8 @@ void FoldingBudget::allow_for_constants(const Graph& graph) {
 }
 
 bool FoldingBudget::frees(const Node& node, const Edge& input) const {
-    const auto holder = holders_.find(identity_of_elements(input.constant()));
-    return holder != holders_.end() && holder->second == &input && !input.is_graph_output() &&
+    const Edge* const* holder = holders_.find(identity_of_elements(input.constant()));
+    return holder != nullptr && *holder == &input && !input.is_graph_output() &&
            std::ranges::all_of(input.uses(), [&](const Use& use) { return use.node == &node; });
 }
 
@@ -64,7 +64,7 @@ void FoldingBudget::charge(const Node& node, const std::vector<Edge*>& results) 
     for (const Edge* input : distinct_inputs(node)) {
         if (frees(node, *input)) {
             bytes_left_ += bytes_of(*input);
-            holders_.erase(identity_of_elements(input->constant()));
+            holders_[identity_of_elements(input->constant())] = nullptr;
         } else {
             kept.push_back(identity_of_elements(input->constant()));
         }

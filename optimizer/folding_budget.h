@@ -1,8 +1,8 @@
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
+#include "core/memory/flat_map.h"
 #include "graph/graph.h"
 
 namespace sardonyx {
@@ -27,8 +27,8 @@ private:
 
     double bytes_left_;
 
-    /// The one edge that holds some elements. Null if several do, as when subgraphs capture a weight.
-    std::unordered_map<const void*, const Edge*> holders_;
+    /// The one edge that holds some elements. Null if none does, or several, as when subgraphs capture a weight.
+    FlatMap<const void*, const Edge*> holders_;
 };
 
 /// Each input once, without the omitted ones.

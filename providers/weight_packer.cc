@@ -4,11 +4,16 @@
 
 namespace sardonyx {
 
+WeightPacker::Forms& WeightPacker::forms_of(const Tensor& constant) {
+    const std::weak_ptr<const void> source = TensorOwnership::identity(constant);
+    return known_.insert(source.lock().get(), {.source = source}).first;
+}
+
 size_t WeightPacker::identity(const Edge* constant) {
     if (constant == nullptr) {
         return 0;
     }
-    size_t& number = known_[TensorOwnership::identity(constant->constant())].identity;
+    size_t& number = forms_of(constant->constant()).identity;
     number = number != 0 ? number : ++last_identity_;
     return number;
 }
@@ -17,7 +22,7 @@ Tensor WeightPacker::stored(const Tensor& constant) {
     if (constant.type() == ElementType::kString || constant.byte_size() == 0) {
         return constant.clone();
     }
-    std::optional<Tensor>& known = known_[TensorOwnership::identity(constant)].plain;
+    std::optional<Tensor>& known = forms_of(constant).plain;
     if (!known) {
         known = memory_.keep(constant);
     }
@@ -26,7 +31,7 @@ Tensor WeightPacker::stored(const Tensor& constant) {
 
 const void* WeightPacker::find_or_fill(const Tensor& constant, const std::string& form, size_t size,
                                        FunctionRef<void(void*)> fill) {
-    const void*& known = known_[TensorOwnership::identity(constant)].packed[form];
+    const void*& known = forms_of(constant).packed[form];
     if (known == nullptr) {
         known = memory_.keep(size, fill);
     }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/function_ref.h"
+#include "core/memory/flat_map.h"
 #include "core/threading/thread_pool.h"
 #include "graph/graph.h"
 
@@ -46,17 +47,19 @@ public:
 
 private:
     struct Forms {
+        std::weak_ptr<const void> source;  // Keeps any later tensor from taking its address.
         size_t identity = 0;
         std::optional<Tensor> plain;
         std::map<std::string, const void*> packed;
     };
 
+    Forms& forms_of(const Tensor& constant);
     const void* find_or_fill(const Tensor& constant, const std::string& form, size_t size,
                              FunctionRef<void(void*)> fill);
 
     WeightMemory& memory_;
     ThreadPool& pool_;
-    std::map<std::weak_ptr<const void>, Forms, std::owner_less<>> known_;
+    FlatMap<const void*, Forms> known_;
     size_t last_identity_ = 0;
 };
 

@@ -1,6 +1,7 @@
-#include <unordered_map>
-#include <unordered_set>
+#include <functional>
+#include <string_view>
 
+#include "core/memory/flat_map.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 
@@ -10,28 +11,49 @@ namespace {
 /// Exporters repeat axes and scalars for every node. Comparing weights would mean reading them all.
 constexpr size_t kLargestMergedConstant = 128;
 
+constexpr size_t kHashMultiplier = 1'000'003;
+
+std::string_view bytes_of(const Edge* constant) {
+    return {static_cast<const char*>(constant->constant().data()), constant->constant().byte_size()};
+}
+
+struct HashContents {
+    size_t operator()(const Edge* constant) const {
+        size_t hash = std::hash<std::string_view>()(bytes_of(constant));
+        // Empty tensors differ in nothing but their shapes.
+        for (const int64_t size : constant->constant().shape()) {
+            hash = hash * kHashMultiplier + static_cast<size_t>(size);
+        }
+        return hash;
+    }
+};
+
+struct SameContents {
+    bool operator()(const Edge* left, const Edge* right) const {
+        return left->facts.type == right->facts.type && left->facts.shape == right->facts.shape &&
+               bytes_of(left) == bytes_of(right);
+    }
+};
+
 void merge_small_constants(Graph& graph) {
-    std::unordered_map<std::string, Edge*> first_with_contents;
+    FlatMap<const Edge*, Edge*, HashContents, SameContents> first_with_contents;
     for (const Node& node : graph.nodes()) {
         for (Edge* input : node.inputs()) {
             if (input == nullptr || !input->is_constant() || !is_computable(input->facts.type) ||
                 input->constant().byte_size() > kLargestMergedConstant) {
                 continue;
             }
-            std::string contents = to_string(input->facts);
-            contents.append(static_cast<const char*>(input->constant().data()), input->constant().byte_size());
-            graph.replace_uses(input, first_with_contents.emplace(std::move(contents), input).first->second);
+            graph.replace_uses(input, first_with_contents.insert(input, input).first);
         }
     }
 }
 
 struct HashComputation {
     size_t operator()(const Node* node) const {
-        constexpr size_t kMultiplier = 1'000'003;
         size_t hash = std::hash<std::string>()(to_string(node->attributes) + node->parameters.text()) ^
                       std::hash<const void*>()(&node->op());
         for (const Edge* input : node->inputs()) {
-            hash = hash * kMultiplier + (input != nullptr ? input->id() : 0);
+            hash = hash * kHashMultiplier + (input != nullptr ? input->id() : 0);
         }
         return hash;
     }
@@ -49,15 +71,15 @@ struct SameComputation {
 
 bool merge_common_subexpressions(Graph& graph, Tally& tally) {
     merge_small_constants(graph);
-    std::unordered_set<const Node*, HashComputation, SameComputation> computed;
+    FlatMap<const Node*, const Node*, HashComputation, SameComputation> computed;
     int& merged = tally["repeated_node"];
     bool changed = false;
     for (Node* node : graph.snapshot()) {
         if (node->op().random) {
             continue;
         }
-        if (const auto [first, is_new] = computed.insert(node); !is_new) {
-            replace_node(graph, *node, (*first)->outputs());
+        if (const auto [first, is_new] = computed.insert(node, node); !is_new) {
+            replace_node(graph, *node, first->outputs());
             ++merged;
             changed = true;
         }

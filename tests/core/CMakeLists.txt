@@ -11,5 +11,6 @@ sardonyx_test(core_tests
         sequences_test.cc
         run_control_test.cc
         spare_blocks_test.cc
+        tables_test.cc
         tensor_test.cc
         thread_pool_test.cc)

@@ -58,6 +58,13 @@ void add_locations(const proto::Graph& graph, std::set<std::string>& locations) 
 
 }  // namespace
 
+std::unique_ptr<google::protobuf::Arena> make_arena() {
+    // Blocks of the default 8 KiB would leave the heap full of small holes, over which later objects are scattered.
+    google::protobuf::ArenaOptions options;
+    options.max_block_size = size_t{1} << 20;
+    return std::make_unique<google::protobuf::Arena>(options);
+}
+
 ParsedFile parse_file(const StoredBytes& bytes) {
     if (bytes.size() == 0) {
         fail(ErrorCode::kInvalidModel, "it is empty, and so not an ONNX model");

@@ -17,10 +17,12 @@ namespace sardonyx {
 /// From this IR version on, an initializer that is also an input is only a default.
 inline constexpr int64_t kFirstIrWithDefaults = 4;
 
+std::unique_ptr<google::protobuf::Arena> make_arena();
+
 /// A file without its initializers, which are still serialised.
 struct ParsedFile {
     /// Outside an arena, protobuf leaks the message in hand when an allocation fails.
-    std::unique_ptr<google::protobuf::Arena> arena = std::make_unique<google::protobuf::Arena>();
+    std::unique_ptr<google::protobuf::Arena> arena = make_arena();
     proto::Model& model = *proto::Model::default_instance().New(arena.get());
     std::vector<StoredBytes> initializers;
 };

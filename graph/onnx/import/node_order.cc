@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <string_view>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "core/fail.h"
+#include "core/memory/flat_map.h"
 
 namespace sardonyx {
 namespace {
@@ -16,21 +15,23 @@ Names names_read_by(const proto::Node& node);
 
 void add_captured_names(const proto::Graph& graph, Names& names) {
     Names read;
-    std::unordered_set<std::string_view> local;
+    FlatMap<std::string_view, bool> local;
     for (const proto::Node& node : graph.node()) {
-        local.insert(node.output().begin(), node.output().end());
+        for (const std::string& output : node.output()) {
+            local.insert(output, true);
+        }
         std::ranges::copy(names_read_by(node), std::back_inserter(read));
     }
     for (const proto::ValueInfo& output : graph.output()) {
         read.emplace_back(output.name());
     }
     for (const proto::ValueInfo& input : graph.input()) {
-        local.insert(input.name());
+        local.insert(input.name(), true);
     }
     for (const proto::Tensor& initializer : graph.initializer()) {
-        local.insert(initializer.name());
+        local.insert(initializer.name(), true);
     }
-    std::ranges::copy_if(read, std::back_inserter(names), [&](std::string_view name) { return !local.contains(name); });
+    std::ranges::copy_if(read, std::back_inserter(names), [&](std::string_view name) { return !local.find(name); });
 }
 
 /// Its inputs, and what its subgraphs capture.
@@ -47,13 +48,14 @@ Names names_read_by(const proto::Node& node) {
 }  // namespace
 
 std::vector<const proto::Node*> in_running_order(const ProtoNodes& nodes) {
-    std::unordered_map<std::string_view, int> producers;
+    FlatMap<std::string_view, int> producers;
     for (int index = 0; index < nodes.size(); ++index) {
         for (const std::string& output : nodes[index].output()) {
-            producers.emplace(output, index);
+            if (!output.empty()) {
+                producers.insert(output, index);
+            }
         }
     }
-    producers.erase("");
 
     // A depth-first search with a stack of its own, because a chain of nodes may be very long.
     enum class Progress : std::uint8_t { kUnseen, kOpen, kPlaced };
@@ -84,9 +86,8 @@ std::vector<const proto::Node*> in_running_order(const ProtoNodes& nodes) {
                 progress[top.node] = Progress::kPlaced;
                 order.push_back(&node);
                 stack.pop_back();
-            } else if (const auto producer = producers.find(top.inputs[top.next_input++]);
-                       producer != producers.end()) {
-                visit(producer->second);
+            } else if (const int* producer = producers.find(top.inputs[top.next_input++])) {
+                visit(*producer);
             }
         }
     }

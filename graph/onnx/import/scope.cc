@@ -5,7 +5,7 @@
 namespace sardonyx {
 
 void Scope::define(const std::string& name, Edge* edge) {
-    if (!edges_.emplace(name, edge).second) {
+    if (!edges_.insert(name, edge).second) {
         fail(ErrorCode::kInvalidModel, "the name '{}' is defined twice", name);
     }
     if (edge != nullptr && edge->name.empty()) {
@@ -21,8 +21,8 @@ Edge* Scope::find(const std::string& name) {
     if (name.empty()) {
         return nullptr;
     }
-    if (const auto found = edges_.find(name); found != edges_.end()) {
-        return found->second;
+    if (Edge* const* found = edges_.find(name)) {
+        return *found;
     }
     if (const auto found = withheld_.find(name); found != withheld_.end()) {
         fail(ErrorCode::kNotImplemented, "'{}' is {}, which is not supported", name, found->second);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/memory/flat_map.h"
 #include "graph/graph.h"
 #include "graph/onnx/import/operator_support.h"
 
@@ -65,7 +66,7 @@ private:
     Attributes call_attributes_;
     GraphAttributes call_graphs_;
     Scope* outer_ = nullptr;
-    std::unordered_map<std::string, Edge*> edges_;
+    FlatMap<std::string, Edge*> edges_;
     std::unordered_map<std::string, std::string> withheld_;
     std::vector<Edge*> captures_;
 };
