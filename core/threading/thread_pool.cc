@@ -28,6 +28,7 @@ using Clock = std::chrono::steady_clock;
 
 /// Several parts for each thread let a fast one relieve a slow one.
 constexpr int64_t kPartsPerThread = 16;
+/// Taking a part is an atomic operation on a shared line, of up to 200 cycles. That is then at most 5% of the part.
 constexpr int64_t kCyclesPerPart = 4000;
 
 /// Long enough to bridge a serial node within a run.

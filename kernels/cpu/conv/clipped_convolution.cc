@@ -96,8 +96,11 @@ bool ClippedConvolution::takes(const ConvolutionShape& shape) {
 }
 
 bool ClippedConvolution::suits(const ConvolutionShape& shape) {
+    // With fewer channels a box's products are too short to make up for starting it.
     constexpr int64_t kLeastChannels = 32;
+    // Taps, summed over all boxes. It bounds their number.
     constexpr double kMostWeightReads = 400;
+    // Leaving out the taps in the padding must save a quarter of the work, as it does with wide dilations.
     constexpr double kGreatestShare = 0.75;
 
     const int64_t channels = std::min(shape.input.shape[1], shape.filters) / shape.groups;

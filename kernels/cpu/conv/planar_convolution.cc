@@ -63,6 +63,7 @@ void PlanarConvolution::run(const GemmOperands& operands, std::byte* scratch, Th
     }
     const int64_t width = output_.shape.back();
     const int64_t stretches = ceil_divide(width, kStretchLength);
+    // A cycle for each vector of 8 outputs and each tap, and about 4 more to finish the vector.
     const int64_t cost = output_.shape[1] * (std::ssize(tap_offsets_) + 4) * (std::min(width, kStretchLength) / 8 + 1);
     pool.parallel_for(output_rows_.element_count() * stretches, cost, [&](WorkRange range) {
         for (int64_t task = range.begin; task < range.end; ++task) {

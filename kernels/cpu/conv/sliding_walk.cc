@@ -8,6 +8,7 @@
 namespace sardonyx::cpu {
 namespace {
 
+/// The tallest window that the kernels slide, as rows of 3, 5 or 7 taps are the widest.
 constexpr int64_t kMaxRows = 7;
 constexpr WindowAxis kSingleRow{.input_size = 1, .output_size = 1, .taps = 1};
 
@@ -28,6 +29,7 @@ SlidingWalk::SlidingWalk(const Geometry& input, const Window& window)
 
 void SlidingWalk::run(const void* input, const void* padding, ThreadPool& pool,
                       FunctionRef<void(const SlidingBlock&, int64_t)> visit) const {
+    // A multiply-add for each tap and about 8 more to finish an output, at about 12 a cycle.
     const int64_t cost = across_.output_size * channels_ * (down_.taps * across_.taps + 8) / 12;
     pool.parallel_for(images_ * down_.output_size, cost, [&](WorkRange rows) {
         for (int64_t row = rows.begin; row < rows.end; ++row) {

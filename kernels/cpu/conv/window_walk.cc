@@ -60,6 +60,7 @@ WindowWalk::WindowWalk(const Geometry& input, const Window& window, int threads,
 }
 
 void WindowWalk::run(std::byte* scratch, ThreadPool& pool, FunctionRef<void(const Span&)> visit) const {
+    // A row's taps, at 16 a cycle.
     const int64_t cost = window_.back().output_size * channels_ * taps_per_thread_ / 16 * effort_;
     pool.parallel_for(rows_, cost, [&](WorkRange range) {
         for (int64_t row = range.begin; row < range.end; ++row) {

@@ -11,12 +11,15 @@
 namespace sardonyx::cpu {
 namespace {
 
+/// The transforms cost in proportion to channels plus filters, and the saving to channels times filters. With fewer of
+/// either, the transforms take what is saved.
 constexpr int64_t kMinChannels = 32;
 
 /// The points of a block's inputs should stay in the second-level cache.
 template <int64_t kSide>
 constexpr int64_t kUsualBlockSquares = kSide == 2 ? 30 : 18;
 
+/// Enough for a fast thread to relieve a slow one. Threads that share a block each transform its input.
 constexpr int64_t kWinogradTasksPerThread = 6;
 
 /// One cache line. Strides get one more than they need, so that the points do not fall in the same cache set.
@@ -105,6 +108,7 @@ void WinogradConvolution<kSide>::run(const GemmOperands& operands, std::byte* sc
     }
 
     const int64_t panels = ceil_divide(shape_.filters, kernels_->panel_width);
+    // A multiply-add for each point, channel and filter, at 16 a cycle.
     const int64_t cost = squares_ / blocks_ * channels_ * shape_.filters * kPoints / 16 / filter_groups_;
     pool.parallel_for(squares_ > 0 ? blocks_ * filter_groups_ : 0, cost, [&](WorkRange range) {
         Block& block = blocks[range.thread];

@@ -17,6 +17,7 @@ namespace {
 using std::uint64_t;
 
 constexpr int kDoubleDigits = 53;
+/// In cycles: three multiplications with their shifts, and a call of the scalar logarithm or cosine.
 constexpr int64_t kCostOfBits = 5;
 constexpr int64_t kCostOfATranscendental = 30;
 

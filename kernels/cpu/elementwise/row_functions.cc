@@ -14,6 +14,7 @@ namespace {
 
 using std::uint64_t;
 
+/// In cycles for an element: a polynomial on vectors, and a scalar call or division.
 constexpr int64_t kTranscendentalCost = 3;
 constexpr int64_t kScalarCost = 10;
 

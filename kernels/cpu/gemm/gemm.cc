@@ -14,12 +14,14 @@
 namespace sardonyx::cpu {
 namespace {
 
+/// A tile's 6 left rows of this depth take 12 KiB, and so stay in the first-level cache while a panel streams past.
 constexpr int64_t kMaxBlockDepth = 512;
 
 /// AMX is so quick that writing the sums between blocks would take longer than making them.
 constexpr int64_t kMaxAmxBlockDepth = 1536;
 
-// What makes packing the left operand worth its copy.
+// Packing the left operand costs one pass over it, and saves a little on each panel that reads it. So it pays only for
+// long rows that many panels read.
 constexpr int64_t kLeastPackedDepth = 192;
 constexpr int64_t kLeastPackedPanels = 8;
 
@@ -226,7 +228,7 @@ void Gemm::run(FunctionRef<GemmOperands(int64_t)> operands, ThreadPool& pool, st
     if (packing_ == LeftPacking::kShared) {
         pack_all_rows(operands(0).left, packed_left, pool);
     }
-    // With few rows, reading the panels takes longer than multiplying them.
+    // Two vector multiply-adds a cycle. Reading the panels counts as one more tile, which matters with few rows.
     const int64_t cost = (rows_ + kTileRows) * columns_ / tasks * (depth_ + 1) / (2 * kernels_->lanes);
     pool.parallel_for(count_ * tasks, cost, [&](WorkRange range) {
         const auto registers = uses_amx_ ? std::make_optional<AmxRegisters>() : std::nullopt;

@@ -46,6 +46,7 @@ void Gemv::add_bias(const float* bias, int64_t first, int64_t count, float* resu
 void Gemv::run(const float* left, const float* right, float* output, const Epilogue& epilogue, ThreadPool& pool) const {
     const VectorKernels& kernels = vector_kernels();
     const int64_t parts = ceil_divide(outputs_, kOutputsPerTask);
+    // Each output takes a cycle for each vector of the depth, and about 4 to add up the lanes.
     const int64_t cost = std::min(outputs_, kOutputsPerTask) * (depth_ / kernels.lanes + 4);
     pool.parallel_for(matrix_stack_.element_count() * parts, cost, [&](WorkRange range) {
         for (int64_t task = range.begin; task < range.end; ++task) {

@@ -13,6 +13,7 @@ InnerProducts::InnerProducts(const Geometry& left, const Geometry& right, const 
 }
 
 void InnerProducts::run(const float* left, const float* right, float* output, ThreadPool& pool) const {
+    // In cycles, to find a row and add up its lanes.
     constexpr int64_t kCostOfARow = 20;
     const int64_t count = row_starts_[0].element_count();
     if (length_ == 0) {

@@ -8,7 +8,9 @@
 namespace sardonyx::cpu {
 namespace {
 
+/// Each block reads its panels anew, which takes about as long as multiplying one tile by them.
 constexpr int64_t kMinTilesPerBlock = 4;
+/// A thread that ends early then waits for at most an eighth of its share.
 constexpr int64_t kBlocksPerThread = 8;
 
 /// A run can be stopped between two blocks, so even on one thread none may take long.

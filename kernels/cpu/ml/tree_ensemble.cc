@@ -15,6 +15,7 @@ constexpr int64_t kWalks = 8;
 /// This many rows go through a tree while it is in the cache.
 constexpr int64_t kBlockRows = 256;
 
+/// About six levels, each with a load that waits for the one before.
 constexpr int64_t kCyclesPerTree = 30;
 
 using Positions = std::array<std::uint32_t, kWalks>;

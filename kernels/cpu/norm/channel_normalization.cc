@@ -26,6 +26,7 @@ void standardize(const double* input, double* output, int64_t count, float epsil
 template <typename T>
 void normalize_groups(const GroupNormalization& layer, const T* input, const T* gains, const T* shifts, T* output,
                       ThreadPool& pool) {
+    // In cycles: adding up the lanes, a square root and a division, each of which waits for the one before.
     constexpr int64_t kCostOfAGroup = 60;
     const int64_t group_count = layer.tensor.shape[0] * layer.groups;
     const int64_t length = layer.tensor.element_count() / group_count;

@@ -3,6 +3,7 @@
 namespace sardonyx::cpu {
 namespace {
 
+/// In cycles: adding up the lanes, a square root and a division, each of which waits for the one before.
 constexpr int64_t kCostOfARow = 60;
 
 template <typename Row>

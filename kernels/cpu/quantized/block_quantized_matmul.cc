@@ -41,6 +41,7 @@ void BlockQuantizedMatMul::run(const Tensors& tensors, std::byte* scratch, Threa
     }
     const int64_t width = vector_kernels().panel_width;
     const int64_t panels = ceil_divide(columns, width);
+    // About 16 multiply-adds a cycle. Expanding a weight takes a cycle, as 16 more rows would.
     const int64_t cost = depth * width * (std::min(rows_, kRowsPerTask) + 16) / 16;
     pool.parallel_for(ceil_divide(rows_, kRowsPerTask) * panels, cost, [&](WorkRange range) {
         float* own_scratch = reinterpret_cast<float*>(scratch) + 2 * decoded_panel_size() * range.thread;

@@ -188,6 +188,7 @@ void ByteConvolution::run(const ByteOperands& operands, std::byte* scratch, Thre
     }
     const int64_t blocks = blocks_.size();
     const int64_t strips = (rows_.element_count() + 4) * format.strips_per_group();
+    // A cycle for each step of a strip, and about 4 to finish it.
     const int64_t cost = strips * (std::ssize(*step_offsets_) + 4) / std::max<int64_t>(blocks, 1);
     pool.parallel_for(format.groups * blocks, cost, [&](WorkRange range) {
         const auto registers = tiles_size_ > 0 ? std::make_optional<AmxRegisters>() : std::nullopt;

@@ -53,6 +53,7 @@ void IntegerGemm::run(RowReader left, RowReader right, std::int32_t* output, std
     const int64_t row_blocks = ceil_divide(rows, kBlockRows);
     const int64_t column_blocks = ceil_divide(columns, kBlockColumns);
     // Reading the right operand costs as much as multiplying it by several rows.
+    // About 16 multiply-adds a cycle. Widening a weight takes a cycle, as 16 more rows would.
     const int64_t cost =
         (std::min(rows, kBlockRows) + 16) * std::min(columns, kBlockColumns) * (dimensions_.depth + 1) / 16;
     pool.parallel_for(dimensions_.count * row_blocks * column_blocks, cost, [&](WorkRange range) {

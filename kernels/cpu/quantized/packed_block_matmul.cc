@@ -158,6 +158,7 @@ void PackedBlockMatMul::run(const float* left, float* output, const Epilogue& ep
         std::fill(std::copy_n(left, depth_, floats), floats + padded_depth(), 0.0F);
         product.numbers = floats;
     }
+    // About 32 multiply-adds a cycle. Unpacking the weights counts as 4 more rows.
     const int64_t cost = (rows_ + 4) * weights_.columns * depth_ / 32 / std::max<int64_t>(blocks_.size(), 1);
     pool.parallel_for(blocks_.size(), cost, [&](WorkRange range) {
         for (int64_t index = range.begin; index < range.end; ++index) {

@@ -58,6 +58,7 @@ private:
     Converter widen_;
 };
 
+/// About the cycles of one scalar division and its rounding.
 constexpr int64_t kDivisionCost = 16;
 
 RowFunction narrow_float_quantization(const Division& division) {

@@ -12,6 +12,7 @@ namespace sardonyx::cpu {
 namespace {
 
 constexpr int64_t kElementsPerLine = 16;
+/// A sigmoid or tanh on vectors, and the sums around it.
 constexpr int64_t kCyclesPerGateElement = 2;
 constexpr int64_t kMinTilesPerBlock = 2;
 

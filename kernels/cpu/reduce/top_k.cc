@@ -191,6 +191,7 @@ TopK::TopK(const Geometry& input, size_t axis, int64_t count, bool largest, int 
       threads_(lines_ > 1 ? threads : 1) {}
 
 void TopK::run(const void* input, void* values, int64_t* positions, std::byte* scratch, ThreadPool& pool) const {
+    // In cycles, for the comparisons that put it in order, many of which are mispredicted.
     constexpr int64_t kCostOfAWinner = 100;
     const auto size = static_cast<int64_t>(element_size(type_));
     const auto select_in_lines = [&]<typename T>(WorkRange range, const T* /*type*/) {
