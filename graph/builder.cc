@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
 #include "graph/inference.h"
+#include "graph/ops/products/matmul.h"
 
 namespace sardonyx {
 
@@ -35,6 +36,14 @@ Node& Builder::insert(const Operator& op, std::vector<Edge*> inputs, Attributes 
     Node& node = graph_.add_node(op, std::move(inputs), output_count, before_);
     node.attributes = std::move(attributes);
     node.parameters = std::move(parameters);
+    // Until attention_fusion.cc reads `matmul_parameters`, and attention_description.cc gives `IsInfParameters`.
+    if (node.is("MatMul") && !op.custom && matmul_parameters(node).transposes_weights) {
+        node.attributes.set("transpose_right", 1);
+    }
+    if (node.is("IsInf") && !op.custom && node.parameters.empty()) {
+        node.parameters = IsInfParameters{node.attributes.flag("detect_negative", true),
+                                          node.attributes.flag("detect_positive", true)};
+    }
     node.origin = origin_;
     const std::vector<Facts> types = infer_types(node);
     for (size_t index = 0; index < output_count; ++index) {

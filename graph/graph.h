@@ -65,6 +65,14 @@ public:
     [[nodiscard]] const Operator& op() const { return *op_; }
     [[nodiscard]] bool is(std::string_view name) const { return op_->name == name; }
 
+    /// Whether it computes what its operator's name says and no more: it has no epilogue and no quantised weights.
+    [[nodiscard]] bool is_standard() const { return op_->variant == nullptr || op_->variant(*this).empty(); }
+
+    /// The operator as people are shown it, such as `Softmax` or `MatMul[int8]+Bias+Gelu`.
+    [[nodiscard]] std::string label() const {
+        return std::string(op_->name) + (op_->variant != nullptr ? op_->variant(*this) : "");
+    }
+
     /// An omitted input is null.
     [[nodiscard]] const std::vector<Edge*>& inputs() const { return inputs_; }
     [[nodiscard]] Edge* input(size_t index) const { return index < inputs_.size() ? inputs_[index] : nullptr; }

@@ -45,6 +45,7 @@ void check_input_type(const Operator& op, size_t index, const Facts& facts, Elem
         case InputRule::Type::kNumber:
             require(is_float(type) || is_integer(type), "input {} is {}, but must be a number", index, name);
             break;
+        case InputRule::Type::kDataOrCodes:
         case InputRule::Type::kTensor:
         case InputRule::Type::kValue:
             break;
@@ -191,7 +192,7 @@ std::string describe_call(const Node& node, std::span<const Facts* const> inputs
     for (const Facts* input : inputs) {
         described.push_back(input != nullptr ? to_string(*input) : "none");
     }
-    return fmt::format("{}, computing {}({})", node.origin, node.op().name, fmt::join(described, ", "));
+    return fmt::format("{}, computing {}({})", node.origin, node.label(), fmt::join(described, ", "));
 }
 
 }  // namespace sardonyx

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,7 +19,8 @@ class Node;
 /// What an operator asks of one input.
 struct InputRule {
     enum class Type : std::uint8_t {
-        kData,  ///< All such inputs of a node have one type, which the operator's `data_types` admits.
+        kData,         ///< All such inputs of a node have one type, which the operator's `data_types` admits.
+        kDataOrCodes,  ///< Data too, unless the node is quantised or holds it in fewer bits. `output_types` checks it.
         kIndex,
         kBool,
         kNumber,  ///< Any float or integer, whatever the other inputs are.
@@ -35,6 +37,7 @@ struct InputRule {
 
 inline constexpr InputRule kData{};
 inline constexpr InputRule kOptionalData{.optional = true};
+inline constexpr InputRule kDataOrCodes{.type = InputRule::Type::kDataOrCodes};
 inline constexpr InputRule kIndices{.type = InputRule::Type::kIndex};
 inline constexpr InputRule kCondition{.type = InputRule::Type::kBool};
 inline constexpr InputRule kSizes{.type = InputRule::Type::kIndex, .decides_shape = true};
@@ -85,6 +88,9 @@ struct Operator {
 
     /// The arithmetic of a call whose shapes are known, for an operator that does much for each element.
     double (*operations)(const Inference&) = nullptr;
+
+    /// What a node does beyond the standard operator, as it follows the name: `[int8]+Bias+Relu`. Empty if nothing.
+    std::string (*variant)(const Node&) = nullptr;
 
     size_t max_outputs = 1;  ///< A node may leave off the last ones.
     bool variadic = false;   ///< The last input may repeat.

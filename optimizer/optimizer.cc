@@ -67,8 +67,8 @@ std::vector<Graph*> subgraphs_of(const Graph& graph) {
 }
 
 bool has_compressed_weights(const Node& node) {
-    return node.is("DequantizeLinear") || node.is("DequantizePacked") || node.is("QuantizedMatMul") ||
-           node.is("QuantizedConv") || widens_weights(node);
+    return node.is("DequantizeLinear") || node.is("DequantizePacked") ||
+           product_form(node).weights == WeightFormat::kInt8 || widens_weights(node);
 }
 
 bool is_enabled(std::string_view pass, OptimizationLevel level, const OptimizerOptions& options) {

@@ -108,6 +108,9 @@ bool Pattern::fit_node(const Node& node, Match& match, Rest rest) const {
     if (node.provider || (!term_->parts.empty() && term_->parts.size() != node.inputs().size())) {
         return false;
     }
+    if (!term_->admits_variants && !node.is_standard()) {
+        return false;
+    }
     match.nodes_.push_back(&node);
     if (fit_operands(node, 0, false, match, rest) ||
         (node.op().commutative && fit_operands(node, 0, true, match, rest))) {
@@ -144,6 +147,10 @@ Pattern number(double value) {
 
 Pattern op(std::string_view name, std::vector<Pattern> operands) {
     return Pattern({.kind = Pattern::Kind::kOperator, .op = name, .parts = std::move(operands)});
+}
+
+Pattern any_variant_of(std::string_view name) {
+    return Pattern({.kind = Pattern::Kind::kOperator, .op = name, .admits_variants = true});
 }
 
 Pattern either(std::vector<Pattern> alternatives) {

@@ -51,6 +51,7 @@ public:
         std::optional<double> value;
         std::string_view op;
         std::vector<Pattern> parts;
+        bool admits_variants = false;
     };
 
     explicit Pattern(Term term) : term_(std::make_shared<const Term>(std::move(term))) {}
@@ -85,8 +86,11 @@ Pattern scalar(std::string_view name);
 /// A scalar with this value, give or take the rounding of a float32 or of its own shorter type.
 Pattern number(double value);
 
-/// With no operands listed, it matches whatever inputs the node has.
+/// A standard node of the operator. With no operands listed, it matches whatever inputs the node has.
 Pattern op(std::string_view name, std::vector<Pattern> operands = {});
+
+/// Any node of the operator, even one that has quantised weights or an epilogue.
+Pattern any_variant_of(std::string_view name);
 
 /// The alternatives are tried in order.
 Pattern either(std::vector<Pattern> alternatives);

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "graph/graph.h"
+#include "graph/ops/products/product_form.h"
 
 namespace sardonyx {
 
@@ -18,8 +19,13 @@ public:
     /// Whether a fusion may produce this operator.
     [[nodiscard]] virtual bool wants_fused(std::string_view op, ElementType type) const = 0;
 
-    /// Whether FusedConv and FusedMatMul can apply this elementwise operator to their result. `Mul` stands for a gate.
-    [[nodiscard]] virtual bool has_epilogue(std::string_view activation) const = 0;
+    /// Whether a fusion may give a MatMul or a Conv weights of this format.
+    [[nodiscard]] virtual bool wants_weights(WeightFormat /*format*/) const { return false; }
+
+    /// Whether a fusion may give a MatMul or a Conv this epilogue, or an ElementwiseChain these steps.
+    [[nodiscard]] virtual bool wants_program(std::string_view /*op*/, const ElementwiseProgram& /*program*/) const {
+        return false;
+    }
 
     /// The layout in which a node writes its output, or nothing if it can write any.
     [[nodiscard]] virtual std::optional<Layout> fixed_layout(const Node& node, size_t rank) const = 0;

@@ -129,7 +129,7 @@ Job multiply_by_blocks(Blas& blas, const BlockFormat& format, bool has_bias, con
     job.run = [offset, decoding = WeightDecoding{format.columns * groups, weights, groups, type},
                run = std::move(job.run)](const Addresses& at, const Queue& queue) {
         launch(decoding, at.with(at.inputs, at.scratch + offset), queue);
-        run(at.with({at.inputs[0], at.scratch + offset, at.inputs[5]}, at.output), queue);
+        run(at.with({at.inputs[0], at.scratch + offset, at.inputs[2]}, at.output), queue);
     };
     return job;
 }

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "graph/ops/math/unary_functions.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 
@@ -13,17 +14,16 @@ Pattern product_of(const Pattern& first, const Pattern& second, const Pattern& t
     return either({(first * second) * third, (first * third) * second, (second * third) * first});
 }
 
-Rule activation(const Target& target, std::string_view name, const Pattern& pattern, const Attributes& attributes = {},
+Rule activation(const Target& target, std::string_view name, const Pattern& pattern, const Parameters& parameters = {},
                 std::function<bool(const Match&)> condition = nullptr) {
     const auto replace = [=](const Match& match, Builder& builder) {
-        return builder.add(name, {match["x"]}, attributes);
+        return builder.add(name, {match["x"]}, parameters);
     };
     return fusion(target, name, {pattern, std::move(condition), replace});
 }
 
 bool gates_like_hard_swish(const Match& match) {
-    const Attributes& attributes = match.node("gate").attributes;
-    return attributes.real("alpha", 0.2F) == 1.0F / 6 && attributes.real("beta", 0.5F) == 0.5F;
+    return unary_function(match.node("gate")) == UnaryFunction{UnaryKind::kHardSigmoid, 1.0F / 6, 0.5F};
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ void fuse_gelu(Graph& graph, const Target& target, Tally& tally) {
     const std::vector<NamedRule> rules{
         {"erf_gelu", activation(target, "Gelu", product_of(x, number(0.5), erf + number(1)))},
         {"tanh_gelu", activation(target, "Gelu", product_of(x, number(0.5), op("Tanh", {cubic}) + number(1)),
-                                 {{"approximate", "tanh"}})},
+                                 UnaryFunction{UnaryKind::kGeluTanh})},
     };
     rewrite(graph, rules, tally);
 }
@@ -50,7 +50,8 @@ void fuse_activations(Graph& graph, const Target& target, Tally& tally) {
     const Pattern clipped = op("Clip", {x + number(3), number(0), number(6)});
     const Rule swish{
         x * op("Sigmoid", {either({x * scalar("alpha"), x})}), nullptr, [](const Match& match, Builder& builder) {
-            return builder.add("Swish", {match["x"]}, {{"alpha", static_cast<float>(match.number("alpha", 1))}});
+            return builder.add("Swish", {match["x"]},
+                               UnaryFunction{UnaryKind::kSwish, static_cast<float>(match.number("alpha", 1))});
         }};
     const std::vector<NamedRule> rules{
         {"swish", fusion(target, "Swish", swish)},

@@ -1,45 +1,27 @@
 // Joins elementwise nodes that each feed only the next, so that their values pass through the first-level cache alone.
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
+#include <optional>
+#include <vector>
 
-#include "graph/ops/math/chain.h"
-#include "graph/ops/math/epilogue.h"
+#include "graph/ops/math/elementwise.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 
 namespace sardonyx {
 namespace {
 
-constexpr std::array<std::string_view, 7> kBinaryLinks{"Add", "Sub", "Mul", "Div", "Min", "Max", "PRelu"};
 constexpr size_t kMaxLinks = 8;
 
-bool is_binary(const Node& node) {
-    return std::ranges::find(kBinaryLinks, node.op().name) != kBinaryLinks.end();
-}
-
-/// The attributes of a unary link, if a node can be one.
-std::optional<Attributes> unary_attributes(const Node& node, const Target& target) {
-    if (!node.is("Clip")) {
-        return node.inputs().size() == 1 && target.has_epilogue(node.op().name) ? std::optional(node.attributes)
-                                                                                : std::nullopt;
-    }
-    const auto bound = [&](size_t index) {
-        const Facts& facts = node.input(index)->facts;
-        return facts.rank() == 0 ? facts.single_number() : std::nullopt;
-    };
-    if (!bound(1) || !bound(2)) {
-        return std::nullopt;
-    }
-    return Attributes{{"min", static_cast<float>(*bound(1))}, {"max", static_cast<float>(*bound(2))}};
-}
-
 bool can_link(const Node& node, const Target& target) {
-    return !node.provider && !node.op().custom && node.op().keeps_axes &&
-           target.wants_fused(kChainOperator, node.output()->facts.type) &&
-           (is_binary(node) || unary_attributes(node, target));
+    if (node.provider || !node.op().keeps_axes || !target.wants_fused(kChainOperator, node.output()->facts.type)) {
+        return false;
+    }
+    if (const std::optional<BinaryKind> kind = binary_kind(node)) {
+        return target.wants_program(kChainOperator, {BinaryStep{*kind, 0}});
+    }
+    const std::optional<UnaryFunction> function = unary_function(node);
+    return function && target.wants_program(kChainOperator, {*function});
 }
 
 class Chain {
@@ -48,56 +30,43 @@ public:
 
     /// Takes the only reader of the last link, unless that would make it compute some elements more than once.
     bool grow() {
-        const Edge& value = *nodes_.back()->output();
-        if (value.uses().size() != 1 || value.is_graph_output() || nodes_.size() == kMaxLinks) {
+        const Edge& value = *last_->output();
+        if (value.uses().size() != 1 || value.is_graph_output() || steps_.size() == kMaxLinks) {
             return false;
         }
         const auto [reader, input] = value.uses().front();
         if (!can_link(*reader, target_) || !value.facts.shape || value.facts.shape != reader->output()->facts.shape ||
-            (is_binary(*reader) && inputs_.size() == kMaxChainInputs)) {
+            (binary_kind(*reader) && inputs_.size() == kMaxChainInputs)) {
             return false;
         }
         append(*reader, input);
         return true;
     }
 
-    [[nodiscard]] size_t length() const { return nodes_.size(); }
+    [[nodiscard]] size_t length() const { return steps_.size(); }
 
     void replace_links(Graph& graph) {
-        attributes_.set("links", links_);
-        attributes_.set("operands", operands_);
-        attributes_.set("swaps", swaps_);
-        Node& last = *nodes_.back();
-        replace_node(graph, last, {Builder(graph, last).add(kChainOperator, inputs_, attributes_)});
+        replace_node(graph, *last_, {Builder(graph, *last_).add(kChainOperator, inputs_, ChainParameters{steps_})});
     }
 
 private:
     void append(Node& node, size_t chained_input) {
-        int64_t operand = kNoOperand;
-        if (is_binary(node)) {
-            Edge* const other = node.input(1 - chained_input);
-            operand = std::ranges::find(inputs_, other) - inputs_.begin();
-            inputs_.resize(std::max<size_t>(inputs_.size(), operand + 1), other);
-        } else {
-            const Attributes own = unary_attributes(node, target_).value();
-            attributes_.set(fmt::format("{}_{}", length(), kActivationAttribute), std::string(node.op().name));
-            for (const auto& [name, value] : own.entries()) {
-                attributes_.set(fmt::format("{}_{}{}", length(), kActivationPrefix, name), value);
-            }
+        last_ = &node;
+        const std::optional<BinaryKind> kind = binary_kind(node);
+        if (!kind) {
+            steps_.emplace_back(unary_function(node).value());
+            return;
         }
-        nodes_.push_back(&node);
-        links_.emplace_back(node.op().name);
-        operands_.push_back(operand);
-        swaps_.push_back(static_cast<int64_t>(chained_input));
+        Edge* const other = node.input(1 - chained_input);
+        const auto input = static_cast<size_t>(std::ranges::find(inputs_, other) - inputs_.begin());
+        inputs_.resize(std::max(inputs_.size(), input + 1), other);
+        steps_.emplace_back(BinaryStep{*kind, input, chained_input == 1});
     }
 
     const Target& target_;
-    std::vector<Node*> nodes_;
+    Node* last_ = nullptr;
     std::vector<Edge*> inputs_;
-    std::vector<std::string> links_;
-    Integers operands_;
-    Integers swaps_;
-    Attributes attributes_;
+    ElementwiseProgram steps_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "graph/inference.h"
 #include "graph/ops/axes.h"
 #include "graph/ops/eager/control_flow.h"
+#include "graph/ops/products/matmul.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 #include "sardonyx/error.h"
@@ -97,9 +98,9 @@ Rule tied_weights(const FoldingBudget& budget) {
             .condition = [&budget](const Match& match) { return turns_tied_weights(match.node("turned"), budget); },
             .replace =
                 [](const Match& match, Builder& builder) {
-                    const bool turns_back = match.root().attributes.flag("transpose_right");
+                    const bool turns_back = matmul_parameters(match.root()).transposes_weights;
                     return builder.add("MatMul", {match["x"], match["weights"]},
-                                       turns_back ? Attributes() : Attributes{{"transpose_right", 1}});
+                                       MatMulParameters{.transposes_weights = !turns_back});
                 },
             .allows_shared_values = true};
 }

@@ -2,137 +2,95 @@
 // in registers or in cache. Each rule absorbs one node.
 
 #include "core/tensor/tensor_elements.h"
-#include "graph/ops/math/epilogue.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/passes/product_edits.h"
 
 namespace sardonyx {
 namespace {
 
-struct ProductKind {
-    std::string_view plain;
-    std::string_view fused;
-    std::vector<std::string_view> quantized;
+constexpr BinaryStep kResidual{BinaryKind::kAdd, kEpilogueInput};
+constexpr BinaryStep kGate{BinaryKind::kMultiply, kEpilogueInput};
 
-    [[nodiscard]] Pattern pattern() const {
-        std::vector alternatives{op(plain), op(fused)};
-        for (const std::string_view name : quantized) {
-            alternatives.push_back(op(name));
-        }
-        return either(alternatives).as("product");
-    }
-
-    Edge* add(const Node& product, std::vector<Edge*> inputs, Attributes attributes, Builder& builder) const {
-        return builder.add(product.is(plain) ? fused : product.op().name, std::move(inputs), std::move(attributes));
-    }
-};
-
-/// Whether nothing but a gate can follow what the product does already.
-bool has_activation(const Node& product) {
-    return product.op().internal &&
-           (product.attributes.has(kActivationAttribute) || product.attributes.has(kGatedAttribute));
+Pattern product_of(std::string_view name) {
+    return any_variant_of(name).as("product");
 }
 
-/// Whether the product can still take an input at `index`. The order is bias, residual, activation.
-bool has_room_at(const Match& match, size_t index) {
+bool can_append(const Match& match, const ElementwiseStep& step, const Target& target) {
     const Node& product = match.node("product");
-    return product.input(index) == nullptr && product.input(kResidualInput) == nullptr && !has_activation(product) &&
-           match["addend"] != match["product"];
-}
-
-std::vector<Edge*> inputs_with(const Node& product, size_t index, Edge* input) {
-    std::vector<Edge*> inputs = product.inputs();
-    inputs.resize(std::max(inputs.size(), index + 1));
-    inputs[index] = input;
-    return inputs;
-}
-
-Edge* with_input(const ProductKind& kind, const Node& product, size_t index, Edge* input, Builder& builder) {
-    return kind.add(product, inputs_with(product, index, input), product.attributes, builder);
+    const bool has_room = !std::holds_alternative<BinaryStep>(step) ||
+                          (product.input(kEpilogueInput) == nullptr && match["operand"] != match["product"]);
+    return has_room && product_form(product).admits_epilogue() &&
+           target.wants_program(product.op().name, epilogue_with(product, step));
 }
 
 bool is_column_bias(const Match& match) {
-    const Facts& bias = match["addend"]->facts;
-    const Facts& result = match["product"]->facts;
     const Node& node = match.node("product");
-    return (node.is("FusedBlockMatMul") || node.input(1)->facts.rank() >= 2) && bias.rank() >= 1 &&
-           bias.rank() <= result.rank() && bias.dim(-1) == result.dim(-1) && product(*bias.shape) == result.dim(-1);
+    const ProductForm& form = product_form(node);
+    const bool has_room = form.admits_epilogue() && form.epilogue.empty() && node.input(kBiasInput) == nullptr;
+    const bool has_columns = form.has_blocks() || node.input(kWeightsInput)->facts.rank() >= 2;
+    const Facts& bias = match["bias"]->facts;
+    const Facts& result = match["product"]->facts;
+    return has_room && has_columns && bias.rank() >= 1 && bias.rank() <= result.rank() &&
+           bias.dim(-1) == result.dim(-1) && product(*bias.shape) == result.dim(-1);
 }
 
-Rule matmul_bias(const ProductKind& kind) {
-    return {kind.pattern() + constant("addend"),
-            [](const Match& match) { return has_room_at(match, kBiasInput) && is_column_bias(match); },
-            [&kind](const Match& match, Builder& builder) {
-                const Tensor& bias = match["addend"]->constant();
+Rule matmul_bias() {
+    return {product_of("MatMul") + constant("bias"), is_column_bias, [](const Match& match, Builder& builder) {
+                const Node& product = match.node("product");
+                const Tensor& bias = match["bias"]->constant();
                 Edge* vector = builder.constant(reshaped(bias, {bias.shape().back()}));
-                return with_input(kind, match.node("product"), kBiasInput, vector, builder);
+                return builder.add_like(product, inputs_with(product, kBiasInput, vector)).output();
             }};
 }
 
-Rule residual(const ProductKind& kind) {
-    return {kind.pattern() + any("addend"), [](const Match& match) { return has_room_at(match, kResidualInput); },
-            [&kind](const Match& match, Builder& builder) {
-                return with_input(kind, match.node("product"), kResidualInput, match["addend"], builder);
+Rule residual(std::string_view name, const Target& target) {
+    return {product_of(name) + any("operand"),
+            [&target](const Match& match) { return can_append(match, kResidual, target); },
+            [](const Match& match, Builder& builder) {
+                return add_with_step(match.node("product"), kResidual, match["operand"], builder);
             }};
 }
 
 /// The activated half of a gated MLP takes the other half.
-Rule gate(const ProductKind& kind, const Target& target) {
-    return {kind.pattern() * any("gate"),
+Rule gate(const Target& target) {
+    return {product_of("MatMul") * any("operand"),
             [&target](const Match& match) {
-                const Node& product = match.node("product");
                 const std::optional<Dims>& shape = match["product"]->facts.shape;
-                return target.has_epilogue("Mul") && has_activation(product) &&
-                       product.input(kResidualInput) == nullptr && match["gate"] != match["product"] && shape &&
-                       shape == match["gate"]->facts.shape;
+                return !product_form(match.node("product")).epilogue.empty() && shape &&
+                       shape == match["operand"]->facts.shape && can_append(match, kGate, target);
             },
-            [&kind](const Match& match, Builder& builder) {
-                const Node& product = match.node("product");
-                Attributes attributes = product.attributes;
-                attributes.set(std::string(kGatedAttribute), int64_t{1});
-                return kind.add(product, inputs_with(product, kResidualInput, match["gate"]), attributes, builder);
+            [](const Match& match, Builder& builder) {
+                return add_with_step(match.node("product"), kGate, match["operand"], builder);
             }};
 }
 
-Edge* with_activation(const ProductKind& kind, const Match& match, Builder& builder) {
-    Attributes own = match.root().attributes;
-    if (match.root().is("Clip")) {
-        own = {{"min", static_cast<float>(match.number("min"))}, {"max", static_cast<float>(match.number("max"))}};
-    }
-    const Node& product = match.node("product");
-    Attributes attributes = product.attributes;
-    attributes.set(std::string(kActivationAttribute), std::string(match.root().op().name));
-    for (const auto& [name, value] : own.entries()) {
-        attributes.set(std::string(kActivationPrefix) + name, value);
-    }
-    return kind.add(product, product.inputs(), attributes, builder);
-}
-
-Rule activation(const ProductKind& kind, const Target& target) {
-    std::vector<Pattern> alternatives{op("Clip", {kind.pattern(), scalar("min"), scalar("max")})};
-    for (const std::string_view name :
+Rule activation(std::string_view name, const Target& target) {
+    std::vector<Pattern> alternatives{op("Clip", {product_of(name), scalar("min"), scalar("max")})};
+    for (const std::string_view function :
          {"Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Swish", "Gelu"}) {
-        alternatives.push_back(op(name, {kind.pattern()}));
+        alternatives.push_back(op(function, {product_of(name)}));
     }
     return {either(alternatives),
             [&target](const Match& match) {
-                return !has_activation(match.node("product")) && target.has_epilogue(match.root().op().name);
+                const std::optional<UnaryFunction> function = unary_function(match.root());
+                return function && can_append(match, *function, target);
             },
-            [&kind](const Match& match, Builder& builder) { return with_activation(kind, match, builder); }};
+            [](const Match& match, Builder& builder) {
+                return add_with_step(match.node("product"), unary_function(match.root()).value(), nullptr, builder);
+            }};
 }
 
 }  // namespace
 
 void fuse_epilogues(Graph& graph, const Target& target, Tally& tally) {
-    const ProductKind conv{"Conv", "FusedConv", {"FusedQuantizedConv"}};
-    const ProductKind matmul{"MatMul", "FusedMatMul", {"FusedQuantizedMatMul", "FusedBlockMatMul"}};
     const std::vector<NamedRule> rules{
-        {"matmul_bias", fusion(target, matmul.fused, matmul_bias(matmul))},
-        {"matmul_residual", fusion(target, matmul.fused, residual(matmul))},
-        {"matmul_activation", fusion(target, matmul.fused, activation(matmul, target))},
-        {"matmul_gate", fusion(target, matmul.fused, gate(matmul, target))},
-        {"conv_residual", fusion(target, conv.fused, residual(conv))},
-        {"conv_activation", fusion(target, conv.fused, activation(conv, target))},
+        {"matmul_bias", fusion(target, "MatMul", matmul_bias())},
+        {"matmul_residual", fusion(target, "MatMul", residual("MatMul", target))},
+        {"matmul_activation", fusion(target, "MatMul", activation("MatMul", target))},
+        {"matmul_gate", fusion(target, "MatMul", gate(target))},
+        {"conv_residual", fusion(target, "Conv", residual("Conv", target))},
+        {"conv_activation", fusion(target, "Conv", activation("Conv", target))},
     };
     rewrite(graph, rules, tally);
 }

@@ -32,7 +32,7 @@ public:
             const Node* cast = result->producer();
             const ElementType type = result->facts.type;
             if (cast != nullptr && !cast->is_erased() && cast->is("Cast") && cast->input(0)->facts.type == kWide &&
-                is_float(type) && bit_width(type) == 16 && !target_.wants_fused("FusedMatMul", type)) {
+                is_float(type) && bit_width(type) == 16 && !target_.wants_fused("MatMul", type)) {
                 roundings_.insert(result);
             }
         }
@@ -73,7 +73,7 @@ private:
 }  // namespace
 
 void widen_float16(Graph& graph, const Target& target, const std::vector<Edge*>& converted) {
-    if (!target.wants_fused("FusedMatMul", kWide)) {
+    if (!target.wants_fused("MatMul", kWide)) {
         return;
     }
     Widener widener(graph, target);

@@ -4,6 +4,7 @@
 
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/passes/product_edits.h"
 
 namespace sardonyx {
 namespace {
@@ -20,24 +21,24 @@ bool is_scaled_by_constant(const Edge& result) {
 /// Not those of a depthwise convolution, nor those that will absorb a batch normalisation.
 bool is_use_as_weights(const Use& use) {
     const Node& reader = *use.node;
-    if (reader.is("Conv") || reader.is("FusedConv")) {
-        return use.input == 1 && reader.input(1)->facts.dim(1) != 1 &&
-               (reader.is("FusedConv") || !is_scaled_by_constant(*reader.output()));
+    if (reader.is("Conv")) {
+        return use.input == kWeightsInput && reader.input(kWeightsInput)->facts.dim(1) != 1 &&
+               (!reader.is_standard() || !is_scaled_by_constant(*reader.output()));
     }
-    return use.input == 1 && (reader.is("MatMul") || reader.is("FusedMatMul"));
+    return use.input == kWeightsInput && reader.is("MatMul");
 }
 
-Rule half_weights(const Pattern& product, std::string_view fused) {
-    return {product,
-            [](const Match& match) {
-                const Node* cast = match.root().input(1)->producer();
-                return cast != nullptr && widens_weights(*cast);
-            },
-            [fused](const Match& match, Builder& builder) {
-                std::vector<Edge*> inputs = match.root().inputs();
-                inputs[1] = inputs[1]->producer()->input(0);
-                return builder.add(fused, inputs, match.root().attributes);
-            }};
+Rule half_weights(std::string_view name, const Target& target) {
+    const auto applies = [&target](const Match& match) {
+        const Node* cast = match.root().input(kWeightsInput)->producer();
+        return cast != nullptr && widens_weights(*cast) && target.wants_weights(WeightFormat::kFloat16);
+    };
+    const auto replace = [](const Match& match, Builder& builder) {
+        const Node& product = match.root();
+        Edge* halves = product.input(kWeightsInput)->producer()->input(0);
+        return add_with_weights(product, WeightFormat::kFloat16, inputs_with(product, kWeightsInput, halves), builder);
+    };
+    return fusion(target, name, {any_variant_of(name), applies, replace});
 }
 
 }  // namespace
@@ -53,12 +54,9 @@ bool widens_weights(const Node& node) {
 }
 
 void fuse_half_weights(Graph& graph, const Target& target, Tally& tally) {
-    constexpr std::string_view kMatMul = "HalfWeightMatMul";
-    constexpr std::string_view kConv = "HalfWeightConv";
     const std::vector<NamedRule> rules{
-        {"half_weight_matmul",
-         fusion(target, kMatMul, half_weights(either({op("MatMul"), op("FusedMatMul")}), kMatMul))},
-        {"half_weight_conv", fusion(target, kConv, half_weights(either({op("Conv"), op("FusedConv")}), kConv))},
+        {"half_weight_matmul", half_weights("MatMul", target)},
+        {"half_weight_conv", half_weights("Conv", target)},
     };
     rewrite(graph, rules, tally);
 }

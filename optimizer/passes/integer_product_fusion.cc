@@ -1,16 +1,16 @@
 // Finds the products of 8-bit codes with constant weights, in QDQ form and in operator form, and their scales.
 
-#include "graph/ops/math/epilogue.h"
-#include "graph/ops/quantized/fused_quantized.h"
-#include "optimizer/passes/fusion.h"
+#include "graph/ops/products/conv.h"
+#include "graph/ops/products/matmul.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/passes/product_edits.h"
 #include "optimizer/passes/quantized_patterns.h"
+#include "optimizer/rewrite.h"
 
 namespace sardonyx {
 namespace {
 
-constexpr std::string_view kMatMul = "FusedQuantizedMatMul";
-constexpr std::string_view kConv = "FusedQuantizedConv";
+constexpr WeightFormat kPacked = WeightFormat::kPackedInt8;
 
 Edge* as_vector(Edge* edge, Builder& builder) {
     return builder.reshape(edge, builder.integers({-1}));
@@ -26,38 +26,42 @@ bool are_byte_operands(const Match& match, std::optional<size_t> columns) {
            varies_only_along(match.node("real_weights"), *columns);
 }
 
-bool are_filters(const Match& match) {
-    const Tensor& filters = match["weights"]->constant();
-    const int64_t groups = match.root().attributes.integer("group", 1);
+bool are_filters(const Edge& weights, const Node& conv) {
+    const Tensor& filters = weights.constant();
+    const int64_t groups = conv_parameters(conv).groups;
     return filters.shape().size() >= 3 && filters.element_count() > 0 && groups >= 1 &&
            filters.shape()[0] % groups == 0;
 }
 
-Edge* dequantized_product(std::string_view op, const Match& match, const Attributes& attributes, Builder& builder) {
+std::vector<Edge*> inputs_in_codes(const Match& match, Builder& builder) {
     Edge* scales = builder.add("Mul", {as_vector(match["scale"], builder), as_vector(match["weight_scales"], builder)});
-    return builder.add(op,
-                       {match["codes"], match["weights"], match.root().input(kBiasInput), nullptr, match["zero_point"],
-                        match["weight_zero_points"], scales},
-                       attributes);
+    return ProductInputs{.data = match["codes"],
+                         .weights = match["weights"],
+                         .bias = match["bias"],
+                         .scales = scales,
+                         .weight_zero_points = match["weight_zero_points"],
+                         .data_zero_point = match["zero_point"]}
+        .list();
 }
 
 Rule dequantized_conv() {
     const Pattern data = dequantized_data();
     const Pattern filters = dequantized_weights();
-    return {either({op("Conv", {data, filters}), op("Conv", {data, filters, any("bias")})}),
-            [](const Match& match) { return are_filters(match) && are_byte_operands(match, 0); },
-            [](const Match& match, Builder& builder) {
-                return dequantized_product(kConv, match, match.root().attributes, builder);
-            },
-            true};
+    return {
+        either({op("Conv", {data, filters}), op("Conv", {data, filters, any("bias")})}),
+        [](const Match& match) { return are_filters(*match["weights"], match.root()) && are_byte_operands(match, 0); },
+        [](const Match& match, Builder& builder) {
+            return add_with_weights(match.root(), kPacked, inputs_in_codes(match, builder), builder);
+        },
+        true};
 }
 
 Rule dequantized_matmul() {
     return {op("MatMul", {dequantized_data(), dequantized_matrix()}),
             [](const Match& match) { return are_byte_operands(match, column_axis(match)); },
             [](const Match& match, Builder& builder) {
-                return dequantized_product(kMatMul, match, {{"transpose_right", column_axis(match) == 0 ? 1 : 0}},
-                                           builder);
+                return builder.add("MatMul", inputs_in_codes(match, builder),
+                                   MatMulParameters{.form = {kPacked}, .transposes_weights = column_axis(match) == 0});
             },
             true};
 }
@@ -71,34 +75,41 @@ bool is_per_column(const Edge* parameter, const Facts& result, int64_t axis) {
             (facts.dim(axis) == result.dim(axis) && product(*facts.shape) == result.dim(axis)));
 }
 
-bool has_packable_matrix(const Match& match) {
-    const Edge* weights = match["weights"];
+bool has_packable_matrix(const Node& matmul) {
+    const Edge* weights = matmul.input(kWeightsInput);
     return weights->facts.rank() == 2 && weights->constant().element_count() > 0 &&
-           is_per_column(match["weight_zero_points"], weights->facts, -1);
+           is_per_column(matmul.input(kWeightZeroPointsInput), weights->facts, -1);
 }
 
-bool has_packable_filters(const Match& match) {
-    const Edge* zero_points = match["weight_zero_points"];
-    return are_filters(match) &&
+bool has_packable_filters(const Node& conv) {
+    const Edge* weights = conv.input(kWeightsInput);
+    const Edge* zero_points = conv.input(kWeightZeroPointsInput);
+    return are_filters(*weights, conv) &&
            (has_one_element(zero_points) ||
-            (zero_points->facts.rank() == 1 && zero_points->facts.dim(0) == match["weights"]->facts.dim(0)));
+            (zero_points->facts.rank() == 1 && zero_points->facts.dim(0) == weights->facts.dim(0)));
 }
 
-Rule constant_weights(std::string_view plain, std::string_view fused, bool (*is_packable)(const Match&)) {
-    return {op(plain, {any("codes"), constant("weights"), any("zero_point"), constant("weight_zero_points")}),
-            [is_packable](const Match& match) { return has_one_element(match["zero_point"]) && is_packable(match); },
-            [fused](const Match& match, Builder& builder) {
-                return builder.add(fused,
-                                   {match["codes"], match["weights"], nullptr, nullptr, match["zero_point"],
-                                    match["weight_zero_points"]},
-                                   match.root().attributes);
+Rule constant_weights(std::string_view name, bool (*is_packable)(const Node&)) {
+    return {any_variant_of(name),
+            [is_packable](const Match& match) {
+                const Node& product = match.root();
+                return product_form(product).weights == WeightFormat::kInt8 &&
+                       product.input(kWeightsInput)->is_constant() &&
+                       product.input(kWeightZeroPointsInput)->is_constant() &&
+                       has_one_element(product.input(kDataZeroPointInput)) && is_packable(product);
+            },
+            [](const Match& match, Builder& builder) {
+                return add_with_weights(match.root(), kPacked, match.root().inputs(), builder);
             }};
 }
 
 bool scales_columns(const Match& match) {
     const Node& product = match.node("sums");
+    if (product_form(product).weights != kPacked) {
+        return false;
+    }
     const Facts& sums = match["sums"]->facts;
-    const int64_t axis = product.is(kConv) ? 1 - std::ssize(product.input(1)->constant().shape()) : -1;
+    const int64_t axis = product.is("Conv") ? 1 - std::ssize(product.input(kWeightsInput)->constant().shape()) : -1;
     return sums.type == ElementType::kInt32 && match["scale"]->facts.type == ElementType::kFloat32 &&
            is_per_column(match["scale"], sums, axis) &&
            (match["bias"] == nullptr ||
@@ -106,18 +117,19 @@ bool scales_columns(const Match& match) {
 }
 
 Rule scaled_sums() {
-    const Pattern sums = either({op(kMatMul), op(kConv)}).as("sums");
+    const Pattern sums = either({any_variant_of("MatMul"), any_variant_of("Conv")}).as("sums");
     return {op("Cast", {either({sums, sums + any("bias")})}) * any("scale"), scales_columns,
             [](const Match& match, Builder& builder) {
                 const Node& product = match.node("sums");
                 std::vector<Edge*> inputs = product.inputs();
-                inputs.push_back(has_one_element(match["scale"]) ? match["scale"] : as_vector(match["scale"], builder));
+                inputs[kScalesInput] =
+                    has_one_element(match["scale"]) ? match["scale"] : as_vector(match["scale"], builder);
                 if (match["bias"] != nullptr) {
                     Edge* bias =
                         builder.add("Mul", {builder.cast(match["bias"], ElementType::kFloat32), match["scale"]});
                     inputs[kBiasInput] = as_vector(bias, builder);
                 }
-                return builder.add(product.op().name, inputs, product.attributes);
+                return builder.add_like(product, inputs).output();
             }};
 }
 
@@ -125,12 +137,12 @@ Rule scaled_sums() {
 
 void fuse_integer_products(Graph& graph, const Target& target, Tally& tally) {
     std::vector<NamedRule> rules;
-    if (target.wants_fused(kMatMul, ElementType::kFloat32) && target.wants_fused(kConv, ElementType::kFloat32)) {
+    if (target.wants_weights(kPacked)) {
         rules = {
             {"dequantized_conv", dequantized_conv()},
             {"dequantized_matmul", dequantized_matmul()},
-            {"integer_conv", constant_weights("QuantizedConv", kConv, has_packable_filters)},
-            {"integer_matmul", constant_weights("QuantizedMatMul", kMatMul, has_packable_matrix)},
+            {"integer_conv", constant_weights("Conv", has_packable_filters)},
+            {"integer_matmul", constant_weights("MatMul", has_packable_matrix)},
             {"scaled_sums", scaled_sums()},
         };
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/inference.h"
+#include "graph/ops/products/conv.h"
 #include "graph/ops/tensor/padding.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
@@ -35,14 +36,13 @@ std::optional<Integers> spatial_zeros_of(const Node& pad) {
 }
 
 std::optional<Integers> joint_pads(const Match& match) {
-    const Attributes& attributes = match.root().attributes;
-    const std::string_view mode = attributes.text("auto_pad", "NOTSET");
+    const WindowParameters& window = conv_parameters(match.root()).window;
     std::optional<Integers> pads = spatial_zeros_of(match.node("padded"));
-    if (!pads || (mode != "NOTSET" && mode != "VALID")) {
+    if (!pads || (window.auto_pad != AutoPad::kExplicit && window.auto_pad != AutoPad::kValid)) {
         return std::nullopt;
     }
-    if (mode == "NOTSET" && attributes.has("pads")) {
-        const Integers& own = attributes.integers("pads");
+    if (window.auto_pad == AutoPad::kExplicit && !window.pads.empty()) {
+        const Integers& own = window.pads;
         if (own.size() != pads->size() || !are_plain_pads(own)) {
             return std::nullopt;
         }
@@ -55,10 +55,10 @@ Edge* convolve_unpadded(const Match& match, Builder& builder) {
     const Node& convolution = match.root();
     std::vector<Edge*> inputs(convolution.inputs().begin(), convolution.inputs().end());
     inputs.front() = match.node("padded").input(0);
-    Attributes attributes = convolution.attributes;
-    attributes.set("auto_pad", "NOTSET");
-    attributes.set("pads", joint_pads(match).value());
-    return builder.add("Conv", inputs, attributes);
+    ConvParameters conv = conv_parameters(convolution);
+    conv.window.auto_pad = AutoPad::kExplicit;
+    conv.window.pads = joint_pads(match).value();
+    return builder.add("Conv", inputs, conv);
 }
 
 }  // namespace

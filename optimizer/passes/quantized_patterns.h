@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "graph/ops/products/matmul.h"
 #include "optimizer/pattern.h"
 
 // What the fusions of quantised operators share. Each node is a QuantizeLinear or a DequantizeLinear.
@@ -65,7 +66,7 @@ inline std::optional<size_t> column_axis(const Match& match) {
     if (order != nullptr && order->has("perm") && order->integers("perm") != Integers{1, 0}) {
         return std::nullopt;
     }
-    return (order != nullptr) != match.root().attributes.flag("transpose_right") ? 0 : 1;
+    return (order != nullptr) != matmul_parameters(match.root()).transposes_weights ? 0 : 1;
 }
 
 }  // namespace sardonyx

@@ -8,12 +8,11 @@
 #include "core/tensor/tensor_elements.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/passes/product_edits.h"
 #include "optimizer/passes/quantized_patterns.h"
 
 namespace sardonyx {
 namespace {
-
-constexpr std::string_view kBlockMatMul = "FusedBlockMatMul";
 
 constexpr int64_t kLeastBlockSize = 16;
 
@@ -22,22 +21,22 @@ constexpr int64_t kUsualBlockSize = 128;
 
 bool is_packable(const Match& match) {
     const Node& node = match.root();
-    const Attributes& attributes = node.attributes;
-    const Edge* zero_points = node.input(3);
-    const bool has_packed_zero_points =
-        zero_points == nullptr || (zero_points->is_constant() && zero_points->facts.type == ElementType::kUInt8);
+    const MatMulParameters& matmul = matmul_parameters(node);
+    const BlockFormat& blocks = matmul.blocks;
+    const auto is_fixed = [&](size_t input) {
+        return node.input(input) == nullptr || node.input(input)->is_constant();
+    };
     // The shape function has checked the weights only if it has given a shape.
-    return attributes.text("codebook") == "linear" && attributes.integer("bits") >= 4 && attributes.integer("K") > 0 &&
-           attributes.integer("N") > 0 && node.input(1)->is_constant() && node.input(2)->is_constant() &&
-           has_packed_zero_points && node.input(4) == nullptr && node.output()->facts.shape;
+    return matmul.form.weights == WeightFormat::kBlocks && blocks.codebook == Codebook::kLinear && blocks.bits >= 4 &&
+           blocks.depth > 0 && blocks.columns > 0 && blocks.zero_point_type == ElementType::kUInt8 &&
+           is_fixed(kWeightsInput) && is_fixed(kScalesInput) && is_fixed(kWeightZeroPointsInput) &&
+           node.input(kBlockIndicesInput) == nullptr && node.output()->facts.type == ElementType::kFloat32 &&
+           node.output()->facts.shape;
 }
 
 Rule constant_blocks() {
-    return {op("BlockQuantizedMatMul"), is_packable, [](const Match& match, Builder& builder) {
-                const Node& node = match.root();
-                return builder.add(kBlockMatMul,
-                                   {node.input(0), node.input(1), node.input(5), nullptr, node.input(2), node.input(3)},
-                                   node.attributes);
+    return {any_variant_of("MatMul"), is_packable, [](const Match& match, Builder& builder) {
+                return add_with_weights(match.root(), WeightFormat::kPackedBlocks, match.root().inputs(), builder);
             }};
 }
 
@@ -99,7 +98,7 @@ private:
     int sign_bit_;
 };
 
-/// Lays the weights out column by column, as a BlockQuantizedMatMul has them.
+/// Lays the weights out column by column, as a `BlockFormat` has them.
 Edge* as_block_product(const Match& match, Builder& builder) {
     const size_t axis = column_axis(match).value();
     const Tensor& weights = match["weights"]->constant();
@@ -127,14 +126,13 @@ Edge* as_block_product(const Match& match, Builder& builder) {
             scale_values[column * blocks + block] = given_values[scale_reader.index(column, block)];
         }
     }
-    return builder.add(kBlockMatMul,
-                       {match["data"], builder.constant(codes), nullptr, nullptr, builder.constant(scales),
-                        builder.constant(zero_points)},
-                       {{"K", depth},
-                        {"N", columns},
-                        {"bits", bits},
-                        {"block_size", block_size},
-                        {"codebook", std::string("linear")}});
+    const ProductInputs inputs{.data = match["data"],
+                               .weights = builder.constant(codes),
+                               .scales = builder.constant(scales),
+                               .weight_zero_points = builder.constant(zero_points)};
+    return builder.add(
+        "MatMul", inputs.list(),
+        MatMulParameters{.form = {WeightFormat::kPackedBlocks}, .blocks = {depth, columns, bits, block_size}});
 }
 
 Rule dequantized_blocks() {
@@ -193,11 +191,12 @@ Rule dequantized_embedding() {
 }  // namespace
 
 void fuse_quantized_weights(Graph& graph, const Target& target, Tally& tally) {
-    const std::vector<NamedRule> rules{
-        {"constant_blocks", fusion(target, kBlockMatMul, constant_blocks())},
-        {"dequantized_blocks", fusion(target, kBlockMatMul, dequantized_blocks())},
-        {"dequantized_embedding", fusion(target, "GatherBlockQuantized", dequantized_embedding())},
-    };
+    std::vector<NamedRule> rules{
+        {"dequantized_embedding", fusion(target, "GatherBlockQuantized", dequantized_embedding())}};
+    if (target.wants_weights(WeightFormat::kPackedBlocks)) {
+        rules.push_back({"constant_blocks", constant_blocks()});
+        rules.push_back({"dequantized_blocks", dequantized_blocks()});
+    }
     rewrite(graph, rules, tally);
 }
 

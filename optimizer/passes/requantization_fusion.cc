@@ -2,8 +2,9 @@
 
 #include <numeric>
 
-#include "graph/ops/math/epilogue.h"
+#include "graph/ops/quantized/byte_arithmetic.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/passes/product_edits.h"
 #include "optimizer/passes/quantized_patterns.h"
 #include "optimizer/rewrite.h"
 
@@ -18,10 +19,11 @@ Pattern dequantized(std::string_view name) {
     return op("DequantizeLinear").as(name);
 }
 
-void set_coding(Attributes& attributes, const std::string& role, const Node& conversion) {
-    attributes.set(role + "_scale", static_cast<float>(conversion.input(1)->facts.single_number().value()));
-    attributes.set(role + "_zero_point", static_cast<int64_t>(conversion.input(2)->facts.single_number().value()));
-    attributes.set(role + "_dtype", static_cast<int64_t>(conversion.input(2)->facts.type));
+/// Of a QuantizeLinear or a DequantizeLinear whose coding is fixed.
+LinearCoding coding_of(const Node& conversion) {
+    const Facts& zero_point = conversion.input(2)->facts;
+    return {zero_point.type, static_cast<float>(conversion.input(1)->facts.single_number().value()),
+            static_cast<std::int32_t>(zero_point.single_number().value())};
 }
 
 /// The DequantizeLinear nodes of a match may have other readers, but the operator between them and the root may not.
@@ -32,21 +34,15 @@ bool is_between_codes(const Match& match) {
            (match["right"] == nullptr || has_fixed_coding(match.node("right")));
 }
 
-Rule quantized_product() {
-    return {quantized(either({op("FusedQuantizedMatMul"), op("FusedQuantizedConv")})),
-            [](const Match& match) {
+Rule quantized_product(const Target& target) {
+    return {quantized(either({any_variant_of("MatMul"), any_variant_of("Conv")})),
+            [&target](const Match& match) {
                 const Node& product = match.node("numbers");
-                const std::string_view activation = product.attributes.has(kActivationAttribute)
-                                                        ? product.attributes.text(kActivationAttribute)
-                                                        : std::string_view("Relu");
-                return has_fixed_coding(match.root()) && product.input(kResidualInput) == nullptr &&
-                       (activation == "Relu" || activation == "Clip");
+                return product_form(product).weights == WeightFormat::kPackedInt8 && has_fixed_coding(match.root()) &&
+                       target.wants_program(product.op().name, epilogue_with(product, coding_of(match.root())));
             },
             [](const Match& match, Builder& builder) {
-                const Node& product = match.node("numbers");
-                Attributes attributes = product.attributes;
-                set_coding(attributes, "output", match.root());
-                return builder.add(product.op().name, product.inputs(), attributes);
+                return add_with_step(match.node("numbers"), coding_of(match.root()), nullptr, builder);
             }};
 }
 
@@ -55,12 +51,10 @@ Rule quantized_arithmetic() {
     const Pattern right = dequantized("right");
     return {quantized(either({left + right, left * right})), is_between_codes,
             [](const Match& match, Builder& builder) {
-                Attributes attributes;
-                set_coding(attributes, "left", match.node("left"));
-                set_coding(attributes, "right", match.node("right"));
-                set_coding(attributes, "output", match.root());
+                const ByteArithmeticParameters codings{coding_of(match.node("left")), coding_of(match.node("right")),
+                                                       coding_of(match.root())};
                 return builder.add(match.node("numbers").is("Add") ? "QuantizedAdd" : "QuantizedMul",
-                                   {match.node("left").input(0), match.node("right").input(0)}, attributes);
+                                   {match.node("left").input(0), match.node("right").input(0)}, codings);
             },
             true};
 }
@@ -132,7 +126,7 @@ void fuse_requantizations(Graph& graph, const Target& target, Tally& tally) {
     std::vector<NamedRule> rules;
     if (target.wants_fused("LookUpCodes", ElementType::kFloat32)) {
         rules = {
-            {"quantized_product", quantized_product()},
+            {"quantized_product", quantized_product(target)},
             {"quantized_arithmetic", quantized_arithmetic()},
             {"moved_codes", moved_codes()},
             {"quantized_function", quantized_function()},

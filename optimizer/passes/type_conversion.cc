@@ -5,12 +5,21 @@
 #include "optimizer/rewrite.h"
 
 namespace sardonyx {
+namespace {
+
+bool is_data(const Node& node, size_t input) {
+    const InputRule::Type rule = node.op().input_rule(input).type;
+    return rule == InputRule::Type::kData ||
+           (rule == InputRule::Type::kDataOrCodes && node.input(input)->facts.type == data_type_of(node));
+}
+
+}  // namespace
 
 std::vector<Edge*> compute_in(ElementType type, Graph& graph, Node& node) {
     Builder builder(graph, node);
     std::vector<Edge*> inputs = node.inputs();
     for (size_t index = 0; index < inputs.size(); ++index) {
-        if (inputs[index] != nullptr && node.op().input_rule(index).type == InputRule::Type::kData) {
+        if (inputs[index] != nullptr && is_data(node, index)) {
             inputs[index] = builder.cast(inputs[index], type);
         }
     }

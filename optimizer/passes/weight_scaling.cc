@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/tensor/tensor_elements.h"
-#include "graph/ops/math/epilogue.h"
+#include "graph/ops/products/matmul.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 
@@ -85,7 +85,7 @@ Rule scale_after_conv() {
                 if (bias != nullptr) {
                     bias = builder.add(scaling, {bias, as_vector(match["scale"], builder)});
                 }
-                return builder.add("Conv", {conv.input(0), weights, bias}, conv.attributes);
+                return builder.add_like(conv, {conv.input(0), weights, bias}).output();
             }};
 }
 
@@ -103,7 +103,7 @@ Rule shift_after_conv() {
                     conv.input(kBiasInput) != nullptr
                         ? builder.add("Add", {conv.input(kBiasInput), shift})
                         : builder.add("Expand", {shift, builder.integers({conv.output()->facts.dim(1).value()})});
-                return builder.add("Conv", {conv.input(0), conv.input(1), bias}, conv.attributes);
+                return builder.add_like(conv, {conv.input(0), conv.input(1), bias}).output();
             }};
 }
 
@@ -117,12 +117,12 @@ Rule scale_after_matmul() {
             },
             [](const Match& match, Builder& builder) {
                 const std::string_view scaling = match.root().op().name;
-                const Attributes& attributes = match.node("product").attributes;
-                Edge* scale = attributes.flag("transpose_right")
+                const Node& matmul = match.node("product");
+                Edge* scale = matmul_parameters(matmul).transposes_weights
                                   ? along_first_axis(match["scale"], match["weights"], builder)
                                   : as_vector(match["scale"], builder);
                 Edge* result =
-                    builder.add("MatMul", {match["x"], builder.add(scaling, {match["weights"], scale})}, attributes);
+                    builder.add_like(matmul, {match["x"], builder.add(scaling, {match["weights"], scale})}).output();
                 if (Edge* bias = match["bias"]) {
                     result =
                         builder.add("Add", {result, builder.add(scaling, {bias, as_vector(match["scale"], builder)})});

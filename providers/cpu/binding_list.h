@@ -23,11 +23,9 @@ std::vector<Binding> image_decoding_bindings();
 std::vector<Binding> movement_bindings();
 std::vector<Binding> normalization_bindings();
 std::vector<Binding> ordering_bindings();
-std::vector<Binding> packed_product_bindings();
 std::vector<Binding> packing_bindings();
 std::vector<Binding> product_bindings();
 std::vector<Binding> quantization_bindings();
-std::vector<Binding> quantized_product_bindings();
 std::vector<Binding> random_bindings();
 std::vector<Binding> recurrence_bindings();
 std::vector<Binding> reduction_bindings();
@@ -43,34 +41,19 @@ std::vector<Binding> ml_map_bindings();
 std::vector<Binding> ml_predictor_bindings();
 
 inline constexpr std::array kBindingFamilies{
-    attention_bindings,
-    channel_normalization_bindings,
-    conversion_bindings,
-    decoding_bindings,
-    elementwise_bindings,
-    grouped_product_bindings,
-    image_decoding_bindings,
-    movement_bindings,
-    normalization_bindings,
-    ordering_bindings,
-    packed_product_bindings,
-    packing_bindings,
-    product_bindings,
-    quantization_bindings,
-    quantized_product_bindings,
-    random_bindings,
-    recurrence_bindings,
-    reduction_bindings,
-    resampling_bindings,
-    scattering_bindings,
-    sequence_bindings,
-    signal_bindings,
-    text_bindings,
-    tf_idf_bindings,
-    window_bindings,
-    ml_lookup_bindings,
-    ml_map_bindings,
-    ml_predictor_bindings,
+    attention_bindings,      channel_normalization_bindings,
+    conversion_bindings,     decoding_bindings,
+    elementwise_bindings,    grouped_product_bindings,
+    image_decoding_bindings, movement_bindings,
+    normalization_bindings,  ordering_bindings,
+    packing_bindings,        product_bindings,
+    quantization_bindings,   random_bindings,
+    recurrence_bindings,     reduction_bindings,
+    resampling_bindings,     scattering_bindings,
+    sequence_bindings,       signal_bindings,
+    text_bindings,           tf_idf_bindings,
+    window_bindings,         ml_lookup_bindings,
+    ml_map_bindings,         ml_predictor_bindings,
 };
 
 }  // namespace sardonyx::cpu

@@ -7,8 +7,21 @@
 #include "graph/inference.h"
 #include "providers/cpu/bind_custom.h"
 #include "providers/cpu/binding_list.h"
+#include "providers/cpu/math/fused_product.h"
 
 namespace sardonyx {
+namespace {
+
+/// Whether a step has a vector form on every instruction set. Only those are fused, so that all fuse a model alike.
+bool is_vectorized(const ElementwiseStep& step) {
+    using enum UnaryKind;
+    constexpr std::array kKinds{kClamp, kRelu, kLeakyRelu, kSigmoid, kTanh, kHardSigmoid, kHardSwish,
+                                kSwish, kGelu, kGeluTanh,  kSqrt,    kExp,  kErf};
+    const auto* function = std::get_if<UnaryFunction>(&step);
+    return function == nullptr || std::ranges::find(kKinds, function->kind) != kKinds.end();
+}
+
+}  // namespace
 
 CpuProvider::CpuProvider(Float32Product product, Convolutions convolutions) : product_(product) {
     for (const auto family : cpu::kBindingFamilies) {
@@ -22,24 +35,23 @@ CpuProvider::CpuProvider(Float32Product product, Convolutions convolutions) : pr
 }
 
 ElementType CpuProvider::working_type(const Node& node, ElementType type) const {
+    if (product_form(node).multiplies_codes()) {
+        return type;
+    }
     const auto binding = bindings_.find(node.op().name);
     return binding != bindings_.end() && binding->second.working_type != nullptr ? binding->second.working_type(type)
                                                                                  : type;
 }
 
 bool CpuProvider::wants_fused(std::string_view op, ElementType type) const {
-    const bool hides_matmul = op == "FusedMatMul" || op == "HalfWeightMatMul" || op.ends_with("Attention");
+    const bool hides_matmul = op == "MatMul" || op.ends_with("Attention");
     const bool is_short_gelu = op == "Gelu" && is_float(type) && bit_width(type) == 16;
     return (type == ElementType::kFloat32 || is_short_gelu) && bindings_.contains(op) &&
            !(product_ == Float32Product::kEigen && hides_matmul);
 }
 
-bool CpuProvider::has_epilogue(std::string_view activation) const {
-    // Only those with a vector form on every instruction set, so that all fuse a model alike.
-    constexpr auto kOperators =
-        std::to_array<std::string_view>({"Mul", "Clip", "Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid",
-                                         "HardSwish", "Swish", "Gelu", "Sqrt", "Exp", "Erf"});
-    return std::ranges::find(kOperators, activation) != kOperators.end();
+bool CpuProvider::wants_program(std::string_view op, const ElementwiseProgram& program) const {
+    return std::ranges::all_of(program, is_vectorized) && (op == kChainOperator || cpu::find_stages(op, program));
 }
 
 std::optional<Layout> CpuProvider::fixed_layout(const Node& node, size_t rank) const {

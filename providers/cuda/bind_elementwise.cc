@@ -1,7 +1,7 @@
 #include <limits>
 
+#include "graph/ops/math/elementwise.h"
 #include "kernels/cuda/elementwise.h"
-#include "providers/cpu/math/unary_functions.h"
 #include "providers/cuda/bindings.h"
 
 namespace sardonyx::cuda {
@@ -21,7 +21,7 @@ Kernel mapping(const ScalarFunction& function) {
 }
 
 Kernel bind_unary(const BindingRequest& request) {
-    return mapping({.unary = *cpu::unary_function(request.node.op().name, request.node.attributes)});
+    return mapping({.unary = unary_function(request.node).value()});
 }
 
 template <Form kForm>
@@ -45,8 +45,7 @@ Kernel bind_bitwise(const BindingRequest& /*request*/) {
 }
 
 Kernel bind_mod(const BindingRequest& request) {
-    return request.node.attributes.flag("fmod") ? bind_binary<BinaryKind::kRemainder>(request)
-                                                : bind_binary<BinaryKind::kModulo>(request);
+    return mapping({.form = Form::kBinary, .binary = request.node.parameters.as_or_default<ModParameters>().kind()});
 }
 
 Kernel bind_pow(const BindingRequest& request) {
@@ -59,19 +58,13 @@ const char* unsupported_pow(const Node& node) {
 }
 
 Kernel bind_clip(const BindingRequest& request) {
-    const Node& node = request.node;
-    const std::optional<double> low = node.input(1)->facts.single_number();
-    const std::optional<double> high = node.input(2)->facts.single_number();
-    if (low && high && is_device_float(node.output()->facts.type)) {
-        return mapping({.unary = {UnaryKind::kClamp, static_cast<float>(*low), static_cast<float>(*high)}});
-    }
-    return mapping({.form = Form::kClamp});
+    const std::optional<UnaryFunction> clamp = unary_function(request.node);
+    return mapping(clamp ? ScalarFunction{.unary = *clamp} : ScalarFunction{.form = Form::kClamp});
 }
 
 Kernel bind_is_inf(const BindingRequest& request) {
     constexpr float kInfinity = std::numeric_limits<float>::infinity();
-    const bool negative = request.node.attributes.flag("detect_negative", true);
-    const bool positive = request.node.attributes.flag("detect_positive", true);
+    const auto [negative, positive] = request.node.parameters.as<IsInfParameters>();
     if (negative && positive) {
         return mapping({.form = Form::kIsInfinite});
     }
@@ -117,7 +110,7 @@ std::vector<Binding> elementwise_bindings() {
         {"Cast", bind_form<Form::kUnary>, kTakes},
         {"Range", bind_range, kTakes},
     };
-    for (const std::string_view op : cpu::unary_operators()) {
+    for (const std::string_view op : unary_operators()) {
         const bool keeps_integers = op == "Abs" || op == "Neg" || op == "Sign" || op == "Relu";
         bindings.push_back({op, bind_unary, keeps_integers ? kTakes : is_float});
     }

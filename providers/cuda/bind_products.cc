@@ -3,13 +3,12 @@
 #include <cstring>
 
 #include "core/tensor/tensor_elements.h"
-#include "graph/ops/math/epilogue.h"
-#include "graph/ops/nn/windows.h"
+#include "graph/ops/products/conv.h"
+#include "graph/ops/products/matmul.h"
 #include "kernels/common/strided.h"
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/products.h"
 #include "kernels/cuda/windows.h"
-#include "providers/cpu/math/unary_functions.h"
 #include "providers/cuda/bindings.h"
 
 namespace sardonyx::cuda {
@@ -24,27 +23,24 @@ constexpr Access for_library(Access access) {
 
 /// The bias runs along the axis that has `axes_behind` after it.
 Epilogue epilogue_of(const Signature& signature, size_t axes_behind) {
-    const Inference& call = signature.call();
     Epilogue epilogue;
-    if (call.has(kBiasInput)) {
+    if (signature.has(kBiasInput)) {
         Shape shape(axes_behind + 1, 1);
         shape[0] = signature.inputs[kBiasInput].element_count();
         epilogue.bias = Geometry::dense(signature.output.type, shape);
     }
-    if (call.has(kResidualInput)) {
-        epilogue.residual = signature.inputs[kResidualInput];
+    if (signature.has(kEpilogueInput)) {
+        epilogue.residual = signature.inputs[kEpilogueInput];
     }
-    if (call.node().op().internal) {
-        epilogue.activation = cpu::fused_activation(call.attributes());
-    }
+    epilogue.activation = EpilogueStages::of(product_form(signature.node).epilogue).value().activation;
     return epilogue;
 }
 
-Kernel bind_matmul(const BindingRequest& request) {
+Kernel bind_float_matmul(const BindingRequest& request) {
     constexpr Access kOperand = for_library(kAnyStrides);
     const auto plan = [&blas = request.device.blas()](const Signature& signature) {
         const Geometry& right = signature.inputs[1];
-        const bool transposed = signature.node.attributes.flag("transpose_right");
+        const bool transposed = matmul_parameters(signature.node).transposes_weights;
         return multiply(blas, signature.inputs[0], transposed ? right.transposed(Shape{1, 0}) : right,
                         epilogue_of(signature, 0), signature.output);
     };
@@ -52,31 +48,41 @@ Kernel bind_matmul(const BindingRequest& request) {
 }
 
 Kernel bind_block_product(const BindingRequest& request) {
-    const Node& node = request.node;
-    const BlockFormat format{
-        .depth = node.attributes.integer("K"),
-        .columns = node.attributes.integer("N"),
-        .bits = node.attributes.integer("bits"),
-        .block_size = node.attributes.integer("block_size"),
-        .scale_type = node.input(2)->facts.type,
-        .zero_point_type = node.input(3) != nullptr ? node.input(3)->facts.type : ElementType::kUInt8};
-    return kernel_of({for_library(kRowMajor)}, kRowMajor,
-                     [format, &blas = request.device.blas()](const Signature& signature) {
-                         return multiply_by_blocks(blas, format, signature.has(5), signature.output);
-                     });
+    return kernel_of(
+        {for_library(kRowMajor)}, kRowMajor,
+        [format = matmul_parameters(request.node).blocks, &blas = request.device.blas()](const Signature& signature) {
+            return multiply_by_blocks(blas, format, signature.has(kBiasInput), signature.output);
+        });
 }
 
 const char* unsupported_block_product(const Node& node) {
-    if (node.attributes.text("codebook") != "linear") {
+    if (matmul_parameters(node).blocks.codebook != Codebook::kLinear) {
         return "with a table of codes";
     }
-    if (node.input(4) != nullptr) {
+    if (node.input(kBlockIndicesInput) != nullptr) {
         return "with group indices";
     }
     const auto is_double = [](const Edge* input) {
         return input != nullptr && input->facts.type == ElementType::kFloat64;
     };
     return std::ranges::any_of(node.inputs(), is_double) ? "with scales or zero points of double" : nullptr;
+}
+
+Kernel bind_matmul(const BindingRequest& request) {
+    return product_form(request.node).has_blocks() ? bind_block_product(request) : bind_float_matmul(request);
+}
+
+const char* unsupported_form(const Node& node) {
+    const ProductForm& form = product_form(node);
+    if (form.weights != WeightFormat::kPlain) {
+        return "with weights of that format";
+    }
+    return can_apply(form.epilogue) ? nullptr : "with that epilogue";
+}
+
+const char* unsupported_matmul(const Node& node) {
+    return product_form(node).weights == WeightFormat::kBlocks ? unsupported_block_product(node)
+                                                               : unsupported_form(node);
 }
 
 /// Null unless the filters are a constant.
@@ -100,13 +106,8 @@ const void* pack_filters(const Edge& filters, size_t innermost_axis, WeightPacke
 }
 
 Job plan_convolution(CudaDevice& device, size_t innermost_axis, const void* packed, const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
-    const Geometry& input = signature.inputs[0];
-    const Shape& filters = signature.inputs[1].shape;
-    const ConvolutionShape shape{.input = input,
-                                 .window = resolve_window(attributes, input.shape, filters.from(2)),
-                                 .filters = filters[0],
-                                 .groups = attributes.integer("group", 1)};
+    const Shape& filters = signature.inputs[kWeightsInput].shape;
+    const ConvolutionShape shape = conv_parameters(signature.node).shape(signature.inputs[0], filters);
     Job job = convolve(device.blas(), device.cudnn(), shape,
                        Layout::with_innermost(innermost_axis, filters.size()).strides(filters),
                        epilogue_of(signature, shape.window.size()), signature.output);
@@ -121,9 +122,7 @@ Job plan_convolution(CudaDevice& device, size_t innermost_axis, const void* pack
 
 Kernel bind_convolution(const BindingRequest& request) {
     const Edge& filters = *request.node.input(1);
-    const int64_t groups = request.node.attributes.integer("group", 1);
-    const bool is_depthwise = groups > 1 && filters.facts.dim(0) == groups && filters.facts.dim(1) == 1;
-    const size_t innermost_axis = is_depthwise ? 0 : 1;
+    const size_t innermost_axis = conv_parameters(request.node).is_depthwise(filters.facts) ? 0 : 1;
     const void* packed = pack_filters(filters, innermost_axis, request.packer);
     const Access reordered = for_library({Access::Kind::kDense, static_cast<int64_t>(innermost_axis)});
     return kernel_of({for_library(kChannelsLast), packed != nullptr ? kUnread : reordered, for_library(kRowMajor),
@@ -134,14 +133,16 @@ Kernel bind_convolution(const BindingRequest& request) {
 
 const char* unsupported_convolution(const Node& node) {
     const std::optional<size_t> rank = node.input(1)->facts.rank();
-    return rank && *rank <= kMaxWindowedRank ? nullptr : "that may have more than three spatial axes";
+    return rank && *rank <= kMaxWindowedRank ? unsupported_form(node) : "that may have more than three spatial axes";
 }
 
 Kernel pooling(PoolingKind kind) {
     return kernel_of({kChannelsLast}, kChannelsLast, [kind](const Signature& signature) {
         const Attributes& attributes = signature.node.attributes;
-        return pool(kind, resolve_window(attributes, signature.inputs[0].shape, attributes.integers("kernel_shape")),
-                    signature.output);
+        return pool(
+            kind,
+            resolve_window(read_window(attributes), signature.inputs[0].shape, attributes.integers("kernel_shape")),
+            signature.output);
     });
 }
 
@@ -163,13 +164,15 @@ const char* unsupported_pool(const Node& node) {
 
 }  // namespace
 
+bool can_apply(const ElementwiseProgram& epilogue) {
+    const std::optional<EpilogueStages> stages = EpilogueStages::of(epilogue);
+    return stages && !stages->has_gate && !stages->coding && is_activation(stages->activation.kind);
+}
+
 std::vector<Binding> product_bindings() {
     return {
-        {"MatMul", bind_matmul, is_device_float},
-        {"FusedMatMul", bind_matmul, is_device_float},
-        {"BlockQuantizedMatMul", bind_block_product, is_device_float, unsupported_block_product},
+        {"MatMul", bind_matmul, is_device_float, unsupported_matmul},
         {"Conv", bind_convolution, is_device_float, unsupported_convolution},
-        {"FusedConv", bind_convolution, is_device_float, unsupported_convolution},
         {"MaxPool", bind_pool<PoolingKind::kMaximum>, is_device_float, unsupported_pool},
         {"SumPool", bind_pool<PoolingKind::kSum>, is_device_float, unsupported_pool},
         {"AveragePool", bind_average_pool, is_device_float, unsupported_pool},

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/common/elementwise_program.h"
 #include "providers/cuda/cuda_device.h"
 #include "providers/weight_packer.h"
 
@@ -29,6 +30,9 @@ struct Binding {
 
 /// A float of up to 32 bits, bool, or an integer that int64 holds.
 bool is_device_number(ElementType type);
+
+/// Whether the products can apply this epilogue.
+bool can_apply(const ElementwiseProgram& epilogue);
 
 /// The job gets the first of the node's inputs, in their order.
 Routine routine_of(Job job, std::vector<size_t> overwritable_inputs = {});

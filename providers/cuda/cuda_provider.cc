@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "kernels/cuda/elementwise.h"
-#include "providers/cpu/math/unary_functions.h"
 
 namespace sardonyx::cuda {
 
@@ -20,9 +19,8 @@ bool CudaProvider::wants_fused(std::string_view op, ElementType type) const {
     return is_device_float(type) && bindings_.contains(op);
 }
 
-bool CudaProvider::has_epilogue(std::string_view activation) const {
-    const std::optional<UnaryFunction> function = cpu::unary_function(activation, {});
-    return function && is_activation(function->kind);
+bool CudaProvider::wants_program(std::string_view /*op*/, const ElementwiseProgram& program) const {
+    return can_apply(program);
 }
 
 std::optional<Layout> CudaProvider::fixed_layout(const Node& node, size_t rank) const {

@@ -30,7 +30,7 @@ Window pooling_window(const Inference& call) {
     if (call.node().op().name.starts_with("Global")) {
         return resolve_window({}, input, input.from(2));
     }
-    return resolve_window(call.attributes(), input, call.attributes().integers("kernel_shape"));
+    return resolve_window(read_window(call.attributes()), input, call.attributes().integers("kernel_shape"));
 }
 
 Choice choose_pooling(const Inference& call) {

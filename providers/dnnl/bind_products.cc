@@ -6,7 +6,6 @@
 #include "core/memory/aligned_memory.h"
 #include "core/rounding.h"
 #include "core/tensor/tensor_elements.h"
-#include "graph/ops/math/epilogue.h"
 #include "providers/dnnl/bindings.h"
 #include "providers/dnnl/product_shapes.h"
 #include "providers/dnnl/sample_call.h"
@@ -92,8 +91,8 @@ public:
                      {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST,
                       quantized_ ? DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC : DNNL_ARG_BIAS},
                      signature.threads) {
-        if (!quantized_ && signature.has(kResidualInput)) {
-            residual_.emplace(signature.inputs[kResidualInput], signature.output);
+        if (signature.has(kEpilogueInput)) {
+            residual_.emplace(signature.inputs[kEpilogueInput], signature.output);
         }
     }
 
@@ -108,8 +107,8 @@ public:
             reorder_->run(std::array<const void*, 2>{weights, operands.scratch}, scratch, operands.pool);
             weights = operands.scratch;
         }
-        if (residual_ && operands.input(kResidualInput) != operands.output) {
-            residual_->run(operands.input<std::byte>(kResidualInput), operands.result<std::byte>(), operands.pool);
+        if (residual_ && operands.input(kEpilogueInput) != operands.output) {
+            residual_->run(operands.input<std::byte>(kEpilogueInput), operands.result<std::byte>(), operands.pool);
         }
         const std::int32_t zero_point = quantized_ ? input_zero_point(operands) : 0;
         const void* bias_or_zero_point = quantized_ ? &zero_point : operands.input(kBiasInput);
@@ -138,8 +137,8 @@ private:
     }
 
     [[nodiscard]] std::int32_t input_zero_point(const Operands& operands) const {
-        return signed_input_ ? *operands.input<std::int8_t>(kInputZeroPoint)
-                             : *operands.input<std::uint8_t>(kInputZeroPoint);
+        return signed_input_ ? *operands.input<std::int8_t>(kDataZeroPointInput)
+                             : *operands.input<std::uint8_t>(kDataZeroPointInput);
     }
 
     bool quantized_;
@@ -154,12 +153,11 @@ private:
 Kernel bind_product(const Binding& binding, const Node& node, WeightPacker& packer) {
     const std::optional<PackedWeights> weights = pack_weights(node, packer);
     const Access access = binding.access(node);
-    Kernel kernel{{access, kRowMajor, kRowMajor, kAnyStrides}, access, [weights](const Signature& signature) {
-                      const Product product(signature, weights);
-                      const bool has_residual = !is_quantized(signature.node);
-                      return Routine{std::bind_front(&Product::run, product), product.scratch_size(),
-                                     has_residual ? std::vector{kResidualInput} : std::vector<size_t>()};
-                  }};
+    Kernel kernel{
+        {access, kRowMajor, kRowMajor, kAnyStrides, kRowMajor}, access, [weights](const Signature& signature) {
+            const Product product(signature, weights);
+            return Routine{std::bind_front(&Product::run, product), product.scratch_size(), {kEpilogueInput}};
+        }};
     // Packed codes are followed by sums of them, which oneDNN cannot reorder, so the plain ones are kept too.
     if (weights && !is_quantized(node)) {
         kernel.inputs[1] = kUnread;
@@ -178,11 +176,7 @@ Kernel bind_product(const Binding& binding, const Node& node, WeightPacker& pack
 std::vector<Binding> product_bindings() {
     return {
         {"MatMul", row_major, choose_product, bind_product},
-        {"FusedMatMul", row_major, choose_product, bind_product},
-        {"QuantizedMatMul", row_major, choose_product, bind_product},
         {"Conv", channels_last, choose_product, bind_product},
-        {"FusedConv", channels_last, choose_product, bind_product},
-        {"QuantizedConv", channels_last, choose_product, bind_product},
         {"ConvTranspose", channels_last, choose_product, bind_product},
     };
 }

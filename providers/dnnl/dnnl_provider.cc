@@ -6,7 +6,6 @@
 
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
-#include "graph/ops/math/epilogue.h"
 #include "providers/dnnl/bindings.h"
 #include "providers/dnnl/post_ops.h"
 #include "providers/dnnl/product_shapes.h"
@@ -18,8 +17,8 @@ namespace {
 
 /// An epilogue takes an activation only once that is one node, and attention has to be whole before its products are
 /// offered, or `cpu` could never fuse it.
-constexpr std::array<std::string_view, 9> kWantedFusions{"FusedConv",
-                                                         "FusedMatMul",
+constexpr std::array<std::string_view, 9> kWantedFusions{"Conv",
+                                                         "MatMul",
                                                          "Gelu",
                                                          "HardSigmoid",
                                                          "HardSwish",
@@ -59,7 +58,7 @@ std::optional<std::string> quantization_refusal(const Node& node) {
     if (!processor_has_vnni()) {
         return "this processor lacks VNNI, without which oneDNN's int8 sums saturate";
     }
-    const Edge& zero_points = *node.input(kWeightZeroPoint);
+    const Edge& zero_points = *node.input(kWeightZeroPointsInput);
     const auto is_zero = [](int64_t zero_point) { return zero_point == 0; };
     if (node.input(1)->facts.type != ElementType::kInt8 || !zero_points.is_constant() ||
         !std::ranges::all_of(to_integers(zero_points.constant()), is_zero)) {
@@ -69,7 +68,7 @@ std::optional<std::string> quantization_refusal(const Node& node) {
 }
 
 bool residual_surely_fits(const Node& node) {
-    if (node.input(kResidualInput) == nullptr) {
+    if (node.input(kEpilogueInput) == nullptr) {
         return true;
     }
     const std::vector<const Facts*> inputs = input_facts(node);
@@ -80,6 +79,9 @@ bool residual_surely_fits(const Node& node) {
 std::optional<std::string> type_refusal(const Node& node) {
     if (is_quantized(node)) {
         return quantization_refusal(node);
+    }
+    if (const WeightFormat format = product_form(node).weights; format != WeightFormat::kPlain) {
+        return fmt::format("it has no kernel for weights of the format {}", name_of(format));
     }
     const ElementType type = data_type_of(node);
     if (type == ElementType::kBFloat16 && processor_has_bfloat16()) {
@@ -105,7 +107,8 @@ public:
 
     [[nodiscard]] ElementType working_type(const Node& node, ElementType type) const override {
         const bool widens = type == ElementType::kFloat16 || (type == ElementType::kBFloat16 && refusal(node));
-        return widens && bindings_.contains(node.op().name) ? ElementType::kFloat32 : type;
+        return widens && bindings_.contains(node.op().name) && !product_form(node).has_blocks() ? ElementType::kFloat32
+                                                                                                : type;
     }
 
     [[nodiscard]] bool wants_fused(std::string_view op, ElementType type) const override {
@@ -113,7 +116,9 @@ public:
                std::ranges::find(kWantedFusions, op) != kWantedFusions.end();
     }
 
-    [[nodiscard]] bool has_epilogue(std::string_view activation) const override { return has_post_op(activation); }
+    [[nodiscard]] bool wants_program(std::string_view /*op*/, const ElementwiseProgram& program) const override {
+        return post_ops_of(program).has_value();
+    }
 
     [[nodiscard]] std::optional<Layout> fixed_layout(const Node& node, size_t rank) const override {
         const Access access = bindings_.at(node.op().name).access(node);

@@ -2,16 +2,13 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 #include <optional>
-#include <string_view>
 
-#include "graph/inference.h"
+#include "kernels/common/elementwise_program.h"
 
 namespace sardonyx::onednn {
 
-bool has_post_op(std::string_view activation);
-
-/// The epilogue of a FusedConv or a FusedMatMul, or nothing if oneDNN cannot express it. The residual is expected in
-/// the output's place.
-std::optional<dnnl::post_ops> post_ops_of(const Inference& call);
+/// Nothing if oneDNN cannot express the epilogue. The residual is expected in the output's place, and is left out
+/// unless `has_residual`.
+std::optional<dnnl::post_ops> post_ops_of(const ElementwiseProgram& epilogue, bool has_residual = true);
 
 }  // namespace sardonyx::onednn

@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "graph/ops/math/epilogue.h"
-#include "graph/ops/nn/windows.h"
 #include "providers/dnnl/bindings.h"
 #include "providers/dnnl/post_ops.h"
 #include "providers/dnnl/sliding_window.h"
@@ -35,13 +33,13 @@ Geometry right_matrices(const Inference& call) {
         shape.push_back(1);
     }
     const Geometry stored = Geometry::dense(call.input(1).type, with_rank(shape, matrix_rank(call)));
-    return call.attributes().flag("transpose_right") ? swapped_with_next(stored, 0) : stored;
+    return matmul_parameters(call.node()).transposes_weights ? swapped_with_next(stored, 0) : stored;
 }
 
 /// oneDNN gives groups an axis, and puts the output channels first even in a transposed convolution.
 Geometry filters(const Inference& call) {
     Shape shape = input_shape(call, 1);
-    const int64_t groups = call.attributes().integer("group", 1);
+    const int64_t groups = conv_parameters(call.node()).groups;
     if (groups > 1) {
         shape[0] /= groups;
         shape.insert(0, groups);
@@ -51,7 +49,7 @@ Geometry filters(const Inference& call) {
 }
 
 MemoryDescription bias_of(const Inference& call, size_t rank) {
-    if (is_quantized(call.node()) || !call.has(kBiasInput)) {
+    if (!call.has(kBiasInput)) {
         return {};
     }
     return describe(Geometry::dense(call.input(kBiasInput).type, with_rank(input_shape(call, kBiasInput), rank)));
@@ -61,9 +59,10 @@ std::optional<dnnl::primitive_attr> attributes_of(const Inference& call) {
     dnnl::primitive_attr attributes = usual_attributes();
     if (is_quantized(call.node())) {
         attributes.set_zero_points_mask(DNNL_ARG_SRC, 0);
-        return product(call.shape(kInputZeroPoint)) == 1 ? std::optional(attributes) : std::nullopt;
+        return product(call.shape(kDataZeroPointInput)) == 1 ? std::optional(attributes) : std::nullopt;
     }
-    const std::optional<dnnl::post_ops> post_ops = post_ops_of(call);
+    const std::optional<dnnl::post_ops> post_ops =
+        post_ops_of(product_form(call.node()).epilogue, call.has(kEpilogueInput));
     if (!post_ops || shape_without_residual(call) != call.outputs().front().shape) {
         return std::nullopt;
     }
@@ -101,7 +100,7 @@ Choice choose_convolution(const Inference& call, const Window& window, dnnl::alg
 }  // namespace
 
 std::optional<Dims> shape_without_residual(const Inference& call) {
-    if (!call.has(kResidualInput)) {
+    if (!call.has(kEpilogueInput)) {
         return call.outputs().front().shape;
     }
     const std::array factors{&call.input(0), &call.input(1)};
@@ -120,14 +119,15 @@ Choice choose_product(const Inference& call, const MemoryDescription& weights) {
     if (is_matrix_product(call.node())) {
         return choose_matmul(call, weights, *attributes);
     }
+    const WindowParameters& window = conv_parameters(call.node()).window;
     const Shape input = input_shape(call, 0);
     const Shape kernel = input_shape(call, 1).from(2);
     if (call.node().is("ConvTranspose")) {
-        return choose_convolution<dnnl::deconvolution_forward>(
-            call, resolve_transposed_window(call.attributes(), input, kernel), dnnl::algorithm::deconvolution_direct,
-            weights, *attributes);
+        return choose_convolution<dnnl::deconvolution_forward>(call, resolve_transposed_window(window, input, kernel),
+                                                               dnnl::algorithm::deconvolution_direct, weights,
+                                                               *attributes);
     }
-    return choose_convolution<dnnl::convolution_forward>(call, resolve_window(call.attributes(), input, kernel),
+    return choose_convolution<dnnl::convolution_forward>(call, resolve_window(window, input, kernel),
                                                          dnnl::algorithm::convolution_direct, weights, *attributes);
 }
 

@@ -1,21 +1,19 @@
 #pragma once
 
-#include "graph/inference.h"
+#include "graph/ops/products/conv.h"
+#include "graph/ops/products/matmul.h"
 #include "providers/dnnl/primitive.h"
 
 // Matrix products and convolutions, of floats or of 8-bit codes, in oneDNN's terms.
 
 namespace sardonyx::onednn {
 
-inline constexpr size_t kInputZeroPoint = 2;
-inline constexpr size_t kWeightZeroPoint = 3;
-
 inline bool is_matrix_product(const Node& node) {
-    return node.op().name.ends_with("MatMul");
+    return node.is("MatMul");
 }
 
 inline bool is_quantized(const Node& node) {
-    return node.op().name.starts_with("Quantized");
+    return product_form(node).weights == WeightFormat::kInt8;
 }
 
 /// The shape before any residual is added, which may be smaller than the output's.

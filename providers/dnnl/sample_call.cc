@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "graph/ops/math/epilogue.h"
 #include "providers/dnnl/product_shapes.h"
 #include "sardonyx/error.h"
 
@@ -29,10 +28,10 @@ void fit_to_weights(const Node& node, Facts& input, const Dims& weights) {
     }
     Dims& shape = *input.shape;
     if (is_matrix_product(node) && !shape.empty() && !weights.empty()) {
-        const bool depth_is_last = weights.size() == 1 || node.attributes.flag("transpose_right");
+        const bool depth_is_last = weights.size() == 1 || matmul_parameters(node).transposes_weights;
         shape.back() = more_precise(shape.back(), weights[weights.size() - (depth_is_last ? 1 : 2)]);
     } else if (shape.size() > 2 && weights.size() > 2) {
-        const Dim channels = node.is("ConvTranspose") ? weights[0] : weights[1] * node.attributes.integer("group", 1);
+        const Dim channels = node.is("ConvTranspose") ? weights[0] : weights[1] * conv_parameters(node).groups;
         shape[1] = more_precise(shape[1], channels);
     }
 }
@@ -45,8 +44,8 @@ bool has_known_shape(const Edge* edge) {
 
 SampleCall::SampleCall(const Node& node) : inputs_(input_facts(node)) {
     // A guess would not agree with the residual, which has no say in the choice.
-    if (node.op().name.starts_with("Fused") && !std::ranges::all_of(node.inputs(), has_known_shape)) {
-        inputs_.resize(std::min(inputs_.size(), kResidualInput));
+    if (!product_form(node).epilogue.empty() && !std::ranges::all_of(node.inputs(), has_known_shape)) {
+        inputs_.resize(std::min(inputs_.size(), kEpilogueInput));
     }
     facts_.resize(inputs_.size());
     try {

@@ -83,7 +83,6 @@ public:
     // OpenVINO chooses its own types, fusions and layouts.
     [[nodiscard]] ElementType working_type(const Node& /*node*/, ElementType type) const override { return type; }
     [[nodiscard]] bool wants_fused(std::string_view /*op*/, ElementType /*type*/) const override { return false; }
-    [[nodiscard]] bool has_epilogue(std::string_view /*activation*/) const override { return false; }
     [[nodiscard]] std::optional<Layout> fixed_layout(const Node& /*node*/, size_t /*rank*/) const override {
         return Layout();
     }

@@ -7,6 +7,8 @@
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/axes.h"
+#include "graph/ops/products/conv.h"
+#include "graph/ops/products/matmul.h"
 
 namespace sardonyx::openvino {
 namespace {
@@ -84,21 +86,21 @@ Ports divide(const Call& call) {
 }
 
 Ports gelu(const Call& call) {
-    const std::string_view form = call.node.attributes.text("approximate", "none");
-    require(form == "none" || form == "tanh", "attribute 'approximate' cannot be '{}'", form);
+    const bool is_tanh = unary_function(call.node).value().kind == UnaryKind::kGeluTanh;
     using Mode = op::GeluApproximationMode;
-    return {make<op::v7::Gelu>(call[0], form == "tanh" ? Mode::TANH : Mode::ERF)};
+    return {make<op::v7::Gelu>(call[0], is_tanh ? Mode::TANH : Mode::ERF)};
 }
 
 Ports leaky_relu(const Call& call) {
-    const float slope = call.node.attributes.real("alpha", 0.01F);
+    const float slope = unary_function(call.node).value().alpha;
     require(slope != 0, "OpenVINO loses NaN under a slope of zero");
     return {make<op::v0::PRelu>(call[0], number(slope, call[0]))};
 }
 
 Ports hard_sigmoid(const Call& call) {
-    const Port slope = number(call.node.attributes.real("alpha", 0.2F), call[0]);
-    const Port offset = number(call.node.attributes.real("beta", 0.5F), call[0]);
+    const UnaryFunction function = unary_function(call.node).value();
+    const Port slope = number(function.alpha, call[0]);
+    const Port offset = number(function.beta, call[0]);
     return {keeping_nan(call[0], make<op::v0::HardSigmoid>(call[0], slope, offset))};
 }
 
@@ -122,7 +124,7 @@ Ports cast(const Call& call) {
 }
 
 Ports matmul(const Call& call) {
-    return {make<op::v0::MatMul>(call[0], call[1], false, call.node.attributes.flag("transpose_right"))};
+    return {make<op::v0::MatMul>(call[0], call[1], false, matmul_parameters(call.node).transposes_weights)};
 }
 
 /// The attributes that convolutions and poolings share. `Sizes` holds pads, which only a convolution has signed.
@@ -134,34 +136,34 @@ struct Sliding {
     Sizes pads_end;
     op::PadType mode = op::PadType::EXPLICIT;
 
-    explicit Sliding(const Call& call) {
-        const Attributes& attributes = call.node.attributes;
+    Sliding(const Call& call, const WindowParameters& window) {
         require(rank_of(call) >= 3 && rank_of(call) <= 5, "OpenVINO slides windows along one to three axes");
         const auto axes = static_cast<std::ptrdiff_t>(rank_of(call)) - 2;
-        const auto listed = [&](std::string_view name, std::ptrdiff_t count, int64_t least) {
-            Integers values = attributes.has(name) ? attributes.integers(name) : Integers(count, least);
+        const auto listed = [&](const Integers& given, std::string_view name, std::ptrdiff_t count, int64_t least) {
+            Integers values = given.empty() ? Integers(count, least) : given;
             require(std::ssize(values) == count && std::ranges::min(values) >= least, "attribute '{}' is wrong", name);
             return values;
         };
-        std::ranges::copy(listed("strides", axes, 1), std::back_inserter(strides));
-        std::ranges::copy(listed("dilations", axes, 1), std::back_inserter(dilations));
-        const Integers pads = listed("pads", 2 * axes, 0);
+        std::ranges::copy(listed(window.strides, "strides", axes, 1), std::back_inserter(strides));
+        std::ranges::copy(listed(window.dilations, "dilations", axes, 1), std::back_inserter(dilations));
+        const Integers pads = listed(window.pads, "pads", 2 * axes, 0);
         pads_begin.assign(pads.begin(), pads.begin() + axes);
         pads_end.assign(pads.begin() + axes, pads.end());
-        const std::string_view name = attributes.text("auto_pad", "NOTSET");
-        if (name.starts_with("SAME")) {
-            mode = name == "SAME_UPPER" ? op::PadType::SAME_UPPER : op::PadType::SAME_LOWER;
-        } else if (name == "VALID") {
+        if (window.auto_pad == AutoPad::kSameUpper) {
+            mode = op::PadType::SAME_UPPER;
+        } else if (window.auto_pad == AutoPad::kSameLower) {
+            mode = op::PadType::SAME_LOWER;
+        } else if (window.auto_pad == AutoPad::kValid) {
             mode = op::PadType::VALID;
         }
     }
 };
 
 Ports convolution(const Call& call) {
-    const Sliding<ov::CoordinateDiff> window(call);
+    const Sliding<ov::CoordinateDiff> window(call, conv_parameters(call.node).window);
     const std::optional<Shape> filters = to_shape(call.node.input(1)->facts.shape.value());
     require(filters.has_value(), "OpenVINO needs the shape of the weights to be fixed");
-    const int64_t groups = call.node.attributes.integer("group", 1);
+    const int64_t groups = conv_parameters(call.node).groups;
     Port result;
     if (groups == 1) {
         result = make<op::v1::Convolution>(call[0], call[1], window.strides, window.pads_begin, window.pads_end,
@@ -195,7 +197,7 @@ Port pooled_maximum(const Port& input, const Pool& pool) {
 
 Ports pooling(const Call& call) {
     const Attributes& attributes = call.node.attributes;
-    const Sliding<ov::Shape> window(call);
+    const Sliding<ov::Shape> window(call, read_window(attributes));
     const Integers& taps = attributes.integers("kernel_shape");
     const ov::Shape kernel(taps.begin(), taps.end());
     for (size_t axis = 0; axis < kernel.size(); ++axis) {

@@ -79,8 +79,8 @@ void try_translating(const Node& node, Translator translator) {
 
 std::optional<std::string> obstacle_to_translating(const Node& node) {
     const Translator translator = find_translator(node.op().name);
-    if (translator == nullptr) {
-        return fmt::format("it has no translation of {}", node.op().name);
+    if (translator == nullptr || !node.is_standard()) {
+        return fmt::format("it has no translation of {}", node.label());
     }
     try {
         for (const std::vector<Edge*>* edges : {&node.inputs(), &node.outputs()}) {

@@ -128,11 +128,10 @@ private:
             reasons.push_back(fmt::format("{}: {}", providers_.all()[earlier].name,
                                           refusal != refusals.end() ? refusal->second : "it serves a later provider"));
         }
-        return {node.origin, std::string(node.op().name), providers_.all()[index].name,
-                fmt::format("{}", fmt::join(reasons, "; "))};
+        return {node.origin, node.label(), providers_.all()[index].name, fmt::format("{}", fmt::join(reasons, "; "))};
     }
 
-    static std::string key_of(const Node& node) { return fmt::format("{} as {}", node.origin, node.op().name); }
+    static std::string key_of(const Node& node) { return fmt::format("{} as {}", node.origin, node.label()); }
 
     using Refusals = std::unordered_map<std::string, std::string>;
 

@@ -31,7 +31,7 @@ GraphOutline outline_graph(const Graph& graph, const std::string& name, const Pr
         const Edge& result = *node.output();
         const bool has_kernel = node.provider && node.op().view == nullptr;
         NodeOutline described{.name = node.origin,
-                              .op = std::string(node.op().name),
+                              .op = node.label(),
                               .inputs = names_of(node.inputs()),
                               .outputs = names_of(node.outputs()),
                               .type = to_string(result.facts),

@@ -23,8 +23,12 @@ double in_microseconds(CallObserver::Clock::duration duration) {
     return std::chrono::duration<double, std::micro>(duration).count();
 }
 
+std::string label_of(const Call& call) {
+    return call.node != nullptr ? call.node->label() : std::string(call.op());
+}
+
 Json arguments_of(const Call& call) {
-    return {{"op", call.op()},
+    return {{"op", label_of(call)},
             {"provider", call.provider},
             {"node", call.origin()},
             {"inputs", describe_operands(call.inputs)},
@@ -58,7 +62,7 @@ std::string Trace::to_json() {
     const pid_t process = getpid();
     std::string text = fmt::format(R"({{"version":{},"traceEvents":[)", kTraceVersion);
     for (const Event& event : events_) {
-        const Json written{{"name", event.call ? event.call->op() : "run"},
+        const Json written{{"name", event.call ? label_of(*event.call) : "run"},
                            {"cat", event.call ? "node" : "run"},
                            {"ph", "X"},
                            {"ts", in_microseconds(event.start - origin_)},

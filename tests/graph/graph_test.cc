@@ -1,3 +1,4 @@
+#include "graph/ops/products/conv.h"
 #include "graph/printer.h"
 #include "graph/verifier.h"
 #include "tests/core/error_matcher.h"
@@ -118,7 +119,7 @@ TEST_F(Printer, ShowsNamesShortConstantsAttributesAndLayouts) {
     Edge* image = input("image", {graph.new_symbol(), 8, 4, 4});
     Edge* weights = builder.constant(Tensor(ElementType::kFloat32, {2, 8, 1, 1}));
     weights->name = "weights";
-    Edge* features = builder.add("Conv", {image, weights}, {{"strides", Integers{2, 2}}});
+    Edge* features = builder.add("Conv", {image, weights}, ConvParameters{.window = {.strides = {2, 2}}});
     features->layout = Layout::channels_last(4);
     Edge* half = builder.add("Mul", {features, builder.scalar(0.5, features)});
     half->name = "half";
@@ -128,7 +129,7 @@ TEST_F(Printer, ShowsNamesShortConstantsAttributesAndLayouts) {
     graph.add_output(half);
     EXPECT_EQ(to_string(graph),
               "input %image : float[s1, 8, 4, 4]\n"
-              "  %2 = Conv(%image, %weights) {strides=[2, 2]} : float[s1, 2, 2, 2] channels-last\n"
+              "  %2 = Conv(%image, %weights) {window={strides=[2, 2]}} : float[s1, 2, 2, 2] channels-last\n"
               "  %half = Mul(%2, 0.5) : float[s1, 2, 2, 2]\n"
               "  %rows = Reshape(%half, [-1, 8]) : float[s1, 8]\n"
               "return %rows, %half");

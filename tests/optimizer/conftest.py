@@ -5,7 +5,7 @@ import pytest
 from tests.support import assert_outputs_match, check_model, open_session, reference_outputs
 
 # Such as `  %y, %mean = LayerNormalization(%x, %gain) {axis=-1} : float32[2, 8]`.
-NODE_LINE = re.compile(r"^  %.* = (\w+)\(", re.MULTILINE)
+NODE_LINE = re.compile(r"^  %.* = ([^\s(]+)\(", re.MULTILINE)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ class Layer(NamedTuple):
     apply: Callable[[Graph, Value], Value]
     shape: tuple[int, ...]
     channel_shape: tuple[int, ...]  # Of a constant with one element for each output channel.
-    fused: str
+    operator: str
 
     def on_new_input(self, graph: Graph) -> Value:
         return self.apply(graph, self.input(graph))
@@ -27,11 +27,11 @@ def _convolution(kernel: list[int], group: int = 1, with_bias: bool = True) -> L
         weights, bias = graph.weights(SIZE, SIZE // group, *kernel), graph.weights(SIZE) if with_bias else None
         return graph.Conv(x, weights, bias, group=group, pads=[taps // 2 for taps in kernel] * 2)
 
-    return Layer(apply, (2, SIZE, *[SIZE] * len(kernel)), (SIZE, *[1] * len(kernel)), "FusedConv")
+    return Layer(apply, (2, SIZE, *[SIZE] * len(kernel)), (SIZE, *[1] * len(kernel)), "Conv")
 
 
 def _product(apply: Callable[[Graph, Value], Value], *shape: int) -> Layer:
-    return Layer(apply, shape, (SIZE,), "FusedMatMul")
+    return Layer(apply, shape, (SIZE,), "MatMul")
 
 
 LAYERS = {

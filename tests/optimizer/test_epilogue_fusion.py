@@ -29,7 +29,9 @@ MAIN_LAYERS = ["Conv", "MatMul"]
 @pytest.mark.parametrize("name", [*MAIN_LAYERS, "depthwise Conv"])
 def test_activations(name, activation, optimize):
     graph, layer = Graph(opset=20), LAYERS[name]
-    assert optimize(graph.build(ACTIVATIONS[activation](graph, layer.on_new_input(graph)))) == [layer.fused]
+    step = "FastGelu" if activation == "Gelu by tanh" else activation.removeprefix("spelled-out ").split()[0]
+    model = graph.build(ACTIVATIONS[activation](graph, layer.on_new_input(graph)))
+    assert optimize(model) == [f"{layer.operator}+{step}"]
 
 
 @pytest.mark.parametrize("name", LAYERS)
@@ -40,13 +42,13 @@ def test_bias_residual_and_activation_fuse_in_any_operand_order(name, optimize):
     if name != "Gemm":
         y = y + graph.weights(*layer.channel_shape)
     for model in operand_orders(graph.build(graph.Relu(y + x))):
-        assert optimize(model) == [layer.fused]
+        assert optimize(model) == ["Conv+Add+Relu" if layer.operator == "Conv" else "MatMul+Bias+Add+Relu"]
 
 
 @pytest.mark.parametrize("name", MAIN_LAYERS)
 def test_a_residual_alone(name, optimize):
     graph, layer = Graph(), LAYERS[name]
-    assert optimize(graph.build(layer.on_new_input(graph) + layer.input(graph))) == [layer.fused]
+    assert optimize(graph.build(layer.on_new_input(graph) + layer.input(graph))) == [f"{layer.operator}+Add"]
 
 
 def test_a_residual_that_is_computed_after_the_layer(optimize):
@@ -56,12 +58,12 @@ def test_a_residual_that_is_computed_after_the_layer(optimize):
     shortcut = batch_norm(graph, LAYERS["pointwise Conv without a bias"].apply(graph, x))
     for model in operand_orders(graph.build(graph.Relu(main + shortcut))):
         operators = optimize(model)
-        assert (len(operators), operators[-1]) == (2, "FusedConv")
+        assert (len(operators), operators[-1]) == (2, "Conv+Add+Relu")
 
 
 def test_clip_with_attributes(optimize):
     graph = Graph(opset=10)
-    assert optimize(graph.build(graph.Clip(LAYERS["Conv"].on_new_input(graph), min=0.0, max=0.5))) == ["FusedConv"]
+    assert optimize(graph.build(graph.Clip(LAYERS["Conv"].on_new_input(graph), min=0.0, max=0.5))) == ["Conv+Clip"]
 
 
 @pytest.mark.parametrize("name", MAIN_LAYERS)
@@ -196,7 +198,7 @@ def test_a_bias_and_a_residual_both_join_a_product_with_blocked_weights(optimize
     graph = Graph()
     x, codes = graph.random_input(3, 32), graph.draw.integers((32, 1, 16), 0, 255, "uint8")
     y = graph.MatMulNBits(x, codes, graph.draw.positive([32]), domain="com.microsoft", K=32, N=32, block_size=32)
-    assert optimize(graph.build(y + graph.weights(32) + x)) == ["FusedBlockMatMul"]
+    assert optimize(graph.build(y + graph.weights(32) + x)) == ["MatMul[q4]+Bias+Add"]
 
 
 @pytest.mark.parametrize("stray", [{"activation": "Relu"}, {"gated": 1}])

@@ -44,8 +44,12 @@ def operators_and_result(model, capfd, level="all", without=()):
 @pytest.mark.parametrize(
     ("build", "shape", "expected"),
     [
-        (encoder_layer, (9, 128), ["HalfWeightMatMul"] * 2 + ["LayerNormalization", "ScaledDotProductAttention"]),
-        (convolutions, (2, 64, 7, 7), ["HalfWeightConv", "Add", "HalfWeightConv", "Conv"]),
+        (
+            encoder_layer,
+            (9, 128),
+            ["MatMul[float16]+Bias+Gelu", "MatMul[float16]+Add", "LayerNormalization", "ScaledDotProductAttention"],
+        ),
+        (convolutions, (2, 64, 7, 7), ["Conv[float16]+Relu", "Add", "Conv[float16]+Relu", "Conv"]),
     ],
 )
 def test_float16_fuses_like_float32_and_is_cast_only_at_the_ends(build, shape, expected, capfd):

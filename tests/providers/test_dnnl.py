@@ -48,7 +48,8 @@ def test_an_epilogue_becomes_post_ops(activation, bounds, attributes, residual_s
     total = graph.random_input(3, 5, 12) @ graph.weights(12, 20) + graph.weights(20)
     result = graph.node(activation, total + graph.random_input(*residual_shape), *bounds, **attributes)
     model = graph.build(*result)
-    assert [step[:2] for step in checked_steps(open_on(["dnnl"], model), model)] == [("FusedMatMul", "dnnl")]
+    fused = "MatMul+Bias+Add+" + ("FastGelu" if "approximate" in attributes else activation)
+    assert [step[:2] for step in checked_steps(open_on(["dnnl"], model), model)] == [(fused, "dnnl")]
 
 
 def test_spelled_out_gelu_is_a_post_op_and_attention_stays_fused():
@@ -58,7 +59,7 @@ def test_spelled_out_gelu_is_a_post_op_and_attention_stays_fused():
     scores = hidden @ graph.random_input(1, 2, 8, 6) * 0.35
     model = graph.build(graph.Softmax(scores, axis=-1) @ hidden)
     steps = checked_steps(open_on(["dnnl"], model), model)
-    assert [step[:2] for step in steps] == [("FusedMatMul", "dnnl"), ("ScaledDotProductAttention", "cpu")]
+    assert [step[:2] for step in steps] == [("MatMul+Gelu", "dnnl"), ("ScaledDotProductAttention", "cpu")]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_weights_that_were_packed_once_serve_every_shape():
     session = open_on(["dnnl"], model)
     for shape in [(1, 16, 2, 3), (3, 16, 40, 7), (2, 16, 9, 9)]:
         steps = checked_steps(session, model.with_inputs(Sampler()(shape)))
-        assert ops_run_by("dnnl", steps) == ["FusedConv", "FusedConv"]
+        assert ops_run_by("dnnl", steps) == ["Conv+Relu", "Conv+Add+Relu"]
 
 
 def test_reference_code_is_left_to_cpu_and_reported():
@@ -108,7 +109,7 @@ def test_a_shape_that_it_declines_runs_on_cpu_with_the_weights_unpacked():
     draw = Sampler()
     enlarged = model.with_inputs(draw((1, 70)), draw((4, 33)))
     for variant, provider in [(model, "dnnl"), (enlarged, "cpu"), (model, "dnnl")]:
-        assert [step[:2] for step in checked_steps(session, variant)] == [("FusedMatMul", provider)]
+        assert [step[:2] for step in checked_steps(session, variant)] == [("MatMul+Add", provider)]
 
 
 @pytest.mark.parametrize(

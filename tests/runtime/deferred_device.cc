@@ -132,8 +132,8 @@ public:
     [[nodiscard]] bool wants_fused(std::string_view op, ElementType type) const override {
         return cpu_.wants_fused(op, type) && !panel_.refused_operators.contains(op);
     }
-    [[nodiscard]] bool has_epilogue(std::string_view activation) const override {
-        return cpu_.has_epilogue(activation);
+    [[nodiscard]] bool wants_program(std::string_view op, const ElementwiseProgram& program) const override {
+        return cpu_.wants_program(op, program);
     }
     [[nodiscard]] std::optional<Layout> fixed_layout(const Node& node, size_t rank) const override {
         return cpu_.fixed_layout(node, rank);
@@ -148,7 +148,7 @@ public:
     [[nodiscard]] Kernel bind(const Node& node, WeightPacker* packer) const override {
         Kernel kernel = cpu_.bind(node, nullptr);
         const void* weights = nullptr;
-        if (node.is("FusedMatMul") && node.input(1)->is_constant()) {
+        if (node.is("MatMul") && node.input(1)->is_constant()) {
             const Tensor& plain = node.input(1)->constant();
             weights =
                 packer->packed(*node.input(1), "plain", static_cast<int64_t>(plain.element_count()),

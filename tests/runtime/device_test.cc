@@ -61,20 +61,9 @@ TEST_F(OnADevice, AWholeModelCopiesOnlyItsInputsAndOutputsAndReplaysItsWork) {
 }
 
 TEST_F(OnADevice, AnySplitWithTheHostGivesTheSameAnswerAndIsReported) {
-    const std::vector<std::string> operators{"Gather",
-                                             "Add",
-                                             "MatMul",
-                                             "FusedMatMul",
-                                             "Softmax",
-                                             "ScaledDotProductAttention",
-                                             "LayerNormalization",
-                                             "Gelu",
-                                             "Conv",
-                                             "FusedConv",
-                                             "MaxPool",
-                                             "Concat",
-                                             "Relu",
-                                             "ReduceMean"};
+    const std::vector<std::string> operators{
+        "Gather",  "Add",    "MatMul", "Softmax",   "ScaledDotProductAttention", "LayerNormalization", "Gelu", "Conv",
+        "MaxPool", "Concat", "Relu",   "ReduceMean"};
     const Engine convolutional_reference(convolutional_model(), settings_for(1), Logger());
     std::mt19937 random(0);
     for (int trial = 0; trial < 30; ++trial) {
@@ -182,7 +171,6 @@ class ChoosyProvider final : public Provider {
 public:
     [[nodiscard]] ElementType working_type(const Node& /*node*/, ElementType type) const override { return type; }
     [[nodiscard]] bool wants_fused(std::string_view /*op*/, ElementType /*type*/) const override { return false; }
-    [[nodiscard]] bool has_epilogue(std::string_view /*activation*/) const override { return false; }
     [[nodiscard]] std::optional<Layout> fixed_layout(const Node& /*node*/, size_t /*rank*/) const override {
         return Layout();
     }

@@ -8,6 +8,7 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/builder.h"
 #include "graph/model.h"
+#include "graph/ops/products/conv.h"
 #include "runtime/session/settings.h"
 
 namespace sardonyx {
@@ -56,7 +57,8 @@ public:
 
     Edge* convolution(Edge* image, int64_t filters, int64_t taps, int64_t groups = 1) {
         Edge* kernel = weights({filters, image->facts.dim(1).value() / groups, taps, taps});
-        return add("Conv", {image, kernel, weights({filters})}, {{"group", groups}, {"pads", Integers(4, taps / 2)}});
+        return builder_.add("Conv", {image, kernel, weights({filters})},
+                            ConvParameters{.window = {.pads = Integers(4, taps / 2)}, .groups = groups});
     }
 
     Edge* linear(Edge* rows, int64_t depth, int64_t columns) {

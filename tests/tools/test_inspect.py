@@ -42,7 +42,7 @@ def test_shows_what_the_file_holds(onnx_run, report, tmp_path, write_model):
     assert result["initializer_bytes"] == 36
     assert result["functions"] == [{"name": "local.Normalize", "operators": {"Softmax": 1}}]
     assert result["operators"] == {"Add": 2, "Identity": 1, "MatMul": 1, "Relu": 1, "local.Normalize": 1}
-    assert result["optimized_operators"] == {"FusedMatMul": 1, "Softmax": 1}
+    assert result["optimized_operators"] == {"MatMul+Bias+Relu": 1, "Softmax": 1}
     assert (result["providers"], result["unsupported"]) == ({"cpu": 2}, [])
 
     text = " ".join(onnx_run("inspect model.onnx").split())
@@ -77,7 +77,9 @@ def test_lists_everything_unsupported(onnx_run, report, write_model):
 def test_the_graph_is_shown_before_and_after(onnx_run, report, write_model):
     write_model(LAYER)
     assert "  same = Identity(product)\n" in onnx_run("inspect model.onnx --graph before")
-    assert re.search(r"rectified = FusedMatMul\(x, weights, .* on cpu", onnx_run("inspect model.onnx --graph after"))
+    assert re.search(
+        r"rectified = MatMul\+Bias\+Relu\(x, weights, .* on cpu", onnx_run("inspect model.onnx --graph after")
+    )
     nodes = report("inspect model.onnx --graph after --optimization-level basic")["graph"]["nodes"]
     assert [node["op"] for node in nodes] == ["MatMul", "Add", "Relu", "Softmax"]
 

@@ -1,9 +1,10 @@
 #include "graph/onnx/saving/rewritten_nodes.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/products/conv.h"
+#include "graph/ops/products/matmul.h"
 
 namespace sardonyx {
 namespace {
@@ -37,10 +38,23 @@ Spelling spell_reshape(const Node& reshape, const ReplacedNode& replaced, const 
 }
 
 Spelling spell_conv(const Node& conv) {
-    constexpr auto kStandard =
-        std::to_array<std::string_view>({"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"});
-    const auto is_standard = [&](const auto& entry) { return std::ranges::count(kStandard, entry.first) > 0; };
-    return std::ranges::all_of(conv.attributes.entries(), is_standard) ? Spelling{verbatim(conv)} : Spelling();
+    const ConvParameters& parameters = conv_parameters(conv);
+    const WindowParameters& window = parameters.window;
+    StandardNode node = verbatim(conv);
+    node.attributes = {{"group", parameters.groups}};
+    if (window.auto_pad != AutoPad::kExplicit) {
+        node.attributes.set("auto_pad", std::string(name_of(window.auto_pad)));
+    }
+    const auto write_list = [&](const std::string& name, const Integers& values) {
+        if (!values.empty()) {
+            node.attributes.set(name, values);
+        }
+    };
+    write_list("dilations", window.dilations);
+    write_list("kernel_shape", window.kernel_shape);
+    write_list("pads", window.pads);
+    write_list("strides", window.strides);
+    return {node};
 }
 
 bool multiplies_matrices(const Node& product) {
@@ -50,13 +64,13 @@ bool multiplies_matrices(const Node& product) {
 StandardNode as_gemm(const Node& product) {
     StandardNode gemm = verbatim(product);
     gemm.op = "Gemm";
-    gemm.attributes = {{"transB", product.attributes.integer("transpose_right", 0)}};
+    gemm.attributes = {{"transB", matmul_parameters(product).transposes_weights ? 1 : 0}};
     return gemm;
 }
 
 Spelling spell_product(const Node& product, int64_t opset) {
-    if (product.attributes.entries().empty()) {
-        return {verbatim(product)};
+    if (!matmul_parameters(product).transposes_weights) {
+        return {{"MatMul", {product.input(0), product.input(1)}, product.output(), {}}};
     }
     const bool is_gemm = multiplies_matrices(product) && opset >= kFirstOpsetWithOptionalGemmBias;
     return is_gemm ? Spelling{as_gemm(product)} : Spelling();
@@ -64,7 +78,7 @@ Spelling spell_product(const Node& product, int64_t opset) {
 
 Spelling spell_biased_product(const Node& sum, int64_t opset, const IsReadable& is_readable) {
     const Node* product = sum.input(0)->producer();
-    if (product == nullptr || !product->is("MatMul") || !sum.input(1)->is_constant()) {
+    if (product == nullptr || !product->is("MatMul") || !product->is_standard() || !sum.input(1)->is_constant()) {
         return {};
     }
     const bool is_new = !is_readable(product->output());
@@ -112,7 +126,7 @@ Spelling spell(const Node& node, const ReplacedNode& replaced, const IsReadable&
 
 std::vector<StandardNode> spell_replacement(const ReplacedNode& replaced, const IsReadable& is_readable) {
     const Node* producer = replaced.replacement->producer();
-    if (producer == nullptr || producer->is_erased() || replaced.opset == 0) {
+    if (producer == nullptr || producer->is_erased() || !producer->is_standard() || replaced.opset == 0) {
         return {};
     }
     Spelling nodes = spell(*producer, replaced, is_readable);

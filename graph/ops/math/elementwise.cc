@@ -1,14 +1,34 @@
+#include "graph/ops/math/elementwise.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
 #include <functional>
 
 #include "core/fail.h"
 #include "graph/inference.h"
-#include "graph/ops/math/chain.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {
 
 using TypeFilter = bool (*)(ElementType);
+
+struct BinaryOperator {
+    std::string_view name;
+    BinaryKind kind;
+};
+
+constexpr auto kBinarySteps = std::to_array<BinaryOperator>({
+    {"Add", BinaryKind::kAdd},
+    {"Sub", BinaryKind::kSubtract},
+    {"Mul", BinaryKind::kMultiply},
+    {"Div", BinaryKind::kDivide},
+    {"Min", BinaryKind::kMin},
+    {"Max", BinaryKind::kMax},
+    {"PRelu", BinaryKind::kPRelu},
+});
 
 bool is_bool(ElementType type) {
     return type == ElementType::kBool;
@@ -85,6 +105,38 @@ Operator predicate(Operator op) {
 }
 
 }  // namespace
+
+std::optional<BinaryKind> binary_kind(const Node& node) {
+    const auto* entry = std::ranges::find(kBinarySteps, node.op().name, &BinaryOperator::name);
+    return entry != kBinarySteps.end() && !node.op().custom ? std::optional(entry->kind) : std::nullopt;
+}
+
+std::string operator_of(const ElementwiseStep& step) {
+    if (const auto* function = std::get_if<UnaryFunction>(&step)) {
+        return to_string(function->kind);
+    }
+    if (const auto* binary = std::get_if<BinaryStep>(&step)) {
+        const auto* entry = std::ranges::find(kBinarySteps, binary->kind, &BinaryOperator::kind);
+        return std::string(entry != kBinarySteps.end() ? entry->name : "?");
+    }
+    return "Quantize";
+}
+
+std::string to_string(const ElementwiseStep& step) {
+    const std::string op = operator_of(step);
+    if (const auto* binary = std::get_if<BinaryStep>(&step)) {
+        return binary->is_input_first ? fmt::format("{}(${}, x)", op, binary->input)
+                                      : fmt::format("{}(x, ${})", op, binary->input);
+    }
+    if (const auto* coding = std::get_if<LinearCoding>(&step)) {
+        return fmt::format("{}(x, {}, {} {})", op, coding->scale, type_name(coding->type), coding->zero_point);
+    }
+    const auto& function = std::get<UnaryFunction>(step);
+    if (function.beta != 0 || function.kind == UnaryKind::kClamp) {
+        return fmt::format("{}(x, {}, {})", op, function.alpha, function.beta);
+    }
+    return function.alpha != 0 ? fmt::format("{}(x, {})", op, function.alpha) : op + "(x)";
+}
 
 std::vector<Operator> elementwise_operators() {
     return {

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/rounding.h"
 #include "core/tensor/narrow_types.h"
+#include "graph/ops/quantized/byte_arithmetic.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
@@ -101,10 +102,9 @@ void infer_dynamic_quantization(Inference& call) {
 }
 
 std::vector<Facts> declared_codes(const Node& node) {
-    return {{declared_output_type(node)}};
+    return {{node.parameters.as<ByteArithmeticParameters>().output.type}};
 }
 
-/// QuantizedAdd and QuantizedMul have a coding, as `fused_quantized.h` has it, for `left`, `right` and `output`.
 void infer_byte_arithmetic(Inference& call) {
     call.set_shape(broadcast_dims(call.shape(0), call.shape(1)));
 }

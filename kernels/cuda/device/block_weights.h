@@ -3,7 +3,7 @@
 #include "kernels/cuda/device/rows.h"
 
 // Products with weights that are quantised in blocks, in the linear format of `BlockFormat`. The inputs are the
-// left operand, the codes, the scales, the zero points, nothing, and a bias. The codes are aligned to eight bytes.
+// left operand, the codes, a bias, nothing, the scales and the zero points. The codes are aligned to eight bytes.
 
 namespace sardonyx::cuda {
 
@@ -22,8 +22,8 @@ struct QuantizedColumns {
     /// The weights of a column from `first`, which is a multiple of `kGroup`.
     [[nodiscard]] SARDONYX_DEVICE std::array<Quad, 2> decode(const Addresses& at, int64_t column, int64_t first) const {
         const int64_t block = first >> block_shift;
-        const float scale = load_float(scale_type, at.inputs[2], column * blocks + block);
-        const float zero = zero_point(at.inputs[3], column, block);
+        const float scale = load_float(scale_type, at.inputs[4], column * blocks + block);
+        const float zero = zero_point(at.inputs[5], column, block);
         const int64_t group = (((column * blocks) << block_shift) + first) / kGroup;
         const auto weights = [&](std::uint32_t codes) {
             return each_lane([&](int lane) { return (static_cast<float>(code(codes, lane)) - zero) * scale; });
@@ -97,7 +97,7 @@ struct QuantizedVectorProduct {
                                   : 0.0F;
             });
         }
-        const float bias = at.inputs[5] != nullptr ? load_float(type, at.inputs[5], column) : 0;
+        const float bias = at.inputs[2] != nullptr ? load_float(type, at.inputs[2], column) : 0;
         sums = each_lane([&](int row) { return row < rows ? team_sum(threads, sums[row]) + bias : 0.0F; });
         if (threads.rank() == 0) {
             store_quad(type, at.output, column, weights.columns, rows, sums);

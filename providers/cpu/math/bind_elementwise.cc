@@ -1,34 +1,19 @@
-#include <fmt/core.h>
-
-#include <map>
-
 #include "core/fail.h"
-#include "graph/ops/math/chain.h"
+#include "graph/ops/math/elementwise.h"
 #include "kernels/cpu/elementwise/elementwise.h"
 #include "kernels/cpu/elementwise/row_chain.h"
 #include "providers/cpu/bindings.h"
-#include "providers/cpu/math/unary_functions.h"
+#include "providers/cpu/math/elementwise_kernel.h"
 
 namespace sardonyx::cpu {
 namespace {
-
-/// `function` may take fewer inputs than the node has. The others still broadcast into the output's shape.
-Kernel elementwise_kernel(const RowFunction& function) {
-    return {{kAnyStrides}, kAnyStrides, [function](const Signature& signature) {
-                const Elementwise loop(function, signature.inputs, signature.output);
-                return Routine{
-                    .execute =
-                        [loop](const Operands& operands) { loop.run(operands.inputs, operands.output, operands.pool); },
-                    .overwritable_inputs = {0, 1, 2, 3, 4}};
-            }};
-}
 
 ElementType type_of(const Node& node, size_t input = 0) {
     return node.input(input)->facts.type;
 }
 
 Kernel bind_unary(const Node& node, WeightPacker* /*packer*/) {
-    return elementwise_kernel(unary_rows(*unary_function(node.op().name, node.attributes), type_of(node)));
+    return elementwise_kernel(unary_rows(unary_function(node).value(), type_of(node)));
 }
 
 template <BinaryKind kKind>
@@ -47,10 +32,9 @@ Kernel bind_bitwise(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_bit_shift(const Node& node, WeightPacker* /*packer*/) {
-    const std::string_view direction = node.attributes.text("direction");
-    require(direction == "LEFT" || direction == "RIGHT", "attribute 'direction' cannot be '{}'", direction);
+    const bool is_left = node.parameters.as<BitShiftParameters>().direction == ShiftDirection::kLeft;
     return elementwise_kernel(
-        bitwise_rows(direction == "LEFT" ? BitwiseKind::kShiftLeft : BitwiseKind::kShiftRight, type_of(node)));
+        bitwise_rows(is_left ? BitwiseKind::kShiftLeft : BitwiseKind::kShiftRight, type_of(node)));
 }
 
 Kernel bind_not(const Node& /*node*/, WeightPacker* /*packer*/) {
@@ -58,8 +42,7 @@ Kernel bind_not(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_mod(const Node& node, WeightPacker* /*packer*/) {
-    return elementwise_kernel(
-        binary_rows(node.attributes.flag("fmod") ? BinaryKind::kRemainder : BinaryKind::kModulo, type_of(node)));
+    return elementwise_kernel(binary_rows(node.parameters.as_or_default<ModParameters>().kind(), type_of(node)));
 }
 
 Kernel bind_pow(const Node& node, WeightPacker* /*packer*/) {
@@ -77,13 +60,8 @@ Kernel bind_pow(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_clip(const Node& node, WeightPacker* /*packer*/) {
-    const std::optional<double> low = node.input(1)->facts.single_number();
-    const std::optional<double> high = node.input(2)->facts.single_number();
-    if (low && high && arithmetic_type(type_of(node)) == ElementType::kFloat32) {
-        const UnaryFunction clamp{UnaryKind::kClamp, static_cast<float>(*low), static_cast<float>(*high)};
-        return elementwise_kernel(unary_rows(clamp, type_of(node)));
-    }
-    return elementwise_kernel(clamp_rows(type_of(node)));
+    const std::optional<UnaryFunction> clamp = unary_function(node);
+    return elementwise_kernel(clamp ? unary_rows(*clamp, type_of(node)) : clamp_rows(type_of(node)));
 }
 
 Kernel bind_is_nan(const Node& node, WeightPacker* /*packer*/) {
@@ -91,8 +69,9 @@ Kernel bind_is_nan(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_is_inf(const Node& node, WeightPacker* /*packer*/) {
-    return elementwise_kernel(classification_rows(false, node.attributes.flag("detect_negative", true),
-                                                  node.attributes.flag("detect_positive", true), type_of(node)));
+    const auto& signs = node.parameters.as<IsInfParameters>();
+    return elementwise_kernel(
+        classification_rows(false, signs.detects_negative, signs.detects_positive, type_of(node)));
 }
 
 Kernel bind_where(const Node& node, WeightPacker* /*packer*/) {
@@ -105,20 +84,14 @@ Kernel bind_cast(const Node& node, WeightPacker* /*packer*/) {
 
 Kernel bind_chain(const Node& node, WeightPacker* /*packer*/) {
     static_assert(kMaxChainInputs <= Elementwise::kMaxInputs);
-    static const std::map<std::string_view, BinaryKind> kKinds{
-        {"Add", BinaryKind::kAdd},     {"Sub", BinaryKind::kSubtract}, {"Mul", BinaryKind::kMultiply},
-        {"Div", BinaryKind::kDivide},  {"Min", BinaryKind::kMin},      {"Max", BinaryKind::kMax},
-        {"PRelu", BinaryKind::kPRelu},
-    };
-    const Attributes& attributes = node.attributes;
     std::vector<RowLink> links;
-    for (const std::string& name : attributes.texts("links")) {
-        const size_t index = links.size();
-        if (const int64_t operand = attributes.integers("operands")[index]; operand != kNoOperand) {
-            links.push_back({binary_rows(kKinds.at(name), type_of(node)), static_cast<size_t>(operand),
-                             attributes.integers("swaps")[index] != 0});
+    for (const ElementwiseStep& step : node.parameters.as<ChainParameters>().steps) {
+        if (const auto* binary = std::get_if<BinaryStep>(&step)) {
+            links.push_back({binary_rows(binary->kind, type_of(node)), binary->input, binary->is_input_first});
+        } else if (const auto* function = std::get_if<UnaryFunction>(&step)) {
+            links.push_back({unary_rows(*function, type_of(node))});
         } else {
-            links.push_back({unary_rows(fused_activation(attributes, fmt::format("{}_", index)), type_of(node))});
+            fail(ErrorCode::kNotImplemented, "the CPU provider has no kernel for a chain with {}", to_string(step));
         }
     }
     return elementwise_kernel(chained_rows(std::move(links), node.inputs().size()));

@@ -1,6 +1,7 @@
 // The product in which each row picks its matrices, as in a mixture of experts.
 
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/products/matmul.h"
 #include "kernels/cpu/gemm/grouped_matmul.h"
 #include "providers/cpu/bindings.h"
 
@@ -25,7 +26,7 @@ const float* pack_experts(const Edge& weights, bool transposed, WeightPacker* pa
 }
 
 Kernel bind_grouped_matmul(const Node& node, WeightPacker* packer) {
-    const bool transposed = node.attributes.flag("transB");
+    const bool transposed = node.parameters.as<GroupedMatMulParameters>().transposes_weights;
     const float* packed = pack_experts(*node.input(1), transposed, packer);
     const auto prepare = [=](const Signature& signature) {
         const Geometry stored = Geometry::dense(signature.output.type, signature.inputs[1].shape);

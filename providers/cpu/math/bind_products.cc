@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/fail.h"
 #include "core/io/file_weights.h"
 #include "core/platform/amx.h"
 #include "core/tensor/tensor_elements.h"
-#include "graph/ops/math/epilogue.h"
+#include "graph/ops/products/matmul.h"
 #include "kernels/cpu/conv/clipped_convolution.h"
 #include "kernels/cpu/conv/convolution.h"
 #include "kernels/cpu/conv/depthwise.h"
@@ -21,14 +22,10 @@
 #include "kernels/cpu/gemm/packing.h"
 #include "providers/cpu/binding_list.h"
 #include "providers/cpu/math/fused_product.h"
-#include "providers/cpu/math/unary_functions.h"
+#include "providers/cpu/quantized/quantized_products.h"
 
 namespace sardonyx::cpu {
 namespace {
-
-UnaryFunction activation_of(const Node& node) {
-    return node.op().internal ? fused_activation(node.attributes) : UnaryFunction();
-}
 
 Geometry right_operand(const Geometry& stored, bool transposed) {
     return transposed ? stored.transposed(Shape{1, 0}) : stored;
@@ -69,7 +66,8 @@ struct Weights {
 Weights weights_of(const Node& node, int64_t run_axis, Float32Product product, const WeightPacker* packer) {
     const Edge& edge = *node.input(1);
     const bool rounds = product == Float32Product::kBFloat16 && packer != nullptr && edge.is_constant() &&
-                        edge.facts.rank() >= 2 && edge.facts.dim(run_axis).value() % kBFloat16DepthGrain == 0;
+                        edge.facts.type == ElementType::kFloat32 && edge.facts.rank() >= 2 &&
+                        edge.facts.dim(run_axis).value() % kBFloat16DepthGrain == 0;
     return {edge, rounds ? ElementType::kBFloat16 : edge.facts.type};
 }
 
@@ -100,7 +98,7 @@ const float* pack_matmul_weights(const Weights& weights, bool transposed, Weight
 }
 
 Routine prepare_matmul(const Signature& signature, const Geometry& right, const float* packed_weights,
-                       const UnaryFunction& activation) {
+                       const EpilogueStages& stages) {
     const Geometry& left = signature.inputs[0];
     const MatrixStacks stacks(left, right);
     Shape result = stacks.left.shape.slice(0, stacks.batch_axes() + (left.rank() > 1 ? 1 : 0));
@@ -113,24 +111,52 @@ Routine prepare_matmul(const Signature& signature, const Geometry& right, const 
             product.run(operands.input<float>(0), operands.input<float>(1), static_cast<float*>(output), epilogue,
                         operands.pool);
         };
-        return with_epilogue(
-            signature,
-            {.result = Geometry::dense(left.type, result), .multiply = multiply, .may_overwrite_residual = false},
-            activation);
+        return with_epilogue(signature, stages,
+                             {.result = Geometry::dense(left.type, result), .may_overwrite_residual = false}, multiply);
     }
     const MatMul matmul(left, right, signature.threads);
-    return product_routine(signature,
+    return product_routine(signature, stages,
                            {.result = Geometry::dense(left.type, result),
                             .run = std::bind_front(&MatMul::run, matmul),
                             .scratch_size = matmul.scratch_size(),
                             .packed_weights = packed_weights,
                             .packed_size = MatMul::packed_size(right),
-                            .pack = std::bind_front(MatMul::pack, right)},
-                           activation);
+                            .pack = std::bind_front(MatMul::pack, right)});
 }
 
-Kernel bind_matmul_to_eigen(const Node& node, WeightPacker* /*packer*/) {
-    const bool transposed = node.attributes.flag("transpose_right");
+/// Against one packed matrix, all leading axes of the data only add rows, and those are all that a plan changes.
+auto linear_layer(const Geometry& matrix, const float* packed, const EpilogueStages& stages) {
+    const int64_t columns = matrix.shape[1];
+    const Gemm one_row({.runs = {{0, matrix.shape[0]}},
+                        .columns = columns,
+                        .output_stride = columns,
+                        .has_scratch = true,
+                        .weight_type = matrix.type},
+                       1);
+    return [=](const Signature& signature) {
+        const Geometry& data = signature.inputs[0];
+        Gemm gemm = one_row.with_rows(data.axes(0, data.rank() - 1), signature.threads);
+        const BareProduct bare{matrix_result(signature, columns), gemm.scratch_size()};
+        auto multiply = [packed, product = std::move(gemm)](const Operands& operands, void* output,
+                                                            const Epilogue& epilogue) {
+            const GemmOperands factors{operands.input<float>(0), packed, static_cast<float*>(output), epilogue};
+            product.run([&](int64_t /*index*/) { return factors; }, operands.pool, operands.scratch);
+        };
+        return with_epilogue(signature, stages, bare, std::move(multiply));
+    };
+}
+
+/// Neither these nor the convolutions of float64 are ever fused.
+void require_standard(const Node& node) {
+    if (!node.is_standard()) {
+        fail(ErrorCode::kNotImplemented, "the CPU provider has no kernel for {} of {}", node.label(),
+             type_name(data_type_of(node)));
+    }
+}
+
+Kernel bind_matmul_to_eigen(const Node& node) {
+    require_standard(node);
+    const bool transposed = matmul_parameters(node).transposes_weights;
     return {{kRowMajor}, kRowMajor, [transposed](const Signature& signature) {
                 const MatrixStacks stacks(signature.inputs[0], right_operand(signature.inputs[1], transposed));
                 return Routine{[stacks](const Operands& operands) {
@@ -139,20 +165,45 @@ Kernel bind_matmul_to_eigen(const Node& node, WeightPacker* /*packer*/) {
             }};
 }
 
+Kernel bind_float_matmul(const Node& node, Float32Product product, WeightPacker* packer) {
+    if (node.output()->facts.type != ElementType::kFloat32 ||
+        (product == Float32Product::kEigen && node.is_standard())) {
+        return bind_matmul_to_eigen(node);
+    }
+    const bool transposed = matmul_parameters(node).transposes_weights;
+    const EpilogueStages stages = stages_of(node);
+    const Weights weights = weights_of(node, transposed ? -1 : -2, product, packer);
+    const float* packed = pack_matmul_weights(weights, transposed, packer);
+    Kernel kernel{{kContiguousRows, packed != nullptr ? kUnread : kAnyStrides, kRowMajor, operand_access(stages)},
+                  kRowMajor};
+    if (packed != nullptr && weights.edge.facts.rank() == 2 && weights.edge.constant().element_count() > 0) {
+        kernel.prepare = linear_layer(right_operand(weights.retyped(geometry_of(weights.edge.constant())), transposed),
+                                      packed, stages);
+        return kernel;
+    }
+    kernel.prepare = [=](const Signature& signature) {
+        return prepare_matmul(signature, right_operand(weights.retyped(signature.inputs[1]), transposed), packed,
+                              stages);
+    };
+    return kernel;
+}
+
 template <Float32Product kProduct = Float32Product::kPacked>
 Kernel bind_matmul(const Node& node, WeightPacker* packer) {
-    const bool transposed = node.attributes.flag("transpose_right");
-    if (node.output()->facts.type != ElementType::kFloat32) {
-        return bind_matmul_to_eigen(node, packer);
+    switch (product_form(node).weights) {
+        case WeightFormat::kInt8:
+            return bind_int8_matmul();
+        case WeightFormat::kPackedInt8:
+            return bind_packed_int8_matmul(node, packer);
+        case WeightFormat::kBlocks:
+            return bind_block_matmul(node);
+        case WeightFormat::kPackedBlocks:
+            return bind_packed_block_matmul(node, packer);
+        case WeightFormat::kPlain:
+        case WeightFormat::kFloat16:
+            break;
     }
-    const Weights weights = weights_of(node, transposed ? -1 : -2, kProduct, packer);
-    const float* packed = pack_matmul_weights(weights, transposed, packer);
-    return {{kContiguousRows, packed != nullptr ? kUnread : kAnyStrides, kRowMajor, residual_access(node)},
-            kRowMajor,
-            [=, activation = activation_of(node)](const Signature& signature) {
-                const Geometry right = right_operand(weights.retyped(signature.inputs[1]), transposed);
-                return prepare_matmul(signature, right, packed, activation);
-            }};
+    return bind_float_matmul(node, kProduct, packer);
 }
 
 Kernel double_convolution() {
@@ -197,21 +248,20 @@ PreparedProduct prepare_convolution(const ConvolutionShape& shape, const Geometr
 
 template <typename Algorithm>
 Kernel convolution_kernel(const Node& node, Access input, const Weights& weights, WeightPacker* packer) {
-    const float* packed = pack_filters<Algorithm>(weights, node.attributes.integer("group", 1), packer);
+    const float* packed = pack_filters<Algorithm>(weights, conv_parameters(node).groups, packer);
     return {{input, packed != nullptr ? kUnread : kAnyStrides, kRowMajor, kAnyStrides},
             kIsPlanar<Algorithm> ? kRowMajor : kChannelsLast,
-            [=, activation = activation_of(node)](const Signature& signature) {
+            [=, stages = stages_of(node)](const Signature& signature) {
                 const Geometry filters = weights.retyped(signature.inputs[1]);
                 ConvolutionShape shape = convolution_shape(signature);
                 shape.weight_type = filters.type;
-                return product_routine(
-                    signature, prepare_convolution<Algorithm>(shape, filters, packed, signature.threads), activation);
+                return product_routine(signature, stages,
+                                       prepare_convolution<Algorithm>(shape, filters, packed, signature.threads));
             }};
 }
 
 /// The stride or the dilation of an axis that is counted from the end. A run reports a list of the wrong length.
-int64_t axis_setting(const Node& node, std::string_view name, int64_t axis) {
-    const Integers settings = node.attributes.has(name) ? node.attributes.integers(name) : Integers();
+int64_t axis_setting(const Integers& settings, int64_t axis) {
     return std::ssize(settings) >= -axis ? settings[settings.size() + axis] : 1;
 }
 
@@ -221,17 +271,18 @@ bool has_runs_of(const Node& node, int64_t length) {
     constexpr int64_t kUsualSide = 32;
     const auto is_long = [&](int64_t axis) {
         const Dim side = node.output()->facts.dim(axis);
-        return axis_setting(node, "dilations", axis) <= (side.is_constant() ? side.value() : kUsualSide) / length;
+        return axis_setting(conv_parameters(node).window.dilations, axis) <=
+               (side.is_constant() ? side.value() : kUsualSide) / length;
     };
     return is_long(-2) && is_long(-1);
 }
 
 /// Transforming the weights is worth it only if it is done once.
 bool takes_winograd(const Node& node, const WeightPacker* packer) {
-    const Attributes& attributes = node.attributes;
-    const bool has_unit_strides = axis_setting(node, "strides", -2) == 1 && axis_setting(node, "strides", -1) == 1;
+    const bool has_unit_strides = axis_setting(conv_parameters(node).window.strides, -2) == 1 &&
+                                  axis_setting(conv_parameters(node).window.strides, -1) == 1;
     return packer != nullptr && node.input(1)->is_constant() && suits_winograd(node.input(1)->constant().shape()) &&
-           attributes.integer("group", 1) == 1 && has_unit_strides && has_runs_of(node, 2) &&
+           conv_parameters(node).groups == 1 && has_unit_strides && has_runs_of(node, 2) &&
            !has_masked_tap(node.input(1)->constant());
 }
 
@@ -254,16 +305,17 @@ Weights small_square_weights(const Node& node) {
 
 bool suits_planes(const Node& node) {
     constexpr int64_t kShortestRow = 8;
-    const Attributes& attributes = node.attributes;
     const Dim width = node.input(0)->facts.dim(-1);
     const std::optional<Shape> weights = to_shape(node.input(1)->facts.shape.value_or(Dims()));
-    return weights && PlanarConvolution::suits(*weights, attributes.integer("group", 1)) &&
-           axis_setting(node, "strides", -1) == 1 && (!width.is_constant() || width.value() >= kShortestRow);
+    return weights && PlanarConvolution::suits(*weights, conv_parameters(node).groups) &&
+           axis_setting(conv_parameters(node).window.strides, -1) == 1 &&
+           (!width.is_constant() || width.value() >= kShortestRow);
 }
 
-template <Float32Product kProduct = Float32Product::kPacked, Convolutions kConvolutions = Convolutions::kFastest>
-Kernel bind_convolution(const Node& node, WeightPacker* packer) {
+Kernel bind_float_convolution(const Node& node, Float32Product product, Convolutions convolutions,
+                              WeightPacker* packer) {
     if (node.output()->facts.type == ElementType::kFloat64) {
+        require_standard(node);
         return double_convolution();
     }
     const Weights floats{*node.input(1), ElementType::kFloat32};
@@ -271,17 +323,17 @@ Kernel bind_convolution(const Node& node, WeightPacker* packer) {
     if (filters.type == ElementType::kFloat32 && suits_planes(node)) {
         return convolution_kernel<PlanarConvolution>(node, kAnyStrides, floats, packer);
     }
-    const int64_t groups = node.attributes.integer("group", 1);
-    if (groups > 1 && filters.dim(0) == groups && filters.dim(1) == 1) {
+    const int64_t groups = conv_parameters(node).groups;
+    if (conv_parameters(node).is_depthwise(filters)) {
         return convolution_kernel<DepthwiseConvolution>(node, kChannelsLast, floats, packer);
     }
     if (SmallGroupConvolution::suits(to_shape(filters.shape.value_or(Dims())).value_or(Shape()), groups)) {
         return convolution_kernel<SmallGroupConvolution>(node, kChannelsLast, floats, packer);
     }
-    const Weights weights = weights_of(node, 1, kProduct, packer);
+    const Weights weights = weights_of(node, 1, product, packer);
     // AMX gains more than Winograd's method, whose transformed weights would not bear the rounding.
     const bool suits_amx = weights.type == ElementType::kBFloat16 && can_multiply_tiles();
-    if (kConvolutions == Convolutions::kFastest && !suits_amx && takes_winograd(node, packer)) {
+    if (convolutions == Convolutions::kFastest && !suits_amx && takes_winograd(node, packer)) {
         return suits_large_squares(node)
                    ? convolution_kernel<WinogradConvolution<4>>(node, kChannelsLast, floats, packer)
                    : convolution_kernel<WinogradConvolution<2>>(node, kChannelsLast, small_square_weights(node),
@@ -290,20 +342,34 @@ Kernel bind_convolution(const Node& node, WeightPacker* packer) {
     return convolution_kernel<Convolution>(node, kAnyStrides, weights, packer);
 }
 
+template <Float32Product kProduct = Float32Product::kPacked, Convolutions kConvolutions = Convolutions::kFastest>
+Kernel bind_convolution(const Node& node, WeightPacker* packer) {
+    switch (product_form(node).weights) {
+        case WeightFormat::kInt8:
+            return bind_int8_conv();
+        case WeightFormat::kPackedInt8:
+            return bind_packed_int8_conv(node, packer);
+        default:
+            return bind_float_convolution(node, kProduct, kConvolutions, packer);
+    }
+}
+
 Kernel bind_expanded_depthwise(const Node& node, WeightPacker* packer) {
-    constexpr size_t kExpansionInput = 3;
+    const auto& parameters = node.parameters.as<ExpandedDepthwiseParameters>();
     const GemmOperands expansion{
-        .packed_right = pack_filters<Convolution>({*node.input(kExpansionInput)}, 1, packer),
-        .epilogue = {.activation = fused_activation(node.attributes, std::string(kExpansionPrefix))}};
+        .packed_right = pack_filters<Convolution>({*node.input(kExpansionWeightsInput)}, 1, packer),
+        .epilogue = {.activation = stages_of(node, parameters.expansion_epilogue).activation}};
     const GemmOperands depthwise{
-        .packed_right = pack_filters<DepthwiseConvolution>({*node.input(1)}, node.attributes.integer("group"), packer),
-        .epilogue = {.activation = activation_of(node)}};
-    const auto prepare = [=](const Signature& signature) {
-        const ExpandedDepthwiseConvolution block(convolution_shape(signature), signature.threads);
+        .packed_right =
+            pack_filters<DepthwiseConvolution>({*node.input(kWeightsInput)}, parameters.depthwise.groups, packer),
+        .epilogue = {.activation = stages_of(node, parameters.depthwise.form.epilogue).activation}};
+    const auto prepare = [=, conv = parameters.depthwise](const Signature& signature) {
+        const ExpandedDepthwiseConvolution block(conv.shape(signature.inputs[0], signature.inputs[kWeightsInput].shape),
+                                                 signature.threads);
         const auto execute = [=](const Operands& operands) {
             GemmOperands first = expansion;
             first.left = operands.input<float>(0);
-            first.epilogue.bias = operands.input<float>(kExpansionInput + 1);
+            first.epilogue.bias = operands.input<float>(kExpansionBiasInput);
             GemmOperands second = depthwise;
             second.output = operands.result<float>();
             second.epilogue.bias = operands.input<float>(kBiasInput);
@@ -319,12 +385,8 @@ Kernel bind_expanded_depthwise(const Node& node, WeightPacker* packer) {
 std::vector<Binding> product_bindings() {
     return {
         {"MatMul", bind_matmul, arithmetic_type},
-        {"FusedMatMul", bind_matmul, arithmetic_type},
-        {"HalfWeightMatMul", bind_matmul},
         {"Conv", bind_convolution, nearest_wide_float},
-        {"FusedConv", bind_convolution, nearest_wide_float},
-        {"HalfWeightConv", bind_convolution},
-        {"ExpandedDepthwiseConv", bind_expanded_depthwise},
+        {kExpandedDepthwiseOperator, bind_expanded_depthwise},
     };
 }
 
@@ -334,12 +396,10 @@ std::vector<Binding> substitute_product_bindings(Float32Product product, Convolu
     if (product == kRounded) {
         bindings = {
             {"MatMul", bind_matmul<kRounded>},
-            {"FusedMatMul", bind_matmul<kRounded>},
             {"Conv", bind_convolution<kRounded>},
-            {"FusedConv", bind_convolution<kRounded>},
         };
     } else if (product == Float32Product::kEigen) {
-        bindings = {{"MatMul", bind_matmul_to_eigen}};
+        bindings = {{"MatMul", bind_matmul<Float32Product::kEigen>}};
     }
     if (convolutions == Convolutions::kDirect) {
         bindings.push_back({"Conv", product == kRounded

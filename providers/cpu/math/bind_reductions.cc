@@ -96,9 +96,10 @@ Kernel pooling_kernel(PoolingKind kind) {
     return {{kChannelsLast}, kChannelsLast, [kind](const Signature& signature) {
                 const Attributes& attributes = signature.node.attributes;
                 const Geometry& input = signature.inputs[0];
-                const Pooling pooling(kind, input,
-                                      resolve_window(attributes, input.shape, attributes.integers("kernel_shape")),
-                                      signature.threads);
+                const Pooling pooling(
+                    kind, input,
+                    resolve_window(read_window(attributes), input.shape, attributes.integers("kernel_shape")),
+                    signature.threads);
                 const auto execute = [pooling](const Operands& operands) {
                     pooling.run(operands.input(0), operands.output, operands.scratch, operands.pool);
                 };

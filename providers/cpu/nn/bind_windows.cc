@@ -17,12 +17,12 @@ namespace sardonyx::cpu {
 namespace {
 
 ConvolutionShape transposed_shape(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
+    const ConvParameters& conv = conv_parameters(signature.node);
     const Geometry& input = signature.inputs[0];
     return {.input = input,
-            .window = resolve_transposed_window(attributes, input.shape, signature.inputs[1].shape.from(2)),
+            .window = resolve_transposed_window(conv.window, input.shape, signature.inputs[1].shape.from(2)),
             .filters = signature.output.shape[1],
-            .groups = attributes.integer("group", 1)};
+            .groups = conv.groups};
 }
 
 /// Null unless the weights are a constant that can be packed. A run reports any that do not fit.
@@ -49,7 +49,7 @@ Routine prepare_transposed_floats(const float* packed_weights, const Signature& 
         .packed_weights = packed_weights,
         .packed_size = TransposedConvolution::packed_size(signature.inputs[1], shape.groups),
         .pack = std::bind_front(TransposedConvolution::pack, signature.inputs[1], shape.groups)};
-    return product_routine(signature, product, {});
+    return product_routine(signature, {}, product);
 }
 
 Routine prepare_transposed_doubles(const Signature& signature) {
@@ -63,7 +63,7 @@ Kernel bind_conv_transpose(const Node& node, WeightPacker* packer) {
     if (node.output()->facts.type == ElementType::kFloat64) {
         return {{kChannelsLast, kRowMajor}, kChannelsLast, prepare_transposed_doubles};
     }
-    const float* packed = pack_transposed_filters(*node.input(1), node.attributes.integer("group", 1), packer);
+    const float* packed = pack_transposed_filters(*node.input(1), conv_parameters(node).groups, packer);
     return {{kChannelsLast, packed != nullptr ? kUnread : kRowMajor, kRowMajor},
             kChannelsLast,
             std::bind_front(prepare_transposed_floats, packed)};
@@ -79,8 +79,8 @@ Routine folding_routine(const TransposedWalk& walk) {
 Kernel bind_col2im(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
                 const Geometry& images = signature.output;
-                const Window window =
-                    resolve_window(signature.node.attributes, images.shape, signature.call().planned_integers(2));
+                const Window window = resolve_window(read_window(signature.node.attributes), images.shape,
+                                                     signature.call().planned_integers(2));
                 const TransposedWalk walk(images.shape[0] * images.shape[1], window, 1);
                 if (images.type == ElementType::kFloat32) {
                     return folding_routine<float>(walk);
@@ -106,7 +106,7 @@ Kernel bind_string_col2im(const Node& node, WeightPacker* /*packer*/) {
         }
         if (images.element_count() > 0) {
             const TransposedWalk walk(shape[0] * shape[1],
-                                      resolve_window(node.attributes, shape, call.planned_integers(2)), 1);
+                                      resolve_window(read_window(node.attributes), shape, call.planned_integers(2)), 1);
             fold_columns(walk, columns.values<std::string>().data(), images.mutable_values<std::string>().data(), pool);
         }
         return std::vector<Value>{images};
@@ -118,7 +118,7 @@ Kernel bind_deformed_windows(const Node& /*node*/, WeightPacker* /*packer*/) {
                 const Attributes& attributes = signature.node.attributes;
                 const Geometry& images = signature.inputs[0];
                 const DeformedSampling sampling{
-                    images, resolve_window(attributes, images.shape, signature.call().planned_integers(1)),
+                    images, resolve_window(read_window(attributes), images.shape, signature.call().planned_integers(1)),
                     attributes.integer("offset_group", 1)};
                 const auto execute = [sampling](const Operands& operands) {
                     sampling.run(operands.input(0), operands.input(2), operands.input(3), operands.output,
@@ -130,7 +130,7 @@ Kernel bind_deformed_windows(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 Window pooling_window(const Signature& signature) {
     const Attributes& attributes = signature.node.attributes;
-    return resolve_window(attributes, signature.inputs[0].shape, attributes.integers("kernel_shape"));
+    return resolve_window(read_window(attributes), signature.inputs[0].shape, attributes.integers("kernel_shape"));
 }
 
 Kernel bind_max_pool_with_indices(const Node& node, WeightPacker* /*packer*/) {
@@ -151,8 +151,8 @@ Kernel bind_max_unpool(const Node& node, WeightPacker* /*packer*/) {
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
                 const Attributes& attributes = signature.node.attributes;
                 const Geometry& values = signature.inputs[0];
-                const Window window =
-                    resolve_transposed_window(attributes, values.shape, attributes.integers("kernel_shape"));
+                const Window window = resolve_transposed_window(read_window(attributes), values.shape,
+                                                                attributes.integers("kernel_shape"));
                 return Routine{[values, window, output = signature.output](const Operands& operands) {
                     unpool(values, window, output, operands.input(0), operands.input<int64_t>(1), operands.output);
                 }};

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "core/tensor/narrow_types.h"
+#include "graph/ops/quantized/byte_arithmetic.h"
 #include "graph/ops/quantized/quantization.h"
 #include "kernels/cpu/elementwise/elementwise.h"
 #include "kernels/cpu/quantized/blockwise.h"
 #include "kernels/cpu/quantized/quantization.h"
 #include "providers/cpu/bindings.h"
+#include "providers/cpu/math/elementwise_kernel.h"
 #include "providers/cpu/quantized/byte_coding.h"
 
 namespace sardonyx::cpu {
@@ -27,15 +29,6 @@ Routine loop_routine(const RowFunction& function, std::span<const Geometry> inpu
     return {[loop = Elementwise(function, inputs, output)](const Operands& operands) {
         loop.run(operands.inputs, operands.output, operands.pool);
     }};
-}
-
-/// For a function that reads no parameters. It keeps the layout of its inputs.
-Kernel elementwise_kernel(const RowFunction& function) {
-    return {{kAnyStrides}, kAnyStrides, [function](const Signature& signature) {
-                Routine routine = loop_routine(function, signature.inputs, signature.output);
-                routine.overwritable_inputs = {0, 1};
-                return routine;
-            }};
 }
 
 /// For computable types without blocks. It keeps the layout of its input.
@@ -102,9 +95,9 @@ Kernel bind_dequantize(const Node& node, WeightPacker* /*packer*/) {
 
 template <BinaryKind kKind>
 Kernel bind_byte_arithmetic(const Node& node, WeightPacker* /*packer*/) {
-    const Attributes& attributes = node.attributes;
-    return elementwise_kernel(byte_arithmetic_rows(
-        kKind, {byte_coding(attributes, "left"), byte_coding(attributes, "right"), byte_coding(attributes, "output")}));
+    const auto& [left, right, output] = node.parameters.as<ByteArithmeticParameters>();
+    return elementwise_kernel(
+        byte_arithmetic_rows(kKind, {byte_coding(left), byte_coding(right), byte_coding(output)}));
 }
 
 Kernel bind_lookup(const Node& /*node*/, WeightPacker* /*packer*/) {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <string>
+#include <cstdint>
 
-#include "core/tensor/element_traits.h"
-#include "graph/attributes.h"
+#include "kernels/common/elementwise_program.h"
 #include "kernels/cpu/quantized/simd/integer_kernels.h"
 
 namespace sardonyx::cpu {
@@ -13,10 +12,8 @@ inline ByteCoding byte_coding(ElementType type, double scale, double zero_point)
     return {static_cast<float>(scale), static_cast<std::int32_t>(zero_point) + (is_signed ? 128 : 0), is_signed};
 }
 
-/// The coding that a fused operator's attributes give to one role.
-inline ByteCoding byte_coding(const Attributes& attributes, const std::string& role) {
-    return byte_coding(element_type_from_number(attributes.integer(role + "_dtype")), attributes.real(role + "_scale"),
-                       static_cast<double>(attributes.integer(role + "_zero_point")));
+inline ByteCoding byte_coding(const LinearCoding& coding) {
+    return byte_coding(coding.type, coding.scale, coding.zero_point);
 }
 
 }  // namespace sardonyx::cpu

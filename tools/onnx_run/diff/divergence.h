@@ -24,7 +24,7 @@ struct Divergence {
     std::string value;
     std::string difference;
 
-    // What computes the value on each side, such as `FusedConv on cpu`.
+    // What computes the value on each side, such as `Conv+Relu on cpu`.
     std::string candidate_form;
     std::string reference_form;
 

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "graph/onnx/lowering/sequence_speller.h"
 #include "graph/ops/axes.h"
+#include "graph/ops/math/unary_functions.h"
 
 namespace sardonyx {
 namespace {
@@ -13,12 +14,13 @@ namespace {
 Outputs biased_gelu(const SourceNode& node, Builder& builder) {
     Edge* bias = node.op == "BiasGelu" ? node.input(1) : node.optional_input(1);
     Edge* data = bias != nullptr ? builder.add("Add", {node.input(0), bias}) : node.input(0);
-    return {builder.add("Gelu", {data},
-                        node.op == "FastGelu" ? Attributes{{"approximate", std::string("tanh")}} : Attributes())};
+    return {
+        builder.add("Gelu", {data}, UnaryFunction{node.op == "FastGelu" ? UnaryKind::kGeluTanh : UnaryKind::kGelu})};
 }
 
 Outputs quick_gelu(const SourceNode& node, Builder& builder) {
-    return {builder.add("Swish", {node.input(0)}, {{"alpha", node.attributes.real("alpha", 1.702F)}})};
+    return {
+        builder.add("Swish", {node.input(0)}, UnaryFunction{UnaryKind::kSwish, node.attributes.real("alpha", 1.702F)})};
 }
 
 Outputs gated_gelu(const SourceNode& node, Builder& builder) {

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "graph/onnx/lowering/ml/attribute_lists.h"
 #include "graph/onnx/lowering/ml/scores.h"
+#include "graph/ops/products/matmul.h"
 
 namespace sardonyx {
 namespace ml {
@@ -27,7 +28,7 @@ Edge* vector_in(const SourceNode& node, std::string_view name, int64_t length, B
 
 /// The dot product of each row with each of the vectors.
 Edge* dot_products(Edge* rows, Edge* vectors, Builder& builder) {
-    return builder.add("MatMul", {rows, vectors}, {{"transpose_right", 1}});
+    return builder.add("MatMul", {rows, vectors}, MatMulParameters{.transposes_weights = true});
 }
 
 Edge* linear_scores(const SourceNode& node, int64_t count, Builder& builder) {

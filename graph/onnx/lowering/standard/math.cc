@@ -8,6 +8,8 @@
 #include "graph/onnx/lowering/math_idioms.h"
 #include "graph/onnx/lowering/rank_choice.h"
 #include "graph/ops/axes.h"
+#include "graph/ops/math/elementwise.h"
+#include "graph/ops/products/matmul.h"
 
 namespace sardonyx {
 namespace {
@@ -35,6 +37,22 @@ Outputs mean(const SourceNode& node, Builder& builder) {
     }
     Edge* count = builder.scalar(static_cast<double>(node.inputs.size()), total);
     return {builder.cast(builder.add("Div", {total, count}), node.input(0)->facts.type)};
+}
+
+Outputs activation(const SourceNode& node, Builder& builder) {
+    return {builder.add(node.op, node.inputs, read_unary_function(node.op, node.attributes))};
+}
+
+Outputs modulo(const SourceNode& node, Builder& builder) {
+    return {builder.add(node.op, node.inputs, ModParameters{node.attributes.flag("fmod")})};
+}
+
+Outputs bit_shift(const SourceNode& node, Builder& builder) {
+    return {builder.add(node.op, node.inputs, BitShiftParameters{node.attributes.choice<ShiftDirection>("direction")})};
+}
+
+Outputs grouped_matmul(const SourceNode& node, Builder& builder) {
+    return {builder.add(node.op, node.inputs, GroupedMatMulParameters{node.attributes.flag("transB")})};
 }
 
 Outputs clip(const SourceNode& node, Builder& builder) {
@@ -107,7 +125,8 @@ Outputs reduce_log_sum_exp(const SourceNode& node, Builder& builder) {
     Edge* data = as_real(node.input(0), builder);
     Edge* axes = node.attribute_or_input("axes", 1, builder);
     Edge* largest = builder.add("ReduceMax", {data, axes}, node.pick({"noop_with_empty_axes"}));
-    Edge* shift = builder.add("Where", {builder.add("IsInf", {largest}), builder.scalar(0, data), largest});
+    Edge* shift =
+        builder.add("Where", {builder.add("IsInf", {largest}, IsInfParameters()), builder.scalar(0, data), largest});
     Edge* total = reduce("ReduceSum", builder.add("Exp", {builder.add("Sub", {data, shift})}), node, builder);
     shift = builder.reshape(shift, builder.add("Shape", {total}));
     return {builder.cast(builder.add("Add", {builder.add("Log", {total}), shift}), node.input(0)->facts.type)};
@@ -141,8 +160,9 @@ Outputs gemm(const SourceNode& node, Builder& builder) {
         std::swap(permutation[rank - 2], permutation.back());
         left = builder.transpose(left, permutation);
     }
-    const Attributes attributes = node.attributes.flag("transB") ? Attributes{{"transpose_right", 1}} : Attributes();
-    Edge* result = builder.add("MatMul", {left, widened_to_float32(node.input(1), builder)}, attributes);
+    const Parameters parameters =
+        node.attributes.flag("transB") ? MatMulParameters{.transposes_weights = true} : Parameters();
+    Edge* result = builder.add("MatMul", {left, widened_to_float32(node.input(1), builder)}, parameters);
     result = scaled(result, node.attributes.real("alpha", 1), builder);
 
     const float beta = node.attributes.real("beta", 1);
@@ -159,8 +179,9 @@ Outputs gated_linear_unit(const SourceNode& node, Builder& builder) {
         fail(ErrorCode::kInvalidArgument, "the inputs must have one type and shape, but are {} and {}", to_string(gate),
              to_string(linear));
     }
-    Edge* activated = builder.add(node.op == "SwiGLU" ? "Swish" : "Gelu", {widened_to_float32(node.input(0), builder)},
-                                  node.attributes);
+    const std::string_view op = node.op == "SwiGLU" ? "Swish" : "Gelu";
+    Edge* activated =
+        builder.add(op, {widened_to_float32(node.input(0), builder)}, read_unary_function(op, node.attributes));
     return {builder.cast(builder.add("Mul", {activated, widened_to_float32(node.input(1), builder)}), gate.type)};
 }
 
@@ -173,6 +194,16 @@ std::vector<Lowering> math_lowerings() {
         {"Sum", sum},
         {"Mean", mean},
         {"Clip", clip},
+        {"Celu", activation},
+        {"Elu", activation},
+        {"Gelu", activation},
+        {"HardSigmoid", activation},
+        {"LeakyRelu", activation},
+        {"Shrink", activation},
+        {"Swish", activation},
+        {"ThresholdedRelu", activation},
+        {"Mod", modulo},
+        {"BitShift", bit_shift},
         {"ReduceSum", plain_reduction},
         {"ReduceMean", plain_reduction},
         {"ReduceProd", plain_reduction},
@@ -184,6 +215,7 @@ std::vector<Lowering> math_lowerings() {
         {"ReduceLogSum", reduce_log_sum},
         {"ReduceLogSumExp", reduce_log_sum_exp},
         {"Gemm", gemm},
+        {"GroupedMatMul", grouped_matmul},
         {"SwiGLU", gated_linear_unit},
         {"GeGLU", gated_linear_unit},
         {"Einsum", lower_einsum},

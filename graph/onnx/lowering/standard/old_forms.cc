@@ -2,6 +2,7 @@
 
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/math_idioms.h"
+#include "graph/ops/math/unary_functions.h"
 
 namespace sardonyx {
 namespace {
@@ -32,7 +33,7 @@ Outputs prelu(const SourceNode& node, Builder& builder) {
 Outputs selu(const SourceNode& node, Builder& builder) {
     const Attributes old{{"alpha", node.attributes.real("alpha", 1.6732F)},
                          {"gamma", node.attributes.real("gamma", 1.0507F)}};
-    return {builder.add(node.op, node.inputs, node.opset < 6 ? old : node.attributes)};
+    return {builder.add(node.op, node.inputs, read_unary_function(node.op, node.opset < 6 ? old : node.attributes))};
 }
 
 Outputs reshape(const SourceNode& node, Builder& builder) {

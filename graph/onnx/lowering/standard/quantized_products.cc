@@ -1,4 +1,4 @@
-// Every integer product becomes a QuantizedMatMul or a QuantizedConv, followed by what a dynamically quantised file
+// Every integer product becomes a MatMul or a Conv of int8 codes, followed by what a dynamically quantised file
 // spells out itself: a Cast, a Mul by the scales, and perhaps an Add or a QuantizeLinear.
 
 #include "core/fail.h"
@@ -7,6 +7,8 @@
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/math_idioms.h"
 #include "graph/onnx/lowering/quantized_forms.h"
+#include "graph/ops/products/conv.h"
+#include "graph/ops/products/matmul.h"
 
 namespace sardonyx {
 namespace {
@@ -16,15 +18,22 @@ struct Codes {
     Edge* zero_point;  ///< It may be null.
 };
 
-Edge* integer_sums(std::string_view op, Codes left, Codes right, Builder& builder, Attributes attributes = {}) {
-    return builder.add(op,
-                       {left.edge, right.edge, zero_point_or_zero(left.zero_point, left.edge->facts.type, builder),
-                        zero_point_or_zero(right.zero_point, right.edge->facts.type, builder)},
-                       std::move(attributes));
+std::vector<Edge*> integer_inputs(Codes left, Codes right, Builder& builder) {
+    return ProductInputs{.data = left.edge,
+                         .weights = right.edge,
+                         .weight_zero_points = zero_point_or_zero(right.zero_point, right.edge->facts.type, builder),
+                         .data_zero_point = zero_point_or_zero(left.zero_point, left.edge->facts.type, builder)}
+        .list();
 }
 
-Attributes convolution_attributes(const SourceNode& node) {
-    return node.pick({"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"});
+Edge* integer_sums(Codes left, Codes right, Builder& builder) {
+    return builder.add("MatMul", integer_inputs(left, right, builder), MatMulParameters{{WeightFormat::kInt8}});
+}
+
+Edge* convolved_sums(const SourceNode& node, Codes images, Codes filters, Builder& builder) {
+    ConvParameters conv = read_conv(node.attributes);
+    conv.form.weights = WeightFormat::kInt8;
+    return builder.add("Conv", integer_inputs(images, filters, builder), conv);
 }
 
 Edge* as_float32(Edge* edge, Builder& builder) {
@@ -78,13 +87,12 @@ Edge* rounded_codes(Edge* numbers, Edge* zero_point, Builder& builder) {
 }
 
 Outputs matmul_integer(const SourceNode& node, Builder& builder) {
-    return {integer_sums("QuantizedMatMul", {node.input(0), node.optional_input(2)},
-                         {node.input(1), node.optional_input(3)}, builder)};
+    return {integer_sums({node.input(0), node.optional_input(2)}, {node.input(1), node.optional_input(3)}, builder)};
 }
 
 Outputs conv_integer(const SourceNode& node, Builder& builder) {
-    return {integer_sums("QuantizedConv", {node.input(0), node.optional_input(2)},
-                         {node.input(1), node.optional_input(3)}, builder, convolution_attributes(node))};
+    return {convolved_sums(node, {node.input(0), node.optional_input(2)}, {node.input(1), node.optional_input(3)},
+                           builder)};
 }
 
 Edge* float8_sums(Codes left, Codes right, Builder& builder) {
@@ -97,7 +105,7 @@ Outputs qlinear_matmul(const SourceNode& node, Builder& builder) {
     const Codes left{node.input(0), node.input(2)};
     const Codes right{node.input(3), node.input(5)};
     const bool has_float8 = is_narrow_float(left.edge->facts.type) || is_narrow_float(right.edge->facts.type);
-    Edge* sums = has_float8 ? float8_sums(left, right, builder) : integer_sums("QuantizedMatMul", left, right, builder);
+    Edge* sums = has_float8 ? float8_sums(left, right, builder) : integer_sums(left, right, builder);
     Edge* scale = product_scale(node.input(1), node.input(4), builder);
     scale = builder.add("Div", {scale, row_parameter(node.input(6), builder)});
     return {rounded_codes(scaled_sums(sums, scale, builder), node.input(7), builder)};
@@ -118,8 +126,7 @@ Outputs qlinear_conv(const SourceNode& node, Builder& builder) {
     const size_t rank = channels_last ? known_convolution_rank(node) : 0;
     Edge* input = channels_last ? channels_to_front(node.input(0), rank, builder) : node.input(0);
     Edge* filters = node.input(3);
-    Edge* sums = integer_sums("QuantizedConv", {input, node.input(2)}, {filters, node.input(5)}, builder,
-                              convolution_attributes(node));
+    Edge* sums = convolved_sums(node, {input, node.input(2)}, {filters, node.input(5)}, builder);
     if (Edge* bias = node.optional_input(8)) {
         sums = builder.add("Add", {sums, filter_parameter(bias, filters, builder)});
     }
@@ -136,7 +143,7 @@ Outputs qgemm(const SourceNode& node, Builder& builder) {
         return Codes{builder.transpose(node.input(index), permutation), node.optional_input(index + 2)};
     };
     const Codes left = operand(0, "transA");
-    Edge* sums = integer_sums("QuantizedMatMul", left, operand(3, "transB"), builder);
+    Edge* sums = integer_sums(left, operand(3, "transB"), builder);
     if (Edge* bias = node.optional_input(6)) {
         sums = builder.add("Add", {sums, bias});
     }
@@ -156,27 +163,46 @@ Edge* with_bias(Edge* numbers, Edge* bias, Builder& builder) {
 }
 
 Outputs matmul_integer_to_float(const SourceNode& node, Builder& builder) {
-    Edge* sums = integer_sums("QuantizedMatMul", {node.input(0), node.optional_input(4)},
-                              {node.input(1), node.optional_input(5)}, builder);
+    Edge* sums =
+        integer_sums({node.input(0), node.optional_input(4)}, {node.input(1), node.optional_input(5)}, builder);
     Edge* numbers = scaled_sums(sums, product_scale(node.input(2), node.input(3), builder), builder);
     return {builder.cast(with_bias(numbers, node.optional_input(6), builder), node.input(2)->facts.type)};
 }
 
 Outputs dynamic_quantize_matmul(const SourceNode& node, Builder& builder) {
     const std::vector<Edge*> left = builder.add_node("DynamicQuantizeLinear", {node.input(0)}, {}, 3).outputs();
-    Edge* sums = integer_sums("QuantizedMatMul", {left[0], left[2]}, {node.input(1), node.optional_input(3)}, builder);
+    Edge* sums = integer_sums({left[0], left[2]}, {node.input(1), node.optional_input(3)}, builder);
     Edge* scale = builder.add("Mul", {left[1], real_parameter(node.input(2), builder)});
     return {with_bias(scaled_sums(sums, scale, builder), node.optional_input(4), builder)};
+}
+
+MatMulParameters block_product(const SourceNode& node, int64_t bits, Codebook codebook) {
+    return {.form = {WeightFormat::kBlocks},
+            .blocks = {.depth = node.attributes.integer("K"),
+                       .columns = node.attributes.integer("N"),
+                       .bits = bits,
+                       .block_size = node.attributes.integer("block_size"),
+                       .codebook = codebook,
+                       .scale_type = node.input(2)->facts.type}};
 }
 
 Outputs matmul_n_bits(const SourceNode& node, Builder& builder) {
     if (node.attributes.flag("weight_prepacked")) {
         fail(ErrorCode::kNotImplemented, "weights that are prepacked for a GPU are not supported");
     }
-    Attributes attributes = node.pick({"K", "N", "block_size", "accuracy_level"});
-    attributes.set("bits", node.attributes.integer("bits", 4));
-    attributes.set("codebook", std::string("linear"));
-    return {builder.add("BlockQuantizedMatMul", node.inputs, attributes)};
+    constexpr int64_t kInt8Accuracy = 4;
+    MatMulParameters matmul = block_product(node, node.attributes.integer("bits", 4), Codebook::kLinear);
+    matmul.may_quantize_data = node.attributes.integer("accuracy_level", 0) == kInt8Accuracy;
+    const ProductInputs inputs{.data = node.input(0),
+                               .weights = node.input(1),
+                               .bias = node.optional_input(5),
+                               .scales = node.input(2),
+                               .weight_zero_points = node.optional_input(3),
+                               .block_indices = node.optional_input(4)};
+    if (inputs.weight_zero_points != nullptr) {
+        matmul.blocks.zero_point_type = inputs.weight_zero_points->facts.type;
+    }
+    return {builder.add("MatMul", inputs.list(), matmul)};
 }
 
 Outputs matmul_bnb4(const SourceNode& node, Builder& builder) {
@@ -185,10 +211,9 @@ Outputs matmul_bnb4(const SourceNode& node, Builder& builder) {
     }
     const int64_t kind = node.attributes.integer("quant_type");
     require(kind == 0 || kind == 1, "attribute 'quant_type' must be 0 or 1, not {}", kind);
-    Attributes attributes = node.pick({"K", "N", "block_size"});
-    attributes.set("bits", int64_t{4});
-    attributes.set("codebook", std::string(kind == 0 ? "fp4" : "nf4"));
-    return {builder.add("BlockQuantizedMatMul", {node.input(0), node.input(1), node.input(2)}, attributes)};
+    const ProductInputs inputs{.data = node.input(0), .weights = node.input(1), .scales = node.input(2)};
+    return {builder.add("MatMul", inputs.list(),
+                        block_product(node, 4, kind == 0 ? Codebook::kFloat4 : Codebook::kNormalFloat4))};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "graph/onnx/lowering/sequence_speller.h"
+#include "graph/ops/products/matmul.h"
 
 namespace sardonyx {
 namespace {
@@ -67,7 +68,7 @@ Outputs recurrent_layer(const SourceNode& node, Builder& builder) {
     SequenceSpeller spell(builder);
     Edge* steps = steps_first(node, builder);
     Edge* weights = builder.add("Flatten", {spell.widened(node.input(kInputWeights))}, {{"axis", 2}});
-    Edge* projected = builder.add("MatMul", {steps, weights}, {{"transpose_right", 1}});
+    Edge* projected = builder.add("MatMul", {steps, weights}, MatMulParameters{.transposes_weights = true});
     return recur(node, node.op, projected, spell.widened(node.input(kHiddenWeights)), builder);
 }
 

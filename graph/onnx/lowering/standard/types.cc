@@ -7,6 +7,7 @@
 #include "core/tensor/narrow_types.h"
 #include "graph/onnx/lowering/casts.h"
 #include "graph/onnx/lowering/lowering.h"
+#include "graph/ops/math/elementwise.h"
 
 namespace sardonyx {
 namespace {
@@ -44,7 +45,13 @@ Outputs bit_cast(const SourceNode& node, Builder& builder) {
 Outputs classify_floats(const SourceNode& node, Builder& builder) {
     Edge* data = node.input(0);
     Edge* widened = is_narrow_float(data->facts.type) ? cast_any(data, ElementType::kFloat32, builder) : data;
-    return {builder.add(node.op, {widened}, node.attributes)};
+    if (node.op == "IsNaN") {
+        return {builder.add(node.op, {widened})};
+    }
+    IsInfParameters signs;
+    node.attributes.read("detect_negative", signs.detects_negative);
+    node.attributes.read("detect_positive", signs.detects_positive);
+    return {builder.add(node.op, {widened}, signs)};
 }
 
 }  // namespace

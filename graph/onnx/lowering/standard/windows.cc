@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "graph/onnx/lowering/lowering.h"
+#include "graph/ops/products/conv.h"
 
 namespace sardonyx {
 namespace {
@@ -45,6 +46,10 @@ Outputs lp_pool(const SourceNode& node, Builder& builder) {
     return {builder.cast(norms, type)};
 }
 
+Outputs convolution(const SourceNode& node, Builder& builder) {
+    return {builder.add(node.op, node.inputs, read_conv(node.attributes))};
+}
+
 /// Once the taps of each window lie in a row of their own, what is left is a plain convolution.
 Outputs deform_conv(const SourceNode& node, Builder& builder) {
     Edge* weights = node.input(1);
@@ -60,7 +65,7 @@ Outputs deform_conv(const SourceNode& node, Builder& builder) {
                                 node.pick({"kernel_shape", "strides", "dilations", "pads", "offset_group"}));
     Edge* taps = builder.add("ReduceProd", {kernel});
     Edge* filters = builder.reshape(weights, joined({leading_sizes(weights), builder.integers({1}), taps}));
-    Edge* result = builder.add("Conv", {windows, filters, node.optional_input(3)}, node.pick({"group"}));
+    Edge* result = builder.add("Conv", {windows, filters, node.optional_input(3)}, read_conv(node.pick({"group"})));
     return {builder.reshape(result, joined({leading_sizes(result), spatial_sizes(offsets)}))};
 }
 
@@ -73,8 +78,8 @@ Outputs col2im(const SourceNode& node, Builder& builder) {
 
 std::vector<Lowering> window_lowerings() {
     return {
-        {"MaxPool", max_pool},       {"LpPool", lp_pool}, {"GlobalLpPool", lp_pool},
-        {"DeformConv", deform_conv}, {"Col2Im", col2im},
+        {"MaxPool", max_pool}, {"LpPool", lp_pool},   {"GlobalLpPool", lp_pool},      {"DeformConv", deform_conv},
+        {"Col2Im", col2im},    {"Conv", convolution}, {"ConvTranspose", convolution},
     };
 }
 

@@ -1,12 +1,12 @@
-#include "providers/cpu/math/unary_functions.h"
+#include "graph/ops/math/unary_functions.h"
 
 #include <algorithm>
 #include <array>
 
 #include "core/fail.h"
-#include "graph/ops/math/epilogue.h"
+#include "core/tensor/element_traits.h"
 
-namespace sardonyx::cpu {
+namespace sardonyx {
 namespace {
 
 /// The attribute that sets a parameter, if any does, and its default.
@@ -55,8 +55,8 @@ constexpr std::array kEntries{
     Entry{"Sigmoid", UnaryKind::kSigmoid},
     Entry{"Relu", UnaryKind::kRelu},
     Entry{"LeakyRelu", UnaryKind::kLeakyRelu, {"alpha", 0.01F}},
-    Entry{"Elu", UnaryKind::kSelu, {"alpha", 1}, {"", 1}},
     Entry{"Selu", UnaryKind::kSelu, {"alpha", 1.67326319F}, {"gamma", 1.05070102F}},
+    Entry{"Elu", UnaryKind::kSelu, {"alpha", 1}, {"", 1}},
     Entry{"Softplus", UnaryKind::kSoftplus},
     Entry{"HardSigmoid", UnaryKind::kHardSigmoid, {"alpha", 0.2F}, {"beta", 0.5F}},
     Entry{"HardSwish", UnaryKind::kHardSwish},
@@ -75,6 +75,25 @@ bool asks_for_tanh(const Attributes& attributes) {
     return form == "tanh";
 }
 
+const Entry* find_entry(std::string_view op) {
+    const auto* entry = std::ranges::find(kEntries, op, &Entry::op);
+    return entry != kEntries.end() ? entry : nullptr;
+}
+
+std::optional<UnaryFunction> fixed_clamp(const Node& clip) {
+    const auto bound = [&](size_t index) {
+        const Facts& facts = clip.input(index)->facts;
+        return facts.rank() == 0 && is_float(facts.type) && bit_width(facts.type) <= 32 ? facts.single_number()
+                                                                                        : std::nullopt;
+    };
+    const std::optional<double> low = bound(1);
+    const std::optional<double> high = bound(2);
+    if (!low || !high) {
+        return std::nullopt;
+    }
+    return UnaryFunction{UnaryKind::kClamp, static_cast<float>(*low), static_cast<float>(*high)};
+}
+
 }  // namespace
 
 std::vector<std::string_view> unary_operators() {
@@ -83,29 +102,42 @@ std::vector<std::string_view> unary_operators() {
     return names;
 }
 
-std::optional<UnaryFunction> unary_function(std::string_view op, const Attributes& attributes) {
-    if (op == "Clip") {
-        return UnaryFunction{UnaryKind::kClamp, attributes.real("min", 0), attributes.real("max", 0)};
+std::optional<UnaryFunction> unary_function(const Node& node) {
+    if (const auto* function = node.parameters.find<UnaryFunction>()) {
+        return *function;
     }
-    const auto* entry = std::ranges::find(kEntries, op, &Entry::op);
-    if (entry == kEntries.end()) {
+    if (node.op().custom) {
         return std::nullopt;
     }
-    const bool is_tanh_gelu = entry->kind == UnaryKind::kGelu && asks_for_tanh(attributes);
-    return UnaryFunction{is_tanh_gelu ? UnaryKind::kGeluTanh : entry->kind, entry->alpha.from(attributes),
-                         entry->beta.from(attributes)};
-}
-
-UnaryFunction fused_activation(const Attributes& attributes, const std::string& prefix) {
-    const std::string own_prefix = prefix + std::string(kActivationPrefix);
-    Attributes own;
-    for (const auto& [name, value] : attributes.entries()) {
-        if (name.starts_with(own_prefix)) {
-            own.set(name.substr(own_prefix.size()), value);
-        }
+    if (const Entry* entry = find_entry(node.op().name)) {
+        return UnaryFunction{entry->kind, entry->alpha.fallback, entry->beta.fallback};
     }
-    return unary_function(attributes.text(prefix + std::string(kActivationAttribute), ""), own)
-        .value_or(UnaryFunction());
+    return node.is("Clip") ? fixed_clamp(node) : std::nullopt;
 }
 
-}  // namespace sardonyx::cpu
+UnaryFunction read_unary_function(std::string_view op, const Attributes& attributes) {
+    const Entry* entry = find_entry(op);
+    if (entry == nullptr) {
+        fail(ErrorCode::kInternal, "{} is no function of one element", op);
+    }
+    const bool is_tanh_gelu = entry->kind == UnaryKind::kGelu && asks_for_tanh(attributes);
+    return {is_tanh_gelu ? UnaryKind::kGeluTanh : entry->kind, entry->alpha.from(attributes),
+            entry->beta.from(attributes)};
+}
+
+std::string to_string(UnaryKind kind) {
+    switch (kind) {
+        case UnaryKind::kIdentity:
+            return "Identity";
+        case UnaryKind::kSquare:
+            return "Square";
+        case UnaryKind::kClamp:
+            return "Clip";
+        case UnaryKind::kGeluTanh:
+            return "FastGelu";
+        default:
+            return std::string(std::ranges::find(kEntries, kind, &Entry::kind)->op);
+    }
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string_view>
+
+#include "graph/ops/nn/windows.h"
+#include "graph/ops/products/product_form.h"
+#include "kernels/common/convolution_shape.h"
+
+namespace sardonyx {
+
+/// Of Conv, and of ConvTranspose, whose form is always the standard one.
+struct ConvParameters {
+    ProductForm form;
+    WindowParameters window;
+    int64_t groups = 1;
+
+    /// For shapes that the shape function of Conv has accepted.
+    [[nodiscard]] ConvolutionShape shape(const Geometry& input, const Shape& weights) const {
+        return {input, resolve_window(window, input.shape, weights.from(2)), weights[0], groups};
+    }
+
+    /// Whether each channel has one filter of its own.
+    [[nodiscard]] bool is_depthwise(const Facts& weights) const {
+        return groups > 1 && weights.dim(0) == groups && weights.dim(1) == 1;
+    }
+};
+
+inline auto fields_of(const ConvParameters& conv) {
+    return fields({{"weights", conv.form.weights},
+                   {"epilogue", conv.form.epilogue},
+                   {"window", conv.window},
+                   {"group", conv.groups}});
+}
+
+ConvParameters read_conv(const Attributes& attributes);
+
+inline const ConvParameters& conv_parameters(const Node& node) {
+    return node.parameters.as_or_default<ConvParameters>();
+}
+
+/// A depthwise Conv of a 1x1 one. The first three inputs are the data and the depthwise weights and bias.
+inline constexpr std::string_view kExpandedDepthwiseOperator = "ExpandedDepthwiseConv";
+inline constexpr size_t kExpansionWeightsInput = 3;
+inline constexpr size_t kExpansionBiasInput = 4;
+
+struct ExpandedDepthwiseParameters {
+    ElementwiseProgram expansion_epilogue;
+    ConvParameters depthwise;
+};
+
+inline auto fields_of(const ExpandedDepthwiseParameters& block) {
+    return fields({{"expansion_epilogue", block.expansion_epilogue}, {"depthwise", block.depthwise}});
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "graph/ops/products/product_form.h"
+#include "kernels/common/block_format.h"
+
+namespace sardonyx {
+
+constexpr auto names_of(Codebook /*codebook*/) {
+    return names({"linear", "fp4", "nf4"});
+}
+
+inline auto fields_of(const BlockFormat& blocks) {
+    return fields({{"K", blocks.depth},
+                   {"N", blocks.columns},
+                   {"bits", blocks.bits},
+                   {"block_size", blocks.block_size},
+                   {"codebook", blocks.codebook},
+                   {"scale_type", blocks.scale_type},
+                   {"zero_point_type", blocks.zero_point_type}});
+}
+
+struct MatMulParameters {
+    ProductForm form;
+
+    /// Whether the weights are a matrix that is stored transposed. It saves making a copy of every weight of a Gemm.
+    bool transposes_weights = false;
+
+    // Only for weights in blocks.
+    BlockFormat blocks;
+    bool may_quantize_data = false;  ///< To int8, which the file allows with `accuracy_level=4`.
+};
+
+inline auto fields_of(const MatMulParameters& matmul) {
+    return fields({{"weights", matmul.form.weights},
+                   {"epilogue", matmul.form.epilogue},
+                   {"transposes_weights", matmul.transposes_weights},
+                   {"blocks", matmul.blocks},
+                   {"may_quantize_data", matmul.may_quantize_data}});
+}
+
+inline const MatMulParameters& matmul_parameters(const Node& node) {
+    return node.parameters.as_or_default<MatMulParameters>();
+}
+
+/// NumPy's rule: a vector is a row on the left and a column on the right, and leading axes broadcast.
+Dims product_shape(const Dims& left, const Dims& right);
+
+struct GroupedMatMulParameters {
+    bool transposes_weights = false;
+};
+
+inline auto fields_of(const GroupedMatMulParameters& grouped) {
+    return fields({{"transB", grouped.transposes_weights}});
+}
+
+}  // namespace sardonyx
