@@ -24,7 +24,7 @@ constexpr int64_t kPromptLength = 16;
 struct KernelTimer final : CallObserver {
     Clock::duration total{};
 
-    void observe(const Call& /*call*/, Clock::time_point start, Clock::time_point end) override {
+    void observe(FunctionRef<Call()> /*describe*/, Clock::time_point start, Clock::time_point end) override {
         total += end - start;
     }
 };

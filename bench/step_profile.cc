@@ -21,9 +21,9 @@ class StepTimer final : public CallObserver {
 public:
     void start_run() { next_ = 0; }
 
-    void observe(const Call& call, Clock::time_point start, Clock::time_point end) override {
+    void observe(FunctionRef<Call()> describe, Clock::time_point start, Clock::time_point end) override {
         if (next_ == steps_.size()) {
-            steps_.push_back({call.describe()});
+            steps_.push_back({describe().describe()});
         }
         steps_[next_++].microseconds.push_back(std::chrono::duration<double, std::micro>(end - start).count());
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,57 +9,99 @@
 
 namespace sardonyx {
 
-/// What is known of a size: a constant, a constant times a few symbols, or nothing. Arithmetic that leaves this form,
-/// or overflows, gives nothing.
+struct Expression;
+
+/// A size: a constant, a constant times an expression in symbols, or unknown. Arithmetic that overflows is unknown.
+///
+/// At load, a comparison is true only if it holds for all values of the symbols. So `a < b` and `a >= b` may both be
+/// false, and `a != b` only says that nothing proves them equal.
+///
+/// In a plan, each symbol has the value that it has in the run at hand, so every question has an answer. The answer is
+/// recorded as a guard, and the plan serves other runs only if they give the same answers. Code that computes with
+/// sizes therefore needs no care to be safe. To make a plan serve many sizes, it asks little, and avoids `value`.
 class Dim {
 public:
-    /// Stands for a size that is fixed within one run. Never zero.
-    using Symbol = std::uint16_t;
-
     Dim() = default;
-    Dim(int64_t constant) : factor_(constant), known_(true) {}
-    static Dim symbol(Symbol symbol);
+    Dim(int64_t constant) : factor_(constant), expression_(nullptr) {}
+    Dim(int64_t factor, const Expression* expression) : factor_(factor), expression_(expression) {}
 
-    [[nodiscard]] bool is_unknown() const { return !known_; }
-    [[nodiscard]] bool is_constant() const { return known_ && symbols_[0] == 0; }
+    [[nodiscard]] bool is_unknown() const { return expression_ == &kUnknown; }
 
-    /// The constant, or the factor in front of the symbols.
-    [[nodiscard]] int64_t value() const { return factor_; }
+    /// Whether it is a plain number, the same in every run.
+    [[nodiscard]] bool is_fixed() const { return expression_ == nullptr; }
 
-    /// Whether the two are provably equal. An unknown size does not even equal itself.
+    /// Whether `value` can tell it. In a plan, it can tell every size that is not unknown.
+    [[nodiscard]] bool is_constant() const { return is_fixed() || is_planned(); }
+
+    /// The number, or else 0. It ties a plan to that number.
+    [[nodiscard]] int64_t value() const { return is_fixed() ? factor_ : pin(); }
+
+    [[nodiscard]] int64_t factor() const { return factor_; }
+    [[nodiscard]] const Expression* expression() const { return expression_; }
+
+    /// An unknown size does not even equal itself.
     bool operator==(const Dim& other) const {
-        return known_ && other.known_ && factor_ == other.factor_ && symbols_ == other.symbols_;
+        return is_fixed() && other.is_fixed() ? factor_ == other.factor_ : equals(other);
     }
 
-    friend Dim operator+(const Dim& left, const Dim& right);
-    friend Dim operator-(const Dim& left, const Dim& right);
-    friend Dim operator*(const Dim& left, const Dim& right);
-
-    /// Constants divide towards zero. Symbolic sizes must divide exactly.
-    friend Dim operator/(const Dim& left, const Dim& right);
-
-    friend std::string to_string(const Dim& dim);
-
 private:
+    static const Expression kUnknown;
+
+    [[nodiscard]] bool is_planned() const;
+    [[nodiscard]] int64_t pin() const;
+    [[nodiscard]] bool equals(const Dim& other) const;
+
     int64_t factor_ = 0;
-    std::array<Symbol, 3> symbols_{};  // In falling order, so unused places come last.
-    bool known_ = false;
+    const Expression* expression_ = &kUnknown;
 };
 
-using Dims = AxisVector<Dim>;
+Dim operator+(const Dim& left, const Dim& right);
+Dim operator-(const Dim& left, const Dim& right);
+Dim operator*(const Dim& left, const Dim& right);
 
-/// Whether the two are provably unequal.
+/// Division is towards zero, as for integers.
+Dim operator/(const Dim& left, const Dim& right);
+Dim operator%(const Dim& left, const Dim& right);
+
+/// For a size that is not negative, and a positive divisor.
+Dim ceil_divide(const Dim& size, int64_t divisor);
+
+Dim minimum(const Dim& left, const Dim& right);
+Dim maximum(const Dim& left, const Dim& right);
+
+bool operator<(const Dim& left, const Dim& right);
+bool operator<=(const Dim& left, const Dim& right);
+
+inline bool operator>(const Dim& left, const Dim& right) {
+    return right < left;
+}
+
+inline bool operator>=(const Dim& left, const Dim& right) {
+    return right <= left;
+}
+
+/// Whether the two are numbers, and unequal.
 bool differ(const Dim& left, const Dim& right);
 
-bool may_be_equal(const Dims& left, const Dims& right);
+/// Whether `size` is zero whenever `other` is.
+bool is_zero_with(const Dim& size, const Dim& other);
 
 /// The more telling of two descriptions of one size.
 Dim more_precise(const Dim& preferred, const Dim& other);
 
+/// Written as `2*s1*(s2+1)`. In a plan it is the number, which ties the plan to nothing.
+std::string to_string(const Dim& dim);
+
+using Dims = AxisVector<Dim>;
+
+bool may_be_equal(const Dims& left, const Dims& right);
+
 Dim product(const Dims& dims);
 Dims to_dims(std::span<const int64_t> sizes);
 
-/// The sizes, if all are constants.
+bool are_constant(const Dims& dims);
+
+/// The sizes, if all are constants. It ties a plan to them.
 std::optional<Shape> to_shape(const Dims& dims);
 
 /// NumPy's rule. Throws when the shapes provably do not broadcast.

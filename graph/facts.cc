@@ -14,7 +14,7 @@ Facts Facts::of(const Tensor& tensor) {
 Facts Facts::without_symbols() const {
     Facts plain{.type = type, .shape = shape, .container = container};
     for (size_t axis = 0; axis < rank().value_or(0); ++axis) {
-        (*plain.shape)[axis] = (*shape)[axis].is_constant() ? (*shape)[axis] : Dim();
+        (*plain.shape)[axis] = (*shape)[axis].is_fixed() ? (*shape)[axis] : Dim();
     }
     return plain;
 }
@@ -42,8 +42,9 @@ std::optional<Dims> Facts::symbolic_elements() const {
     if (elements) {
         return elements;
     }
-    const Dim count = shape ? product(*shape) : Dim();
-    if (!is_integer(type) || !count.is_constant() || count.value() > static_cast<int64_t>(kMaxRank)) {
+    const bool has_whole_numbers = is_integer(type) || type == ElementType::kBool;
+    const Dim count = shape && has_whole_numbers ? product(*shape) : Dim();
+    if (!count.is_fixed() || count.value() > static_cast<int64_t>(kMaxRank)) {
         return std::nullopt;
     }
     return constant ? to_dims(to_integers(*constant)) : Dims(static_cast<size_t>(count.value()));

@@ -16,7 +16,7 @@ struct Facts {
     /// The elements of a constant. A large one may still lie, unaligned, in the model's file.
     std::optional<Tensor> constant;
 
-    /// The elements of a short int64 tensor that is computed from shapes.
+    /// The elements of a short tensor of integers or truth values that is computed from shapes.
     std::optional<Dims> elements;
 
     /// Anything but a plain tensor has only this and its type.
@@ -37,11 +37,14 @@ struct Facts {
     /// The value of a constant with one element.
     [[nodiscard]] std::optional<double> single_number() const;
 
-    /// The elements of an integer tensor of known, short length. Any of them may be unknown.
+    /// The elements of a tensor of integers or truth values, of fixed, short length. Any of them may be unknown.
     [[nodiscard]] std::optional<Dims> symbolic_elements() const;
 
     /// The tensor that `elements` describes, if it describes it fully.
     [[nodiscard]] std::optional<Tensor> tensor_from_elements() const;
+
+    /// The constant, or else that.
+    [[nodiscard]] std::optional<Tensor> tensor() const { return constant ? constant : tensor_from_elements(); }
 };
 
 /// Written as `float[s1, 3]`, or `float[...]` when the rank is unknown.

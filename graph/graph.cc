@@ -1,9 +1,9 @@
 #include "graph/graph.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/fail.h"
+#include "graph/expression.h"
 
 namespace sardonyx {
 
@@ -154,7 +154,8 @@ void Graph::release_unread_constants() {
 }
 
 Dim Graph::new_symbol() {
-    return last_symbol_ == std::numeric_limits<Dim::Symbol>::max() ? Dim() : Dim::symbol(++last_symbol_);
+    sizes_ = sizes_ != nullptr ? sizes_ : std::make_shared<ExpressionTable>();
+    return sizes_->new_symbol();
 }
 
 }  // namespace sardonyx

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,6 +16,7 @@
 
 namespace sardonyx {
 
+class ExpressionTable;
 class Node;
 
 struct Use {
@@ -130,7 +132,7 @@ public:
     /// Drops the elements of the constants that nothing reads.
     void release_unread_constants();
 
-    /// A size that equals no other. It is unknown once the symbols have run out.
+    /// A size that equals no other. It, and all that is computed from it, lives as long as the graph.
     Dim new_symbol();
 
 private:
@@ -143,7 +145,7 @@ private:
     std::list<Node> erased_nodes_;
     std::vector<Edge*> inputs_;
     std::vector<Edge*> outputs_;
-    Dim::Symbol last_symbol_ = 0;
+    std::shared_ptr<ExpressionTable> sizes_;
 };
 
 }  // namespace sardonyx

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
@@ -61,6 +62,8 @@ void merge_shape(Graph& graph, std::optional<Dims>& known, Dims inferred) {
         if (inferred[axis].is_unknown()) {
             inferred[axis] = graph.new_symbol();
         }
+        // A run that reaches the readers has no negative size, but an expression such as `s1 - 2` does not say so.
+        inferred[axis] = maximum(inferred[axis], 0);
     }
     known = inferred;
 }
@@ -77,7 +80,7 @@ Inference::Inference(const Node& node, std::span<const Facts* const> inputs) : n
         node.op().infer(*this);
     }
     for (const Facts& output : outputs_) {
-        if (output.shape && std::ranges::any_of(*output.shape, [](Dim dim) { return dim.value() < 0; })) {
+        if (output.shape && std::ranges::any_of(*output.shape, [](const Dim& dim) { return dim < 0; })) {
             fail(ErrorCode::kInvalidArgument, "the output would have the shape {}", to_string(*output.shape));
         }
     }
@@ -92,8 +95,7 @@ const Dims& Inference::shape(size_t index) const {
 }
 
 std::optional<Integers> Inference::integers(size_t index) const {
-    const Facts& facts = input(index);
-    const std::optional<Tensor> tensor = facts.constant ? facts.constant : facts.tensor_from_elements();
+    const std::optional<Tensor> tensor = input(index).tensor();
     return tensor ? std::optional(to_integers(*tensor)) : std::nullopt;
 }
 
@@ -116,18 +118,24 @@ void Inference::set_shape(const Dims& shape, size_t output) {
 }
 
 void Inference::set_elements(const std::optional<Dims>& elements) {
-    if (outputs_.front().type == ElementType::kInt64) {
+    const ElementType type = outputs_.front().type;
+    const auto fits = [type](const Dim& element) {
+        using Limits = std::numeric_limits<std::int32_t>;
+        return type == ElementType::kBool
+                   ? element == 0 || element == 1
+                   : type == ElementType::kInt32 && element >= Limits::min() && element <= Limits::max();
+    };
+    if (type == ElementType::kInt64 || (elements && !elements->empty() && std::ranges::all_of(*elements, fits))) {
         outputs_.front().elements = elements;
     }
 }
 
-Shape Inference::planned_shape(size_t output) const {
+const Dims& Inference::planned_dims(size_t output) const {
     const std::optional<Dims>& dims = outputs_[output].shape;
-    const std::optional<Shape> shape = dims ? to_shape(*dims) : std::nullopt;
-    if (!shape) {
+    if (!dims || std::ranges::any_of(*dims, &Dim::is_unknown)) {
         fail(ErrorCode::kInvalidArgument, "the output is too large: {}", to_string(outputs_[output]));
     }
-    return *shape;
+    return *dims;
 }
 
 ElementType data_type_of(const Node& node) {

@@ -40,13 +40,16 @@ public:
     /// Does nothing for an optional output that the node leaves off.
     void set_shape(const Dims& shape, size_t output = 0);
 
-    /// Records the elements of the first output, if that is an int64 tensor.
+    /// Records the elements of the first output, if it is an int64 tensor, or one of int32 or bool that holds them.
     void set_elements(const std::optional<Dims>& elements);
 
     [[nodiscard]] const std::vector<Facts>& outputs() const { return outputs_; }
 
     /// The shape of an output in a plan. Throws if a size overflowed.
-    [[nodiscard]] Shape planned_shape(size_t output) const;
+    [[nodiscard]] const Dims& planned_dims(size_t output) const;
+
+    /// The same as numbers, for a kernel.
+    [[nodiscard]] Shape planned_shape(size_t output) const { return to_shape(planned_dims(output)).value(); }
 
 private:
     const Node& node_;

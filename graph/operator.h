@@ -10,6 +10,7 @@
 #include "core/tensor/geometry.h"
 #include "graph/attributes.h"
 #include "graph/facts.h"
+#include "graph/view.h"
 
 namespace sardonyx {
 
@@ -58,12 +59,6 @@ constexpr InputRule deciding_shape(InputRule rule) {
 
 inline constexpr size_t kAnyNumber = static_cast<size_t>(-1);
 
-/// Elements that are already in memory, `offset` elements from the first of another tensor.
-struct View {
-    Geometry geometry;
-    int64_t offset = 0;
-};
-
 /// What an operator means to the graph, whichever provider runs it.
 struct Operator {
     std::string_view name;
@@ -84,7 +79,7 @@ struct Operator {
 
     /// Set for an operator that only picks and arranges the elements of its first input, and so needs no kernel. It
     /// may fail for a strided input, never for a dense one.
-    std::optional<View> (*view)(const Inference&, const Geometry& input, size_t output) = nullptr;
+    std::optional<View> (*view)(const Inference&, const View& input, size_t output) = nullptr;
 
     /// The arithmetic of a call whose shapes are known, for an operator that does much for each element.
     double (*operations)(const Inference&) = nullptr;

@@ -30,15 +30,30 @@ public:
         return item;
     }
 
-    bool is_empty() {
+    /// The most recent first.
+    std::vector<std::shared_ptr<Item>> items() {
+        std::vector<std::shared_ptr<Item>> alive;
+        alive.reserve(kCapacity);
         const std::lock_guard lock(mutex_);
-        return entries_.empty();
+        for (const Entry& entry : entries_) {
+            if (std::shared_ptr<Item> item = entry.item.lock()) {
+                alive.push_back(std::move(item));
+            }
+        }
+        return alive;
     }
 
-    void insert(const Key& key, const std::shared_ptr<Item>& item) { add({key, item, item}); }
-
-    /// The item is found only for as long as something else keeps it.
-    void insert_weakly(const Key& key, const std::shared_ptr<Item>& item) { add({key, item, nullptr}); }
+    /// An item that is held `weakly` is found only for as long as something else keeps it.
+    void insert(const Key& key, const std::shared_ptr<Item>& item, bool weakly = false) {
+        Entry entry{key, item, weakly ? nullptr : item};
+        Entry dropped;  // Destroying an item may take other locks, so that comes after this one is released.
+        const std::lock_guard lock(mutex_);
+        if (entries_.size() == kCapacity) {
+            dropped = std::move(entries_.back());
+            entries_.pop_back();
+        }
+        entries_.insert(entries_.begin(), std::move(entry));
+    }
 
 private:
     struct Entry {
@@ -46,14 +61,6 @@ private:
         std::weak_ptr<Item> item;
         std::shared_ptr<Item> ownership;
     };
-
-    void add(Entry entry) {
-        const std::lock_guard lock(mutex_);
-        if (entries_.size() == kCapacity) {
-            entries_.pop_back();
-        }
-        entries_.insert(entries_.begin(), std::move(entry));
-    }
 
     ForkSafeMutex mutex_;
     std::vector<Entry> entries_;  // The most recent first.

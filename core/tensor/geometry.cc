@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/tensor/element_traits.h"
+#include "core/tensor/stride_rules.h"
 
 namespace sardonyx {
 
@@ -19,10 +20,7 @@ size_t Geometry::byte_size() const {
 }
 
 bool Geometry::is_dense(const Layout& layout) const {
-    if (!layout.fits(rank())) {
-        return false;
-    }
-    return element_count() == 0 || same_placement(*this, {type, shape, layout.strides(shape)});
+    return are_dense(shape, strides, layout);
 }
 
 Layout Geometry::nearest_layout() const {
@@ -41,39 +39,12 @@ Geometry Geometry::broadcast_to(const Shape& target) const {
     if (broadcast_shapes(shape, target) != target) {
         fail(ErrorCode::kInvalidArgument, "shape {} does not broadcast to {}", to_string(shape), to_string(target));
     }
-    Geometry result{.type = type, .shape = target, .strides = Strides(target.size())};
-    const size_t added_axes = target.size() - rank();
-    for (size_t axis = 0; axis < rank(); ++axis) {
-        result.strides[added_axes + axis] = shape[axis] == 1 ? 0 : strides[axis];
-    }
-    return result;
+    return {type, target, broadcast_strides(shape, strides, target.size())};
 }
 
 std::optional<Geometry> Geometry::reshaped(const Shape& target) const {
-    if (is_dense()) {
-        return dense(type, target);
-    }
-
-    // Each run of evenly spaced source axes can be cut up freely, but no target axis may straddle two runs.
-    Geometry result{.type = type, .shape = target, .strides = Strides(target.size(), 1)};
-    size_t source_axis = rank();
-    int64_t run_length = 1;
-    int64_t run_stride = 1;
-    for (size_t axis = target.size(); axis-- > 0;) {
-        while (run_length % target[axis] != 0) {
-            --source_axis;
-            if (run_length == 1) {
-                run_stride = strides[source_axis];
-            } else if (shape[source_axis] != 1 && strides[source_axis] != run_stride * run_length) {
-                return std::nullopt;
-            }
-            run_length *= shape[source_axis];
-        }
-        result.strides[axis] = run_stride;
-        run_stride *= target[axis];
-        run_length /= target[axis];
-    }
-    return result;
+    const std::optional<Strides> regrouped = reshaped_strides(shape, strides, target);
+    return regrouped ? std::optional(Geometry{type, target, *regrouped}) : std::nullopt;
 }
 
 Geometry Geometry::axes(size_t first, size_t last) const {
@@ -88,12 +59,7 @@ Geometry Geometry::without_axis(size_t axis) const {
 }
 
 Geometry Geometry::transposed(std::span<const int64_t> permutation) const {
-    Geometry result{.type = type};
-    for (const int64_t axis : permutation) {
-        result.shape.push_back(shape[axis]);
-        result.strides.push_back(strides[axis]);
-    }
-    return result;
+    return {type, permuted(shape, permutation), permuted(strides, permutation)};
 }
 
 Geometry Geometry::in_order_of(const Layout& layout) const {
@@ -114,15 +80,7 @@ int64_t Geometry::offset_of(int64_t index) const {
 }
 
 bool same_placement(const Geometry& left, const Geometry& right) {
-    if (left.shape != right.shape) {
-        return false;
-    }
-    for (size_t axis = 0; axis < left.rank(); ++axis) {
-        if (left.shape[axis] != 1 && left.strides[axis] != right.strides[axis]) {
-            return false;
-        }
-    }
-    return true;
+    return left.shape == right.shape && have_same_offsets(left.shape, left.strides, right.strides);
 }
 
 Shape broadcast_shapes(const Shape& left, const Shape& right) {

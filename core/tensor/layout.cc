@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/tensor/stride_rules.h"
+
 namespace sardonyx {
 
 Layout::Layout(std::span<const int64_t> order) {
@@ -38,14 +40,7 @@ Layout Layout::transposed(std::span<const int64_t> permutation) const {
 }
 
 Strides Layout::strides(const Shape& shape) const {
-    Strides result(shape.size());
-    int64_t stride = 1;
-    for (size_t position = shape.size(); position-- > 0;) {
-        const size_t axis = axis_at(position);
-        result[axis] = stride;
-        stride *= std::max<int64_t>(shape[axis], 1);
-    }
-    return result;
+    return dense_strides(shape, *this);
 }
 
 std::string to_string(const Layout& layout) {

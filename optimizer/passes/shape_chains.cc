@@ -47,7 +47,7 @@ Edge* sizes_without_placeholder(const Node& node) {
         return nullptr;
     }
     const auto is_negative = [](const Dim& size) { return size.is_constant() && size.value() < 0; };
-    const auto is_size = [](const Dim& size) { return !size.is_unknown() && size.value() >= 0; };
+    const auto is_size = [](const Dim& size) { return size >= 0; };
     const Dims placeholders = test->input(1)->facts.symbolic_elements().value_or(Dims(1));
     return std::ranges::all_of(placeholders, is_negative) && std::ranges::all_of(*sizes->facts.elements, is_size)
                ? sizes

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "allocators/allocator.h"
+#include "core/function_ref.h"
 #include "core/logger.h"
 #include "core/threading/run_control.h"
 #include "runtime/planning/call.h"
@@ -21,7 +22,9 @@ public:
     using Clock = std::chrono::steady_clock;
 
     virtual ~CallObserver() = default;
-    virtual void observe(const Call& call, Clock::time_point start, Clock::time_point end) = 0;
+
+    /// `describe` takes about a microsecond.
+    virtual void observe(FunctionRef<Call()> describe, Clock::time_point start, Clock::time_point end) = 0;
 };
 
 /// What every part of one run shares. A lone plan on the host needs only the first two.
@@ -36,6 +39,7 @@ struct ExecutionContext {
     RunControl* control = nullptr;
     CallObserver* observer = nullptr;
     SpareBlocks* spare_outputs = nullptr;  ///< Null in a subgraph whose results do not go straight to the caller.
+    bool names_failed_step = true;
 
     void stop_if_asked() const {
         if (control != nullptr) {

@@ -14,37 +14,23 @@ std::byte* as_address(const void* memory) {
     return static_cast<std::byte*>(const_cast<void*>(memory));
 }
 
-/// A large model's weights push its plan out of every cache between runs. A step's lists can be found only once the
-/// step itself has arrived, so that is asked for one turn earlier.
-///
-/// It must be inlined, because GCC drops the call to a function that does nothing but fetch.
-[[gnu::always_inline]] inline void fetch_ahead(const std::vector<Step>& steps, size_t current) {
-    if (current + 2 < steps.size()) {
-        const Step& next = steps[current + 1];
-        for (const Location& input : next.inputs) {
-            __builtin_prefetch(&input);
-        }
-        __builtin_prefetch(next.outputs.data());
-        __builtin_prefetch(&steps[current + 2].execute);
-        __builtin_prefetch(&steps[current + 2].scratch);
-    }
-}
-
-void upload_inputs(Stream& stream, const Plan& plan, std::span<const Tensor> inputs, std::byte* slab) {
-    for (const Buffer& buffer : plan.buffers) {
-        if (buffer.kind == Buffer::Kind::kInput && buffer.mentions > 0) {
+void upload_inputs(Stream& stream, const SizedPlan& plan, std::span<const Tensor> inputs, std::byte* slab) {
+    for (size_t index = 0; index < plan.blocks().size(); ++index) {
+        if (const Buffer& buffer = plan.plan()->buffers[index];
+            buffer.kind == Buffer::Kind::kInput && buffer.mentions > 0) {
             const Tensor& input = inputs[buffer.index];
-            queue_copy(stream, input.data(), is_on_host(input), slab + buffer.slab_offset, false, buffer.size);
+            queue_copy(stream, input.data(), is_on_host(input), slab + plan.slab_offsets()[index], false,
+                       plan.sizes()[index]);
         }
     }
 }
 
-void download_outputs(Stream& stream, const Plan& plan, std::span<Tensor> outputs, const std::byte* slab) {
-    for (const Buffer& buffer : plan.buffers) {
-        if (buffer.kind == Buffer::Kind::kOutput) {
-            Tensor& output = outputs[buffer.index];
-            queue_copy(stream, slab + buffer.slab_offset, false, output.mutable_data(), is_on_host(output),
-                       buffer.size);
+void download_outputs(Stream& stream, const SizedPlan& plan, std::span<Tensor> outputs, const std::byte* slab) {
+    for (size_t index = 0; index < plan.blocks().size(); ++index) {
+        if (const SizedPlan::Block& block = plan.blocks()[index]; block.kind == Buffer::Kind::kOutput) {
+            Tensor& output = outputs[block.index];
+            queue_copy(stream, slab + plan.slab_offsets()[index], false, output.mutable_data(), is_on_host(output),
+                       plan.sizes()[index]);
         }
     }
 }
@@ -65,31 +51,34 @@ void queue_and_wait(Stream& stream, FunctionRef<void()> queue) {
 
 }  // namespace
 
-void Executor::run(const Plan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+void Executor::run(const SizedPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
                    const ExecutionContext& context) {
     const Allocation slab =
-        context.memory_pattern && plan.slab_size > 0 ? context.allocator.allocate(plan.slab_size) : nullptr;
-    addresses_.clear();
-    for (const Buffer& buffer : plan.buffers) {
-        switch (buffer.kind) {
+        context.memory_pattern && plan.slab_size() > 0 ? context.allocator.allocate(plan.slab_size()) : nullptr;
+    buffers_.resize(plan.blocks().size());
+    for (size_t index = 0; index < buffers_.size(); ++index) {
+        switch (const SizedPlan::Block& block = plan.blocks()[index]; block.kind) {
             case Buffer::Kind::kConstant:
-                addresses_.push_back(as_address(plan.constants[buffer.index].data()));
+                buffers_[index] = as_address(block.constant);
                 break;
             case Buffer::Kind::kInput:
-                addresses_.push_back(as_address(inputs[buffer.index].data()));
+                buffers_[index] = as_address(inputs[block.index].data());
                 break;
             case Buffer::Kind::kOutput:
-                addresses_.push_back(as_address(outputs[buffer.index].mutable_data()));
+                buffers_[index] = as_address(outputs[block.index].mutable_data());
                 break;
             case Buffer::Kind::kTemporary:
-                addresses_.push_back(slab != nullptr ? slab.get() + buffer.slab_offset : nullptr);
+                buffers_[index] = slab != nullptr ? slab.get() + plan.slab_offsets()[index] : nullptr;
                 break;
         }
     }
-    if (!context.memory_pattern) {
-        allocations_.resize(plan.buffers.size());
-        mentions_left_.resize(plan.buffers.size());
-        std::ranges::transform(plan.buffers, mentions_left_.begin(), &Buffer::mentions);
+    addresses_.resize(plan.locations().size());
+    if (context.memory_pattern) {
+        find_addresses(plan, 0, addresses_.size());
+    } else {
+        allocations_.resize(buffers_.size());
+        mentions_left_.resize(buffers_.size());
+        std::ranges::transform(plan.plan()->buffers, mentions_left_.begin(), &Buffer::mentions);
     }
     try {
         run_steps(plan, context);
@@ -99,93 +88,93 @@ void Executor::run(const Plan& plan, std::span<const Tensor> inputs, std::span<T
     }
 }
 
-/// Any runner may get any step, and a warm run must not allocate whichever does.
-void Executor::make_room_in_runners(const Plan& plan) {
-    for (const Region& region : plan.regions) {
-        runners_.resize(std::max<size_t>(runners_.size(), region.runners));
-    }
-    for (Runner& runner : runners_) {
-        runner.inputs.reserve(plan.most_operands);
-        runner.outputs.reserve(plan.most_operands);
+void Executor::find_addresses(const SizedPlan& plan, size_t first_location, size_t end) {
+    for (size_t index = first_location; index < end; ++index) {
+        const auto [buffer, byte_offset] = plan.locations()[index];
+        addresses_[index] =
+            buffer != kNowhere && buffers_[buffer] != nullptr ? buffers_[buffer] + byte_offset : nullptr;
     }
 }
 
-void Executor::run_steps(const Plan& plan, const ExecutionContext& context) {
+void Executor::run_steps(const SizedPlan& plan, const ExecutionContext& context) {
+    const std::span<const SizedPlan::Stage> stages = plan.stages();
     size_t next = 0;
-    make_room_in_runners(plan);
     const auto run_up_to = [&](size_t end) {
         for (; next < end; ++next) {
-            fetch_ahead(plan.steps, next);
-            run_step(plan, plan.steps[next], runners_.front(), context);
+            // A large model's weights push these lists out of every cache. A stage's addresses can be found only once
+            // the stage itself has arrived, so that is asked for one turn earlier.
+            if (next + 2 < stages.size()) {
+                __builtin_prefetch(&addresses_[stages[next + 1].first_location + stages[next + 1].input_count]);
+                __builtin_prefetch(&stages[next + 2].output_count);
+            }
+            run_step(plan, next, context);
         }
     };
-    for (const Region& region : plan.regions) {
+    for (const Region& region : plan.regions()) {
         run_up_to(region.begin);
-        board_.run(region, context.pool, [&](const Task& task, int runner) {
+        board_.run(region, context.pool, [&](const Task& task) {
             for (const size_t step : task.steps) {
-                run_step(plan, plan.steps[step], runners_[runner], context);
+                run_step(plan, step, context);
             }
         });
         next = region.end;
     }
-    run_up_to(plan.steps.size());
+    run_up_to(stages.size());
 }
 
-void Executor::run_step(const Plan& plan, const Step& step, Runner& runner, const ExecutionContext& context) {
+void Executor::run_step(const SizedPlan& plan, size_t step, const ExecutionContext& context) {
     context.stop_if_asked();
-    if (!context.memory_pattern) {
-        acquire_buffers(plan, step, context.allocator);
-    }
-    execute(step, runner, context, nullptr, false);
-    if (!context.memory_pattern) {
-        release_buffers(step);
+    if (context.memory_pattern) {
+        execute(plan, step, context, nullptr, false);
+    } else {
+        run_in_own_buffers(plan, step, context);
     }
 }
 
-void Executor::acquire_buffers(const Plan& plan, const Step& step, Allocator& allocator) {
-    step.for_each_buffer([&](size_t buffer, bool writes) {
-        if (writes && plan.buffers[buffer].kind == Buffer::Kind::kTemporary && allocations_[buffer] == nullptr) {
-            allocations_[buffer] = allocator.allocate(plan.buffers[buffer].size);
-            addresses_[buffer] = allocations_[buffer].get();
+void Executor::run_in_own_buffers(const SizedPlan& plan, size_t step, const ExecutionContext& context) {
+    const Step& planned = plan.plan()->steps[step];
+    planned.for_each_buffer([&](size_t buffer, bool writes) {
+        const bool is_temporary = plan.blocks()[buffer].kind == Buffer::Kind::kTemporary;
+        if (writes && is_temporary && allocations_[buffer] == nullptr && plan.sizes()[buffer] > 0) {
+            allocations_[buffer] = context.allocator.allocate(plan.sizes()[buffer]);
+            buffers_[buffer] = allocations_[buffer].get();
         }
     });
-}
-
-void Executor::release_buffers(const Step& step) {
-    step.for_each_buffer([&](size_t buffer, bool /*writes*/) {
+    const SizedPlan::Stage& stage = plan.stages()[step];
+    find_addresses(plan, stage.first_location, stage.first_location + stage.input_count + stage.output_count + 1);
+    execute(plan, step, context, nullptr, false);
+    planned.for_each_buffer([&](size_t buffer, bool /*writes*/) {
         if (std::atomic_ref(mentions_left_[buffer]).fetch_sub(1) == 1) {
             allocations_[buffer].reset();
         }
     });
 }
 
-void Executor::execute(const Step& step, Runner& runner, const ExecutionContext& context, Stream* stream, bool wait) {
-    runner.inputs.clear();
-    for (const Location& input : step.inputs) {
-        runner.inputs.push_back(address_of(input));
-    }
-    runner.outputs.clear();
-    for (const Location& output : step.outputs) {
-        runner.outputs.push_back(address_of(output));
-    }
+void Executor::execute(const SizedPlan& plan, size_t step, const ExecutionContext& context, Stream* stream, bool wait) {
+    const SizedPlan::Stage& stage = plan.stages()[step];
+    const std::span<const void* const> inputs(&addresses_[stage.first_location], stage.input_count);
+    const std::span<void* const> outputs(&addresses_[stage.first_location + stage.input_count], stage.output_count);
+    auto* const scratch = static_cast<std::byte*>(addresses_[stage.first_location + inputs.size() + outputs.size()]);
     const auto start = context.observer != nullptr ? CallObserver::Clock::now() : CallObserver::Clock::time_point();
     try {
-        step.execute(
-            {runner.inputs, runner.outputs.front(), runner.outputs, address_of(step.scratch), context.pool, stream});
+        stage.execute({inputs, outputs.front(), outputs, scratch, context.pool, stream});
         if (wait) {
             stream->synchronize();
         }
     } catch (...) {
-        rethrow_with_context(step.call.describe());
+        if (!context.names_failed_step) {
+            throw;
+        }
+        rethrow_with_context(plan.call(step).describe());
     }
     if (context.observer != nullptr) {
-        context.observer->observe(step.call, start, CallObserver::Clock::now());
+        context.observer->observe([&] { return plan.call(step); }, start, CallObserver::Clock::now());
     }
 }
 
-void Executor::run_on(DeviceContext& device, const Plan& plan, std::span<const Tensor> inputs,
+void Executor::run_on(DeviceContext& device, const SizedPlan& plan, std::span<const Tensor> inputs,
                       std::span<Tensor> outputs, const ExecutionContext& context) {
-    const Allocation slab = device.allocator().allocate(std::max<size_t>(plan.slab_size, 1));
+    const Allocation slab = device.allocator().allocate(std::max<size_t>(plan.slab_size(), 1));
     const DeviceContext::BorrowedStream slot = device.borrow_stream();
     Stream& stream = *slot->stream;
     const auto attempt = [&](bool step_by_step) {
@@ -207,23 +196,24 @@ void Executor::run_on(DeviceContext& device, const Plan& plan, std::span<const T
     }
 }
 
-void Executor::queue_on(Stream& stream, const Plan& plan, std::byte* slab, const ExecutionContext& context,
+void Executor::queue_on(Stream& stream, const SizedPlan& plan, std::byte* slab, const ExecutionContext& context,
                         bool step_by_step) {
     const auto queue_steps = [&] {
-        addresses_.clear();
-        for (const Buffer& buffer : plan.buffers) {
-            const bool is_constant = buffer.kind == Buffer::Kind::kConstant;
-            addresses_.push_back(is_constant ? as_address(plan.constants[buffer.index].data())
-                                             : slab + buffer.slab_offset);
+        buffers_.clear();
+        for (const SizedPlan::Block& block : plan.blocks()) {
+            const bool is_constant = block.kind == Buffer::Kind::kConstant;
+            buffers_.push_back(is_constant ? as_address(block.constant) : slab + plan.slab_offsets()[buffers_.size()]);
         }
-        for (const Step& step : plan.steps) {
-            execute(step, runners_.front(), context, &stream, step_by_step);
+        addresses_.resize(plan.locations().size());
+        find_addresses(plan, 0, addresses_.size());
+        for (size_t step = 0; step < plan.stages().size(); ++step) {
+            execute(plan, step, context, &stream, step_by_step);
         }
     };
     // Recording costs more than a run saves, so it waits until the same work comes a second time.
-    const std::shared_ptr<Replay> replay = step_by_step ? nullptr : plan.replays->find({&stream, slab});
+    const std::shared_ptr<Replay> replay = step_by_step ? nullptr : plan.replays().find({&stream, slab});
     if (replay == nullptr && !step_by_step) {
-        plan.replays->insert({&stream, slab}, std::make_shared<Replay>());
+        plan.replays().insert({&stream, slab}, std::make_shared<Replay>());
     }
     if (replay != nullptr && !std::exchange(replay->was_attempted, true)) {
         replay->recording = stream.record(queue_steps);
@@ -233,10 +223,6 @@ void Executor::queue_on(Stream& stream, const Plan& plan, std::byte* slab, const
     } else {
         queue_steps();
     }
-}
-
-std::byte* Executor::address_of(const Location& location) const {
-    return location.buffer != Location::kNowhere ? addresses_[location.buffer] + location.byte_offset : nullptr;
 }
 
 }  // namespace sardonyx

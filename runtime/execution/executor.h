@@ -3,10 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "core/memory/aligned_memory.h"
 #include "runtime/execution/execution_context.h"
 #include "runtime/execution/task_board.h"
-#include "runtime/planning/plan.h"
+#include "runtime/planning/sized_plan.h"
 
 namespace sardonyx {
 
@@ -16,36 +15,27 @@ class DeviceContext;
 class Executor {
 public:
     /// The tensors lie on the host, and the outputs have the planned types and shapes.
-    void run(const Plan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+    void run(const SizedPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
              const ExecutionContext& context);
 
     /// The same for a plan on a device, where each tensor lies there or on the host. It returns when the work is done.
-    void run_on(DeviceContext& device, const Plan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+    void run_on(DeviceContext& device, const SizedPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
                 const ExecutionContext& context);
 
 private:
-    /// The operands of the step that one thread is running.
-    struct alignas(kAlignment) Runner {
-        std::vector<const void*> inputs;
-        std::vector<void*> outputs;
-    };
-
-    void make_room_in_runners(const Plan& plan);
-    void run_steps(const Plan& plan, const ExecutionContext& context);
-    void run_step(const Plan& plan, const Step& step, Runner& runner, const ExecutionContext& context);
-    void acquire_buffers(const Plan& plan, const Step& step, Allocator& allocator);
-    void release_buffers(const Step& step);
+    void find_addresses(const SizedPlan& plan, size_t first_location, size_t end);
+    void run_steps(const SizedPlan& plan, const ExecutionContext& context);
+    void run_step(const SizedPlan& plan, size_t step, const ExecutionContext& context);
+    void run_in_own_buffers(const SizedPlan& plan, size_t step, const ExecutionContext& context);
 
     /// With `wait`, a stream finishes the step before this returns, so that its time and its error are the step's own.
-    void execute(const Step& step, Runner& runner, const ExecutionContext& context, Stream* stream, bool wait);
+    void execute(const SizedPlan& plan, size_t step, const ExecutionContext& context, Stream* stream, bool wait);
 
-    void queue_on(Stream& stream, const Plan& plan, std::byte* slab, const ExecutionContext& context,
+    void queue_on(Stream& stream, const SizedPlan& plan, std::byte* slab, const ExecutionContext& context,
                   bool step_by_step);
 
-    [[nodiscard]] std::byte* address_of(const Location& location) const;
-
-    std::vector<std::byte*> addresses_;
-    std::vector<Runner> runners_ = std::vector<Runner>(1);
+    std::vector<std::byte*> buffers_;
+    std::vector<void*> addresses_;  // For each of the plan's locations.
     TaskBoard board_;
 
     // Used only without the memory pattern.

@@ -1,16 +1,12 @@
 #include "runtime/execution/program.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <ranges>
 
 #include "core/fail.h"
-#include "core/memory/memory_account.h"
 #include "core/tensor/tensor_elements.h"
 #include "core/tensor/tensor_ownership.h"
 #include "optimizer/grouping.h"
-#include "runtime/planning/large_plans.h"
 
 namespace sardonyx {
 namespace {
@@ -68,7 +64,7 @@ void run_eager(const Segment& segment, std::vector<Value>& values, const Executi
         }
         if (context.observer != nullptr) {
             const auto end = CallObserver::Clock::now();
-            context.observer->observe(eager_call(instruction, inputs, results), start, end);
+            context.observer->observe([&] { return eager_call(instruction, inputs, results); }, start, end);
         }
     } catch (...) {
         rethrow_with_context(eager_call(instruction, inputs, {}).describe());
@@ -82,94 +78,24 @@ Tensor within_reach(const Tensor& tensor, const Segment::Input& input, const Seg
     return input.by_value || (input.is_read && !is_resident) ? readable_on_host(tensor, context) : tensor;
 }
 
-Tensor make_output(const PlannedOutput& output, const Segment& segment, const Segment::OutputUse& use,
+Tensor make_output(const SizedPlan::Output& output, const Segment& segment, const Segment::OutputUse& use,
                    std::span<const Destination> destinations, std::span<const Tensor> inputs, SpareBlocks* spares) {
     if (output.constant) {
         return *output.constant;
     }
-    const Geometry& geometry = output.geometry;
     const Device own = segment.device != nullptr ? segment.device->device() : Device();
     bool stays = use.is_read_on_same_device;
     if (use.result && !destinations.empty()) {
         const auto& [device, tensor, is_input_too] = destinations[*use.result];
         const bool extends = tensor && output.extended_input && inputs[*output.extended_input].data() == tensor->data();
         if (tensor && (!is_input_too || extends) && (device == own || device == Device()) &&
-            tensor->type() == geometry.type && std::ranges::equal(tensor->shape(), geometry.shape)) {
+            tensor->type() == output.type && std::ranges::equal(tensor->shape(), output.shape)) {
             return *tensor;
         }
         stays |= device == own;
     }
-    return segment.device != nullptr && stays ? segment.device->make_tensor(geometry.type, geometry.shape)
-                                              : TensorOwnership::uninitialized(geometry.type, geometry.shape, spares);
-}
-
-void append(PlanKey& key, const void* data, size_t size) {
-    const auto* bytes = static_cast<const std::byte*>(data);
-    key.insert(key.end(), bytes, bytes + size);
-}
-
-void write_key(const Segment& segment, std::span<const Tensor> inputs, PlanKey& key) {
-    key.clear();
-    for (size_t index = 0; index < inputs.size(); ++index) {
-        const Tensor& tensor = inputs[index];
-        key.push_back(static_cast<std::byte>(tensor.shape().size()));
-        append(key, tensor.shape().data(), tensor.shape().size_bytes());
-        if (segment.inputs[index].by_value) {
-            // The run, the planner and the cache each get a copy.
-            const MemoryCharge room(3 * tensor.byte_size(), "an input that decides shapes");
-            append(key, tensor.data(), tensor.byte_size());
-        }
-    }
-}
-
-void log_plan(const Plan& plan, const Logger& logger) {
-    std::string text = fmt::format("a new plan has {} steps, {} concurrent regions and {} bytes of working memory",
-                                   plan.steps.size(), plan.regions.size(), plan.slab_size);
-    if (logger.wants_detail(2)) {
-        for (const Step& step : plan.steps) {
-            text += fmt::format("\n  {} on {}", step.call.describe(), step.call.provider);
-        }
-    }
-    logger.write(LogLevel::kVerbose, text);
-}
-
-/// Returns the draft's own plan, or else null, having put a new one in the cache and in `cached`.
-///
-/// The cache gets a segment's first plan, those that recur and those that revising failed to give. A draft is started
-/// with any other that has many steps, in case the next shapes differ from these only a little. A plan with large
-/// tables is never a draft, because nothing could make it give them back.
-const Plan* plan_after_miss(const Segment& segment, std::span<const Tensor> inputs, const PlanKey& key,
-                            PlanDraft& draft, const ExecutionContext& context, std::shared_ptr<const Plan>& cached) {
-    constexpr size_t kLeastDraftedSteps = 32;
-    if (const Plan* same = draft.plan_for(key)) {
-        return same;
-    }
-    const std::shared_ptr<MemoryAccount> tables = MemoryAccount::within_current();
-    const MemoryAccount::Scope counted(tables.get());
-    const auto has_large_tables = [&] { return LargePlans::are_large(tables->held(), segment.instructions.size()); };
-
-    const bool is_passing = !draft.has_recurred(key) && !segment.plans.is_empty() && segment.device == nullptr;
-    const bool tries_revision = is_passing && !draft.is_empty();
-    const Plan* revised = tries_revision ? draft.revise(segment, inputs, key) : nullptr;
-    if (revised != nullptr && !has_large_tables()) {
-        return revised;
-    }
-    const Plan& plan = draft.write(segment, inputs, key, context.pool, context.mode);
-    if (context.logger->wants_detail(1)) {
-        log_plan(plan, *context.logger);
-    }
-    const bool suits_draft = plan.steps.size() >= kLeastDraftedSteps && !has_large_tables();
-    if (is_passing && !tries_revision && suits_draft && draft.take_turn()) {
-        return &plan;
-    }
-    cached = std::make_shared<const Plan>(draft.release());
-    if (has_large_tables()) {
-        context.large_plans->keep(cached, tables->held());
-        segment.plans.insert_weakly(key, cached);
-    } else {
-        segment.plans.insert(key, cached);
-    }
-    return nullptr;
+    return segment.device != nullptr && stays ? segment.device->make_tensor(output.type, output.shape)
+                                              : TensorOwnership::uninitialized(output.type, output.shape, spares);
 }
 
 }  // namespace
@@ -229,25 +155,17 @@ void Program::run_planned(const Segment& segment, std::span<const Destination> d
     for (const Segment::Input& input : segment.inputs) {
         frame.consumed.push_back(within_reach(input.source.in(frame.values).tensor(), input, segment, context));
     }
-    write_key(segment, frame.consumed, frame.key);
-    std::shared_ptr<const Plan> cached = segment.plans.find(frame.key);
-    if (cached == nullptr) {
-        const auto draft = segment.drafts.borrow();
-        const Plan* own = plan_after_miss(segment, frame.consumed, frame.key, *draft, context, cached);
-        if (own != nullptr) {
-            execute(*own, segment, destinations, frame, context);
-            return;
-        }
-    }
-    execute(*cached, segment, destinations, frame, context);
+    segment.plans.with_plan(segment, frame.consumed, frame.key, context,
+                            [&](const SizedPlan& plan) { execute(plan, segment, destinations, frame, context); });
 }
 
-void Program::execute(const Plan& plan, const Segment& segment, std::span<const Destination> destinations, Frame& frame,
-                      const ExecutionContext& context) {
-    for (size_t index = 0; index < plan.outputs.size(); ++index) {
+void Program::execute(const SizedPlan& plan, const Segment& segment, std::span<const Destination> destinations,
+                      Frame& frame, const ExecutionContext& context) {
+    for (size_t index = 0; index < plan.outputs().size(); ++index) {
         const Segment::OutputUse& use = segment.output_uses[index];
         SpareBlocks* const spares = use.result ? context.spare_outputs : nullptr;
-        frame.produced.push_back(make_output(plan.outputs[index], segment, use, destinations, frame.consumed, spares));
+        frame.produced.push_back(
+            make_output(plan.outputs()[index], segment, use, destinations, frame.consumed, spares));
     }
     if (segment.device != nullptr) {
         context.stop_if_asked();

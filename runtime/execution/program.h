@@ -56,7 +56,7 @@ private:
                            std::span<const Destination> destinations, const ExecutionContext& context) const;
     static void run_planned(const Segment& segment, std::span<const Destination> destinations, Frame& frame,
                             const ExecutionContext& context);
-    static void execute(const Plan& plan, const Segment& segment, std::span<const Destination> destinations,
+    static void execute(const SizedPlan& plan, const Segment& segment, std::span<const Destination> destinations,
                         Frame& frame, const ExecutionContext& context);
 
     Graph graph_;

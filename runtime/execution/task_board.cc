@@ -14,7 +14,7 @@ std::uint64_t bit_of(size_t task) {
 
 }  // namespace
 
-void TaskBoard::run(const Region& region, ThreadPool& pool, FunctionRef<void(const Task&, int runner)> run_task) {
+void TaskBoard::run(const Region& region, ThreadPool& pool, FunctionRef<void(const Task&)> run_task) {
     unfinished_predecessors_.clear();
     ready_bits_.assign(region.tasks.size() / kWordBits + 1, 0);
     for (const Task& task : region.tasks) {
@@ -25,9 +25,9 @@ void TaskBoard::run(const Region& region, ThreadPool& pool, FunctionRef<void(con
     unfinished_tasks_.store(region.tasks.size(), std::memory_order_relaxed);
     has_failed_.store(false, std::memory_order_relaxed);
 
-    pool.start_runners(region.runners, [&](int runner) {
+    pool.start_runners(region.runners, [&](int /*runner*/) {
         try {
-            work(region, pool, [&](const Task& task) { run_task(task, runner); });
+            work(region, pool, run_task);
         } catch (...) {
             has_failed_ = true;
             throw;

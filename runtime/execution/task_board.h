@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/planning/plan.h"
+#include "runtime/planning/schedule.h"
 
 namespace sardonyx {
 
@@ -13,7 +13,7 @@ namespace sardonyx {
 class TaskBoard {
 public:
     /// Returns when all tasks are done. After a failure no more of them start, and the first error reaches the caller.
-    void run(const Region& region, ThreadPool& pool, FunctionRef<void(const Task&, int runner)> run_task);
+    void run(const Region& region, ThreadPool& pool, FunctionRef<void(const Task&)> run_task);
 
 private:
     /// The first ready task that comes before `limit`.

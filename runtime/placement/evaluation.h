@@ -13,10 +13,11 @@ namespace sardonyx {
 /// Binds a node, unless it needs no kernel. An error names the node.
 Instruction make_instruction(const Node& node, const Provider& provider, WeightPacker* packer);
 
-/// Every input must be constant, unless only its shape is read.
-std::vector<Tensor> evaluate(const Instruction& instruction, std::span<const Facts* const> inputs, ThreadPool& pool);
+/// Every input must be constant. An error does not name the node.
+std::vector<Tensor> run_alone(const Instruction& instruction, const Inference& call, ThreadPool& pool);
 
-/// For a node of the graph whose inputs are all constants.
-std::vector<Tensor> evaluate(const Node& node, const Provider& provider, ThreadPool& pool);
+/// Every input must be constant, unless only its shape is read.
+std::vector<Tensor> evaluate(const Node& node, std::span<const Facts* const> inputs, const Provider& provider,
+                             ThreadPool& pool);
 
 }  // namespace sardonyx

@@ -23,7 +23,7 @@ bool LargePlans::are_large(size_t table_bytes, size_t instructions) {
     return table_bytes > kBytesPerPlan + kBytesPerInstruction * instructions;
 }
 
-void LargePlans::keep(std::shared_ptr<const Plan> plan, size_t table_bytes) {
+void LargePlans::keep(std::shared_ptr<const SizedPlan> plan, size_t table_bytes) {
     if (is_limited_ && table_bytes > budget_) {
         return;
     }

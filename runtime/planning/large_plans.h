@@ -7,7 +7,7 @@
 
 namespace sardonyx {
 
-struct Plan;
+class SizedPlan;
 
 /// Owns those plans of a session whose tables grow with their tensors, as a long Fourier transform's do. Their segments
 /// only refer to them, so that one budget holds for all segments and subgraphs. Any thread may use it.
@@ -21,13 +21,13 @@ public:
 
     /// Drops the oldest plans to make room. One that would not fit even then is kept alone, unless there is a memory
     /// limit.
-    void keep(std::shared_ptr<const Plan> plan, size_t table_bytes);
+    void keep(std::shared_ptr<const SizedPlan> plan, size_t table_bytes);
 
     void release();
 
 private:
     struct Entry {
-        std::shared_ptr<const Plan> plan;
+        std::shared_ptr<const SizedPlan> plan;
         size_t table_bytes;
     };
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
+
+#include "core/checked_arithmetic.h"
+#include "core/memory/aligned_memory.h"
 
 namespace sardonyx {
 namespace {
-
-constexpr size_t kOutsideSlab = std::numeric_limits<size_t>::max();
 
 /// Which tasks of a region are sure to have finished, or to be the very one, when another runs.
 class Ancestry {
@@ -44,10 +46,10 @@ void add_races(const Plan& plan, const Region& region, std::span<const size_t> s
         for (const size_t step : region.tasks[task].steps) {
             plan.steps[step].for_each_buffer([&](size_t buffer, bool /*writes*/) {
                 const size_t slot = slots[buffer];
-                if (slot != kOutsideSlab && lifetimes[slot].last < region.end) {
+                if (slot != kNowhere && lifetimes[slot].last < region.end) {
                     users_of_ending[slot].push_back(task);
                 }
-                if (slot != kOutsideSlab && lifetimes[slot].first == step) {
+                if (slot != kNowhere && lifetimes[slot].first == step) {
                     writer_of_beginning[slot] = task;
                 }
             });
@@ -66,10 +68,10 @@ void add_races(const Plan& plan, const Region& region, std::span<const size_t> s
 }
 
 /// Lifetimes that no order of a region's steps can outlast.
-std::vector<Lifetime> widened_to_regions(const Plan& plan, std::vector<Lifetime> lifetimes) {
+std::vector<Lifetime> widened_to_regions(const std::vector<Region>& regions, std::vector<Lifetime> lifetimes) {
     const auto region_at = [&](size_t step) -> const Region* {
-        const auto region = std::ranges::upper_bound(plan.regions, step, {}, &Region::end);
-        return region != plan.regions.end() && region->begin <= step ? &*region : nullptr;
+        const auto region = std::ranges::upper_bound(regions, step, {}, &Region::end);
+        return region != regions.end() && region->begin <= step ? &*region : nullptr;
     };
     for (Lifetime& lifetime : lifetimes) {
         if (const Region* region = region_at(lifetime.first)) {
@@ -82,54 +84,72 @@ std::vector<Lifetime> widened_to_regions(const Plan& plan, std::vector<Lifetime>
     return lifetimes;
 }
 
-OffsetPlan place_buffers(const Plan& plan, std::span<const size_t> slots, std::span<const size_t> sizes,
-                         const std::vector<Lifetime>& lifetimes) {
-    if (are_crowded(lifetimes)) {
-        return plan_offsets_in_order(sizes, widened_to_regions(plan, lifetimes));
-    }
-    Conflicts conflicts = overlapping_lifetimes(lifetimes);
-    for (const Region& region : plan.regions) {
-        add_races(plan, region, slots, lifetimes, conflicts);
-    }
-    return plan_offsets(sizes, conflicts);
-}
-
-void record_live_bytes(Plan& plan, std::span<const size_t> sizes, std::span<const Lifetime> lifetimes) {
-    std::vector<size_t> changes(plan.steps.size() + 2);
-    for (size_t slot = 0; slot < sizes.size(); ++slot) {
-        changes[lifetimes[slot].first] += sizes[slot];
-        changes[lifetimes[slot].last + 1] -= sizes[slot];
-    }
-    size_t live = 0;
-    for (size_t step = 0; step < plan.steps.size(); ++step) {
-        live += changes[step];
-        plan.steps[step].call.live_bytes = live;
-    }
-}
-
 }  // namespace
 
-void lay_down_memory_pattern(Plan& plan, bool on_device) {
-    std::vector<size_t> slots(plan.buffers.size(), kOutsideSlab);
-    std::vector<size_t> sizes;
+bool lies_in_slab(const Plan& plan, const Buffer& buffer) {
+    const bool is_staged = plan.device != nullptr && buffer.kind != Buffer::Kind::kConstant && buffer.mentions > 0;
+    return buffer.kind == Buffer::Kind::kTemporary || is_staged;
+}
+
+MemoryPattern::MemoryPattern(const Plan& plan, std::span<const size_t> sizes, std::vector<Region> regions)
+    : regions_(std::move(regions)) {
+    std::vector<size_t> slots(plan.buffers.size(), kNowhere);
     std::vector<Lifetime> lifetimes;
     for (size_t index = 0; index < plan.buffers.size(); ++index) {
-        Buffer& buffer = plan.buffers[index];
-        const bool is_staged = on_device && buffer.kind != Buffer::Kind::kConstant && buffer.mentions > 0;
-        if (buffer.kind == Buffer::Kind::kTemporary || is_staged) {
-            slots[index] = sizes.size();
-            buffer.room = std::max(buffer.room, buffer.size);
-            sizes.push_back(buffer.room);
-            const bool is_output = buffer.kind == Buffer::Kind::kOutput;
-            lifetimes.push_back({buffer.lifetime.first, is_output ? plan.steps.size() : buffer.lifetime.last});
+        if (lies_in_slab(plan, plan.buffers[index])) {
+            slots[index] = buffers_.size();
+            buffers_.push_back(index);
+            lifetimes.push_back(plan.buffers[index].lifetime);
         }
     }
-    const OffsetPlan placed = place_buffers(plan, slots, sizes, lifetimes);
-    for (size_t index = 0; index < plan.buffers.size(); ++index) {
-        plan.buffers[index].slab_offset = slots[index] != kOutsideSlab ? placed.offsets[slots[index]] : 0;
+    if (are_crowded(lifetimes)) {
+        crowded_lifetimes_ = widened_to_regions(regions_, std::move(lifetimes));
+        return;
     }
-    plan.slab_size = placed.total_size;
-    record_live_bytes(plan, sizes, lifetimes);
+    Conflicts conflicts = overlapping_lifetimes(lifetimes);
+    for (const Region& region : regions_) {
+        add_races(plan, region, slots, lifetimes, conflicts);
+    }
+    const std::vector<size_t> offsets = plan_offsets(sizes_in_slab(sizes), conflicts).offsets;
+    const auto height = [&](size_t buffer) { return std::pair(offsets[slots[buffer]], buffer); };
+    const std::vector<size_t> buffer_in_slot = buffers_;
+    std::ranges::sort(buffers_, {}, height);
+    for (const size_t buffer : buffers_) {
+        for (const size_t slot : conflicts[slots[buffer]]) {
+            if (height(buffer_in_slot[slot]) < height(buffer)) {
+                beneath_.push_back(static_cast<std::uint32_t>(buffer_in_slot[slot]));
+            }
+        }
+        list_ends_.push_back(beneath_.size());
+    }
+}
+
+std::vector<size_t> MemoryPattern::sizes_in_slab(std::span<const size_t> sizes) const {
+    std::vector<size_t> picked(buffers_.size());
+    std::ranges::transform(buffers_, picked.begin(), [&](size_t buffer) { return sizes[buffer]; });
+    return picked;
+}
+
+size_t MemoryPattern::place(std::span<const size_t> sizes, std::span<size_t> offsets) const {
+    if (!crowded_lifetimes_.empty()) {
+        const OffsetPlan placed = plan_offsets_in_order(sizes_in_slab(sizes), crowded_lifetimes_);
+        for (size_t slot = 0; slot < buffers_.size(); ++slot) {
+            offsets[buffers_[slot]] = placed.offsets[slot];
+        }
+        return placed.total_size;
+    }
+    size_t slab_size = 0;
+    for (size_t slot = 0; slot < buffers_.size(); ++slot) {
+        const size_t buffer = buffers_[slot];
+        size_t floor = 0;
+        // An empty buffer stays at the bottom, where it lifts no other.
+        for (size_t next = slot == 0 ? 0 : list_ends_[slot - 1]; next < list_ends_[slot] && sizes[buffer] > 0; ++next) {
+            floor = std::max(floor, offsets[beneath_[next]] + sizes[beneath_[next]]);
+        }
+        offsets[buffer] = aligned_size(floor);
+        slab_size = std::max(slab_size, checked_add(offsets[buffer], sizes[buffer]));
+    }
+    return aligned_size(slab_size);
 }
 
 }  // namespace sardonyx

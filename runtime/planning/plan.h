@@ -1,16 +1,19 @@
 #pragma once
 
-#include <functional>
 #include <limits>
 #include <list>
 #include <vector>
 
 #include "allocators/offset_planner.h"
 #include "core/memory/recent_cache.h"
-#include "providers/accelerator.h"
-#include "runtime/planning/call.h"
+#include "graph/expression.h"
+#include "runtime/placement/instruction.h"
 
 namespace sardonyx {
+
+class MemoryPattern;
+
+inline constexpr size_t kNowhere = std::numeric_limits<size_t>::max();
 
 /// A block of memory. Several tensors may be views of one, or take turns in it.
 struct Buffer {
@@ -18,95 +21,81 @@ struct Buffer {
 
     Kind kind;
     size_t index = 0;  ///< Among the plan's constants, inputs or outputs.
-    size_t size = 0;
-    size_t slab_offset = 0;
-    size_t room = 0;  ///< The bytes that are kept for it there, which a revised plan may grow into.
+    Dim size = 0;      ///< Scratch memory has none here, because only a routine can tell it.
     Lifetime lifetime{};
     int mentions = 0;                      ///< How often steps have it as an input, an output or scratch.
     std::optional<size_t> extended_input;  ///< An input of the plan whose memory it may be, if a caller wants that.
 };
 
-/// Where a tensor's first element is.
-struct Location {
-    static constexpr size_t kNowhere = std::numeric_limits<size_t>::max();
+/// A tensor that is known before the steps run: a weight, or the result of arithmetic on shapes.
+struct Constant {
+    Tensor tensor;              ///< For the sizes that the plan was made from.
+    std::vector<Dim> elements;  ///< Only if other sizes change them.
+};
 
+struct Operand {
+    ElementType type = ElementType::kUndefined;  ///< Undefined for an omitted input.
+    size_t rank = 0;
+    size_t first_dim = 0;  ///< In the plan's `dims`, which has the shape there and then the strides.
     size_t buffer = kNowhere;
-    int64_t byte_offset = 0;
+    Dim byte_offset = 0;
+    size_t constant = kNowhere;  ///< Its elements, if the plan has computed them.
 };
 
 struct Step {
-    Call call;
-    std::function<void(const Operands&)> execute;
-    std::vector<Location> inputs;
-    std::vector<Location> outputs;
-    Location scratch;
+    const Instruction* instruction = nullptr;
+    const Kernel* kernel = nullptr;  ///< The instruction's own, or the one of `cpu` if that declined.
+    const Edge* copied = nullptr;    ///< Instead of those two, for a copy that the plan added.
+    std::string_view provider;
+
+    std::vector<Operand> inputs;
+    std::vector<Operand> outputs;
+    size_t scratch = kNowhere;
+    SymbolSet symbols = 0;  ///< It is prepared again when one of these changes.
+
+    // What its first routine allowed, and the plan relies on.
+    std::optional<size_t> overwritten_input;
+    std::optional<size_t> extended_input;
 
     /// Calls `visit` with each buffer that it mentions, and whether it writes to it.
-    void for_each_buffer(FunctionRef<void(size_t buffer, bool writes)> visit) const {
-        for (const Location& input : inputs) {
-            if (input.buffer != Location::kNowhere) {
-                visit(input.buffer, false);
-            }
-        }
-        for (const Location& output : outputs) {
-            visit(output.buffer, true);
-        }
-        if (scratch.buffer != Location::kNowhere) {
-            visit(scratch.buffer, true);
-        }
-    }
+    void for_each_buffer(FunctionRef<void(size_t buffer, bool writes)> visit) const;
 };
 
-/// A chain of steps that one thread runs in order.
-struct Task {
-    std::vector<size_t> steps;
-    std::vector<size_t> successors;  ///< In rising order.
-    int predecessor_count = 0;
-};
-
-/// The steps from `begin` up to `end`, which run concurrently as far as their dependencies allow. All steps before them
-/// have finished by then, and all later ones wait.
-struct Region {
-    size_t begin;
-    size_t end;
-    std::vector<Task>
-        tasks;  ///< The one with the longest path to the end comes first, so each precedes its successors.
-    int runners;
-};
-
-struct PlannedOutput {
-    Geometry geometry;
-    std::optional<Tensor> constant;  ///< In host memory, if shapes alone decide it.
-    std::optional<size_t> extended_input;
-};
-
-/// A plan's work as one stream recorded it for one slab.
-struct Replay {
-    using Key = std::pair<const Stream*, const std::byte*>;
-
-    bool was_attempted = false;
-    std::unique_ptr<Recording> recording;
-};
-
-/// Everything about running a segment that its inputs' shapes decide. Views and arithmetic on shapes have left no step.
+/// The steps and buffers that run a segment, with sizes as expressions. It serves all inputs that pass its guards.
+/// Views and arithmetic on shapes have left no step.
 struct Plan {
+    struct Output {
+        Operand operand;
+        std::optional<size_t> extended_input;
+    };
+
+    DeviceContext* device = nullptr;  ///< Null on the host.
+    ExpressionTable sizes;
+    std::vector<Dim> dims;
+    std::vector<Constant> constants;
     std::list<Kernel> fallback_kernels;
+
+    std::vector<Operand> inputs;
     std::vector<Step> steps;
-    std::vector<Region> regions;  ///< In order. Steps outside them run one after another.
     std::vector<Buffer> buffers;
-    std::vector<Tensor> constants;
-    std::vector<PlannedOutput> outputs;
-    size_t most_operands = 0;  ///< The inputs or the outputs of one step.
+    std::vector<Output> outputs;
 
-    /// Room for all temporary buffers at their offsets: the memory pattern. On a device the inputs and outputs lie
-    /// there too, so that every address that a recording holds follows from the slab's.
-    size_t slab_size = 0;
+    // Those that depend on a symbol. New sizes look at no others.
+    std::vector<size_t> varying_steps;
+    std::vector<size_t> varying_buffers;
 
-    std::unique_ptr<RecentCache<Replay::Key, Replay>> replays;  ///< Only on a device.
+    /// By the number of bits in the total size of the buffers.
+    mutable RecentCache<int, const MemoryPattern> patterns;
+
+    [[nodiscard]] std::span<const Dim> shape_of(const Operand& operand) const {
+        return std::span(dims).subspan(operand.first_dim, operand.rank);
+    }
+
+    /// Gives each expression the value that it has for these inputs. False if the plan does not serve them.
+    [[nodiscard]] bool solve(std::span<const Tensor> tensors, std::vector<int64_t>& values) const;
+
+    /// Says which inputs it serves, as in `[s1, 3], [s2] if s1 == s2+1`.
+    [[nodiscard]] std::string describe_inputs() const;
 };
-
-/// The shapes of a segment's inputs, and the elements of those that decide shapes.
-using PlanKey = std::vector<std::byte>;
-using PlanCache = RecentCache<PlanKey, const Plan>;
 
 }  // namespace sardonyx

@@ -4,70 +4,45 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/tensor/stride_rules.h"
 #include "core/tensor/tensor_elements.h"
-#include "kernels/cpu/movement/copy.h"
-#include "runtime/placement/device_context.h"
 #include "runtime/placement/evaluation.h"
 #include "runtime/placement/provider_loader.h"
-#include "runtime/planning/memory_pattern.h"
-#include "runtime/planning/schedule.h"
+#include "runtime/planning/sized_step.h"
 
 namespace sardonyx {
 namespace {
 
-constexpr size_t kMaxTensorBytes = size_t{1} << 40;
-
-/// A buffer that outgrows its place will go on growing, so it gets at least this many bytes more.
-constexpr size_t kLeastGrowth = 4096;
+constexpr int64_t kMaxTensorBytes = int64_t{1} << 40;
 
 Layout dense_layout(const Access& access, size_t rank) {
     const bool has_choice = access.kind == Access::Kind::kDense && rank > 1;
     return has_choice ? Layout::with_innermost(normalize_axis(access.innermost_axis, rank), rank) : Layout();
 }
 
-bool satisfies(const Geometry& geometry, const Access& access) {
+bool satisfies(const View& view, const Access& access) {
     switch (access.kind) {
         case Access::Kind::kContiguousRows:
-            return geometry.rank() == 0 || geometry.shape.back() <= 1 || geometry.strides.back() == 1;
+            return view.shape.empty() || view.strides.back() == 1 || view.shape.back() <= 1;
         case Access::Kind::kDense:
-            return geometry.is_dense(dense_layout(access, geometry.rank()));
+            return view.is_dense(dense_layout(access, view.shape.size()));
         default:
             return true;
     }
 }
 
-Geometry output_geometry(const Edge& edge, const Shape& shape, const Access& access) {
-    const Geometry tagged =
-        Geometry::dense(edge.facts.type, shape, edge.layout.fits(shape.size()) ? edge.layout : Layout());
-    const bool keeps_tag = access.kind != Access::Kind::kDense && satisfies(tagged, access);
-    return keeps_tag ? tagged : Geometry::dense(edge.facts.type, shape, dense_layout(access, shape.size()));
-}
-
-/// Elements smaller than a byte have no views, so such a tensor is always dense and row-major.
-Geometry in_whole_bytes(const Geometry& geometry) {
-    const bool is_packed = bit_width(geometry.type) < 8;
-    return is_packed ? Geometry::dense(ElementType::kUInt8, {static_cast<int64_t>(geometry.byte_size())}) : geometry;
-}
-
-Routine host_copy(const Geometry& source, const Geometry& destination) {
-    return {[strided = cpu::StridedCopy(source, destination)](const Operands& operands) {
-        strided.run(operands.input(0), operands.output, operands.pool);
-    }};
-}
-
-Call copy_call(const Edge& edge, const Geometry& geometry, std::string_view provider) {
-    const Call::Operand operand{geometry.type, geometry.shape};
-    const Work work{.bytes = 2 * static_cast<double>(geometry.byte_size())};
-    return {.copied = &edge, .provider = provider, .inputs = {operand}, .outputs = {operand}, .work = work};
-}
-
-std::vector<Call::Operand> operands_of(const std::vector<Geometry>& geometries) {
-    std::vector<Call::Operand> operands;
-    operands.reserve(geometries.size());
-    for (const Geometry& geometry : geometries) {
-        operands.push_back({geometry.type, geometry.shape});
+View output_view(const Edge& edge, const Dims& shape, const Access& access) {
+    if (access.kind != Access::Kind::kDense) {
+        View tagged = View::dense(edge.facts.type, shape, edge.layout.fits(shape.size()) ? edge.layout : Layout());
+        if (satisfies(tagged, access)) {
+            return tagged;
+        }
     }
-    return operands;
+    return View::dense(edge.facts.type, shape, dense_layout(access, shape.size()));
+}
+
+Dim byte_offset(const View& view) {
+    return view.offset * static_cast<int64_t>(bit_width(view.type) / 8);
 }
 
 /// A graph output counts as a read that never comes.
@@ -77,41 +52,88 @@ size_t count_reads(const Edge& edge) {
     return static_cast<size_t>(reads) + (edge.is_graph_output() ? 1 : 0);
 }
 
+SymbolSet symbols_in(std::span<const Dim> dims) {
+    SymbolSet symbols = 0;
+    for (const Dim& dim : dims) {
+        symbols |= symbols_of(dim);
+    }
+    return symbols;
+}
+
+SymbolSet symbols_in(const Plan& plan, std::span<const Operand> operands) {
+    SymbolSet symbols = 0;
+    for (const Operand& operand : operands) {
+        symbols |= symbols_in(std::span(plan.dims).subspan(operand.first_dim, 2 * operand.rank));
+        symbols |= symbols_of(operand.byte_offset);
+        symbols |= operand.constant != kNowhere ? symbols_in(plan.constants[operand.constant].elements) : 0;
+    }
+    return symbols;
+}
+
 }  // namespace
 
-void Planner::add_input(size_t index, const Edge& edge, const Tensor& example, bool by_value) {
-    if (by_value) {
+void Planner::add_input(const Edge& edge, const Tensor& example, bool by_value) {
+    const bool is_index = example.type() == ElementType::kInt64 || example.type() == ElementType::kInt32;
+    if (by_value && is_index && example.element_count() <= kMaxRank) {
+        Dims elements;
+        for (const int64_t element : to_integers(example)) {
+            elements.push_back(plan_->sizes.symbol_for(element));
+        }
+        define_elements(edge, Shape(example.shape()), elements);
+    } else if (by_value) {
         add_constant(edge, example.clone());
     } else {
-        define(edge, {geometry_of(example), writer_.add_input(index, example.byte_size())});
+        Dims shape;
+        for (const int64_t size : example.shape()) {
+            const bool is_declared = edge.facts.dim(static_cast<int64_t>(shape.size())).is_fixed();
+            shape.push_back(is_declared ? size : plan_->sizes.symbol_for(size));
+        }
+        const View view = View::dense(example.type(), shape);
+        define(edge, {view, add_buffer(Buffer::Kind::kInput, view.byte_size(), plan_->inputs.size())});
     }
+    plan_->inputs.push_back(operand_of(slots_[&edge].placement, &edge));
 }
 
 void Planner::add_constant(const Edge& edge, const Tensor& tensor) {
     Slot& slot = slots_[&edge];
-    if (writer_.is_rewriting()) {
-        const std::optional<Tensor>& before = slot.facts.constant;
-        writer_.require_unchanged(before.has_value());
-        if (before && identical(*before, tensor)) {
-            return;
-        }
-        if (slot.placement.location.buffer != Location::kNowhere) {
-            writer_.plan().constants[buffer_at(slot.placement.location).index] = tensor;
-        }
-        changes_.push_back(&edge);
-    }
     slot.facts = Facts::of(tensor);
-    slot.placement.geometry = geometry_of(tensor);
-    if (tensor.type() == ElementType::kInt64) {
-        slot.facts.elements = slot.facts.symbolic_elements();
+    slot.facts.elements = slot.facts.symbolic_elements();
+    slot.placement.view = View::dense(tensor.type(), *slot.facts.shape);
+}
+
+/// Most such values only help to decide a shape, so they get a tensor when something asks for one.
+void Planner::define_elements(const Edge& edge, const Shape& shape, const Dims& elements) {
+    Slot& slot = slots_[&edge];
+    slot.facts = {.type = edge.facts.type, .shape = to_dims(shape), .elements = elements};
+    slot.placement.view = View::dense(edge.facts.type, *slot.facts.shape);
+}
+
+/// Nowhere unless the plan has computed the edge.
+size_t Planner::constant_of(const Edge& edge) {
+    Slot& slot = slot_of(edge);
+    if (slot.constant != kNowhere || edge.is_constant() || (!slot.facts.constant && !slot.facts.elements)) {
+        return slot.constant;
     }
+    slot.constant = plan_->constants.size();
+    if (slot.facts.constant) {
+        plan_->constants.push_back({aligned(*slot.facts.constant)});
+        return slot.constant;
+    }
+    Constant constant{Tensor(edge.facts.type, to_shape(slot.placement.view.shape).value()),
+                      {slot.facts.elements->begin(), slot.facts.elements->end()}};
+    constant.tensor = tensor_of(constant, plan_->sizes.values());
+    if (symbols_in(constant.elements) == 0) {
+        constant.elements.clear();
+    }
+    plan_->constants.push_back(std::move(constant));
+    return slot.constant;
 }
 
 Planner::Slot& Planner::slot_of(const Edge& edge) {
     const auto [entry, is_new] = slots_.try_emplace(&edge);
     if (is_new) {
         // One of the graph's constants. If it has been packed, only its shape is left.
-        entry->second = {edge.facts, {Geometry::dense(edge.facts.type, *to_shape(*edge.facts.shape))}};
+        entry->second = {edge.facts, {View::dense(edge.facts.type, edge.facts.shape.value())}};
     }
     return entry->second;
 }
@@ -127,50 +149,45 @@ std::vector<const Facts*> Planner::planned_facts(const Node& node) {
 
 void Planner::define(const Edge& edge, const Placement& placement) {
     Slot& slot = slots_[&edge];
-    if (writer_.is_rewriting()) {
-        const auto& [geometry, location] = slot.placement;
-        writer_.require_unchanged(!slot.facts.constant && location.buffer == placement.location.buffer);
-        if (geometry.shape == placement.geometry.shape && geometry.strides == placement.geometry.strides &&
-            location.byte_offset == placement.location.byte_offset) {
-            return;
-        }
-        changes_.push_back(&edge);
-    } else {
-        pending_reads(placement.location.buffer) += count_reads(edge);
-    }
     slot.facts.type = edge.facts.type;
-    slot.facts.shape = to_dims(placement.geometry.shape);
+    slot.facts.shape = placement.view.shape;
     slot.placement = placement;
-}
-
-size_t& Planner::pending_reads(size_t buffer) {
-    pending_reads_.resize(std::max(pending_reads_.size(), buffer + 1));
-    return pending_reads_[buffer];
-}
-
-void Planner::take_changes(FunctionRef<void(const Edge&)> visit) {
-    for (const Edge* edge : changes_) {
-        visit(*edge);
-    }
-    changes_.clear();
+    pending_reads_[placement.buffer] += count_reads(edge);
 }
 
 void Planner::add(const Instruction& instruction) {
-    if (instruction.at_plan_time) {
-        evaluate_now(instruction);
-        return;
-    }
     const std::vector<const Facts*> facts = planned_facts(*instruction.node);
     try {
-        add_steps(instruction, Inference(*instruction.node, facts));
+        const Inference call(*instruction.node, facts);
+        if (instruction.at_plan_time) {
+            evaluate_now(instruction, call);
+        } else {
+            add_steps(instruction, call);
+        }
     } catch (...) {
         rethrow_with_context(describe_call(*instruction.node, facts));
     }
 }
 
-void Planner::evaluate_now(const Instruction& instruction) {
+void Planner::evaluate_now(const Instruction& instruction, const Inference& call) {
     const Node& node = *instruction.node;
-    const std::vector<Tensor> results = evaluate(instruction, planned_facts(node), pool_);
+    const std::optional<Dims>& elements = call.outputs().front().elements;
+    if (elements && std::ranges::none_of(*elements, &Dim::is_unknown)) {
+        define_elements(*node.output(), call.planned_shape(0), *elements);
+        return;
+    }
+    // Only the kernel can tell. It needs numbers, so the plan is tied to them.
+    require(!node.op().reads_only_shape, "the result is too large");
+    std::vector<Facts> numbers;
+    std::vector<const Facts*> inputs;
+    numbers.reserve(call.input_count());
+    for (size_t index = 0; index < call.input_count(); ++index) {
+        if (call.has(index)) {
+            numbers.push_back(Facts::of(call.input(index).tensor().value()));
+        }
+        inputs.push_back(call.has(index) ? &numbers.back() : nullptr);
+    }
+    const std::vector<Tensor> results = run_alone(instruction, Inference(node, inputs), pool_);
     for (size_t index = 0; index < results.size(); ++index) {
         add_constant(*node.outputs()[index], results[index]);
     }
@@ -187,11 +204,10 @@ void Planner::add_steps(const Instruction& instruction, const Inference& call) {
     } else {
         add_kernel(instruction, call);
     }
-    for (size_t index = 0; !writer_.is_rewriting() && index < node.inputs().size(); ++index) {
-        const Location read =
-            node.input(index) != nullptr ? slot_of(*node.input(index)).placement.location : Location();
-        if (read.buffer != Location::kNowhere && buffer_at(read).kind == Buffer::Kind::kTemporary) {
-            --pending_reads(read.buffer);
+    for (const Edge* input : node.inputs()) {
+        const size_t buffer = input != nullptr ? slot_of(*input).placement.buffer : kNowhere;
+        if (buffer != kNowhere && plan_->buffers[buffer].kind == Buffer::Kind::kTemporary) {
+            --pending_reads_[buffer];
         }
     }
 }
@@ -200,213 +216,231 @@ void Planner::add_views(const Node& node, const Inference& call) {
     Placement source = placement_of(*node.input(0));
     for (size_t output = 0; output < node.outputs().size(); ++output) {
         // Refuses a view that could never be stored.
-        const Geometry dense = Geometry::dense(source.geometry.type, call.planned_shape(output));
-        std::optional<View> view = node.op().view(call, source.geometry, output);
+        const View dense = View::dense(source.view.type, call.planned_dims(output));
+        std::optional<View> view = node.op().view(call, source.view, output);
         if (!view && count_reads(*node.outputs()[output]) == 0) {
             // Only its shape is asked for, as that of repeated heads often is, so any element will do.
-            view = {Geometry{dense.type, dense.shape, Strides(dense.rank())}};
+            view = {dense.type, dense.shape, Dims(dense.shape.size(), 0), source.view.offset};
         } else if (!view) {
             source = copied(source, Layout(), *node.input(0));
-            view = node.op().view(call, source.geometry, output);
+            view = node.op().view(call, source.view, output);
         }
-        const int64_t byte_offset = view->offset * static_cast<int64_t>(element_size(source.geometry.type));
-        define(*node.outputs()[output],
-               {view->geometry, {source.location.buffer, source.location.byte_offset + byte_offset}});
+        const bool has_overflowed = view->offset.is_unknown() || byte_offset(*view).is_unknown() ||
+                                    std::ranges::any_of(view->strides, &Dim::is_unknown);
+        require(!has_overflowed, "the output is too large");
+        define(*node.outputs()[output], {*view, source.buffer});
     }
 }
 
 void Planner::add_kernel(const Instruction& instruction, const Inference& call) {
     const Node& node = *instruction.node;
-    const bool is_declined = instruction.kernel.accepts && !instruction.kernel.accepts(call);
-    const Kernel& kernel = is_declined ? fall_back(instruction) : instruction.kernel;
-    std::vector<Geometry> outputs;
+    const Kernel& kernel = choose_kernel(instruction);
+    std::vector<Placement> outputs;
     for (const Edge* edge : node.outputs()) {
-        outputs.push_back(output_geometry(*edge, call.planned_shape(outputs.size()), kernel.output));
+        outputs.push_back({output_view(*edge, call.planned_dims(outputs.size()), kernel.output)});
         // Preparing for an output that no machine could hold might itself take for ever.
-        require(outputs.back().byte_size() <= kMaxTensorBytes, "the output is too large: {} bytes",
-                outputs.back().byte_size());
+        if (const Dim size = outputs.back().view.byte_size(); size > kMaxTensorBytes) {
+            fail(ErrorCode::kInvalidArgument, "the output is too large: {} bytes", to_string(size));
+        }
     }
-    if (std::ranges::all_of(outputs, [](const Geometry& output) { return output.element_count() == 0; })) {
+    if (std::ranges::all_of(outputs, [](const Placement& output) { return product(output.view.shape) == 0; })) {
         for (size_t index = 0; index < outputs.size(); ++index) {
-            add_constant(*node.outputs()[index], Tensor(outputs[index].type, outputs[index].shape));
+            const View& view = outputs[index].view;
+            add_constant(*node.outputs()[index], Tensor(view.type, to_shape(view.shape).value()));
         }
         return;
     }
 
-    Step step;
+    Step step{.instruction = &instruction, .kernel = &kernel, .provider = provider_};
     std::vector<Placement> inputs;
-    std::vector<Geometry> geometries;
     inputs.reserve(node.inputs().size());
-    geometries.reserve(node.inputs().size());
     step.inputs.reserve(node.inputs().size());
-    for (size_t index = 0; index < node.inputs().size(); ++index) {
-        const Edge* input = node.input(index);
-        inputs.push_back(input != nullptr ? conform(kernel.input(index), *input) : Placement());
-        geometries.push_back(inputs.back().geometry);
-        step.inputs.push_back(inputs.back().location);
+    for (const Edge* input : node.inputs()) {
+        inputs.push_back(input != nullptr ? conform(kernel.input(inputs.size()), *input) : Placement());
+        step.inputs.push_back(operand_of(inputs.back(), input));
     }
-    const auto inferred = [&]() -> const Inference& { return call; };
-    Routine routine = kernel.prepare({node, geometries, outputs.front(), outputs, pool_.thread_count(), inferred});
+    for (const Placement& output : outputs) {
+        step.outputs.push_back(operand_of(output));
+    }
+    Routine routine = prepare(step);
 
-    const auto overwritten = std::ranges::find_if(
-        routine.overwritable_inputs, [&](size_t index) { return can_overwrite(inputs, index, outputs.front()); });
+    for (const size_t index : routine.overwritable_inputs) {
+        if (!step.overwritten_input && index < inputs.size() && can_overwrite(inputs[index], outputs.front().view)) {
+            step.overwritten_input = index;
+        }
+    }
     for (size_t index = 0; index < outputs.size(); ++index) {
-        const bool in_place = index == 0 && overwritten != routine.overwritable_inputs.end();
-        step.outputs.push_back(in_place ? inputs[*overwritten].location
-                                        : writer_.add_temporary(outputs[index].byte_size()));
-        define(*node.outputs()[index], {outputs[index], step.outputs.back()});
+        step.outputs[index].buffer = outputs[index].buffer =
+            index == 0 && step.overwritten_input
+                ? inputs[*step.overwritten_input].buffer
+                : add_buffer(Buffer::Kind::kTemporary, outputs[index].view.byte_size());
+        define(*node.outputs()[index], outputs[index]);
     }
-    if (const std::optional<size_t> extended = routine.extended_input) {
-        note_extension(*node.input(*extended), inputs[*extended], {outputs.front(), step.outputs.front()});
+    if (const std::optional<size_t> extended = step.extended_input = routine.extended_input) {
+        note_extension(*node.input(*extended), inputs[*extended], outputs.front());
     }
-    step.scratch = routine.scratch_size > 0 ? writer_.add_temporary(routine.scratch_size) : Location();
-    step.call = {&node, nullptr, provider_, operands_of(geometries), operands_of(outputs), estimate_work(call)};
-    step.execute = std::move(routine.execute);
-    writer_.add_step(std::move(step));
+    add_step(std::move(step), std::move(routine));
 }
 
-const Kernel& Planner::fall_back(const Instruction& instruction) {
+/// The instruction's own kernel, unless that declines these sizes.
+const Kernel& Planner::choose_kernel(const Instruction& instruction) {
     const Node& node = *instruction.node;
+    Step trial{.instruction = &instruction};
+    for (size_t index = 0; instruction.kernel.accepts && index < node.inputs().size(); ++index) {
+        const Edge* input = node.input(index);
+        trial.inputs.push_back(operand_of(input != nullptr ? slot_of(*input).placement : Placement(), input));
+    }
+    if (SizedStep(*plan_, trial, plan_->sizes.values()).is_accepted()) {
+        return instruction.kernel;
+    }
     for (size_t index = 0; index < node.inputs().size(); ++index) {
         if (node.input(index) != nullptr && instruction.kernel.input(index).kind == Access::Kind::kUnread) {
-            std::optional<Tensor>& elements = slot_of(*node.input(index)).facts.constant;
-            elements = elements ? *elements : instruction.kernel.unpack(index);
+            Facts& facts = slot_of(*node.input(index)).facts;
+            facts.constant = facts.constant || facts.elements ? facts.constant : instruction.kernel.unpack(index);
         }
     }
     provider_ = kCpuProvider;
-    writer_.require_unchanged(false);
-    return writer_.plan().fallback_kernels.emplace_back(instruction.fallback->bind(node, nullptr));
+    return plan_->fallback_kernels.emplace_back(instruction.fallback->bind(node, nullptr));
 }
 
 Planner::Placement Planner::placement_of(const Edge& edge, const Access& access) {
     Slot& slot = slot_of(edge);
-    if (slot.placement.location.buffer == Location::kNowhere) {
-        slot.placement.location = writer_.add_constant(slot.resident ? *slot.resident : slot.facts.constant.value());
-    }
-    if (const Buffer& buffer = buffer_at(slot.placement.location); buffer.kind == Buffer::Kind::kConstant) {
-        Tensor& constant = writer_.plan().constants[buffer.index];
-        if (device_ != nullptr && is_on_host(constant)) {
-            const Tensor computed =
-                std::exchange(constant, device_->make_tensor(constant.type(), Shape(constant.shape())));
-            device_->copy(computed, constant);
-        } else if (device_ == nullptr && access.alignment != 1) {
-            constant = aligned(constant);
+    if (slot.placement.buffer == kNowhere) {
+        size_t constant = slot.resident ? kNowhere : constant_of(edge);
+        if (constant == kNowhere) {
+            constant = plan_->constants.size();
+            plan_->constants.push_back({slot.resident ? *slot.resident : slot.facts.constant.value()});
         }
+        slot.placement.buffer = add_buffer(Buffer::Kind::kConstant, 0, constant);
+    }
+    const Buffer& buffer = plan_->buffers[slot.placement.buffer];
+    if (buffer.kind == Buffer::Kind::kConstant && plan_->device == nullptr && access.alignment != 1) {
+        plan_->constants[buffer.index].tensor = aligned(plan_->constants[buffer.index].tensor);
     }
     return slot.placement;
 }
 
 Planner::Placement Planner::conform(const Access& access, const Edge& edge) {
     if (access.kind == Access::Kind::kUnread) {
-        return {slot_of(edge).placement.geometry};
+        return {slot_of(edge).placement.view};
     }
     Placement placement = placement_of(edge, access);
-    const Layout layout = dense_layout(access, placement.geometry.rank());
-    const bool is_misaligned = access.alignment > 1 && placement.location.byte_offset % access.alignment != 0;
-    if (!satisfies(placement.geometry, access) || is_misaligned) {
+    const Layout layout = dense_layout(access, placement.view.shape.size());
+    const bool is_misaligned = access.alignment > 1 && byte_offset(placement.view) % access.alignment != 0;
+    if (!satisfies(placement.view, access) || is_misaligned) {
         return copied(placement, layout, edge);
     }
     if (access.kind == Access::Kind::kDense) {
         // An axis of size one may have had any stride, and kernels should not have to know.
-        placement.geometry.strides = layout.strides(placement.geometry.shape);
+        placement.view.strides = dense_strides(placement.view.shape, layout);
     }
     return placement;
 }
 
 Planner::Placement Planner::copied(const Placement& source, const Layout& layout, const Edge& edge) {
-    const Geometry geometry = Geometry::dense(source.geometry.type, source.geometry.shape, layout);
-    const Placement copy{geometry, writer_.add_temporary(geometry.byte_size())};
-    const Geometry from = in_whole_bytes(source.geometry);
-    const Geometry to = in_whole_bytes(geometry);
-    Routine routine{[](const Operands& /*nothing*/) {}};
-    if (geometry.element_count() > 0) {
-        routine = device_ != nullptr ? device_->accelerator().strided_copy(from, to) : host_copy(from, to);
-    }
-    writer_.add_step({.call = copy_call(edge, geometry, provider_),
-                      .execute = std::move(routine.execute),
-                      .inputs = {source.location},
-                      .outputs = {copy.location},
-                      .scratch = routine.scratch_size > 0 ? writer_.add_temporary(routine.scratch_size) : Location()});
+    const View view = View::dense(source.view.type, source.view.shape, layout);
+    const Placement copy{view, add_buffer(Buffer::Kind::kTemporary, view.byte_size())};
+    Step step{.copied = &edge, .provider = provider_, .inputs = {operand_of(source)}, .outputs = {operand_of(copy)}};
+    Routine routine = prepare(step);
+    add_step(std::move(step), std::move(routine));
     return copy;
 }
 
-bool Planner::can_overwrite(const std::vector<Placement>& inputs, size_t index, const Geometry& output) {
-    if (index >= inputs.size() || inputs[index].location.buffer == Location::kNowhere) {
-        return false;
-    }
-    const auto& [geometry, location] = inputs[index];
-    const Buffer& buffer = buffer_at(location);
-    if (buffer.size != output.byte_size() || geometry.type != output.type || !same_placement(geometry, output)) {
-        return false;
-    }
-    if (writer_.is_rewriting()) {
-        const std::vector<Step>& steps = writer_.plan().steps;
-        const size_t step = writer_.position().step;
-        return step < steps.size() && steps[step].outputs.front().buffer == location.buffer;
-    }
+bool Planner::can_overwrite(const Placement& input, const View& output) {
     // The one pending read is this node's own. A copy that was made for it has none.
-    return buffer.kind == Buffer::Kind::kTemporary && pending_reads(location.buffer) <= 1;
+    if (input.buffer == kNowhere || plan_->buffers[input.buffer].kind != Buffer::Kind::kTemporary ||
+        pending_reads_[input.buffer] > 1) {
+        return false;
+    }
+    return input.view.type == output.type && input.view.shape == output.shape &&
+           plan_->buffers[input.buffer].size == output.byte_size() &&
+           have_same_offsets(output.shape, input.view.strides, output.strides);
 }
 
 void Planner::note_extension(const Edge& edge, const Placement& input, const Placement& output) {
-    const Buffer& source = buffer_at(input.location);
+    const Buffer& source = plan_->buffers[input.buffer];
     const bool is_private = edge.producer() == nullptr && source.kind == Buffer::Kind::kInput && count_reads(edge) == 1;
-    const bool fits = is_private && input.geometry.shape == output.geometry.shape;
-    buffer_at(output.location).extended_input = fits ? std::optional(source.index) : std::nullopt;
+    const bool fits = is_private && input.view.shape == output.view.shape;
+    plan_->buffers[output.buffer].extended_input = fits ? std::optional(source.index) : std::nullopt;
 }
 
-void Planner::set_output(size_t index, const Edge& edge) {
-    std::vector<PlannedOutput>& outputs = writer_.plan().outputs;
-    outputs.resize(std::max(outputs.size(), index + 1));
-    if (const Slot& slot = slot_of(edge); slot.facts.constant) {
-        outputs[index] = {slot.placement.geometry, slot.facts.constant};
+Operand Planner::operand_of(const Placement& placement, const Edge* edge) {
+    const View& view = placement.view;
+    const size_t first_dim = plan_->dims.size();
+    plan_->dims.insert(plan_->dims.end(), view.shape.begin(), view.shape.end());
+    plan_->dims.insert(plan_->dims.end(), view.strides.begin(), view.strides.end());
+    return {.type = view.type,
+            .rank = view.shape.size(),
+            .first_dim = first_dim,
+            .buffer = placement.buffer,
+            .byte_offset = placement.buffer != kNowhere ? byte_offset(view) : 0,
+            .constant = edge != nullptr ? constant_of(*edge) : kNowhere};
+}
+
+size_t Planner::add_buffer(Buffer::Kind kind, const Dim& size, size_t index) {
+    const size_t first_step = kind == Buffer::Kind::kTemporary ? plan_->steps.size() : 0;
+    if (!size.is_fixed() || (kind == Buffer::Kind::kConstant && !plan_->constants[index].elements.empty())) {
+        plan_->varying_buffers.push_back(plan_->buffers.size());
+    }
+    plan_->buffers.push_back({kind, index, size, {first_step, first_step}});
+    pending_reads_.push_back(0);
+    return plan_->buffers.size() - 1;
+}
+
+Routine Planner::prepare(const Step& step) {
+    return SizedStep(*plan_, step, plan_->sizes.values()).prepare(pool_.thread_count(), geometries_);
+}
+
+void Planner::add_step(Step step, Routine routine) {
+    step.symbols = symbols_in(*plan_, step.inputs) | symbols_in(*plan_, step.outputs);
+    if (step.symbols != 0) {
+        plan_->varying_steps.push_back(plan_->steps.size());
+    }
+    // Other sizes may need scratch memory where these do not.
+    if (step.symbols != 0 || routine.scratch_size > 0) {
+        step.scratch = add_buffer(Buffer::Kind::kTemporary, 0);
+    }
+    step.for_each_buffer([&](size_t buffer, bool /*writes*/) {
+        plan_->buffers[buffer].lifetime.last = plan_->steps.size();
+        ++plan_->buffers[buffer].mentions;
+    });
+    plan_->steps.push_back(std::move(step));
+    routines_.push_back(std::move(routine));
+}
+
+void Planner::add_output(const Edge& edge) {
+    if (constant_of(edge) != kNowhere) {
+        plan_->outputs.push_back({operand_of(slot_of(edge).placement, &edge)});
         return;
     }
     Placement placement = placement_of(edge);
-    const Buffer& present = buffer_at(placement.location);
-    const bool is_own = present.kind == Buffer::Kind::kOutput && present.index == index;
-    const bool is_free = writer_.is_rewriting() ? is_own : present.kind == Buffer::Kind::kTemporary;
-    if (!is_free || !placement.geometry.is_dense() || placement.geometry.byte_size() != present.size) {
+    const Buffer& present = plan_->buffers[placement.buffer];
+    if (present.kind != Buffer::Kind::kTemporary || !placement.view.is_dense() ||
+        placement.view.byte_size() != present.size) {
         placement = copied(placement, Layout(), edge);
     }
-    Buffer& buffer = buffer_at(placement.location);
+    Buffer& buffer = plan_->buffers[placement.buffer];
     buffer.kind = Buffer::Kind::kOutput;
-    buffer.index = index;
+    buffer.index = plan_->outputs.size();
     // A later step that works in place would change more than the extension does.
     const bool only_extends =
-        buffer.extended_input && edge.producer() == writer_.plan().steps[buffer.lifetime.first].call.node;
-    outputs[index] = {placement.geometry, std::nullopt, only_extends ? buffer.extended_input : std::nullopt};
+        buffer.extended_input && edge.producer() == plan_->steps[buffer.lifetime.first].instruction->node;
+    plan_->outputs.push_back({operand_of(placement), only_extends ? buffer.extended_input : std::nullopt});
 }
 
-void Planner::complete(ExecutionMode mode) {
-    Plan& plan = writer_.plan();
-    if (device_ != nullptr) {
-        plan.replays = std::make_unique<RecentCache<Replay::Key, Replay>>();
-    } else {
-        plan.regions = find_concurrent_regions(plan, mode, pool_);
+std::unique_ptr<SizedPlan> Planner::finish(std::span<const Edge* const> outputs, ExecutionMode mode) && {
+    for (const Edge* output : outputs) {
+        add_output(*output);
     }
-    lay_down_memory_pattern(plan, device_ != nullptr);
-}
-
-Plan Planner::finish(std::span<const Edge* const> outputs) && {
-    for (size_t index = 0; index < outputs.size(); ++index) {
-        set_output(index, *outputs[index]);
+    for (Buffer& buffer : plan_->buffers) {
+        buffer.lifetime.last = buffer.kind == Buffer::Kind::kOutput ? plan_->steps.size() : buffer.lifetime.last;
     }
-    complete(ExecutionMode::kSequential);
-    return std::move(writer_.plan());
-}
-
-void Planner::make_room() {
-    bool has_grown = false;
-    for (Buffer& buffer : writer_.plan().buffers) {
-        if (buffer.kind == Buffer::Kind::kTemporary && buffer.size > buffer.room) {
-            buffer.room = buffer.size + std::max(buffer.size / 2, kLeastGrowth);
-            has_grown = true;
-        }
+    auto sized = std::make_unique<SizedPlan>(plan_);
+    if (!sized->resize(plan_->sizes.values(), pool_.thread_count(), routines_)) {
+        fail(ErrorCode::kInternal, "a plan does not serve the sizes that it was made from");
     }
-    if (has_grown) {
-        lay_down_memory_pattern(writer_.plan(), false);
-    }
+    sized->place(mode, pool_, false);
+    return sized;
 }
 
 }  // namespace sardonyx

@@ -8,8 +8,6 @@ namespace {
 
 using Indices = std::vector<size_t>;
 
-constexpr size_t kNone = std::numeric_limits<size_t>::max();
-
 /// The memory pattern compares all pairs of a region's buffers.
 constexpr size_t kLongestRegion = 2048;
 
@@ -25,7 +23,7 @@ constexpr double kRequiredShare = 0.85;
 /// For each step, the earlier ones that write what it reads or that use what it overwrites.
 std::vector<Indices> find_predecessors(const Plan& plan) {
     std::vector<Indices> predecessors(plan.steps.size());
-    Indices last_writer(plan.buffers.size(), kNone);
+    Indices last_writer(plan.buffers.size(), kNowhere);
     std::vector<Indices> readers(plan.buffers.size());
     for (size_t step = 0; step < plan.steps.size(); ++step) {
         Indices& before = predecessors[step];
@@ -34,7 +32,7 @@ std::vector<Indices> find_predecessors(const Plan& plan) {
                 before.insert(before.end(), readers[buffer].begin(), readers[buffer].end());
                 readers[buffer].clear();
                 last_writer[buffer] = step;
-            } else if (last_writer[buffer] != kNone) {
+            } else if (last_writer[buffer] != kNowhere) {
                 before.push_back(last_writer[buffer]);
                 readers[buffer].push_back(step);
             }
@@ -96,10 +94,10 @@ std::vector<Task> make_tasks(const std::vector<Indices>& predecessors, size_t be
     return tasks;
 }
 
-double cycles_of(const Plan& plan, const Task& task, int threads) {
+double cycles_of(std::span<const Work> works, const Task& task, int threads) {
     double total = 0;
     for (const size_t step : task.steps) {
-        const Work& work = plan.steps[step].call.work;
+        const Work& work = works[step];
         const double alone = std::max(work.operations / kOperationsPerCycle, work.bytes / kBytesPerCycle);
         const double sharers = std::min<double>(threads, alone / ThreadPool::kCyclesPerThread);
         total += kCyclesPerStep + (sharers >= 2 ? alone / sharers + kCyclesToShareWork : alone);
@@ -108,13 +106,13 @@ double cycles_of(const Plan& plan, const Task& task, int threads) {
 }
 
 /// Puts the critical path first.
-std::vector<Task> by_priority(const Plan& plan, std::vector<Task> tasks) {
+std::vector<Task> by_priority(std::span<const Work> works, std::vector<Task> tasks) {
     std::vector<double> path_to_end(tasks.size());
     for (size_t task = tasks.size(); task-- > 0;) {
         for (const size_t successor : tasks[task].successors) {
             path_to_end[task] = std::max(path_to_end[task], path_to_end[successor]);
         }
-        path_to_end[task] += cycles_of(plan, tasks[task], 1);
+        path_to_end[task] += cycles_of(works, tasks[task], 1);
     }
     Indices order(tasks.size());
     std::iota(order.begin(), order.end(), 0);
@@ -134,40 +132,46 @@ std::vector<Task> by_priority(const Plan& plan, std::vector<Task> tasks) {
 
 /// Plays the region through, giving each task in turn to the runner that is free first, and compares that with running
 /// its steps one after another on all threads.
-bool concurrency_pays(const Plan& plan, const Region& region, int threads) {
+bool concurrency_pays(std::span<const Work> works, const Region& region, int threads) {
     std::vector<double> runner_free_at(region.runners);
     std::vector<double> ready_at(region.tasks.size());
     double sequential = 0;
     for (size_t index = 0; index < region.tasks.size(); ++index) {
         const Task& task = region.tasks[index];
         double& clock = *std::ranges::min_element(runner_free_at);
-        clock = std::max(clock, ready_at[index]) + cycles_of(plan, task, threads / region.runners) + kCyclesPerStep;
+        clock = std::max(clock, ready_at[index]) + cycles_of(works, task, threads / region.runners) + kCyclesPerStep;
         for (const size_t successor : task.successors) {
             ready_at[successor] = std::max(ready_at[successor], clock);
         }
-        sequential += cycles_of(plan, task, threads);
+        sequential += cycles_of(works, task, threads);
     }
     return std::ranges::max(runner_free_at) + kCyclesToShareWork < kRequiredShare * sequential;
 }
 
 }  // namespace
 
-std::vector<Region> find_concurrent_regions(const Plan& plan, ExecutionMode mode, const ThreadPool& pool) {
+std::vector<Region> find_concurrent_regions(const Plan& plan, FunctionRef<Work(size_t step)> work_of,
+                                            ExecutionMode mode, const ThreadPool& pool) {
     if (mode == ExecutionMode::kSequential || pool.runner_count() == 1) {
         return {};
     }
     const std::vector<Indices> predecessors = find_predecessors(plan);
     const std::vector<bool> is_bottleneck = find_bottlenecks(predecessors);
+    std::vector<Work> works(plan.steps.size());
     std::vector<Region> regions;
     for (size_t begin = 0; begin < plan.steps.size();) {
         size_t end = begin;
         while (end < plan.steps.size() && !is_bottleneck[end] && end - begin < kLongestRegion) {
             ++end;
         }
-        Region region{begin, end, by_priority(plan, make_tasks(predecessors, begin, end))};
+        Region region{begin, end, make_tasks(predecessors, begin, end)};
+        for (size_t step = begin; step < end && region.tasks.size() > 1; ++step) {
+            works[step] = work_of(step);
+        }
+        region.tasks = by_priority(works, std::move(region.tasks));
         region.runners = std::min(pool.runner_count(), static_cast<int>(region.tasks.size()));
         if (region.runners > 1 &&
-            (mode == ExecutionMode::kParallel || concurrency_pays(plan, region, pool.thread_count()))) {
+            (mode == ExecutionMode::kParallel || concurrency_pays(works, region, pool.thread_count()))) {
             regions.push_back(std::move(region));
         }
         begin = std::max(end, begin + 1);

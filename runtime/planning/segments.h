@@ -5,9 +5,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "core/memory/recycler.h"
 #include "runtime/placement/instruction.h"
-#include "runtime/planning/plan_draft.h"
+#include "runtime/planning/plan_cache.h"
 
 // A run keeps one list of values: the graph's inputs, and then the outputs of each segment in turn.
 
@@ -47,7 +46,6 @@ struct Segment {
     std::vector<OutputUse> output_uses;
     std::vector<size_t> last_needed;  ///< The positions of values that nothing later reads.
     mutable PlanCache plans;
-    mutable Recycler<PlanDraft> drafts;
 
     [[nodiscard]] bool is_eager() const { return instructions.front()->node->op().eager; }
 };

@@ -188,8 +188,7 @@ std::vector<Forecast> forecast_operator(const Instruction& instruction, const st
         // The node's own kernel may be a device's.
         const Provider& cpu = *instruction.fallback;
         if (const ElementType type = data_type_of(node); cpu.working_type(node, type) == type) {
-            std::ranges::transform(evaluate(make_instruction(node, cpu, nullptr), given, pool), results.begin(),
-                                   Facts::of);
+            std::ranges::transform(evaluate(node, given, cpu, pool), results.begin(), Facts::of);
         }
     }
     return {results.begin(), results.end()};

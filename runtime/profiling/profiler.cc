@@ -40,8 +40,8 @@ Json arguments_of(const Call& call) {
 
 }  // namespace
 
-void Trace::observe(const Call& call, Clock::time_point start, Clock::time_point end) {
-    add({call, start, end, current_thread_id()});
+void Trace::observe(FunctionRef<Call()> describe, Clock::time_point start, Clock::time_point end) {
+    add({describe(), start, end, current_thread_id()});
 }
 
 void Trace::observe_run(Clock::time_point start, Clock::time_point end) {

@@ -13,7 +13,7 @@ namespace sardonyx {
 /// The calls and runs of one profile. Any thread may add to it.
 class Trace final : public CallObserver {
 public:
-    void observe(const Call& call, Clock::time_point start, Clock::time_point end) override;
+    void observe(FunctionRef<Call()> describe, Clock::time_point start, Clock::time_point end) override;
     void observe_run(Clock::time_point start, Clock::time_point end);
 
     /// In Chrome's trace event format. The graph that the calls refer to must still exist.

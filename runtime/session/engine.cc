@@ -126,7 +126,9 @@ Program Engine::compile(Model& model, const Settings& settings) {
         model.loader->use_threads(pool_);
     }
     Graph& graph = model.graph;
-    const Evaluator evaluator = [&](const Node& node) { return evaluate(node, *providers_.cpu().provider, *pool_); };
+    const Evaluator evaluator = [&](const Node& node) {
+        return evaluate(node, input_facts(node), *providers_.cpu().provider, *pool_);
+    };
     Tally tally;
     if (model.writer != nullptr) {
         report(simplify_and_save(model, settings, evaluator, tally), settings, logger_);

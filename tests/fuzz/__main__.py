@@ -9,13 +9,14 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.fuzz import seed_files, seed_models
+from tests.fuzz import seed_files, seed_models, size_sequences
 
 FOLDER = Path("build/fuzz")
 
 # The inputs that each target tries in a short pass, beyond its seeds.
 SHORT_RUNS = {"run": 4_000, "model": 4_000, "tensors": 10_000, "text": 5_000}
 SEED_FOLDERS = {"run": "models", "model": "models", "tensors": "tensors", "text": "text"}
+TARGETS = [*SHORT_RUNS, "sizes"]
 
 
 def write_seeds(folder):
@@ -31,6 +32,8 @@ def write_seeds(folder):
 
 def fuzz(target, minutes):
     """Returns whether it found nothing. Only a long run keeps what it learns, so that a short one is repeatable."""
+    if target == "sizes":
+        return size_sequences.check_all(FOLDER / "seeds" / "models", rounds=round(minutes or 1))
     corpus, log = FOLDER / "corpus" / (target if minutes else f"{target}-short"), FOLDER / f"{target}.log"
     if not minutes:
         shutil.rmtree(corpus, ignore_errors=True)
@@ -51,15 +54,15 @@ def fuzz(target, minutes):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev test fuzz", description=__doc__)
-    parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"{', '.join(SHORT_RUNS)}; default: all")
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"{', '.join(TARGETS)}; default: all")
     parser.add_argument("--minutes", type=float, help="for each target; default: a short seeded pass")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="the targets that run at once")
     options = parser.parse_intermixed_args()
-    if unknown := set(options.targets) - set(SHORT_RUNS):
+    if unknown := set(options.targets) - set(TARGETS):
         parser.error(f"unknown target {', '.join(sorted(unknown))}")
     write_seeds(FOLDER / "seeds")
     with ThreadPoolExecutor(options.jobs) as pool:
-        return 0 if all(list(pool.map(lambda name: fuzz(name, options.minutes), options.targets or SHORT_RUNS))) else 1
+        return 0 if all(list(pool.map(lambda name: fuzz(name, options.minutes), options.targets or TARGETS))) else 1
 
 
 if __name__ == "__main__":

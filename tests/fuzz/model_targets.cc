@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 
 #include "graph/onnx/format/file_outline.h"
 #include "sardonyx/sardonyx.h"
@@ -12,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t kMemoryLimit = size_t{16} << 20;
+constexpr int kTurns = 7;
 
 const Environment& environment() {
     static const Environment shared(
@@ -23,13 +25,24 @@ Session open(std::string_view file, SessionOptions options) {
     return Session(std::as_bytes(std::span(file)), options.set_memory_limit(kMemoryLimit), environment());
 }
 
-/// Zeros for the inputs that have no default, with `free_size` along each free axis.
-std::vector<NamedValue> required_inputs(const Session& session, int64_t free_size) {
+/// A free axis starts from the number that ends its name. The first turns change few sizes, so that they pass the
+/// guards of the first plan or just fail them. The last ones give all axes one size, down to zero.
+int64_t size_in_turn(const std::string& name, int turn) {
+    if (turn >= kTurns - 3) {
+        return kTurns - 1 - turn;
+    }
+    const int64_t own = std::strtol(name.c_str() + name.find_last_not_of("0123456789") + 1, nullptr, 10);
+    const bool changes = turn > 0 && (std::hash<std::string>()(name) >> turn) % 2 == 1;
+    return (own > 0 ? std::min<int64_t>(own, 256) : 3) + (changes ? 4 * turn - 5 : 0);
+}
+
+/// Zeros for the inputs that have no default.
+std::vector<NamedValue> required_inputs(const Session& session, int turn) {
     std::vector<NamedValue> inputs;
     for (const ValueInfo& input : session.inputs()) {
         std::vector<int64_t> shape;
         for (const Dimension& dimension : input.shape.value_or(std::vector<Dimension>(1))) {
-            shape.push_back(dimension.size.value_or(free_size));
+            shape.push_back(dimension.size.value_or(size_in_turn(dimension.name, turn)));
         }
         const bool is_tensor = input.element_type != ElementType::kUndefined;
         inputs.push_back({input.name, is_tensor ? Tensor(input.element_type, shape) : Value::sequence({})});
@@ -37,9 +50,9 @@ std::vector<NamedValue> required_inputs(const Session& session, int64_t free_siz
     return inputs;
 }
 
-void run(const Session& session, int64_t free_size) {
+void run(const Session& session, int turn) {
     const RunOptions options = RunOptions().set_deadline(std::chrono::steady_clock::now() + 50ms);
-    for (const Value& output : session.run(required_inputs(session, free_size), {}, options)) {
+    for (const Value& output : session.run(required_inputs(session, turn), {}, options)) {
         if (output.kind() == Value::Kind::kTensor) {
             static_cast<void>(output.tensor().clone());  // It reads every element.
         }
@@ -63,8 +76,8 @@ void run_model(std::string_view file) {
     allowing_refusal([&] {
         for (const OptimizationLevel level : {OptimizationLevel::kDisabled, OptimizationLevel::kAll}) {
             const Session session = open(file, options.set_optimization_level(level));
-            for (int64_t size = session.inputs().empty() ? 0 : 3; size >= 0; --size) {
-                allowing_refusal([&] { run(session, size); });
+            for (int turn = 0; turn < (session.inputs().empty() ? 1 : kTurns); ++turn) {
+                allowing_refusal([&] { run(session, turn); });
             }
         }
     });

@@ -35,7 +35,19 @@ def with_defaults(data, feeds):
     for name, value in feeds.items():
         if isinstance(value, np.ndarray):
             model.graph.initializer.append(numpy_helper.from_array(value, name))
-    return model.SerializeToString()
+    return model
+
+
+def with_free_sizes(model):
+    """Each axis of an input is named after the size that its default had. Inputs of floats lose their defaults."""
+    defaults = {tensor.name: tensor for tensor in model.graph.initializer}
+    for value in model.graph.input:
+        if (default := defaults.get(value.name)) is not None:
+            for axis, size in zip(value.type.tensor_type.shape.dim, default.dims, strict=False):
+                axis.dim_param = f"size{size}"
+            if default.data_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.DOUBLE):
+                model.graph.initializer.remove(default)
+    return model
 
 
 @pytest.fixture(autouse=True)
@@ -48,9 +60,11 @@ def _save_first_model(request, monkeypatch):
             self.file = model if isinstance(model, bytes) else Path(model).read_bytes()
 
         def run(self, names, feeds, *arguments):
-            seed = with_defaults(self.file, feeds)
-            if len(seed) <= LARGEST_MODEL:
-                (folder / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+            model = with_defaults(self.file, feeds)
+            if len(seed := model.SerializeToString()) <= LARGEST_MODEL:
+                path = folder / hashlib.sha1(seed).hexdigest()
+                path.write_bytes(seed)
+                path.with_suffix(".free").write_bytes(with_free_sizes(model).SerializeToString())
             pytest.skip("its model is saved")
 
     monkeypatch.setattr(sardonyx, "InferenceSession", SavingSession)

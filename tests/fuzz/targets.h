@@ -10,7 +10,8 @@ namespace sardonyx::fuzz {
 /// Outlines the file as `onnx_run inspect` does, and loads it.
 void load_model(std::string_view file);
 
-/// Loads a model unoptimised and optimised, and runs it on the defaults of its inputs.
+/// Loads a model unoptimised and optimised, and runs it on the defaults of its inputs, and on several sizes of the
+/// others.
 void run_model(std::string_view file);
 
 /// Reads the file as `.npy`, as `.npz`, as each kind of `.pb`, and as an image.

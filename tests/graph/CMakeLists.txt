@@ -1,5 +1,6 @@
 sardonyx_test(graph_tests
     SOURCES
+        dim_test.cc
         graph_test.cc
         operator_table_test.cc
         rewrite_test.cc

@@ -1,65 +1,8 @@
-#include <limits>
-
 #include "core/tensor/tensor_elements.h"
-#include "tests/core/error_matcher.h"
 #include "tests/graph/graph_fixture.h"
 
 namespace sardonyx {
 namespace {
-
-TEST(Dim, AddsOnlyLikeTerms) {
-    const Dim batch = Dim::symbol(1);
-    EXPECT_EQ(to_string(Dim(2) + 3), "5");
-    EXPECT_EQ(to_string(batch + batch * 2), "3*s1");
-    EXPECT_EQ(to_string(batch + 0), "s1");
-    EXPECT_EQ(to_string(batch * 2 - (batch + batch)), "0");
-    EXPECT_TRUE((batch + 1).is_unknown());
-    EXPECT_TRUE((batch + Dim::symbol(2)).is_unknown());
-}
-
-TEST(Dim, MultipliesAFewSymbolsInAnyOrder) {
-    const Dim batch = Dim::symbol(1);
-    const Dim length = Dim::symbol(2);
-    EXPECT_TRUE(batch * 4 * length == length * 2 * (batch * 2));
-    EXPECT_EQ(to_string(batch * length * length), "s2*s2*s1");
-    EXPECT_TRUE((batch * length * length * batch).is_unknown());
-    EXPECT_EQ(to_string(product({Dim(), batch, 0})), "0");
-}
-
-TEST(Dim, DividesSymbolsOnlyExactly) {
-    const Dim batch = Dim::symbol(1);
-    const Dim length = Dim::symbol(2);
-    EXPECT_EQ(to_string(Dim(-7) / 2), "-3");
-    EXPECT_EQ(to_string(batch * length * 12 / (length * 4)), "3*s1");
-    EXPECT_TRUE((batch * 3 / 2).is_unknown());
-    EXPECT_TRUE((batch / length).is_unknown());
-    EXPECT_TRUE((batch / 0).is_unknown());
-}
-
-TEST(Dim, BecomesUnknownOnOverflow) {
-    constexpr int64_t kLargest = std::numeric_limits<int64_t>::max();
-    EXPECT_TRUE((Dim(kLargest) + 1).is_unknown());
-    EXPECT_TRUE((Dim::symbol(1) * kLargest * 2).is_unknown());
-    EXPECT_TRUE((Dim(-kLargest - 1) / -1).is_unknown());
-}
-
-TEST(Dim, ClaimsOnlyWhatItCanProve) {
-    const Dim batch = Dim::symbol(1);
-    EXPECT_FALSE(Dim() == Dim());
-    EXPECT_FALSE(batch == Dim::symbol(2));
-    EXPECT_FALSE(differ(batch, Dim::symbol(2)));
-    EXPECT_FALSE(differ(batch, batch * 2));  // Both may be zero.
-    EXPECT_TRUE(differ(2, 3));
-    EXPECT_TRUE(may_be_equal({batch, 3}, {5, Dim()}));
-    EXPECT_FALSE(may_be_equal({batch, 3}, {batch}));
-}
-
-TEST(Dim, BroadcastsWithoutGuessing) {
-    const Dim batch = Dim::symbol(1);
-    EXPECT_EQ(to_string(broadcast_dims({batch, 1, batch, batch, batch}, {batch, batch, 4, Dim::symbol(2)})),
-              "[s1, s1, s1, 4, ?]");
-    EXPECT_THAT([&] { broadcast_dims({batch, 2}, {3}); }, is_refused_with("[s1, 2] and [3] do not broadcast"));
-}
 
 class ShapeInference : public GraphFixture {
 public:
@@ -88,7 +31,7 @@ TEST_F(ShapeInference, FollowsSymbolsThroughTheSplitIntoHeads) {
 TEST_F(ShapeInference, FollowsArithmeticOnSizes) {
     Edge* tokens = builder.add("Mul", {size_of(hidden, 0), size_of(hidden, 1)});
     Edge* flat = reshape(hidden, {tokens, builder.integers({64})});
-    EXPECT_EQ(to_string(flat->facts), "float[s2*s1, 64]");
+    EXPECT_EQ(to_string(flat->facts), "float[s1*s2, 64]");
     EXPECT_EQ(to_string(reshape(flat, {size_of(hidden, 0), builder.integers({-1, 32})})->facts), "float[s1, 2*s2, 32]");
 }
 
@@ -105,10 +48,18 @@ TEST_F(ShapeInference, KnowsTheValueOfAFixedSize) {
     EXPECT_FALSE(size_of(hidden, 1)->facts.tensor_from_elements());
 }
 
-TEST_F(ShapeInference, GivesASizeThatItCannotExpressASymbolOfItsOwn) {
+TEST_F(ShapeInference, AddsSizesAndTakesThemApartAgain) {
     Edge* joined = builder.add("Concat", {hidden, input("first", {hidden->facts.dim(0), 1, 64})}, {{"axis", 1}});
-    EXPECT_FALSE(joined->facts.dim(1) == hidden->facts.dim(1));
-    EXPECT_TRUE(builder.add("Relu", {joined})->facts.shape == joined->facts.shape);
+    EXPECT_EQ(to_string(joined->facts), "float[s1, s2+1, 64]");
+    Edge* last = builder.add("Slice", {joined, size_of(hidden, 1), size_of(joined, 1), builder.integers({1})});
+    EXPECT_EQ(to_string(last->facts), "float[s1, 1, 64]");
+}
+
+TEST_F(ShapeInference, GivesASizeThatItCannotExpressASymbolOfItsOwn) {
+    Edge* count = builder.add("Cast", {input("count", {1})}, {{"to", 7}});
+    Edge* some = builder.add("Slice", {hidden, builder.integers({0}), count});
+    EXPECT_EQ(to_string(some->facts), "float[s3, s2, 64]");
+    EXPECT_TRUE(builder.add("Relu", {some})->facts.shape == some->facts.shape);
 }
 
 TEST_F(ShapeInference, LeavesShapesThatCannotFitForARunToReport) {

@@ -101,7 +101,10 @@ TEST(AllocationCounter, SeesThePagesOfTheArena) {
 TEST(Engine, ForgetsThePlansOfShapesThatItHasNotSeenForLong) {
     const Engine engine(transformer_model(), settings_for(1), Logger());
     for (int64_t length = 1; length <= 70; ++length) {
-        engine.run(token_inputs(1, length), {});
+        // Sizes get a plan of their own when they come back after others.
+        for (const int64_t batch : {1, 2, 1}) {
+            engine.run(token_inputs(batch, length), {});
+        }
     }
     EXPECT_EQ(surplus_of_run(engine, token_inputs(1, 69)).count, 0U);
     EXPECT_GT(surplus_of_run(engine, token_inputs(1, 1)).count, 0U);

@@ -11,7 +11,8 @@ namespace sardonyx {
 /// Lists the calls of a run as `provider:operator`, in the order in which they end.
 class CallLog final : public CallObserver {
 public:
-    void observe(const Call& call, Clock::time_point /*start*/, Clock::time_point /*end*/) override {
+    void observe(FunctionRef<Call()> describe, Clock::time_point /*start*/, Clock::time_point /*end*/) override {
+        const Call call = describe();
         const std::lock_guard lock(mutex_);
         calls.push_back(std::string(call.provider) + ":" + std::string(call.op()));
     }

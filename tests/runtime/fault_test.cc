@@ -98,7 +98,7 @@ TEST(FailedAllocation, WhileALoopIsLoadedAndRunGivesAnErrorAndLeaksNothing) {
 
 class FailedAllocationInARun : public testing::TestWithParam<std::tuple<bool, ExecutionMode>> {
 public:
-    /// The runs meet a new shape, a revised plan and a cached one.
+    /// The runs meet a new shape, a resized plan and a cached one.
     static void check(Model (*make_model)(), const std::vector<Inputs>& runs) {
         const auto [has_arena_and_pattern, mode] = GetParam();
         Settings settings = settings_for(2, has_arena_and_pattern, has_arena_and_pattern);

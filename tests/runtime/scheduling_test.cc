@@ -71,12 +71,10 @@ Model wide_model() {
     return writer.finish({writer.add("Concat", tops, {{"axis", 1}})});
 }
 
-Plan plan_of(const Engine& engine, const std::vector<NamedValue>& inputs, ExecutionMode mode, int threads) {
+std::unique_ptr<SizedPlan> plan_of(const Engine& engine, const std::vector<NamedValue>& inputs, ExecutionMode mode,
+                                   int threads) {
     ThreadPool pool(threads, threads);
-    const Segment& segment = engine.program().segments().front();
-    PlanDraft draft;
-    draft.write(segment, {&inputs.at(0).value.tensor(), 1}, {}, pool, mode);
-    return draft.release();
+    return make_plan(engine.program().segments().front(), {&inputs.at(0).value.tensor(), 1}, pool, mode);
 }
 
 std::set<size_t> descendants_of(const Region& region, size_t task) {
@@ -88,15 +86,16 @@ std::set<size_t> descendants_of(const Region& region, size_t task) {
 }
 
 /// Whether one of two steps writes to bytes of the slab, or to an output, that the other uses.
-bool would_race(const Plan& plan, size_t left, size_t right) {
+bool would_race(const SizedPlan& plan, size_t left, size_t right) {
     bool races = false;
-    plan.steps[left].for_each_buffer([&](size_t first, bool first_writes) {
-        plan.steps[right].for_each_buffer([&](size_t second, bool second_writes) {
-            const Buffer& one = plan.buffers[first];
-            const Buffer& other = plan.buffers[second];
-            const bool overlap = one.kind == Buffer::Kind::kTemporary && other.kind == Buffer::Kind::kTemporary &&
-                                 one.slab_offset < other.slab_offset + other.size &&
-                                 other.slab_offset < one.slab_offset + one.size;
+    plan.plan()->steps[left].for_each_buffer([&](size_t first, bool first_writes) {
+        plan.plan()->steps[right].for_each_buffer([&](size_t second, bool second_writes) {
+            const std::span<const size_t> offsets = plan.slab_offsets();
+            const std::span<const size_t> sizes = plan.sizes();
+            const bool overlap = plan.blocks()[first].kind == Buffer::Kind::kTemporary &&
+                                 plan.blocks()[second].kind == Buffer::Kind::kTemporary &&
+                                 offsets[first] < offsets[second] + sizes[second] &&
+                                 offsets[second] < offsets[first] + sizes[first];
             races |= (first_writes || second_writes) && (first == second || overlap);
         });
     });
@@ -104,7 +103,7 @@ bool would_race(const Plan& plan, size_t left, size_t right) {
 }
 
 /// Returns the number of pairs of steps that may run at once.
-int expect_no_race(const Plan& plan, const Region& region) {
+int expect_no_race(const SizedPlan& plan, const Region& region) {
     int pairs = 0;
     for (size_t first = 0; first < region.tasks.size(); ++first) {
         const std::set<size_t> later = descendants_of(region, first);
@@ -124,14 +123,14 @@ TEST(Scheduling, StepsThatMayRunAtOnceShareNoMemoryAndOthersDo) {
     int pairs = 0;
     for (unsigned seed = 0; seed < 40; ++seed) {
         const Engine engine(tangled_model(seed), settings_for(1), Logger());
-        const Plan plan = plan_of(engine, rows(kWidth), ExecutionMode::kParallel, 4);
+        const std::unique_ptr<SizedPlan> plan = plan_of(engine, rows(kWidth), ExecutionMode::kParallel, 4);
         size_t unshared_size = 0;
-        for (const Buffer& buffer : plan.buffers) {
-            unshared_size += buffer.kind == Buffer::Kind::kTemporary ? buffer.size : 0;
+        for (size_t buffer = 0; buffer < plan->blocks().size(); ++buffer) {
+            unshared_size += plan->blocks()[buffer].kind == Buffer::Kind::kTemporary ? plan->sizes()[buffer] : 0;
         }
-        EXPECT_LT(plan.slab_size, unshared_size) << "seed " << seed;
-        for (const Region& region : plan.regions) {
-            pairs += expect_no_race(plan, region);
+        EXPECT_LT(plan->slab_size(), unshared_size) << "seed " << seed;
+        for (const Region& region : plan->regions()) {
+            pairs += expect_no_race(*plan, region);
         }
     }
     EXPECT_GT(pairs, 10'000);
@@ -157,16 +156,16 @@ TEST(Scheduling, EveryModeAndThreadCountGivesTheSameBitsToConcurrentCallers) {
 
 TEST(Scheduling, ACrowdedPlanHasNoRaceAndGivesTheSequentialBits) {
     const Engine engine(wide_model(), in_mode(ExecutionMode::kParallel, 4), Logger());
-    const Plan plan = plan_of(engine, rows(kWidth), ExecutionMode::kParallel, 4);
+    const std::unique_ptr<SizedPlan> plan = plan_of(engine, rows(kWidth), ExecutionMode::kParallel, 4);
     std::vector<Lifetime> lifetimes;
-    for (const Buffer& buffer : plan.buffers) {
+    for (const Buffer& buffer : plan->plan()->buffers) {
         if (buffer.kind == Buffer::Kind::kTemporary) {
             lifetimes.push_back(buffer.lifetime);
         }
     }
     ASSERT_TRUE(are_crowded(lifetimes));
-    ASSERT_EQ(plan.regions.size(), 1U);
-    EXPECT_GT(expect_no_race(plan, plan.regions[0]), 0);
+    ASSERT_EQ(plan->regions().size(), 1U);
+    EXPECT_GT(expect_no_race(*plan, plan->regions()[0]), 0);
 
     const std::vector<Value> expected =
         Engine(wide_model(), in_mode(ExecutionMode::kSequential, 1), Logger()).run(rows(kWidth), {});
@@ -177,10 +176,10 @@ TEST(Scheduling, ACrowdedPlanHasNoRaceAndGivesTheSequentialBits) {
 
 TEST(Scheduling, TheCriticalPathComesFirst) {
     const Engine engine(towers({1, 5, 3}, kWidth), settings_for(1), Logger());
-    const Plan plan = plan_of(engine, rows(4), ExecutionMode::kParallel, 2);
-    ASSERT_EQ(plan.regions.size(), 1U);
+    const std::unique_ptr<SizedPlan> plan = plan_of(engine, rows(4), ExecutionMode::kParallel, 2);
+    ASSERT_EQ(plan->regions().size(), 1U);
     std::vector<size_t> lengths;
-    for (const Task& task : plan.regions[0].tasks) {
+    for (const Task& task : plan->regions()[0].tasks) {
         lengths.push_back(task.steps.size());
     }
     EXPECT_THAT(lengths, ElementsAre(10, 6, 2));
@@ -189,7 +188,7 @@ TEST(Scheduling, TheCriticalPathComesFirst) {
 TEST(Scheduling, AutoTakesBranchesOfSmallStepsAndLeavesLargeAndTinyOnes) {
     const auto is_concurrent = [](const std::vector<int>& depths, int64_t count, int64_t width, int threads) {
         const Engine engine(towers(depths, width), settings_for(1), Logger());
-        return !plan_of(engine, rows(count, width), ExecutionMode::kAuto, threads).regions.empty();
+        return !plan_of(engine, rows(count, width), ExecutionMode::kAuto, threads)->regions().empty();
     };
     EXPECT_TRUE(is_concurrent({8, 8}, 8, 64, 2));
     EXPECT_TRUE(is_concurrent({8, 8}, 8, 64, 64));

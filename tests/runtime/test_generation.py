@@ -1,4 +1,4 @@
-"""Decoders whose cache grows with every token: revised plans, and a cache that is bound in place."""
+"""Decoders whose cache grows with every token: resized plans, and a cache that is bound in place."""
 
 import numpy as np
 import pytest
@@ -57,7 +57,7 @@ def feeds_of(model, draw, tokens, past):
 
 @pytest.mark.parametrize("repeats_by_tiling", [False, True])
 @pytest.mark.parametrize("memory_pattern", [True, False])
-def test_a_growing_cache_revises_the_plan(repeats_by_tiling, memory_pattern, draw, capfd):
+def test_a_growing_cache_keeps_its_plan(repeats_by_tiling, memory_pattern, draw, capfd):
     model = plain_decoder(repeats_by_tiling)
     session = open_session(model, enable_mem_pattern=memory_pattern, log_severity_level=0, log_verbosity_level=1)
     for tokens, past in [(5, 0), *((1, past) for past in [*range(5, 30), 200, 201, 3])]:
@@ -68,7 +68,7 @@ def test_a_growing_cache_revises_the_plan(repeats_by_tiling, memory_pattern, dra
     assert capfd.readouterr().err.count("a new plan") == 2
 
 
-def test_revising_pauses_after_many_prompts_and_resumes(draw, capfd):
+def test_prompts_share_one_plan_and_tokens_another(draw, capfd):
     model = plain_decoder(False)
     session = open_session(model, log_severity_level=0, log_verbosity_level=1)
 
@@ -77,13 +77,12 @@ def test_revising_pauses_after_many_prompts_and_resumes(draw, capfd):
             session.run(None, feeds_of(model, draw, tokens, past).feeds)
         return capfd.readouterr().err.count("a new plan")
 
-    assert count_new_plans((tokens, 0) for tokens in range(5, 45)) == 40
-    assert 2 < count_new_plans((1, past) for past in range(5, 25)) <= 17
-    assert count_new_plans((1, past) for past in range(25, 45)) == 0
-    assert count_new_plans([(50, 0), *((1, past) for past in range(50, 60))]) == 2
+    assert count_new_plans((tokens, 0) for tokens in range(5, 45)) == 1
+    assert count_new_plans((1, past) for past in range(5, 45)) == 1
+    assert count_new_plans([(50, 0), *((1, past) for past in range(50, 60))]) == 0
 
 
-def test_shapes_that_a_revision_cannot_serve(draw):
+def test_shapes_that_the_plan_cannot_serve(draw):
     model = plain_decoder(False)
     session = open_session(model)
     for tokens, past in [(1, 4), (1, 5), (1, 6), (1, 0), (1, 1), (1, 2), (9, 2), (1, 7), (1, 8), (0, 3), (1, 9)]:

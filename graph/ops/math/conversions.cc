@@ -42,8 +42,8 @@ std::vector<Facts> bit_cast_types(const Node& node) {
     return {{to}};
 }
 
-std::optional<View> view_as_other_type(const Inference& call, const Geometry& input, size_t /*output*/) {
-    return View{{target_type(call.attributes()), input.shape, input.strides}};
+std::optional<View> view_as_other_type(const Inference& call, const View& input, size_t /*output*/) {
+    return View{call.outputs().front().type, input.shape, input.strides, input.offset};
 }
 
 }  // namespace

@@ -34,8 +34,8 @@ Dim common_size(const Inference& call, size_t axis, size_t joined_axis) {
         if (!is_stand_in_size(call, index, axis, joined_axis)) {
             const Dim size = call.shape(index)[axis];
             const Dim earlier = common.value_or(size);
-            require(!differ(earlier, size), "input {} has size {} on axis {}, not {}", index, size.value(), axis,
-                    earlier.value());
+            require(!differ(earlier, size), "input {} has size {} on axis {}, not {}", index, to_string(size), axis,
+                    to_string(earlier));
             common = more_precise(earlier, size);
         }
     }
@@ -67,7 +67,7 @@ void infer_tile(Inference& call) {
             "there must be {} repeats, one an axis", shape.size());
     const Dims repeats = call.input(1).symbolic_elements().value_or(Dims(shape.size()));
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-        require(repeats[axis].value() >= 0, "axis {} cannot be repeated {} times", axis, repeats[axis].value());
+        require(!(repeats[axis] < 0), "axis {} cannot be repeated {} times", axis, to_string(repeats[axis]));
         shape[axis] = shape[axis] * repeats[axis];
     }
     call.set_shape(shape);

@@ -42,8 +42,7 @@ void infer_gather_elements(Inference& call) {
     require(indices.size() == data.size(), "the data and the indices must have one rank");
     const size_t indexed_axis = call.axis(0);
     for (size_t axis = 0; axis < data.size(); ++axis) {
-        const bool both_known = data[axis].is_constant() && indices[axis].is_constant();
-        require(axis == indexed_axis || !both_known || indices[axis].value() <= data[axis].value(),
+        require(axis == indexed_axis || !(indices[axis] > data[axis]),
                 "the indices are longer than the data on axis {}", axis);
     }
     call.set_shape(indices);
@@ -95,8 +94,7 @@ void infer_tensor_scatter(Inference& call) {
     Dims expected = cache;
     expected[axis] = Dim();
     require(may_be_equal(call.shape(1), expected), "the update may differ from the cache only on axis {}", axis);
-    const Dim room = cache[axis] - call.shape(1)[axis];
-    require(!room.is_constant() || room.value() >= 0, "the update is longer than the cache on axis {}", axis);
+    require(!(call.shape(1)[axis] > cache[axis]), "the update is longer than the cache on axis {}", axis);
     require(!call.has(2) || may_be_equal(call.shape(2), {cache[0]}), "there must be one write index a batch entry");
     call.set_shape(cache);
 }

@@ -1,6 +1,7 @@
 // Views that keep every element, under another shape or order.
 
 #include "core/fail.h"
+#include "core/tensor/stride_rules.h"
 #include "graph/inference.h"
 #include "graph/ops/axes.h"
 #include "graph/ops/type_rules.h"
@@ -21,15 +22,10 @@ void infer_identity(Inference& call) {
 std::optional<Dims> listed_sizes(const Inference& call, size_t index) {
     require(call.rank(index) <= 1, "the sizes must be a vector, not of rank {}", call.rank(index));
     const Dim count = product(call.shape(index));
-    if (count.is_constant() && count.value() > static_cast<int64_t>(kMaxRank)) {
+    if (count > static_cast<int64_t>(kMaxRank)) {
         fail_rank_limit();
     }
     return call.input(index).symbolic_elements();
-}
-
-/// Whether `size` is zero whenever `other` is. Either is a constant or a product of symbols.
-bool is_zero_with(const Dim& size, const Dim& other) {
-    return size == 0 || (other.is_constant() ? other != 0 : !(size * other.value() / other).is_unknown());
 }
 
 /// A symbolic size may turn out to be 0 or -1, which mean something else. That is harmless where 0 would copy a 0, and
@@ -37,7 +33,7 @@ bool is_zero_with(const Dim& size, const Dim& other) {
 bool stands_for_itself(const Inference& call, const Dims& target, size_t axis) {
     const Dims& input = call.shape(0);
     const Dim& size = target[axis];
-    if (size.is_constant() || size.is_unknown() || size.value() < 0) {
+    if (size.is_constant() || !(size >= 0)) {
         return size.is_constant();
     }
     if (call.attributes().flag("allowzero") || axis >= input.size() || is_zero_with(input[axis], size)) {
@@ -45,7 +41,7 @@ bool stands_for_itself(const Inference& call, const Dims& target, size_t axis) {
     }
     // The input is then empty, so some other axis of the result would have to be.
     for (size_t other = 0; other < target.size(); ++other) {
-        if (other != axis && !(target[other].is_constant() && target[other].value() > 0)) {
+        if (other != axis && !(target[other] > 0)) {
             return false;
         }
     }
@@ -72,7 +68,7 @@ void infer_reshape(Inference& call) {
         } else if (shape[axis] == -1 && !free_axis) {
             free_axis = axis;
             shape[axis] = 1;
-        } else if (shape[axis].is_constant() && shape[axis].value() < 0) {
+        } else if (shape[axis] < 0) {
             refuse();
         } else if (!stands_for_itself(call, *target, axis)) {
             shape[axis] = Dim();
@@ -84,7 +80,7 @@ void infer_reshape(Inference& call) {
         }
         shape[*free_axis] = product(input) / product(shape);
     }
-    if (differ(product(shape), product(input)) || (to_shape(shape) && product(shape).is_unknown())) {
+    if (differ(product(shape), product(input)) || (are_constant(shape) && product(shape).is_unknown())) {
         refuse();
     }
     set_shape_of_same_elements(call, shape);
@@ -100,13 +96,13 @@ void infer_flatten(Inference& call) {
 void infer_squeeze(Inference& call) {
     const Dims& input = call.shape(0);
     const std::optional<Integers> axes = call.has(1) ? call.integers(1) : Integers();
-    if (!axes || (axes->empty() && !to_shape(input))) {
+    if (!axes || (axes->empty() && !are_constant(input))) {
         return;
     }
     const AxisSet listed = axis_set(*axes, input.size());
     Dims shape;
     for (size_t axis = 0; axis < input.size(); ++axis) {
-        require(!listed[axis] || !differ(input[axis], 1), "axis {} has size {}, not 1", axis, input[axis].value());
+        require(!listed[axis] || !differ(input[axis], 1), "axis {} has size {}, not 1", axis, to_string(input[axis]));
         if (axes->empty() ? input[axis] != 1 : !listed[axis]) {
             shape.push_back(input[axis]);
         }
@@ -130,21 +126,19 @@ void infer_unsqueeze(Inference& call) {
     set_shape_of_same_elements(call, shape);
 }
 
-std::optional<View> view_reshaped(const Inference& call, const Geometry& input, size_t output) {
-    const std::optional<Geometry> geometry = input.reshaped(call.planned_shape(output));
-    return geometry ? std::optional(View{*geometry}) : std::nullopt;
+std::optional<View> view_reshaped(const Inference& call, const View& input, size_t output) {
+    const Dims& shape = call.planned_dims(output);
+    const std::optional<Dims> strides = reshaped_strides(input.shape, input.strides, shape);
+    return strides ? std::optional(View{input.type, shape, *strides, input.offset}) : std::nullopt;
 }
 
 void infer_transpose(Inference& call) {
-    Dims shape;
-    for (const int64_t axis : permutation_of(call.attributes(), call.rank(0))) {
-        shape.push_back(call.shape(0)[axis]);
-    }
-    call.set_shape(shape);
+    call.set_shape(permuted(call.shape(0), permutation_of(call.attributes(), call.rank(0))));
 }
 
-std::optional<View> view_transposed(const Inference& call, const Geometry& input, size_t /*output*/) {
-    return View{input.transposed(permutation_of(call.attributes(), input.rank()))};
+std::optional<View> view_transposed(const Inference& call, const View& input, size_t output) {
+    const Dims strides = permuted(input.strides, permutation_of(call.attributes(), call.rank(0)));
+    return View{input.type, call.planned_dims(output), strides, input.offset};
 }
 
 void infer_expand(Inference& call) {
@@ -153,8 +147,9 @@ void infer_expand(Inference& call) {
     }
 }
 
-std::optional<View> view_expanded(const Inference& call, const Geometry& input, size_t output) {
-    return View{input.broadcast_to(call.planned_shape(output))};
+std::optional<View> view_expanded(const Inference& call, const View& input, size_t output) {
+    const Dims& shape = call.planned_dims(output);
+    return View{input.type, shape, broadcast_strides(input.shape, input.strides, shape.size()), input.offset};
 }
 
 Operator view_operator(std::string_view name, std::vector<InputRule> inputs, decltype(Operator::infer) infer,

@@ -76,10 +76,24 @@ void infer_range(Inference& call) {
     const Dim start = scalar(0);
     const Dim limit = scalar(1);
     const Dim delta = scalar(2);
-    if (start.is_constant() && limit.is_constant() && delta.is_constant()) {
-        call.set_shape({integer_range_length(start.value(), limit.value(), delta.value())});
-    } else if (start == 0 && delta == 1 && limit.value() > 0) {
-        call.set_shape({limit});
+    if (!delta.is_constant()) {
+        return;
+    }
+    const int64_t step = delta.value();
+    const Dim distance = step > 0 ? limit - start : start - limit;
+    Dim length;
+    if (!distance.is_unknown() && step != 0 && step != std::numeric_limits<int64_t>::min()) {
+        length = ceil_divide(maximum(distance, 0), std::abs(step));
+    } else if (start.is_constant() && limit.is_constant()) {
+        length = integer_range_length(start.value(), limit.value(), step);
+    }
+    call.set_shape({length});
+    if (length.is_fixed() && length <= static_cast<int64_t>(kMaxRank) && !start.is_fixed()) {
+        Dims positions(length.value());
+        for (int64_t index = 0; index < length.value(); ++index) {
+            positions[index] = start + delta * index;
+        }
+        call.set_elements(positions);
     }
 }
 
@@ -88,8 +102,7 @@ void infer_scalar(Inference& call) {
 }
 
 void infer_non_zero(Inference& call) {
-    const std::optional<Integers> count = call.integers(1);
-    call.set_shape({static_cast<int64_t>(call.rank(0)), count ? Dim(count->front()) : Dim()});
+    call.set_shape({static_cast<int64_t>(call.rank(0)), call.input(1).symbolic_elements().value_or(Dims(1))[0]});
 }
 
 }  // namespace

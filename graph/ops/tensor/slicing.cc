@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 #include <numeric>
 
 #include "core/fail.h"
-#include "core/rounding.h"
 #include "graph/inference.h"
 #include "graph/ops/axes.h"
 #include "graph/ops/type_rules.h"
@@ -25,9 +23,9 @@ struct SliceRequest {
 };
 
 struct Stretch {
-    int64_t start;
-    int64_t step;
-    int64_t count;
+    Dim start;
+    int64_t step = 1;
+    Dim count;
 };
 
 /// Nothing if the axes that are cut are unknown.
@@ -55,28 +53,29 @@ std::optional<std::vector<SliceRequest>> slice_requests(const Inference& call) {
     return requests;
 }
 
-Stretch resolve(const SliceRequest& request, int64_t size) {
-    if (size == 0) {
-        return {.start = 0, .step = 1, .count = 0};
+/// No size comes near this, and sums with it do not overflow.
+constexpr int64_t kFar = int64_t{1} << 62;
+
+/// A bound as a position between `least` and `most`.
+Dim clamped_position(const Dim& bound, const Dim& size, const Dim& least, const Dim& most) {
+    if (bound.is_fixed() && (bound >= kFar || bound <= -kFar)) {
+        return bound > 0 ? most : minimum(least, most);
     }
-    const auto from_front = [&](const Dim& bound) { return bound.value() < 0 ? bound.value() + size : bound.value(); };
-    const int64_t step = std::clamp(request.step.value(), -size, size);
-    const int64_t start = std::clamp<int64_t>(from_front(request.start), 0, step > 0 ? size : size - 1);
-    const int64_t end = std::clamp<int64_t>(from_front(request.end), step > 0 ? 0 : -1, step > 0 ? size : size - 1);
-    const int64_t distance = std::max<int64_t>(step > 0 ? end - start : start - end, 0);
-    return {.start = distance > 0 ? start : 0, .step = step, .count = ceil_divide(distance, std::abs(step))};
+    if (bound >= 0) {
+        return minimum(bound, most);
+    }
+    return bound < 0 ? minimum(maximum(bound + size, least), most) : Dim();
 }
 
-bool is_constant(const SliceRequest& request) {
-    return request.start.is_constant() && request.end.is_constant() && request.step.is_constant();
-}
-
-Dim sliced_size(const SliceRequest& request, const Dim& size) {
-    if (is_constant(request) && size.is_constant()) {
-        return resolve(request, size.value()).count;
+Stretch resolve(const SliceRequest& request, const Dim& size) {
+    if (!request.step.is_constant()) {
+        return {};
     }
-    const bool to_the_end = request.end == size || request.end == std::numeric_limits<int64_t>::max();
-    return request.start == 0 && request.step == 1 && to_the_end ? size : Dim();
+    const int64_t step = std::clamp(request.step.value(), -kFar, kFar);
+    const Dim last = step > 0 ? size : size - 1;
+    const Dim start = clamped_position(request.start, size, 0, last);
+    const Dim end = clamped_position(request.end, size, step > 0 ? 0 : -1, last);
+    return {start, step, ceil_divide(maximum(step > 0 ? end - start : start - end, 0), std::abs(step))};
 }
 
 void infer_slice(Inference& call) {
@@ -87,28 +86,29 @@ void infer_slice(Inference& call) {
     }
     Dims shape = call.shape(0);
     for (const SliceRequest& request : *requests) {
-        shape[request.axis] = sliced_size(request, shape[request.axis]);
+        shape[request.axis] = resolve(request, shape[request.axis]).count;
     }
     call.set_shape(shape);
 
     const std::optional<Dims>& elements = call.input(0).elements;
-    if (elements && shape.size() == 1 && requests->size() == 1 && is_constant(requests->front())) {
+    if (elements && shape.size() == 1 && requests->size() == 1 && shape[0].is_constant()) {
         const Stretch stretch = resolve(requests->front(), static_cast<int64_t>(elements->size()));
-        Dims picked;
-        for (int64_t index = 0; index < stretch.count; ++index) {
-            picked.push_back((*elements)[stretch.start + index * stretch.step]);
+        Dims picked(shape[0].value());
+        for (int64_t index = 0; index < std::ssize(picked) && stretch.start.is_constant(); ++index) {
+            picked[index] = (*elements)[stretch.start.value() + index * stretch.step];
         }
         call.set_elements(picked);
     }
 }
 
-std::optional<View> view_slice(const Inference& call, const Geometry& input, size_t /*output*/) {
-    View view{input};
+std::optional<View> view_slice(const Inference& call, const View& input, size_t /*output*/) {
+    View view = input;
     for (const SliceRequest& request : slice_requests(call).value_or(std::vector<SliceRequest>())) {
         const Stretch stretch = resolve(request, input.shape[request.axis]);
-        view.offset += stretch.start * input.strides[request.axis];
-        view.geometry.shape[request.axis] = stretch.count;
-        view.geometry.strides[request.axis] *= stretch.step;
+        const Dim& stride = input.strides[request.axis];
+        view.shape[request.axis] = stretch.count;
+        view.offset = stretch.count == 0 ? view.offset : view.offset + stretch.start * stride;
+        view.strides[request.axis] = stretch.step != 1 && stretch.count > 1 ? stride * stretch.step : stride;
     }
     return view;
 }
@@ -117,20 +117,22 @@ std::vector<Dim> split_sizes(const Inference& call, const Dim& total) {
     const size_t parts = call.outputs().size();
     std::vector<Dim> sizes(parts);
     if (!call.has(1)) {
-        if (total.is_constant()) {
-            const int64_t size = ceil_divide(total.value(), static_cast<int64_t>(parts));
-            sizes.assign(parts, size);
-            sizes.back() = total - Dim(size) * static_cast<int64_t>(parts - 1);
-        }
-    } else if (const std::optional<Integers> listed = call.integers(1)) {
-        require(listed->size() == parts, "there are {} sizes for {} outputs", listed->size(), parts);
-        sizes.assign(listed->begin(), listed->end());
-        Dim sum = 0;
-        for (const Dim& size : sizes) {
-            sum = sum + size;
-        }
-        require(sum.is_constant() && !differ(sum, total), "the sizes {} do not add up to {}", to_string(*listed),
-                to_string(total));
+        sizes.assign(parts, ceil_divide(total, static_cast<int64_t>(parts)));
+        sizes.back() = total - sizes.front() * static_cast<int64_t>(parts - 1);
+        return sizes;
+    }
+    const std::optional<Dims> elements = call.input(1).symbolic_elements();
+    const std::optional<Integers> numbers = elements ? std::nullopt : call.integers(1);
+    if (!elements && !numbers) {
+        return sizes;
+    }
+    sizes = elements ? std::vector<Dim>(elements->begin(), elements->end())
+                     : std::vector<Dim>(numbers->begin(), numbers->end());
+    require(sizes.size() == parts, "there are {} sizes for {} outputs", sizes.size(), parts);
+    const Dim sum = std::accumulate(sizes.begin(), sizes.end(), Dim(0));
+    if (differ(sum, total) || (sum.is_unknown() && std::ranges::all_of(sizes, &Dim::is_constant))) {
+        fail(ErrorCode::kInvalidArgument, "the sizes {} do not add up to {}", to_string(call.planned_integers(1)),
+             to_string(total));
     }
     return sizes;
 }
@@ -146,14 +148,15 @@ void infer_split(Inference& call) {
 }
 
 /// Each of thousands of outputs may ask, so the sizes are added up where they lie, and not read from the shapes.
-int64_t start_of_part(const Inference& call, size_t axis, size_t output) {
+Dim start_of_part(const Inference& call, size_t axis, size_t output) {
     if (!call.has(1)) {
-        return call.planned_shape(0)[axis] * static_cast<int64_t>(output);
+        return call.planned_dims(0)[axis] * static_cast<int64_t>(output);
     }
     const std::optional<Tensor>& listed = call.input(1).constant;
     if (!listed || listed->type() != ElementType::kInt64) {
-        const Integers sizes = call.planned_integers(1);
-        return std::reduce(sizes.begin(), sizes.begin() + static_cast<std::ptrdiff_t>(output));
+        const auto add_size = [&](const Dim& sum, const Facts& part) { return sum + part.shape.value()[axis]; };
+        const std::span<const Facts> earlier = std::span(call.outputs()).first(output);
+        return std::accumulate(earlier.begin(), earlier.end(), Dim(0), add_size);
     }
     const auto* sizes = static_cast<const std::byte*>(listed->data());
     int64_t start = 0;
@@ -165,12 +168,10 @@ int64_t start_of_part(const Inference& call, size_t axis, size_t output) {
     return start;
 }
 
-std::optional<View> view_split(const Inference& call, const Geometry& input, size_t output) {
+std::optional<View> view_split(const Inference& call, const View& input, size_t output) {
     const size_t axis = call.axis(0);
-    View view{input};
-    view.geometry.shape = call.planned_shape(output);
-    view.offset = start_of_part(call, axis, output) * input.strides[axis];
-    return view;
+    const Dim offset = input.offset + start_of_part(call, axis, output) * input.strides[axis];
+    return View{input.type, call.planned_dims(output), input.strides, offset};
 }
 
 /// Removes the axis `second`, which moves in step with the earlier axis `first`.
@@ -183,11 +184,14 @@ void infer_diagonal(Inference& call) {
     call.set_shape(shape);
 }
 
-std::optional<View> view_diagonal(const Inference& call, const Geometry& input, size_t /*output*/) {
+std::optional<View> view_diagonal(const Inference& call, const View& input, size_t /*output*/) {
     const auto second = static_cast<size_t>(call.attributes().integer("second"));
-    Geometry diagonal = input;
-    diagonal.strides[call.attributes().integer("first")] += input.strides[second];
-    return View{diagonal.without_axis(second)};
+    View diagonal = input;
+    Dim& stride = diagonal.strides[call.attributes().integer("first")];
+    stride = stride + input.strides[second];
+    diagonal.shape.erase(second);
+    diagonal.strides.erase(second);
+    return diagonal;
 }
 
 }  // namespace
