@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/tensor/element_traits.h"
 #include "core/tensor/tensor_elements.h"
 #include "graph/facts.h"
 
@@ -95,6 +96,10 @@ const std::vector<std::string>& Attributes::texts(std::string_view name) const {
     return get<std::vector<std::string>>(name, "a list of strings");
 }
 
+ElementType Attributes::element_type(std::string_view name, ElementType fallback) const {
+    return has(name) ? element_type_from_number(integer(name)) : fallback;
+}
+
 const ValueType& Attributes::type(std::string_view name) const {
     return get<ValueType>(name, "a type");
 }
@@ -129,7 +134,8 @@ void Attributes::read(std::string_view name, std::vector<std::string>& field) co
 
 size_t Attributes::position_among(std::string_view name, std::span<const std::string_view> choices) const {
     const auto found = std::ranges::find(choices, text(name));
-    require(found != choices.end(), "attribute '{}' cannot be '{}'", name, text(name));
+    require(found != choices.end(), "attribute '{}' cannot be '{}'; it must be one of {}", name, text(name),
+            fmt::format("{}", fmt::join(choices, ", ")));
     return static_cast<size_t>(found - choices.begin());
 }
 

@@ -38,6 +38,7 @@ public:
     [[nodiscard]] const std::vector<float>& reals(std::string_view name) const;
     [[nodiscard]] const std::vector<std::string>& texts(std::string_view name) const;
     [[nodiscard]] const Tensor& tensor(std::string_view name) const;
+    [[nodiscard]] ElementType element_type(std::string_view name, ElementType fallback) const;
     [[nodiscard]] const ValueType& type(std::string_view name) const;
     [[nodiscard]] Graph& graph(std::string_view name) const;
 
@@ -56,6 +57,7 @@ public:
     void read(std::string_view name, std::int64_t& field) const { field = integer(name, field); }
     void read(std::string_view name, bool& field) const { field = flag(name, field); }
     void read(std::string_view name, float& field) const { field = real(name, field); }
+    void read(std::string_view name, double& field) const { field = has(name) ? real(name) : field; }
     void read(std::string_view name, std::string& field) const;
     void read(std::string_view name, Integers& field) const;
     void read(std::string_view name, std::vector<float>& field) const;

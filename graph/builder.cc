@@ -3,9 +3,48 @@
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
 #include "graph/inference.h"
+#include "graph/ops/axes.h"
+#include "graph/ops/math/conversions.h"
+#include "graph/ops/math/reductions.h"
+#include "graph/ops/nn/normalizations.h"
 #include "graph/ops/products/matmul.h"
+#include "graph/ops/tensor/assembling.h"
+#include "graph/ops/tensor/reshaping.h"
+#include "graph/ops/tensor/shapes.h"
 
 namespace sardonyx {
+namespace {
+
+/// For the code that still writes or reads the commonest parameters as attributes.
+void keep_in_step(Node& node) {
+    Attributes& attributes = node.attributes;
+    if (const auto* along = node.parameters.find<AlongAxis>()) {
+        attributes.set("axis", attributes.integer("axis", along->axis));
+        node.parameters = AlongAxis(attributes.integer("axis"));
+    } else if (const auto* transpose = node.parameters.find<TransposeParameters>()) {
+        if (attributes.has("perm")) {
+            node.parameters = TransposeParameters{attributes.integers("perm")};
+        } else if (transpose->permutation) {
+            attributes.set("perm", *transpose->permutation);
+        }
+    } else if (const auto* triangle = node.parameters.find<TriluParameters>()) {
+        attributes.set("upper", triangle->upper ? 1 : 0);
+    } else if (attributes.entries().empty()) {
+        return;
+    } else if (node.is("Shape")) {
+        node.parameters = ShapeParameters{attributes.integer("start", 0), attributes.integer("end", kMaxRank)};
+    } else if (node.is("Reshape")) {
+        node.parameters = ReshapeParameters{attributes.flag("allowzero")};
+    } else if (node.parameters.find<ReduceParameters>() != nullptr) {
+        node.parameters = ReduceParameters{attributes.flag("keepdims", true), attributes.flag("noop_with_empty_axes")};
+    } else if (node.parameters.find<NormalizationParameters>() != nullptr) {
+        node.parameters = NormalizationParameters{attributes.integer("axis", -1), attributes.real("epsilon")};
+    } else if (!node.parameters.empty() && node.parameters == node.op().defaults) {
+        fail(ErrorCode::kInternal, "{} takes parameters, not attributes", node.op().name);
+    }
+}
+
+}  // namespace
 
 Edge* Builder::add(std::string_view op, std::vector<Edge*> inputs, Attributes attributes) {
     return add_node(op, std::move(inputs), std::move(attributes), 1).output();
@@ -35,7 +74,8 @@ Node& Builder::insert(const Operator& op, std::vector<Edge*> inputs, Attributes 
                       size_t output_count) {
     Node& node = graph_.add_node(op, std::move(inputs), output_count, before_);
     node.attributes = std::move(attributes);
-    node.parameters = std::move(parameters);
+    node.parameters = parameters.empty() ? op.defaults : std::move(parameters);
+    keep_in_step(node);
     // Until attention_fusion.cc reads `matmul_parameters`, and attention_description.cc gives `IsInfParameters`.
     if (node.is("MatMul") && !op.custom && matmul_parameters(node).transposes_weights) {
         node.attributes.set("transpose_right", 1);
@@ -88,15 +128,15 @@ Edge* Builder::scalar(double number, const Edge* like) {
 }
 
 Edge* Builder::cast(Edge* edge, ElementType type) {
-    return edge->facts.type == type ? edge : add("Cast", {edge}, {{"to", static_cast<int64_t>(type)}});
+    return edge->facts.type == type ? edge : add("Cast", {edge}, CastParameters{type});
 }
 
 Edge* Builder::transpose(Edge* edge, const Integers& permutation) {
-    return add("Transpose", {edge}, {{"perm", permutation}});
+    return add("Transpose", {edge}, TransposeParameters{permutation});
 }
 
 Edge* Builder::reshape(Edge* edge, Edge* sizes) {
-    return add("Reshape", {edge, sizes}, {{"allowzero", 1}});
+    return add("Reshape", {edge, sizes}, ReshapeParameters{.allows_zero = true});
 }
 
 }  // namespace sardonyx

@@ -31,6 +31,11 @@ public:
         return insert(definition_of(op), std::move(inputs), {}, std::move(parameters), output_count);
     }
 
+    template <std::convertible_to<Parameters> T>
+    Node& add_node(const Operator& op, std::vector<Edge*> inputs, T parameters, size_t output_count) {
+        return insert(op, std::move(inputs), {}, std::move(parameters), output_count);
+    }
+
     /// The same computation as `node`, on other inputs.
     Node& add_like(const Node& node, std::vector<Edge*> inputs);
 

@@ -107,10 +107,6 @@ Integers Inference::planned_integers(size_t index) const {
     return std::move(*values);
 }
 
-size_t Inference::axis(int64_t fallback) const {
-    return normalize_axis(attributes().integer("axis", fallback), rank(0));
-}
-
 void Inference::set_shape(const Dims& shape, size_t output) {
     if (output < outputs_.size()) {
         outputs_[output].shape = shape;

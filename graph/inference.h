@@ -34,9 +34,6 @@ public:
     /// The same for code that runs only in a plan, which knows every input that decides a shape.
     [[nodiscard]] Integers planned_integers(size_t index) const;
 
-    /// The attribute `axis` as an index into the first input's shape.
-    [[nodiscard]] size_t axis(int64_t fallback) const;
-
     /// Does nothing for an optional output that the node leaves off.
     void set_shape(const Dims& shape, size_t output = 0);
 

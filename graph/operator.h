@@ -65,6 +65,9 @@ struct Operator {
     std::vector<InputRule> inputs;
     bool (*data_types)(ElementType) = is_computable;
 
+    /// The parameters of a node that is given none.
+    Parameters defaults;
+
     /// The type of the outputs. Without this function it is the data type.
     ElementType (*result_type)(const Node&) = nullptr;
 

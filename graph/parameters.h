@@ -43,13 +43,6 @@ public:
         return *value;
     }
 
-    /// The same for an operator whose nodes may go without a struct, which then has its defaults.
-    template <typename T>
-    [[nodiscard]] const T& as_or_default() const {
-        static const T* const kDefault = new T();
-        return empty() ? *kDefault : as<T>();
-    }
-
     [[nodiscard]] bool empty() const { return held_ == nullptr; }
 
     [[nodiscard]] std::vector<NamedSubgraph> subgraphs() const;

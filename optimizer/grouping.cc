@@ -18,7 +18,7 @@ using Nodes = std::vector<Node*>;
 
 std::vector<Facts> group_types(const Node& group) {
     std::vector<Facts> types;
-    for (const Edge* output : group.attributes.graph(kGroupBody).outputs()) {
+    for (const Edge* output : body_of(group).outputs()) {
         types.push_back(output->facts.without_symbols());
     }
     return types;
@@ -151,7 +151,7 @@ void merge_at_end(Graph& graph, const Nodes& members) {
     }
 
     Node& group = graph.add_node(group_operator(), inputs, outputs.size(), nullptr);
-    group.attributes.set(std::string(kGroupBody), body);
+    group.parameters = GroupParameters{body};
     group.origin = fmt::format("the group of {} from {}", members.size(), members.front()->origin);
     group.provider = members.front()->provider;
     take_over(graph, group, outputs);
@@ -188,7 +188,7 @@ void form_groups(Graph& graph, FunctionRef<bool(const Node&)> is_member) {
 }
 
 void release_group_weights(const Node& group) {
-    for (const Node& member : group.attributes.graph(kGroupBody).nodes()) {
+    for (const Node& member : body_of(group).nodes()) {
         for (Edge* input : member.inputs()) {
             if (input != nullptr && input->is_constant()) {
                 // What stays is copied, because it may lie in the model's file.
@@ -200,7 +200,7 @@ void release_group_weights(const Node& group) {
 }
 
 Work estimate_group_work(const Node& group, std::span<const Value> inputs) {
-    const Graph& body = group.attributes.graph(kGroupBody);
+    const Graph& body = body_of(group);
     std::unordered_map<const Edge*, Facts> known;
     for (size_t index = 0; index < inputs.size(); ++index) {
         known[body.inputs()[index]] = Facts::of(inputs[index].tensor());

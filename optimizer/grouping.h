@@ -6,13 +6,24 @@
 #include "core/function_ref.h"
 #include "graph/work.h"
 
-// For providers that compile whole subgraphs. A group is an eager node whose attribute `body` holds its members and
+// For providers that compile whole subgraphs. A group is an eager node whose `body` holds its members and
 // their constants. The body's inputs and outputs are the node's, in order.
 
 namespace sardonyx {
 
 inline constexpr std::string_view kGroupOperator = "Group";
-inline constexpr std::string_view kGroupBody = "body";
+
+struct GroupParameters {
+    std::shared_ptr<Graph> body;
+};
+
+inline auto fields_of(const GroupParameters& group) {
+    return fields({{"body", group.body}});
+}
+
+inline Graph& body_of(const Node& group) {
+    return *group.parameters.as<GroupParameters>().body;
+}
 
 /// Merges the nodes for which `is_member` holds into connected groups, each of one provider. No path leaves a group and
 /// comes back to it. Members that would form a group with nothing to compute, such as a lone Reshape, lose their

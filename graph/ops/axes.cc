@@ -35,15 +35,4 @@ Integers axis_range(size_t first, size_t last) {
     return axes;
 }
 
-Shape permutation_of(const Attributes& attributes, size_t rank) {
-    if (!attributes.has("perm")) {
-        Shape reversed(axis_range(0, rank));
-        std::ranges::reverse(reversed);
-        return reversed;
-    }
-    const Integers& permutation = attributes.integers("perm");
-    require(permutation.size() == rank, "perm has {} axes, but the input has {}", permutation.size(), rank);
-    return normalize_axes(permutation, rank);
-}
-
 }  // namespace sardonyx

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "core/fail.h"
+#include "core/tensor/tensor_elements.h"
 #include "graph/inference.h"
 
 namespace sardonyx {
@@ -14,30 +15,6 @@ constexpr int64_t kUnknownSize = -(int64_t{1} << 20);
 
 /// No tensor has so long an axis, so at load it can only be a product of unknown sizes.
 constexpr int64_t kProductOfUnknownSizes = int64_t{1} << 36;
-
-struct AttributeAsTensor {
-    std::string_view name;
-
-    template <typename T>
-    Tensor operator()(const std::vector<T>& list) const {
-        Tensor tensor(kElementTypeOf<T>, {std::ssize(list)});
-        std::ranges::copy(list, tensor.mutable_values<T>().begin());
-        return tensor;
-    }
-
-    template <typename T>
-    Tensor operator()(const T& value) const {
-        if constexpr (std::is_same_v<T, Tensor>) {
-            return value.clone();
-        } else if constexpr (kElementTypeOf<T> != ElementType::kUndefined) {
-            Tensor tensor(kElementTypeOf<T>, Shape());
-            tensor.mutable_values<T>().front() = value;
-            return tensor;
-        } else {
-            fail(ErrorCode::kNotImplemented, "attribute '{}' is a type, which a custom operator cannot read", name);
-        }
-    }
-};
 
 class ShapesForOperator final : public CustomShapes {
 public:
@@ -131,11 +108,32 @@ ElementType NodeForOperator::input_type(size_t index) const {
 }
 
 std::optional<Tensor> NodeForOperator::attribute(std::string_view name) const {
-    const auto entry = attributes_.entries().find(name);
-    if (entry == attributes_.entries().end()) {
+    const auto entry = std::ranges::find(parameters_.attributes, name, &CustomAttribute::name);
+    if (entry == parameters_.attributes.end()) {
         return std::nullopt;
     }
-    return std::visit(AttributeAsTensor{name}, entry->second);
+    if (!entry->value) {
+        fail(ErrorCode::kNotImplemented, "attribute '{}' is a type, which a custom operator cannot read", name);
+    }
+    return entry->value->clone();
+}
+
+bool CustomAttribute::operator==(const CustomAttribute& other) const {
+    return name == other.name && field_detail::same(value, other.value);
+}
+
+std::string to_string(const CustomAttribute& attribute) {
+    const std::optional<Tensor>& value = attribute.value;
+    std::string text;
+    if (!value || value->element_count() != 1) {
+        text = field_detail::text_of(value);
+    } else if (value->type() == ElementType::kString) {
+        text = value->values<std::string>().front();
+    } else {
+        text = is_computable(value->type()) ? fmt::format("{:g}", to_doubles(*value).front())
+                                            : field_detail::text_of(value);
+    }
+    return attribute.name + "=" + text;
 }
 
 void call_custom_code(FunctionRef<void()> code) {

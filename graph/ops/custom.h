@@ -3,11 +3,32 @@
 #include <memory>
 #include <string>
 
+#include <optional>
+#include <vector>
 #include "core/function_ref.h"
 #include "graph/graph.h"
 #include "sardonyx/custom_operator.h"
 
 namespace sardonyx {
+
+/// An attribute of the file, as a user's operator is shown it.
+struct CustomAttribute {
+    std::string name;
+    std::optional<Tensor> value;  ///< None for a type, which an operator cannot read.
+
+    bool operator==(const CustomAttribute& other) const;
+};
+
+/// Written as `count=3`.
+std::string to_string(const CustomAttribute& attribute);
+
+struct CustomParameters {
+    std::vector<CustomAttribute> attributes;
+};
+
+inline auto fields_of(const CustomParameters& custom) {
+    return fields({{"attributes", custom.attributes}});
+}
 
 /// A user's operator as the graph sees it. Its name includes its domain, so no pattern takes it for a built-in one.
 class CustomDefinition final : public Operator, public std::enable_shared_from_this<CustomDefinition> {
@@ -34,10 +55,10 @@ private:
 /// Shows a node to its operator. The arguments must outlive it.
 class NodeForOperator final : public CustomNode {
 public:
-    NodeForOperator(std::span<Edge* const> inputs, const Attributes& attributes, size_t output_count)
-        : inputs_(inputs), attributes_(attributes), output_count_(output_count) {}
+    NodeForOperator(std::span<Edge* const> inputs, const CustomParameters& parameters, size_t output_count)
+        : inputs_(inputs), parameters_(parameters), output_count_(output_count) {}
     explicit NodeForOperator(const Node& node)
-        : NodeForOperator(node.inputs(), node.attributes, node.outputs().size()) {}
+        : NodeForOperator(node.inputs(), node.parameters.as<CustomParameters>(), node.outputs().size()) {}
 
     [[nodiscard]] size_t input_count() const override { return inputs_.size(); }
     [[nodiscard]] size_t output_count() const override { return output_count_; }
@@ -46,7 +67,7 @@ public:
 
 private:
     std::span<Edge* const> inputs_;
-    const Attributes& attributes_;
+    const CustomParameters& parameters_;
     size_t output_count_;
 };
 

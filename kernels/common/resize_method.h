@@ -18,4 +18,13 @@ struct ResizeMethod {
     bool operator==(const ResizeMethod&) const = default;
 };
 
+/// What a GridSample sees beyond the image.
+enum class Surroundings : std::uint8_t { kZeros, kBorder, kReflection };
+
+struct SamplingMethod {
+    Interpolation interpolation = Interpolation::kLinear;
+    Surroundings surroundings = Surroundings::kZeros;
+    bool align_corners = false;
+};
+
 }  // namespace sardonyx

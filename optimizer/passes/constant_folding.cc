@@ -2,9 +2,9 @@
 
 #include "core/io/file_weights.h"
 #include "graph/inference.h"
-#include "graph/ops/axes.h"
 #include "graph/ops/eager/control_flow.h"
 #include "graph/ops/products/matmul.h"
+#include "graph/ops/tensor/reshaping.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 #include "sardonyx/error.h"
@@ -68,7 +68,8 @@ bool inline_taken_branch(Graph& graph, Node& node) {
     if (!condition) {
         return false;
     }
-    const Graph& branch = node.attributes.graph(*condition != 0 ? "then_branch" : "else_branch");
+    const auto& choice = node.parameters.as<IfParameters>();
+    const Graph& branch = *condition != 0 ? *choice.then_branch : *choice.else_branch;
     for (size_t index = 0; index < node.outputs().size(); ++index) {
         if (node.outputs()[index]->facts.value_type() != branch.outputs()[index]->facts.value_type()) {
             return false;  // Only the other branch makes it optional.
@@ -88,7 +89,7 @@ bool turns_tied_weights(const Node& transpose, const FoldingBudget& budget) {
     const Node& reader = cast != nullptr && cast->is("Cast") ? *cast : transpose;
     const Edge& weights = *reader.input(0);
     return weights.is_constant() && is_float(weights.facts.type) && weights.constant().byte_size() >= kLeastTiedBytes &&
-           transpose.output()->facts.rank() == 2 && permutation_of(transpose.attributes, 2) == Shape{1, 0} &&
+           transpose.output()->facts.rank() == 2 && permutation_of(transpose, 2) == Shape{1, 0} &&
            !budget.frees(reader, weights);
 }
 

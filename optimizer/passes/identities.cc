@@ -4,6 +4,7 @@
 
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/axes.h"
+#include "graph/ops/tensor/reshaping.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 
@@ -35,7 +36,7 @@ bool pads_nothing(const Match& match) {
 /// Nothing unless shape inference has accepted the node.
 std::optional<Shape> known_permutation(const Node& transpose) {
     const std::optional<size_t> rank = transpose.output()->facts.rank();
-    return rank ? std::optional(permutation_of(transpose.attributes, *rank)) : std::nullopt;
+    return rank ? std::optional(permutation_of(transpose, *rank)) : std::nullopt;
 }
 
 bool keeps_axis_order(const Match& match) {
@@ -75,7 +76,7 @@ Rule transpose_of_transpose() {
 /// A size of zero refers to the inner result, unless `allowzero` makes it literal.
 bool ignores_inner_shape(const Match& match) {
     const Edge* sizes = match["sizes"];
-    return match.root().attributes.flag("allowzero") ||
+    return match.root().parameters.as<ReshapeParameters>().allows_zero ||
            (sizes->is_constant() && std::ranges::count(to_integers(sizes->constant()), 0) == 0);
 }
 
@@ -86,7 +87,7 @@ Rule reshape_of_reshape() {
             .replace =
                 [](const Match& match, Builder& builder) {
                     return builder.add("Reshape", {match.node("inner").input(0), match["sizes"]},
-                                       match.root().attributes);
+                                       match.root().parameters);
                 },
             .allows_shared_values = true};
 }
@@ -136,7 +137,7 @@ Rule transpose_between_reshapes() {
 }
 
 int64_t gathered_axis(const Match& match) {
-    return match.root().attributes.integer("axis", 0);
+    return match.root().parameters.as<AlongAxis>().axis;
 }
 
 /// Sizes are left to `shape_chains`, and an index that is out of range to the run that reports it.

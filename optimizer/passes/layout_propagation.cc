@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "graph/ops/axes.h"
+#include "graph/ops/tensor/reshaping.h"
 #include "optimizer/passes/passes.h"
 
 namespace sardonyx {
@@ -40,7 +40,7 @@ Layout layout_for_reader(const Edge& edge, size_t rank) {
         std::ranges::none_of(reader->output()->uses(), reshapes)) {
         return {};
     }
-    const Shape permutation = permutation_of(reader->attributes, rank);
+    const Shape permutation = permutation_of(*reader, rank);
     return rank > 0 && permutation.back() + 1 == static_cast<int64_t>(rank) ? Layout(permutation) : Layout();
 }
 
@@ -55,7 +55,7 @@ bool regroups_pixels(const Node& reshape) {
 
 Layout choose_layout(const Node& node, const Edge& output, size_t rank, const FixedLayout& fixed_layout) {
     if (node.is("Transpose")) {
-        return node.input(0)->layout.transposed(permutation_of(node.attributes, rank));
+        return node.input(0)->layout.transposed(permutation_of(node, rank));
     }
     if (node.is("Reshape") && rank > 2 && regroups_pixels(node)) {
         return Layout::channels_last(rank);

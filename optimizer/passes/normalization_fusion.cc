@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/math/reductions.h"
+#include "graph/ops/nn/normalizations.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 
@@ -15,7 +17,7 @@ constexpr size_t kShiftInput = 2;
 
 /// The first axis, counted from the end, if a ReduceMean keeps its axes and covers all from there to the last.
 std::optional<int64_t> first_trailing_axis(const Node& mean) {
-    if (!mean.attributes.flag("keepdims", true)) {
+    if (!mean.parameters.as<ReduceParameters>().keeps_axes) {
         return std::nullopt;
     }
     const auto rank = static_cast<int64_t>(mean.input(0)->facts.rank().value_or(0));
@@ -48,8 +50,8 @@ bool spans_trailing_axes(const Match& match) {
 Rule bare_normalization(const Target& target, std::string_view name, const Pattern& values) {
     const auto replace = [name](const Match& match, Builder& builder) {
         return builder.add(name, {match["x"]},
-                           {{"axis", *first_trailing_axis(match.node("variance"))},
-                            {"epsilon", static_cast<float>(match.number("epsilon"))}});
+                           NormalizationParameters{.axis = *first_trailing_axis(match.node("variance")),
+                                                   .epsilon = static_cast<float>(match.number("epsilon"))});
     };
     return fusion(target, name, {standardized(values), spans_trailing_axes, replace});
 }
@@ -80,7 +82,7 @@ Rule absorb(const Pattern& pattern, size_t index) {
                 std::vector<Edge*> inputs = norm.inputs();
                 inputs.resize(index);
                 inputs.push_back(match["operand"]);
-                return builder.add(norm.op().name, inputs, norm.attributes);
+                return builder.add_like(norm, inputs).output();
             }};
 }
 
@@ -92,7 +94,7 @@ bool normalizes_groups(const Match& match) {
     const bool forms_groups = x.rank() >= 2 && rows.rank() >= 2 && !x.dim(0).is_unknown() && rows.dim(0) == x.dim(0) &&
                               x.dim(1).is_constant() && groups.is_constant() && groups.value() > 0 &&
                               x.dim(1).value() % groups.value() == 0;
-    return forms_groups && !match.node("norm").attributes.has("num_groups") &&
+    return forms_groups && !match.node("norm").parameters.as<GroupNormalizationParameters>().groups &&
            std::ranges::none_of(*x.shape, &Dim::is_unknown) &&
            (match.root().output()->facts.shape == x.shape || match["shape"]->facts.elements == x.shape);
 }
@@ -102,10 +104,10 @@ Rule group_normalization(const Target& target) {
     const Pattern rows = op("Reshape", {any("x"), any("sizes")}).as("rows");
     const Pattern norm = op(kName, {rows, any("gains"), any("shifts")}).as("norm");
     const auto replace = [kName](const Match& match, Builder& builder) {
-        Attributes attributes = match.node("norm").attributes;
-        attributes.set("num_groups", match["rows"]->facts.dim(1).value());
-        attributes.set("per_group", int64_t{1});
-        return builder.add(kName, {match["x"], match["gains"], match["shifts"]}, attributes);
+        auto grouped = match.node("norm").parameters.as<GroupNormalizationParameters>();
+        grouped.groups = match["rows"]->facts.dim(1).value();
+        grouped.per_group = true;
+        return builder.add(kName, {match["x"], match["gains"], match["shifts"]}, grouped);
     };
     return fusion(target, kName, {op("Reshape", {norm, any("shape")}), normalizes_groups, replace});
 }

@@ -4,7 +4,7 @@
 
 #include "graph/inference.h"
 #include "graph/ops/products/conv.h"
-#include "graph/ops/tensor/padding.h"
+#include "graph/ops/tensor/assembling.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 
@@ -20,7 +20,7 @@ bool are_plain_pads(std::span<const int64_t> pads) {
 
 /// The amounts in the order of a convolution's `pads`, if the node only adds zeros around the spatial axes.
 std::optional<Integers> spatial_zeros_of(const Node& pad) {
-    const bool adds_zeros = pad.attributes.text("mode", "constant") == "constant" &&
+    const bool adds_zeros = pad.parameters.as<PadParameters>().mode == PadMode::kConstant &&
                             (pad.input(2) == nullptr || pad.input(2)->facts.single_number() == 0);
     if (!adds_zeros || pad.output()->facts.rank() < 3) {
         return std::nullopt;

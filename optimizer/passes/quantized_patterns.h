@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "graph/ops/products/matmul.h"
+#include "graph/ops/quantized/quantization.h"
+#include "graph/ops/tensor/reshaping.h"
 #include "optimizer/pattern.h"
 
 // What the fusions of quantised operators share. Each node is a QuantizeLinear or a DequantizeLinear.
@@ -20,10 +22,10 @@ inline bool has_one_element(const Edge* edge) {
 /// Whether it is between float32 and 8-bit codes, with float32 scales and no blocks.
 inline bool is_byte_conversion(const Node& node) {
     const ElementType numbers = node.is("QuantizeLinear") ? node.input(0)->facts.type : node.output()->facts.type;
-    constexpr auto kFloat32 = static_cast<int64_t>(ElementType::kFloat32);
+    const auto& quantization = node.parameters.as<QuantizationParameters>();
     return numbers == ElementType::kFloat32 && node.input(1)->facts.type == ElementType::kFloat32 &&
-           is_byte_code(node.input(2)->facts.type) && node.attributes.integer("block_size", 0) == 0 &&
-           node.attributes.integer("precision", kFloat32) == kFloat32;
+           is_byte_code(node.input(2)->facts.type) && quantization.block_size == 0 &&
+           quantization.precision == ElementType::kFloat32;
 }
 
 /// Whether it also has one constant scale, of an ordinary positive size, and one constant zero point.
@@ -36,7 +38,7 @@ inline bool has_fixed_coding(const Node& node) {
 /// Whether its scales and its zero points are each one number, or a vector along `axis` of its constant input.
 inline bool varies_only_along(const Node& node, size_t axis) {
     const Dims& shape = node.input(0)->facts.shape.value();
-    const int64_t given = node.attributes.integer("axis", 1);
+    const int64_t given = node.parameters.as<QuantizationParameters>().axis;
     const bool is_along =
         given == static_cast<int64_t>(axis) || given + std::ssize(shape) == static_cast<int64_t>(axis);
     const auto fits = [&](const Edge* parameter) {
@@ -62,11 +64,13 @@ inline std::optional<size_t> column_axis(const Match& match) {
     if (match["weights"]->facts.rank() != 2 || match["weights"]->constant().element_count() == 0) {
         return std::nullopt;
     }
-    const Attributes* order = match["transposed"] != nullptr ? &match.node("transposed").attributes : nullptr;
-    if (order != nullptr && order->has("perm") && order->integers("perm") != Integers{1, 0}) {
+    const bool is_transposed = match["transposed"] != nullptr;
+    const Integers swap{1, 0};
+    if (is_transposed &&
+        match.node("transposed").parameters.as<TransposeParameters>().permutation.value_or(swap) != swap) {
         return std::nullopt;
     }
-    return (order != nullptr) != matmul_parameters(match.root()).transposes_weights ? 0 : 1;
+    return is_transposed != matmul_parameters(match.root()).transposes_weights ? 0 : 1;
 }
 
 }  // namespace sardonyx

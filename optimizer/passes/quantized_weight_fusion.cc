@@ -6,6 +6,7 @@
 
 #include "core/rounding.h"
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/axes.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/product_edits.h"
@@ -50,11 +51,12 @@ bool has_short_codes(const Match& match) {
 /// The blocks along the depth, or zero if there are none. Nothing if the scales vary in a way that blocks cannot.
 std::optional<int64_t> given_block_size(const Match& match, size_t columns) {
     const Node& node = match.node("real_weights");
-    const int64_t size = node.attributes.integer("block_size", 0);
+    const auto& quantization = node.parameters.as<QuantizationParameters>();
+    const int64_t size = quantization.block_size;
     if (size == 0) {
         return varies_only_along(node, columns) ? std::optional(size) : std::nullopt;
     }
-    const bool is_along_depth = (node.attributes.integer("axis", 1) + 2) % 2 != static_cast<int64_t>(columns);
+    const bool is_along_depth = (quantization.axis + 2) % 2 != static_cast<int64_t>(columns);
     const bool fits =
         size >= kLeastBlockSize && size <= 1 << 12 && std::has_single_bit(static_cast<std::uint64_t>(size));
     return is_along_depth && fits ? std::optional(size) : std::nullopt;
@@ -146,22 +148,22 @@ Rule dequantized_blocks() {
 
 bool is_embedding(const Match& match) {
     const Node& node = match.node("real_weights");
-    const bool has_blocks = node.attributes.integer("block_size", 0) > 0;
+    const bool has_blocks = node.parameters.as<QuantizationParameters>().block_size > 0;
     return match["weights"]->facts.rank() == 2 && has_short_codes(match) &&
-           match.root().attributes.integer("axis", 0) == 0 && match["weights"]->constant().element_count() > 0 &&
+           match.root().parameters.as<AlongAxis>().axis == 0 && match["weights"]->constant().element_count() > 0 &&
            (has_blocks ? match["weight_scales"]->facts.rank() == 2 : varies_only_along(node, 0));
 }
 
 Edge* as_gathered_blocks(const Match& match, Builder& builder) {
-    const Attributes& attributes = match.node("real_weights").attributes;
-    const int64_t block_size = attributes.integer("block_size", 0);
+    const auto& quantization = match.node("real_weights").parameters.as<QuantizationParameters>();
+    const int64_t block_size = quantization.block_size;
     const auto as_matrix = [&](const Tensor& tensor) {
         const auto rows = static_cast<int64_t>(tensor.element_count());
         return builder.constant(block_size > 0 ? tensor : reshaped(tensor, {rows, 1}));
     };
     Edge* zero_points = match["weight_zero_points"];
     if (has_one_element(zero_points)) {
-        const Attributes to_float{{"output_dtype", static_cast<int64_t>(ElementType::kFloat32)}};
+        const QuantizationParameters to_float{.output_type = ElementType::kFloat32};
         Edge* code = builder.constant(reshaped(zero_points->constant(), {}));
         Edge* zero = builder.constant(Tensor(code->facts.type, {}));
         zero_points =
@@ -169,13 +171,14 @@ Edge* as_gathered_blocks(const Match& match, Builder& builder) {
     } else {
         zero_points = as_matrix(zero_points->constant());
     }
-    return builder.add("GatherBlockQuantized",
-                       {match["weights"], builder.cast(match["indices"], ElementType::kInt64),
-                        as_matrix(match["weight_scales"]->constant()), zero_points},
-                       {{"bits", static_cast<int64_t>(bit_width(match["weights"]->facts.type))},
-                        {"block_size", block_size > 0 ? block_size : std::numeric_limits<int64_t>::max()},
-                        {"gather_axis", 0},
-                        {"quantize_axis", block_size > 0 ? attributes.integer("axis", 1) : 1}});
+    return builder.add(
+        "GatherBlockQuantized",
+        {match["weights"], builder.cast(match["indices"], ElementType::kInt64),
+         as_matrix(match["weight_scales"]->constant()), zero_points},
+        GatherBlocksParameters{.bits = static_cast<int64_t>(bit_width(match["weights"]->facts.type)),
+                               .block_size = block_size > 0 ? block_size : std::numeric_limits<int64_t>::max(),
+                               .gather_axis = 0,
+                               .quantize_axis = block_size > 0 ? quantization.axis : 1});
 }
 
 Rule dequantized_embedding() {

@@ -101,10 +101,10 @@ Edge* as_lookup(const Match& match, Builder& builder) {
     auto* const bytes = static_cast<std::uint8_t*>(every_code.mutable_data());
     std::iota(bytes, bytes + every_code.element_count(), 0);
     Edge* numbers = builder.add("DequantizeLinear", {builder.constant(every_code), before.input(1), before.input(2)},
-                                before.attributes);
+                                before.parameters);
     Edge* table =
         builder.add("QuantizeLinear", {applied_to(numbers, match, builder), match["scale"], match["zero_point"]},
-                    match.root().attributes);
+                    match.root().parameters);
     return builder.add("LookUpCodes", {before.input(0), table});
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/inference.h"
+#include "graph/ops/tensor/reshaping.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 
@@ -20,7 +21,7 @@ std::optional<Integers> constant_sizes(const Node& reshape) {
     bool adds_free_size = false;
     for (const Dim& size : *target) {
         const size_t axis = sizes.size();
-        if (size == 0 && reshape.attributes.flag("allowzero")) {
+        if (size == 0 && reshape.parameters.as<ReshapeParameters>().allows_zero) {
             return std::nullopt;
         }
         if (size.is_constant()) {

@@ -45,7 +45,7 @@ Kernel bind_bitwise(const BindingRequest& /*request*/) {
 }
 
 Kernel bind_mod(const BindingRequest& request) {
-    return mapping({.form = Form::kBinary, .binary = request.node.parameters.as_or_default<ModParameters>().kind()});
+    return mapping({.form = Form::kBinary, .binary = request.node.parameters.as<ModParameters>().kind()});
 }
 
 Kernel bind_pow(const BindingRequest& request) {

@@ -1,11 +1,12 @@
 // Operators that move elements, and Resize.
 
+#include "graph/ops/axes.h"
 #include "graph/ops/nn/resizing.h"
-#include "graph/ops/tensor/padding.h"
+#include "graph/ops/tensor/assembling.h"
+#include "graph/ops/tensor/indexing.h"
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/movement.h"
 #include "kernels/cuda/resize.h"
-#include "providers/cpu/attribute_choices.h"
 #include "providers/cuda/bindings.h"
 #include "providers/cuda/cuda_stream.h"
 
@@ -20,7 +21,7 @@ Routine prepare_concat(const Signature& signature) {
     };
 
     const Geometry& output = signature.output;
-    const size_t axis = signature.call().axis(0);
+    const size_t axis = axis_of(signature.node, output.rank());
     std::vector<Part> parts;
     int64_t byte_offset = 0;
     for (const Geometry& input : signature.inputs) {
@@ -47,38 +48,41 @@ Kernel bind_tile(const BindingRequest& /*request*/) {
 
 Kernel bind_pad(const BindingRequest& request) {
     return kernel_of({kAnyStrides}, kAnyStrides,
-                     [mode = cpu::pad_mode(request.node.attributes)](const Signature& signature) {
+                     [mode = request.node.parameters.as<PadParameters>().mode](const Signature& signature) {
                          return pad(signature.inputs[0], signature.output, padding_of(signature.call())->before, mode);
                      });
 }
 
 Kernel bind_trilu(const BindingRequest& request) {
     return kernel_of({kRowMajor}, kRowMajor,
-                     [upper = request.node.attributes.flag("upper", true)](const Signature& signature) {
+                     [upper = request.node.parameters.as<TriluParameters>().upper](const Signature& signature) {
                          return keep_triangle(signature.output, upper, optional_input(signature, 1).type);
                      });
 }
 
-size_t indexed_axis(Indexing::Kind kind, const Inference& call) {
-    if (kind != Indexing::Kind::kGatherNd) {
-        return call.axis(0);
+/// For tuples of indices, the number of batch axes.
+size_t indexed_axis(const Signature& signature) {
+    const Node& node = signature.node;
+    if (const auto* gather = node.parameters.find<GatherNdParameters>()) {
+        return static_cast<size_t>(gather->batch_axes);
     }
-    return call.node().is("GatherND") ? static_cast<size_t>(call.attributes().integer("batch_dims", 0)) : 0;
+    const size_t rank = signature.inputs[0].rank();
+    const auto* scatter = node.parameters.find<ScatterParameters>();
+    return scatter != nullptr ? normalize_axis(scatter->axis, rank) : axis_of(node, rank);
 }
 
 template <Indexing::Kind kKind>
 Kernel bind_gather(const BindingRequest& /*request*/) {
     return kernel_of({kAnyStrides}, kRowMajor, [](const Signature& signature) {
-        return gather(
-            {kKind, indexed_axis(kKind, signature.call()), signature.inputs[0], signature.inputs[1], signature.output});
+        return gather({kKind, indexed_axis(signature), signature.inputs[0], signature.inputs[1], signature.output});
     });
 }
 
 template <Indexing::Kind kKind>
 Job plan_scatter(const Signature& signature) {
     const Job copy = strided_copy(signature.inputs[0], signature.output);
-    const Job update = scatter(
-        {kKind, indexed_axis(kKind, signature.call()), signature.output, signature.inputs[1], signature.inputs[2]});
+    const Job update =
+        scatter({kKind, indexed_axis(signature), signature.output, signature.inputs[1], signature.inputs[2]});
     const auto run = [copy, update](const Addresses& at, const Queue& queue) {
         if (at.inputs[0] != at.output) {
             copy.run(at, queue);
@@ -94,28 +98,28 @@ Kernel bind_scatter(const BindingRequest& /*request*/) {
 }
 
 const char* unsupported_scatter(const Node& node) {
-    return node.attributes.text("reduction", "none") == "none" ? nullptr : "with a reduction";
+    return node.parameters.as<ScatterParameters>().reduction == ScatterReduction::kNone ? nullptr : "with a reduction";
 }
 
 Kernel bind_resize(const BindingRequest& /*request*/) {
     return kernel_of({kAnyStrides}, kAnyStrides, [](const Signature& signature) {
         return resize(signature.inputs[0], signature.output, resolve_resize(signature.call()),
-                      cpu::resize_method(signature.node.attributes));
+                      signature.node.parameters.as<ResizeParameters>().method);
     });
 }
 
 const char* unsupported_resize(const Node& node) {
-    const Attributes& attributes = node.attributes;
-    if (attributes.text("coordinate_transformation_mode", "") == "tf_crop_and_resize") {
+    const auto& parameters = node.parameters.as<ResizeParameters>();
+    if (parameters.mapping == CoordinateMapping::kCrop) {
         return "that crops";
     }
-    if (attributes.text("mode", "nearest") == "nearest") {
+    if (parameters.method.interpolation == Interpolation::kNearest) {
         return nullptr;
     }
     if (!is_device_float(node.output()->facts.type)) {
         return "that interpolates this type";
     }
-    return attributes.flag("antialias") ? "with antialiasing" : nullptr;
+    return parameters.method.antialias ? "with antialiasing" : nullptr;
 }
 
 }  // namespace

@@ -138,11 +138,8 @@ const char* unsupported_convolution(const Node& node) {
 
 Kernel pooling(PoolingKind kind) {
     return kernel_of({kChannelsLast}, kChannelsLast, [kind](const Signature& signature) {
-        const Attributes& attributes = signature.node.attributes;
-        return pool(
-            kind,
-            resolve_window(read_window(attributes), signature.inputs[0].shape, attributes.integers("kernel_shape")),
-            signature.output);
+        return pool(kind, resolve_window(signature.node.parameters.as<PoolParameters>(), signature.inputs[0].shape),
+                    signature.output);
     });
 }
 
@@ -152,13 +149,12 @@ Kernel bind_pool(const BindingRequest& /*request*/) {
 }
 
 Kernel bind_average_pool(const BindingRequest& request) {
-    return pooling(request.node.attributes.flag("count_include_pad") ? PoolingKind::kAverageWithPadding
-                                                                     : PoolingKind::kAverage);
+    return pooling(request.node.parameters.as<PoolParameters>().counts_padding ? PoolingKind::kAverageWithPadding
+                                                                               : PoolingKind::kAverage);
 }
 
 const char* unsupported_pool(const Node& node) {
-    const bool fits =
-        !node.attributes.has("kernel_shape") || node.attributes.integers("kernel_shape").size() + 2 <= kMaxWindowedRank;
+    const bool fits = node.parameters.as<PoolParameters>().window.kernel_shape.size() + 2 <= kMaxWindowedRank;
     return fits ? nullptr : "with more than three spatial axes";
 }
 

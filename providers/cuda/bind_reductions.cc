@@ -1,6 +1,7 @@
 // Reductions, scans, softmax and normalisations.
 
 #include "graph/ops/math/reductions.h"
+#include "graph/ops/nn/normalizations.h"
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/reductions.h"
 #include "providers/cuda/bindings.h"
@@ -19,17 +20,18 @@ Kernel bind_reduction(const BindingRequest& request) {
 
 Kernel bind_arg_extreme(const BindingRequest& request) {
     const bool largest = request.node.is("ArgMax");
-    const bool prefer_last = request.node.attributes.flag("select_last_index");
+    const auto extreme = request.node.parameters.as<ArgExtremeParameters>();
     return kernel_of({kAnyStrides}, kRowMajor, [=](const Signature& signature) {
-        return find_extremes(signature.inputs[0], signature.call().axis(0), largest, prefer_last);
+        const Geometry& input = signature.inputs[0];
+        return find_extremes(input, normalize_axis(extreme.axis, input.rank()), largest, extreme.prefers_last);
     });
 }
 
 Job plan_cumulative(const Signature& signature) {
     const Inference& call = signature.call();
-    return accumulate(
-        signature.output, normalize_axis(call.planned_integers(1).front(), signature.output.rank()),
-        {call.node().is("CumProd"), call.attributes().flag("exclusive"), call.attributes().flag("reverse")});
+    const auto& scan = call.parameters<CumulativeParameters>();
+    return accumulate(signature.output, normalize_axis(call.planned_integers(1).front(), signature.output.rank()),
+                      {call.node().is("CumProd"), scan.exclusive, scan.reverse});
 }
 
 Kernel bind_cumulative(const BindingRequest& /*request*/) {
@@ -38,34 +40,35 @@ Kernel bind_cumulative(const BindingRequest& /*request*/) {
 
 Job plan_softmax(const Signature& signature) {
     const Geometry& tensor = signature.output;
-    return softmax(tensor, tensor.shape[signature.call().axis(-1)], signature.node.is("LogSoftmax"));
+    return softmax(tensor, tensor.shape[axis_of(signature.node, tensor.rank())], signature.node.is("LogSoftmax"));
 }
 
 Kernel bind_softmax(const BindingRequest& request) {
-    const Access along_axis{Access::Kind::kDense, request.node.attributes.integer("axis", -1)};
+    const Access along_axis{Access::Kind::kDense, request.node.parameters.as<AlongAxis>().axis};
     return kernel_of({along_axis}, along_axis, plan_softmax, {0});
 }
 
 Job plan_layer_normalization(const Signature& signature) {
+    const auto& norm = signature.node.parameters.as<NormalizationParameters>();
     return normalize({.tensor = signature.output,
-                      .axis = signature.call().axis(-1),
+                      .axis = normalize_axis(norm.axis, signature.output.rank()),
                       .gain = optional_input(signature, 1),
                       .shift = optional_input(signature, 2),
-                      .epsilon = signature.node.attributes.real("epsilon"),
+                      .epsilon = norm.epsilon,
                       .subtracts_mean = signature.node.is("LayerNormalization")});
 }
 
 /// Sees the tensor as [batch, groups, channels of a group, pixels].
 Job plan_group_normalization(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
+    const auto& norm = signature.node.parameters.as<GroupNormalizationParameters>();
     const auto& [type, shape, strides] = signature.output;
-    const int64_t groups = attributes.integer("num_groups", shape[1]);
+    const int64_t groups = norm.groups.value_or(shape[1]);
     const Geometry parameters = Geometry::dense(type, {groups, signature.inputs[1].shape[0] / groups, 1});
     return normalize({.tensor = Geometry::dense(type, {shape[0], groups, shape[1] / groups, strides[1]}),
                       .axis = 2,
                       .gain = parameters,
                       .shift = parameters,
-                      .epsilon = attributes.real("epsilon", 1e-5F),
+                      .epsilon = norm.epsilon,
                       .subtracts_mean = true});
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "graph/ops/nn/normalizations.h"
 #include "graph/ops/nn/windows.h"
 #include "providers/dnnl/bindings.h"
 #include "providers/dnnl/sliding_window.h"
@@ -25,19 +26,14 @@ MemoryDescription rows(const Inference& call, int64_t length) {
     return describe(Geometry::dense(call.input(0).type, {element_count(input_shape(call, 0)) / length, length}));
 }
 
-Window pooling_window(const Inference& call) {
-    const Shape input = input_shape(call, 0);
-    if (call.node().op().name.starts_with("Global")) {
-        return resolve_window({}, input, input.from(2));
-    }
-    return resolve_window(read_window(call.attributes()), input, call.attributes().integers("kernel_shape"));
-}
-
 Choice choose_pooling(const Inference& call) {
-    const bool counts_padding = call.attributes().flag("count_include_pad");
-    Window window = pooling_window(call);
+    const Shape input = input_shape(call, 0);
+    const auto* pool = call.node().parameters.find<PoolParameters>();  // A global pooling has none.
+    const bool counts_padding = pool != nullptr && pool->counts_padding;
+    Window window =
+        pool != nullptr ? resolve_window(*pool, input) : resolve_window(WindowParameters(), input, input.from(2));
     for (WindowAxis& axis : window) {
-        // oneDNN has no `ceil_mode`. More padding stands in for it, unless padding counts.
+        // oneDNN has no `ceil_mode`. More padding does the same, unless padding counts.
         const int64_t overhang = axis.position(axis.output_size - 1, axis.taps - 1) + 1 - axis.input_size;
         if (counts_padding && overhang > axis.pad_end) {
             return {};
@@ -50,10 +46,9 @@ Choice choose_pooling(const Inference& call) {
     const SlidingWindow sliding(window);
     const algorithm average =
         counts_padding ? algorithm::pooling_avg_include_padding : algorithm::pooling_avg_exclude_padding;
-    return dnnl::pooling_forward::primitive_desc(engine(), kInference, average, images(call, input_shape(call, 0)),
-                                                 images(call, call.planned_shape(0)), sliding.strides, sliding.taps,
-                                                 sliding.gaps, sliding.pads_begin, sliding.pads_end, usual_attributes(),
-                                                 kMayBeEmpty);
+    return dnnl::pooling_forward::primitive_desc(
+        engine(), kInference, average, images(call, input), images(call, call.planned_shape(0)), sliding.strides,
+        sliding.taps, sliding.gaps, sliding.pads_begin, sliding.pads_end, usual_attributes(), kMayBeEmpty);
 }
 
 /// Whether an input is absent, or is the same whole row for every row.
@@ -68,7 +63,8 @@ bool is_absent_or_row(const Inference& call, size_t index, const Shape& row) {
 
 Choice choose_layer_normalization(const Inference& call) {
     using Flags = dnnl::normalization_flags;
-    const Shape row = input_shape(call, 0).from(call.axis(-1));
+    const auto& norm = call.parameters<NormalizationParameters>();
+    const Shape row = input_shape(call, 0).from(normalize_axis(norm.axis, call.rank(0)));
     if (!is_absent_or_row(call, kScaleInput, row) || !is_absent_or_row(call, kShiftInput, row)) {
         return {};
     }
@@ -77,34 +73,32 @@ Choice choose_layer_normalization(const Inference& call) {
                         (call.has(kShiftInput) ? Flags::use_shift : Flags::none);
     const MemoryDescription data = rows(call, element_count(row));
     return dnnl::layer_normalization_forward::primitive_desc(engine(), kInference, data, data, data.get_data_type(),
-                                                             call.attributes().real("epsilon"), flags,
-                                                             usual_attributes(), kMayBeEmpty);
+                                                             norm.epsilon, flags, usual_attributes(), kMayBeEmpty);
 }
 
 /// Its scale and shift are always float32, with an element for each channel.
 Choice choose_group_normalization(const Inference& call) {
     using Flags = dnnl::normalization_flags;
-    const Attributes& attributes = call.attributes();
+    const auto& norm = call.parameters<GroupNormalizationParameters>();
     const Shape shape = input_shape(call, 0);
-    if (attributes.flag("per_group") || call.input(0).type != ElementType::kFloat32 || shape.size() > kMaxImageRank) {
+    if (norm.per_group || call.input(0).type != ElementType::kFloat32 || shape.size() > kMaxImageRank) {
         return {};
     }
     return dnnl::group_normalization_forward::primitive_desc(
-        engine(), kInference, images(call, shape), images(call, shape), attributes.integer("num_groups", shape[1]),
-        attributes.real("epsilon", 1e-5F), Flags::use_scale | Flags::use_shift, usual_attributes(), kMayBeEmpty);
+        engine(), kInference, images(call, shape), images(call, shape), norm.groups.value_or(shape[1]), norm.epsilon,
+        Flags::use_scale | Flags::use_shift, usual_attributes(), kMayBeEmpty);
 }
 
 /// oneDNN centres a window of even size differently.
 Choice choose_response_normalization(const Inference& call) {
-    const Attributes& attributes = call.attributes();
+    const auto& norm = call.parameters<LrnParameters>();
     const Shape shape = input_shape(call, 0);
-    if (attributes.integer("size") % 2 == 0 || shape.size() > kMaxImageRank) {
+    if (norm.size % 2 == 0 || shape.size() > kMaxImageRank) {
         return {};
     }
     return dnnl::lrn_forward::primitive_desc(engine(), kInference, algorithm::lrn_across_channels, images(call, shape),
-                                             images(call, shape), attributes.integer("size"),
-                                             attributes.real("alpha", 1e-4F), attributes.real("beta", 0.75F),
-                                             attributes.real("bias", 1), usual_attributes(), kMayBeEmpty);
+                                             images(call, shape), norm.size, norm.alpha, norm.beta, norm.bias,
+                                             usual_attributes(), kMayBeEmpty);
 }
 
 Kernel bind_layer(const Binding& binding, const Node& node, WeightPacker& /*packer*/) {

@@ -96,8 +96,7 @@ public:
     [[nodiscard]] Kernel bind(const Node& node, WeightPacker* packer) const override {
         std::shared_ptr<CompiledGroup> group;
         try {
-            group = std::make_shared<CompiledGroup>(node.attributes.graph(kGroupBody), device_,
-                                                    properties(packer->pool().thread_count()));
+            group = std::make_shared<CompiledGroup>(body_of(node), device_, properties(packer->pool().thread_count()));
         } catch (const ov::Exception& error) {
             fail(ErrorCode::kProviderFailure, "OpenVINO cannot compile {} for {}: {}", node.origin, device_,
                  error.what());

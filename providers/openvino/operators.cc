@@ -7,8 +7,13 @@
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/axes.h"
+#include "graph/ops/math/reductions.h"
+#include "graph/ops/nn/normalizations.h"
+#include "graph/ops/nn/windows.h"
 #include "graph/ops/products/conv.h"
 #include "graph/ops/products/matmul.h"
+#include "graph/ops/tensor/reshaping.h"
+#include "graph/ops/tensor/shapes.h"
 
 namespace sardonyx::openvino {
 namespace {
@@ -127,7 +132,7 @@ Ports matmul(const Call& call) {
     return {make<op::v0::MatMul>(call[0], call[1], false, matmul_parameters(call.node).transposes_weights)};
 }
 
-/// The attributes that convolutions and poolings share. `Sizes` holds pads, which only a convolution has signed.
+/// The window of a convolution or a pooling. `Sizes` holds pads, which only a convolution has signed.
 template <typename Sizes>
 struct Sliding {
     ov::Strides strides;
@@ -196,16 +201,16 @@ Port pooled_maximum(const Port& input, const Pool& pool) {
 }
 
 Ports pooling(const Call& call) {
-    const Attributes& attributes = call.node.attributes;
-    const Sliding<ov::Shape> window(call, read_window(attributes));
-    const Integers& taps = attributes.integers("kernel_shape");
+    const auto& pool = call.node.parameters.as<PoolParameters>();
+    const Sliding<ov::Shape> window(call, pool.window);
+    const Integers& taps = pool.window.kernel_shape;
     const ov::Shape kernel(taps.begin(), taps.end());
     for (size_t axis = 0; axis < kernel.size(); ++axis) {
         require(window.dilations[axis] == 1, "OpenVINO's pooling is not used with dilations");
         require(std::max(window.pads_begin[axis], window.pads_end[axis]) < kernel[axis],
                 "a window might see only padding");
     }
-    const bool rounds_up = attributes.flag("ceil_mode");
+    const bool rounds_up = pool.window.ceil_mode;
     require(!rounds_up || (call.node.is("MaxPool") && window.mode == op::PadType::EXPLICIT),
             "OpenVINO treats the last window of this `ceil_mode` differently");
     const auto rounding = rounds_up ? op::RoundingType::CEIL_TORCH : op::RoundingType::FLOOR;
@@ -216,7 +221,7 @@ Ports pooling(const Call& call) {
         })};
     }
     return {make<op::v1::AvgPool>(call[0], window.strides, window.pads_begin, window.pads_end, kernel,
-                                  !attributes.flag("count_include_pad"), rounding, window.mode)};
+                                  !pool.counts_padding, rounding, window.mode)};
 }
 
 Ports global_pooling(const Call& call) {
@@ -229,12 +234,12 @@ Ports global_pooling(const Call& call) {
 
 template <typename Reduction>
 Ports reduce(const Call& call) {
+    const auto& reduction = call.node.parameters.as<ReduceParameters>();
     Integers axes = call.has(1) ? constant_integers(call, 1) : Integers();
-    if (axes.empty() && !call.node.attributes.flag("noop_with_empty_axes")) {
+    if (axes.empty() && !reduction.empty_means_none) {
         axes = axis_range(0, rank_of(call));
     }
-    return {axes.empty() ? call[0]
-                         : make<Reduction>(call[0], integers(axes), call.node.attributes.flag("keepdims", true))};
+    return {axes.empty() ? call[0] : make<Reduction>(call[0], integers(axes), reduction.keeps_axes)};
 }
 
 template <typename Reduction>
@@ -251,7 +256,7 @@ bool is_only_multiplied(const Edge& rows) {
 /// OpenVINO spoils only part of a row that holds NaN. In an attention, which it fuses, the product spreads that.
 template <typename Softmax>
 Ports softmax(const Call& call) {
-    const int64_t axis = call.node.attributes.integer("axis", -1);
+    const int64_t axis = call.node.parameters.as<AlongAxis>().axis;
     const Port result = make<Softmax>(call[0], axis);
     if (normalize_axis(axis, rank_of(call)) == rank_of(call) - 1 && is_only_multiplied(*call.node.output())) {
         return {result};
@@ -260,9 +265,10 @@ Ports softmax(const Call& call) {
 }
 
 Ports layer_normalization(const Call& call) {
-    const size_t axis = normalize_axis(call.node.attributes.integer("axis", -1), rank_of(call));
-    Port result = make<op::v6::MVN>(call[0], integers(axis_range(axis, rank_of(call))), true,
-                                    call.node.attributes.real("epsilon"), op::MVNEpsMode::INSIDE_SQRT);
+    const auto& norm = call.node.parameters.as<NormalizationParameters>();
+    const size_t axis = normalize_axis(norm.axis, rank_of(call));
+    Port result = make<op::v6::MVN>(call[0], integers(axis_range(axis, rank_of(call))), true, norm.epsilon,
+                                    op::MVNEpsMode::INSIDE_SQRT);
     if (call.has(1)) {
         result = make<op::v1::Multiply>(result, call[1]);
     }
@@ -274,11 +280,11 @@ Ports identity(const Call& call) {
 }
 
 Ports reshape(const Call& call) {
-    return {make<op::v1::Reshape>(call[0], call[1], !call.node.attributes.flag("allowzero"))};
+    return {make<op::v1::Reshape>(call[0], call[1], !call.node.parameters.as<ReshapeParameters>().allows_zero)};
 }
 
 Ports flatten(const Call& call) {
-    require(call.node.attributes.integer("axis", 1) == 1, "OpenVINO is given a Flatten only along axis 1");
+    require(call.node.parameters.as<AlongAxis>().axis == 1, "OpenVINO is given a Flatten only along axis 1");
     const Dim columns = call.node.output()->facts.dim(1);
     return {make<op::v1::Reshape>(call[0], integers({0, columns.is_constant() ? columns.value() : -1}), true)};
 }
@@ -293,7 +299,7 @@ Ports unsqueeze(const Call& call) {
 }
 
 Ports transpose(const Call& call) {
-    const Shape order = permutation_of(call.node.attributes, rank_of(call));
+    const Shape order = permutation_of(call.node, rank_of(call));
     return {make<op::v1::Transpose>(call[0], integers({order.begin(), order.end()}))};
 }
 
@@ -313,7 +319,7 @@ Ports slice(const Call& call) {
 }
 
 Ports split(const Call& call) {
-    const int64_t axis = call.node.attributes.integer("axis", 0);
+    const int64_t axis = call.node.parameters.as<AlongAxis>().axis;
     Integers sizes;
     for (const Edge* output : call.node.outputs()) {
         require(output->facts.dim(axis).is_constant(), "OpenVINO is given a Split only into parts of fixed size");
@@ -323,11 +329,11 @@ Ports split(const Call& call) {
 }
 
 Ports concat(const Call& call) {
-    return {make<op::v0::Concat>(call.inputs, call.node.attributes.integer("axis"))};
+    return {make<op::v0::Concat>(call.inputs, call.node.parameters.as<AlongAxis>().axis)};
 }
 
 Ports gather(const Call& call) {
-    const int64_t axis = call.node.attributes.integer("axis", 0);
+    const int64_t axis = call.node.parameters.as<AlongAxis>().axis;
     const Dim size = call.node.input(0)->facts.dim(axis);
     // An axis that is not empty has a first and a last element.
     const int64_t sure_size = size.is_constant() ? size.value() : 1;
@@ -338,13 +344,12 @@ Ports gather(const Call& call) {
 }
 
 Ports shape(const Call& call) {
-    const Attributes& attributes = call.node.attributes;
+    const auto [start, end] = call.node.parameters.as<ShapeParameters>();
     const Port sizes = make<op::v3::ShapeOf>(call[0]);
-    if (!attributes.has("start") && !attributes.has("end")) {
+    if (start == 0 && end >= static_cast<int64_t>(kMaxRank)) {
         return {sizes};
     }
-    return {make<op::v8::Slice>(sizes, integers({attributes.integer("start", 0)}),
-                                integers({attributes.integer("end", kMaxRank)}), integers({1}))};
+    return {make<op::v8::Slice>(sizes, integers({start}), integers({end}), integers({1}))};
 }
 
 }  // namespace

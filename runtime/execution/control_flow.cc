@@ -24,9 +24,8 @@ int64_t single_integer(const Value& value, std::string_view role) {
 /// The outputs of a Loop or a Scan that take one part from each iteration.
 class StackedOutputs {
 public:
-    explicit StackedOutputs(const Node& node)
-        : node_(node), carried_(static_cast<size_t>(node.attributes.integer("carried"))) {
-        parts_.resize(node.outputs().size() - std::min(carried_, node.outputs().size()));
+    explicit StackedOutputs(const Node& node) : node_(node), iteration_(node.parameters.as<IterationParameters>()) {
+        parts_.resize(node.outputs().size() - std::min(iteration_.carried, node.outputs().size()));
         expected_.resize(parts_.size());
     }
 
@@ -71,8 +70,8 @@ public:
 
     void append_to(std::vector<Value>& outputs) {
         for (size_t index = 0; index < parts_.size(); ++index) {
-            const int64_t axis = scan_setting(node_.attributes, "scan_output_axes", index);
-            if (scan_setting(node_.attributes, "scan_output_directions", index) != 0) {
+            const int64_t axis = iteration_.stacked[index].axis;
+            if (iteration_.stacked[index].backwards) {
                 std::ranges::reverse(parts_[index]);
             }
             if (parts_[index].empty()) {
@@ -86,15 +85,16 @@ public:
     }
 
 private:
-    [[nodiscard]] ElementType type_of(size_t index) const { return node_.outputs()[carried_ + index]->facts.type; }
-
-    /// Zeros stand for the sizes that are not known at load.
-    [[nodiscard]] Shape declared_shape(size_t index) const {
-        return Shape(node_.attributes.integers(part_shape_attribute(index)));
+    [[nodiscard]] ElementType type_of(size_t index) const {
+        return node_.outputs()[iteration_.carried + index]->facts.type;
     }
 
+    /// Zeros stand for the sizes that are not known at load.
+    [[nodiscard]] Shape declared_shape(size_t index) const { return Shape(iteration_.stacked[index].part_shape); }
+
     [[nodiscard]] bool is_fixed(size_t index) const {
-        return node_.outputs()[carried_ + index]->facts.shape && std::ranges::count(declared_shape(index), 0) == 0;
+        return node_.outputs()[iteration_.carried + index]->facts.shape &&
+               std::ranges::count(declared_shape(index), 0) == 0;
     }
 
     /// A size that only the computation could tell is zero.
@@ -110,7 +110,7 @@ private:
     }
 
     const Node& node_;
-    size_t carried_;
+    const IterationParameters& iteration_;
     std::vector<CountedVector<Tensor>> parts_;
     std::vector<std::optional<Dims>> expected_;
 };
@@ -122,7 +122,7 @@ std::vector<Forecast> observe_all(Inputs values) {
 }
 
 std::vector<Value> run_loop(const Node& node, const Program& body, Inputs inputs, const ExecutionContext& context) {
-    const int64_t carried = node.attributes.integer("carried");
+    const auto carried = static_cast<int64_t>(node.parameters.as<IterationParameters>().carried);
     const int64_t limit =
         is_given(inputs, 0) ? single_integer(inputs[0], "trip count") : std::numeric_limits<int64_t>::max();
     const bool has_condition = is_given(inputs, 1);
@@ -156,12 +156,13 @@ std::vector<Value> run_loop(const Node& node, const Program& body, Inputs inputs
 /// `used_length` is null, except for an entry of a batch, which may be shorter than its tensors.
 std::vector<Value> run_scan(const Node& node, const Program& body, Inputs inputs, const int64_t* used_length,
                             const ExecutionContext& context) {
-    const int64_t carried = node.attributes.integer("carried");
-    const Inputs scanned = inputs.subspan(carried, node.attributes.integer("scanned"));
+    const auto& iteration = node.parameters.as<IterationParameters>();
+    const auto carried = static_cast<int64_t>(iteration.carried);
+    const Inputs scanned = inputs.subspan(carried, iteration.scanned.size());
     std::vector<size_t> axes;
     for (const Value& input : scanned) {
         const std::span<const int64_t> shape = input.tensor().shape();
-        axes.push_back(normalize_axis(scan_setting(node.attributes, "scan_input_axes", axes.size()), shape.size()));
+        axes.push_back(normalize_axis(iteration.scanned[axes.size()].axis, shape.size()));
         require(shape[axes.back()] == scanned[0].tensor().shape()[axes[0]], "the scanned inputs differ in length");
     }
     const int64_t full_length = scanned[0].tensor().shape()[axes[0]];
@@ -172,7 +173,7 @@ std::vector<Value> run_scan(const Node& node, const Program& body, Inputs inputs
     StackedOutputs stacked(node);
     for (int64_t step = 0; step < length; ++step) {
         for (size_t index = 0; index < scanned.size(); ++index) {
-            const bool backwards = scan_setting(node.attributes, "scan_input_directions", index) != 0;
+            const bool backwards = iteration.scanned[index].backwards;
             arguments[carried + index] =
                 cpu::pick_out(scanned[index].tensor(), axes[index], backwards ? length - 1 - step : step);
         }
@@ -197,7 +198,8 @@ std::vector<Value> run_scan(const Node& node, const Program& body, Inputs inputs
 
 std::vector<Value> run_batched_scan(const Node& node, const Program& body, Inputs inputs,
                                     const ExecutionContext& context) {
-    const auto batched = static_cast<size_t>(node.attributes.integer("carried") + node.attributes.integer("scanned"));
+    const auto& iteration = node.parameters.as<IterationParameters>();
+    const size_t batched = iteration.carried + iteration.scanned.size();
     const std::span<const int64_t> first = inputs[0].tensor().shape();
     for (const Value& input : inputs.first(batched)) {
         const std::span<const int64_t> shape = input.tensor().shape();
@@ -232,7 +234,7 @@ std::vector<Value> run_sequence_map(const Node& node, const Program& body, Input
                                     const ExecutionContext& context) {
     const size_t length = inputs[0].elements().size();
     std::vector<size_t> sequences;
-    for (size_t index = 0; index < static_cast<size_t>(node.attributes.integer("mapped")); ++index) {
+    for (size_t index = 0; index < node.parameters.as<SequenceMapParameters>().mapped; ++index) {
         if (node.input(index)->facts.container == kSequenceOfTensors) {
             require(inputs[index].elements().size() == length, "the sequences differ in length");
             sequences.push_back(index);
@@ -272,20 +274,18 @@ std::vector<Value> ControlFlow::operator()(Inputs inputs, const ExecutionContext
     }
     const ExecutionContext context = without_spare_outputs(outer);
     if (node.is("Scan")) {
-        return node.attributes.flag("batched") ? run_batched_scan(node, *body, inputs, context)
-                                               : run_scan(node, *body, inputs, nullptr, context);
+        return node.parameters.as<IterationParameters>().batched ? run_batched_scan(node, *body, inputs, context)
+                                                                 : run_scan(node, *body, inputs, nullptr, context);
     }
     return node.is("Loop") ? run_loop(node, *body, inputs, context) : run_sequence_map(node, *body, inputs, context);
 }
 
 ControlFlow bind_control_flow(const Node& node, Binder& binder) {
-    const auto compile = [&](std::string_view name) {
-        return std::make_shared<const Program>(std::move(node.attributes.graph(name)), binder);
-    };
-    if (node.is("If")) {
-        return {node, compile("then_branch"), compile("else_branch")};
+    const auto compile = [&](Graph& graph) { return std::make_shared<const Program>(std::move(graph), binder); };
+    if (const auto* choice = node.parameters.find<IfParameters>()) {
+        return {node, compile(*choice->then_branch), compile(*choice->else_branch)};
     }
-    return {node, compile("body")};
+    return {node, compile(*node.subgraphs().front())};
 }
 
 }  // namespace sardonyx

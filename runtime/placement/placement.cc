@@ -69,7 +69,7 @@ public:
         const NodeSet plan_time_nodes = find_plan_time_nodes(graph);
         for (Node* node : graph.snapshot()) {
             if (node->is(kGroupOperator)) {
-                for (const Node& member : node->attributes.graph(kGroupBody).nodes()) {
+                for (const Node& member : body_of(*node).nodes()) {
                     report.push_back(describe(member));
                 }
                 continue;

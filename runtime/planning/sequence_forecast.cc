@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/eager/sequences.h"
 
 namespace sardonyx {
 namespace {
@@ -106,7 +107,8 @@ Forecast split(const Node& node, Inputs inputs) {
     if (!inputs[0].shape) {
         return {};
     }
-    const size_t axis = normalize_axis(node.attributes.integer("axis", 0), inputs[0].shape->size());
+    const auto& parameters = node.parameters.as<SplitToSequenceParameters>();
+    const size_t axis = normalize_axis(parameters.axis, inputs[0].shape->size());
     const Dim total = (*inputs[0].shape)[axis];
     const auto part_of_size = [whole = only_shape(inputs[0]), axis](Dim size) {
         Facts part = whole;
@@ -115,7 +117,7 @@ Forecast split(const Node& node, Inputs inputs) {
     };
     if (node.input(1) == nullptr) {
         Facts part = part_of_size(1);
-        if (!node.attributes.flag("keepdims", true)) {
+        if (!parameters.keeps_axis) {
             part.shape->erase(axis);
         }
         return alike_members(part, total);
@@ -145,8 +147,8 @@ Forecast concatenate(const Node& node, Inputs inputs) {
         return joined;
     }
     Dims& shape = *joined.shape;
-    const int64_t named_axis = node.attributes.integer("axis");
-    if (node.attributes.flag("new_axis")) {
+    const auto [named_axis, new_axis] = node.parameters.as<ConcatFromSequenceParameters>();
+    if (new_axis) {
         shape.insert(normalize_axis(named_axis, shape.size() + 1), sequence.length);
         return joined;
     }

@@ -72,8 +72,8 @@ Forecast after_iterations(const Forecast& initial, const Forecast& after_one, Di
 /// the body's outputs.
 std::vector<Forecast> forecast_iterations(const ControlFlow& flow, std::vector<Forecast> arguments, size_t first_input,
                                           size_t first_output, Dim count, ThreadPool& pool) {
-    const Attributes& attributes = flow.node.attributes;
-    const auto carried = static_cast<size_t>(attributes.integer("carried"));
+    const auto& iteration = flow.node.parameters.as<IterationParameters>();
+    const size_t carried = iteration.carried;
     for (size_t index = 0; index < first_input + carried; ++index) {
         // Their elements change from one iteration to the next.
         arguments[index] = without_elements(arguments[index]);
@@ -86,7 +86,7 @@ std::vector<Forecast> forecast_iterations(const ControlFlow& flow, std::vector<F
         result = index < carried ? after_iterations(arguments[first_input + index], result, count)
                                  : without_elements(result);
         if (index >= carried && result.shape) {
-            const int64_t axis = scan_setting(attributes, "scan_output_axes", index - carried);
+            const int64_t axis = iteration.stacked[index - carried].axis;
             result.shape->insert(normalize_axis(axis, result.shape->size() + 1), count);
         }
     }
@@ -112,11 +112,11 @@ std::vector<Forecast> forecast_loop(const ControlFlow& flow, std::vector<Forecas
 }
 
 std::vector<Forecast> forecast_scan(const ControlFlow& flow, std::vector<Forecast> inputs, ThreadPool& pool) {
-    const Attributes& attributes = flow.node.attributes;
+    const auto& iteration = flow.node.parameters.as<IterationParameters>();
     Dim count;
-    for (int64_t index = 0; index < attributes.integer("scanned"); ++index) {
-        Forecast& scanned = inputs[attributes.integer("carried") + index];
-        const int64_t axis = scan_setting(attributes, "scan_input_axes", index);
+    for (size_t index = 0; index < iteration.scanned.size(); ++index) {
+        Forecast& scanned = inputs[iteration.carried + index];
+        const int64_t axis = iteration.scanned[index].axis;
         count = more_precise(count, scanned.dim(axis));
         scanned = without_axis(scanned, axis);
     }
@@ -126,7 +126,7 @@ std::vector<Forecast> forecast_scan(const ControlFlow& flow, std::vector<Forecas
 /// Of one iteration, or of any if there is no position.
 std::vector<Forecast> forecast_mapping(const ControlFlow& flow, std::vector<Forecast> inputs,
                                        std::optional<int64_t> position, ThreadPool& pool) {
-    for (int64_t index = 0; index < flow.node.attributes.integer("mapped"); ++index) {
+    for (size_t index = 0; index < flow.node.parameters.as<SequenceMapParameters>().mapped; ++index) {
         Forecast& input = inputs[index];
         if (flow.node.input(index)->facts.container == kSequenceOfTensors) {
             const bool has_it = position && input.length.is_constant() && *position < input.length.value();
@@ -163,7 +163,7 @@ std::vector<Forecast> forecast_control_flow(const ControlFlow& flow, std::vector
     if (flow.node.is("SequenceMap")) {
         return forecast_sequence_map(flow, inputs, pool);
     }
-    const bool is_plain_scan = flow.node.is("Scan") && !flow.node.attributes.flag("batched");
+    const bool is_plain_scan = flow.node.is("Scan") && !flow.node.parameters.as<IterationParameters>().batched;
     return is_plain_scan ? forecast_scan(flow, std::move(inputs), pool) : std::vector<Forecast>();
 }
 

@@ -50,7 +50,7 @@ GraphOutline outline_graph(const Graph& graph, const std::string& name, const Pr
         for (const NamedSubgraph& subgraph : node.parameters.subgraphs()) {
             described.subgraphs.push_back(outline_graph(*subgraph.graph, std::string(subgraph.name), providers));
         }
-        described.attributes = to_string(plain) + node.parameters.text();
+        described.attributes = node.parameters.empty() ? to_string(plain) : node.parameters.text();
         outline.nodes.push_back(std::move(described));
     }
     return outline;

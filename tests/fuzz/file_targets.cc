@@ -56,7 +56,7 @@ void read_tensor_file(std::string_view file) {
     } else if (file.starts_with("PK")) {
         as_onnx_run([&] { onnx_run::read_npz(write_scratch_file("arrays.npz", file), sets_of_inputs()[2]); });
     } else if (file.starts_with("BM") || file.starts_with("P")) {
-        as_onnx_run([&] { cpu::decode_image(bytes, cpu::PixelFormat::kRgb); });
+        as_onnx_run([&] { cpu::decode_image(bytes, PixelFormat::kRgb); });
         as_onnx_run([&] { cpu::decode_picture(bytes); });
     } else if (file.starts_with("\xFF\xD8") || file.starts_with("\x89PNG") || file.starts_with("RIFF") ||
                file.starts_with('\0')) {

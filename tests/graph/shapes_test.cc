@@ -1,4 +1,5 @@
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/axes.h"
 #include "tests/graph/graph_fixture.h"
 
 namespace sardonyx {
@@ -14,7 +15,7 @@ public:
     }
 
     Edge* reshape(Edge* edge, const std::vector<Edge*>& sizes) {
-        return builder.add("Reshape", {edge, builder.add("Concat", sizes, {{"axis", 0}})});
+        return builder.add("Reshape", {edge, builder.add("Concat", sizes, AlongAxis(0))});
     }
 
     Edge* hidden = input("hidden", {graph.new_symbol(), graph.new_symbol(), 64});
@@ -49,14 +50,14 @@ TEST_F(ShapeInference, KnowsTheValueOfAFixedSize) {
 }
 
 TEST_F(ShapeInference, AddsSizesAndTakesThemApartAgain) {
-    Edge* joined = builder.add("Concat", {hidden, input("first", {hidden->facts.dim(0), 1, 64})}, {{"axis", 1}});
+    Edge* joined = builder.add("Concat", {hidden, input("first", {hidden->facts.dim(0), 1, 64})}, AlongAxis(1));
     EXPECT_EQ(to_string(joined->facts), "float[s1, s2+1, 64]");
     Edge* last = builder.add("Slice", {joined, size_of(hidden, 1), size_of(joined, 1), builder.integers({1})});
     EXPECT_EQ(to_string(last->facts), "float[s1, 1, 64]");
 }
 
 TEST_F(ShapeInference, GivesASizeThatItCannotExpressASymbolOfItsOwn) {
-    Edge* count = builder.add("Cast", {input("count", {1})}, {{"to", 7}});
+    Edge* count = builder.cast(input("count", {1}), ElementType::kInt64);
     Edge* some = builder.add("Slice", {hidden, builder.integers({0}), count});
     EXPECT_EQ(to_string(some->facts), "float[s3, s2, 64]");
     EXPECT_TRUE(builder.add("Relu", {some})->facts.shape == some->facts.shape);

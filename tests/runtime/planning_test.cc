@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "graph/ops/axes.h"
 #include "runtime/execution/program.h"
 #include "tests/runtime/sample_models.h"
 
@@ -79,7 +80,7 @@ TEST_F(Planning, AValueThatAViewStillNeedsIsNotOverwritten) {
 TEST_F(Planning, ViewsAndArithmeticOnShapesLeaveNoStep) {
     Builder& builder = writer.builder();
     Edge* rows = writer.add("Gather", {writer.add("Shape", {x}), builder.integers({0})});
-    Edge* split = builder.reshape(x, writer.add("Concat", {rows, builder.integers({4, -1})}, {{"axis", 0}}));
+    Edge* split = builder.reshape(x, writer.add("Concat", {rows, builder.integers({4, -1})}, AlongAxis(0)));
     Edge* sliced =
         writer.add("Slice", {builder.transpose(split, {1, 0, 2}), builder.integers({1}), builder.integers({2})});
     Edge* expanded = writer.add("Expand", {sliced, builder.integers({3, 1, 1})});

@@ -8,6 +8,8 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/builder.h"
 #include "graph/model.h"
+#include "graph/ops/axes.h"
+#include "graph/ops/nn/normalizations.h"
 #include "graph/ops/products/conv.h"
 #include "runtime/session/settings.h"
 
@@ -51,8 +53,8 @@ public:
 
     Edge* weights(const Shape& shape) { return builder_.constant(random_tensor(shape, engine_)); }
 
-    Edge* add(std::string_view op, std::vector<Edge*> inputs, Attributes attributes = {}) {
-        return builder_.add(op, std::move(inputs), std::move(attributes));
+    Edge* add(std::string_view op, std::vector<Edge*> inputs, Parameters parameters = {}) {
+        return builder_.add(op, std::move(inputs), std::move(parameters));
     }
 
     Edge* convolution(Edge* image, int64_t filters, int64_t taps, int64_t groups = 1) {
@@ -86,10 +88,10 @@ inline Model convolutional_model() {
     ModelSketch writer;
     Edge* image = writer.input("image", {writer.symbol(), 3, writer.symbol(), writer.symbol()});
     Edge* stem = writer.add("MaxPool", {writer.add("Relu", {writer.convolution(image, 24, 3)})},
-                            {{"kernel_shape", Integers{2, 2}}, {"strides", Integers{2, 2}}});
+                            PoolParameters{{.kernel_shape = {2, 2}, .strides = {2, 2}}});
     Edge* spatial = writer.add("HardSwish", {writer.convolution(stem, 24, 3, 24)});
     Edge* block = writer.add("Add", {writer.convolution(spatial, 24, 1), stem});
-    Edge* features = writer.add("Concat", {block, writer.convolution(block, 16, 3)}, {{"axis", 1}});
+    Edge* features = writer.add("Concat", {block, writer.convolution(block, 16, 3)}, AlongAxis(1));
     Edge* pooled = writer.add("Flatten", {writer.add("GlobalAveragePool", {features})});
     return writer.finish({writer.add("Softmax", {writer.linear(pooled, 40, 10)})});
 }
@@ -113,7 +115,7 @@ inline Model transformer_model() {
     Edge* hidden = writer.add("Gather", {writer.weights({kVocabularySize, kWidth}), tokens});
 
     const auto with_widths = [&](Edge* edge, const Integers& widths) {
-        Edge* sizes = writer.add("Concat", {writer.add("Shape", {tokens}), builder.integers(widths)}, {{"axis", 0}});
+        Edge* sizes = writer.add("Concat", {writer.add("Shape", {tokens}), builder.integers(widths)}, AlongAxis(0));
         return builder.reshape(edge, sizes);
     };
     const auto heads = [&](const Integers& order) {
@@ -122,7 +124,7 @@ inline Model transformer_model() {
     const auto add_and_normalize = [&](Edge* update, Edge* residual) {
         Edge* sum = writer.add("Add", {update, residual});
         return writer.add("LayerNormalization", {sum, writer.weights({kWidth}), writer.weights({kWidth})},
-                          {{"epsilon", 1e-5F}});
+                          NormalizationParameters());
     };
 
     Edge* scores = writer.add("MatMul", {heads({0, 2, 1, 3}), heads({0, 2, 3, 1})});

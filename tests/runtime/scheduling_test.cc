@@ -1,6 +1,7 @@
 #include <set>
 #include <thread>
 
+#include "graph/ops/axes.h"
 #include "runtime/planning/planner.h"
 #include "runtime/session/engine.h"
 #include "tests/core/error_matcher.h"
@@ -57,7 +58,7 @@ Model towers(const std::vector<int>& depths, int64_t width) {
         }
         tops.push_back(top);
     }
-    return writer.finish({writer.add("Concat", tops, {{"axis", 1}})});
+    return writer.finish({writer.add("Concat", tops, AlongAxis(1))});
 }
 
 /// Hundreds of results wait for one join. Each branch also has a buffer that the next could take, if they ran in turn.
@@ -68,7 +69,7 @@ Model wide_model() {
     for (Edge*& top : tops) {
         top = writer.linear(writer.add("Tanh", {writer.linear(x, kWidth, kWidth)}), kWidth, kWidth);
     }
-    return writer.finish({writer.add("Concat", tops, {{"axis", 1}})});
+    return writer.finish({writer.add("Concat", tops, AlongAxis(1))});
 }
 
 std::unique_ptr<SizedPlan> plan_of(const Engine& engine, const std::vector<NamedValue>& inputs, ExecutionMode mode,

@@ -19,14 +19,34 @@ bool uses_strings(const CustomOperator& op, const CustomNode& node) {
     return std::ranges::find(types, ElementType::kString) != types.end();
 }
 
-/// A tensor may lie in a file, which the session must not need once it has loaded.
-Attributes with_own_tensors(Attributes attributes) {
-    for (const auto& [name, value] : attributes.entries()) {
-        if (const auto* tensor = std::get_if<Tensor>(&value)) {
-            attributes.set(name, tensor->clone());
+struct AttributeAsTensor {
+    template <typename T>
+    std::optional<Tensor> operator()(const std::vector<T>& list) const {
+        Tensor tensor(kElementTypeOf<T>, {std::ssize(list)});
+        std::ranges::copy(list, tensor.mutable_values<T>().begin());
+        return tensor;
+    }
+
+    template <typename T>
+    std::optional<Tensor> operator()(const T& value) const {
+        if constexpr (std::is_same_v<T, Tensor>) {
+            return value.clone();  // It may lie in the file, which the session must not need once it has loaded.
+        } else if constexpr (kElementTypeOf<T> != ElementType::kUndefined) {
+            Tensor tensor(kElementTypeOf<T>, Shape());
+            tensor.mutable_values<T>().front() = value;
+            return tensor;
+        } else {
+            return std::nullopt;
         }
     }
-    return attributes;
+};
+
+CustomParameters read_custom(const Attributes& attributes) {
+    CustomParameters custom;
+    for (const auto& [name, value] : attributes.entries()) {
+        custom.attributes.push_back({name, std::visit(AttributeAsTensor(), value)});
+    }
+    return custom;
 }
 
 }  // namespace
@@ -75,10 +95,11 @@ Outputs CustomOperators::add_node(const SourceNode& node, Builder& builder) cons
         --output_count;
     }
     const Definitions& definitions = *find(node.domain, node.op, node.opset);
-    const bool on_strings = uses_strings(definitions.on_numbers->implementation(),
-                                         NodeForOperator(node.inputs, node.attributes, output_count));
+    CustomParameters custom = read_custom(node.attributes);
+    const bool on_strings =
+        uses_strings(definitions.on_numbers->implementation(), NodeForOperator(node.inputs, custom, output_count));
     const Operator& op = on_strings ? *definitions.on_strings : *definitions.on_numbers;
-    return builder.add_node(op, node.inputs, with_own_tensors(node.attributes), output_count).outputs();
+    return builder.add_node(op, node.inputs, std::move(custom), output_count).outputs();
 }
 
 }  // namespace sardonyx

@@ -18,7 +18,7 @@ ElementType type_between(ElementType from, ElementType to) {
 
 }  // namespace
 
-Edge* cast_any(Edge* edge, ElementType type, Builder& builder, const Attributes& rounding) {
+Edge* cast_any(Edge* edge, ElementType type, Builder& builder, NarrowRounding rounding) {
     const ElementType from = edge->facts.type;
     if (from == type) {
         return edge;
@@ -28,12 +28,10 @@ Edge* cast_any(Edge* edge, ElementType type, Builder& builder, const Attributes&
     }
     const auto involves = [&](auto is_of_kind) { return is_of_kind(edge->facts.type) || is_of_kind(type); };
     if (involves(is_narrow_number)) {
-        Attributes attributes = rounding;
-        attributes.set("to", static_cast<int64_t>(type));
-        return builder.add("NarrowCast", {edge}, attributes);
+        return builder.add("NarrowCast", {edge}, CastParameters{type, rounding});
     }
     if (involves([](ElementType side) { return side == ElementType::kString; })) {
-        return builder.add("TextCast", {edge}, {{"to", static_cast<int64_t>(type)}});
+        return builder.add("TextCast", {edge}, CastParameters{type});
     }
     return builder.cast(edge, type);
 }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "graph/builder.h"
+#include "graph/ops/math/conversions.h"
 
 namespace sardonyx {
 
-/// Casts between any two types, where `Builder::cast` takes only the computable ones. `rounding` may hold the
-/// attributes `saturate` and `round_mode`.
-Edge* cast_any(Edge* edge, ElementType type, Builder& builder, const Attributes& rounding = {});
+/// Casts between any two types, where `Builder::cast` takes only the computable ones.
+Edge* cast_any(Edge* edge, ElementType type, Builder& builder, NarrowRounding rounding = {});
 
 }  // namespace sardonyx

@@ -38,6 +38,11 @@ Edge* SourceNode::attribute_or_input(std::string_view name, size_t index, Builde
     return attributes.has(name) ? builder.integers(attributes.integers(name)) : optional_input(index);
 }
 
+AlongAxis SourceNode::axis() const {
+    return AlongAxis(attributes.has("axis") ? attributes.integer("axis")
+                                            : find_operator(op)->defaults.as<AlongAxis>().axis);
+}
+
 Attributes SourceNode::pick(std::initializer_list<std::string_view> names) const {
     Attributes picked;
     for (const std::string_view name : names) {
@@ -46,6 +51,15 @@ Attributes SourceNode::pick(std::initializer_list<std::string_view> names) const
         }
     }
     return picked;
+}
+
+Outputs lower_as_is(const SourceNode& node, Parameters parameters, Builder& builder) {
+    const size_t count = std::clamp<size_t>(node.wanted_outputs.size(), 1, find_operator(node.op)->max_outputs);
+    return builder.add_node(node.op, node.inputs, std::move(parameters), count).outputs();
+}
+
+Outputs along_axis(const SourceNode& node, Builder& builder) {
+    return lower_as_is(node, node.axis(), builder);
 }
 
 bool can_lower(std::string_view domain, std::string_view op) {

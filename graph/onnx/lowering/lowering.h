@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/builder.h"
+#include "graph/ops/axes.h"
 
 // Lowering turns a node of any opset into the one form that the rest of the engine knows. An operator whose
 // definition already matches the file's needs no lowering.
@@ -44,6 +45,9 @@ struct SourceNode {
     /// A list of integers that old opsets give as an attribute and new ones as an input. Null if it is neither.
     Edge* attribute_or_input(std::string_view name, size_t index, Builder& builder) const;
 
+    /// The attribute `axis`, or else the default of the engine's operator of the same name.
+    [[nodiscard]] AlongAxis axis() const;
+
     /// Those of the named attributes that the node has.
     [[nodiscard]] Attributes pick(std::initializer_list<std::string_view> names) const;
 };
@@ -56,6 +60,18 @@ struct Lowering {
     Outputs (*lower)(const SourceNode&, Builder&);
     std::string_view domain = kDefaultDomain;
 };
+
+/// The engine's operator of the same name, on the same inputs.
+Outputs lower_as_is(const SourceNode& node, Parameters parameters, Builder& builder);
+
+/// The lowering of an operator that only needs its attributes read into parameters.
+template <auto kRead>
+Outputs with_parameters(const SourceNode& node, Builder& builder) {
+    return lower_as_is(node, kRead(node), builder);
+}
+
+/// The same for an operator whose only attribute is `axis`.
+Outputs along_axis(const SourceNode& node, Builder& builder);
 
 Outputs lower_attention(const SourceNode& node, Builder& builder);
 Outputs lower_einsum(const SourceNode& node, Builder& builder);

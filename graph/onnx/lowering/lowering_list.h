@@ -32,6 +32,8 @@ std::vector<Lowering> quantized_product_lowerings();
 std::vector<Lowering> random_lowerings();
 std::vector<Lowering> recurrent_lowerings();
 std::vector<Lowering> resampling_lowerings();
+std::vector<Lowering> sequence_lowerings();
+std::vector<Lowering> packing_lowerings();
 std::vector<Lowering> signal_lowerings();
 std::vector<Lowering> tensor_lowerings();
 std::vector<Lowering> text_lowerings();
@@ -62,6 +64,8 @@ inline constexpr std::array kLoweringFamilies{
     random_lowerings,
     recurrent_lowerings,
     resampling_lowerings,
+    sequence_lowerings,
+    packing_lowerings,
     signal_lowerings,
     tensor_lowerings,
     text_lowerings,

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/ops/axes.h"
+#include "graph/ops/math/reductions.h"
 
 namespace sardonyx {
 namespace {
@@ -18,7 +19,7 @@ std::optional<int64_t> log_softmax_axis(const Edge* left, const Edge* right) {
     const Edge* total = operand_of(right, "Log");
     const Edge* axes = operand_of(total, "ReduceSum", 1);
     if (axes == nullptr || operand_of(operand_of(total, "ReduceSum"), "Exp") != left ||
-        !total->producer()->attributes.flag("keepdims", true)) {
+        !total->producer()->parameters.as<ReduceParameters>().keeps_axes) {
         return std::nullopt;
     }
     const std::optional<double> axis = axes->facts.single_number();
@@ -55,7 +56,7 @@ Edge* aligned_with_axis(Edge* operand, Edge* data, int64_t axis, Builder& builde
 
 Edge* softmax_along_axis(std::string_view op, Edge* data, int64_t axis, Builder& builder) {
     if (data->facts.type != ElementType::kFloat64 || op == "Hardmax") {
-        return builder.add(op, {data}, {{"axis", axis}});
+        return builder.add(op, {data}, AlongAxis(axis));
     }
     Edge* axes = builder.integers({axis});
     Edge* shifted = builder.add("Sub", {data, builder.add("ReduceMax", {data, axes})});

@@ -2,13 +2,14 @@
 
 #include "core/fail.h"
 #include "graph/ops/axes.h"
+#include "graph/ops/quantized/quantization.h"
 
 namespace sardonyx {
-namespace {
 
-constexpr auto kFloat32Number = static_cast<int64_t>(ElementType::kFloat32);
-
-}  // namespace
+ElementType requested_type(const SourceNode& node, std::string_view name, ElementType fallback) {
+    const int64_t number = node.attributes.integer(name, 0);
+    return number != 0 ? element_type_from_number(number) : fallback;
+}
 
 Edge* zero_point_or_zero(Edge* zero_point, ElementType code_type, Builder& builder) {
     return zero_point != nullptr ? zero_point : builder.constant(Tensor(code_type, {}));
@@ -16,12 +17,12 @@ Edge* zero_point_or_zero(Edge* zero_point, ElementType code_type, Builder& build
 
 Edge* add_dequantization(Edge* codes, Edge* scale, Edge* zero_point, Builder& builder) {
     return builder.add("DequantizeLinear", {codes, scale, zero_point_or_zero(zero_point, codes->facts.type, builder)},
-                       {{"output_dtype", kFloat32Number}});
+                       QuantizationParameters{.output_type = ElementType::kFloat32});
 }
 
 Edge* add_quantization(Edge* numbers, Edge* scale, Edge* zero_point, ElementType code_type, Builder& builder) {
     return builder.add("QuantizeLinear", {numbers, scale, zero_point_or_zero(zero_point, code_type, builder)},
-                       {{"output_dtype", static_cast<int64_t>(code_type)}, {"precision", kFloat32Number}});
+                       QuantizationParameters{.output_type = code_type});
 }
 
 Edge* channels_to_front(Edge* channels_last, size_t rank, Builder& builder) {

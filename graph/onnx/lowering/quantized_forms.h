@@ -1,10 +1,13 @@
 #pragma once
 
-#include "graph/builder.h"
+#include "graph/onnx/lowering/lowering.h"
 
 // What the lowerings of quantised operators share.
 
 namespace sardonyx {
+
+/// The type that an attribute names. Zero, like an absent attribute, asks for the default.
+ElementType requested_type(const SourceNode& node, std::string_view name, ElementType fallback);
 
 /// The zero point itself, or if it is omitted a scalar zero of the codes' type.
 Edge* zero_point_or_zero(Edge* zero_point, ElementType code_type, Builder& builder);

@@ -1,4 +1,6 @@
 #include "graph/onnx/lowering/rank_choice.h"
+#include "graph/ops/eager/control_flow.h"
+#include "graph/ops/tensor/shapes.h"
 
 namespace sardonyx {
 namespace {
@@ -43,15 +45,14 @@ bool lacks_rank(const SourceNode& node, size_t input) {
 }
 
 Outputs lower_for_each_rank(const SourceNode& node, size_t input, const Integers& ranks, Builder& builder) {
-    const Node& rank = builder.add_node("CheckedRank", {node.input(input)}, {{"ranks", ranks}}, 1);
+    const Node& rank = builder.add_node("CheckedRank", {node.input(input)}, CheckedRankParameters{ranks}, 1);
     const RankBranch first = branch_for_ranks(node, input, {ranks.front()}, rank.origin);
     const RankBranch others = branch_for_ranks(node, input, {ranks.begin() + 1, ranks.end()}, rank.origin);
 
     std::vector<Edge*> inputs{builder.add("Equal", {rank.output(), builder.integers({ranks.front()})})};
     inputs.insert(inputs.end(), first.captures.begin(), first.captures.end());
     inputs.insert(inputs.end(), others.captures.begin(), others.captures.end());
-    const Node& choice = builder.add_node("If", inputs, {{"then_branch", first.graph}, {"else_branch", others.graph}},
-                                          first.outputs.size());
+    const Node& choice = builder.add_node("If", inputs, IfParameters{first.graph, others.graph}, first.outputs.size());
     Outputs outputs(first.outputs.back() + 1);
     for (size_t index = 0; index < first.outputs.size(); ++index) {
         outputs[first.outputs[index]] = choice.outputs()[index];

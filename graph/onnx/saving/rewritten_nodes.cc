@@ -5,6 +5,7 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/products/conv.h"
 #include "graph/ops/products/matmul.h"
+#include "graph/ops/tensor/reshaping.h"
 
 namespace sardonyx {
 namespace {
@@ -21,7 +22,7 @@ StandardNode verbatim(const Node& node) {
 }
 
 Spelling spell_reshape(const Node& reshape, const ReplacedNode& replaced, const IsReadable& is_readable) {
-    const bool allows_zero = reshape.attributes.flag("allowzero");
+    const bool allows_zero = reshape.parameters.as<ReshapeParameters>().allows_zero;
     if (replaced.opset < (allows_zero ? kFirstOpsetWithAllowZero : kFirstOpsetWithShapeInput)) {
         return {};
     }
@@ -35,6 +36,14 @@ Spelling spell_reshape(const Node& reshape, const ReplacedNode& replaced, const 
         node.inputs[0] = replaced.first_input;
     }
     return {node};
+}
+
+StandardNode spell_transpose(const Node& transpose) {
+    StandardNode node = verbatim(transpose);
+    if (const std::optional<Integers>& permutation = transpose.parameters.as<TransposeParameters>().permutation) {
+        node.attributes.set("perm", *permutation);
+    }
+    return node;
 }
 
 Spelling spell_conv(const Node& conv) {
@@ -106,7 +115,7 @@ Spelling spell(const Node& node, const ReplacedNode& replaced, const IsReadable&
         if (node.is("Reshape")) {
             return spell_reshape(node, replaced, is_readable);
         }
-        return node.is("Transpose") ? Spelling{verbatim(node)} : Spelling();
+        return node.is("Transpose") ? Spelling{spell_transpose(node)} : Spelling();
     }
     // Every opset admits these types in the operators below.
     const ElementType type = node.output()->facts.type;

@@ -15,8 +15,8 @@ void require_same_type(const Facts& left, const Facts& right, std::string_view w
 }
 
 std::vector<Facts> choice_types(const Node& node) {
-    const std::vector<Edge*>& taken = node.attributes.graph("then_branch").outputs();
-    const std::vector<Edge*>& other = node.attributes.graph("else_branch").outputs();
+    const std::vector<Edge*>& taken = node.parameters.as<IfParameters>().then_branch->outputs();
+    const std::vector<Edge*>& other = node.parameters.as<IfParameters>().else_branch->outputs();
     require(taken.size() == other.size(), "one branch has {} outputs and the other {}", taken.size(), other.size());
     std::vector<Facts> results;
     for (size_t index = 0; index < taken.size(); ++index) {
@@ -38,8 +38,9 @@ std::vector<Facts> choice_types(const Node& node) {
 
 /// For Loop and Scan, whose carried values start at the given input of the node and output of the body.
 std::vector<Facts> iteration_types(const Node& node, size_t first_input, size_t first_output) {
-    const std::vector<Edge*>& outputs = node.attributes.graph("body").outputs();
-    const auto carried = static_cast<size_t>(node.attributes.integer("carried"));
+    const auto& iteration = node.parameters.as<IterationParameters>();
+    const std::vector<Edge*>& outputs = iteration.body->outputs();
+    const size_t carried = iteration.carried;
     require(outputs.size() >= first_output + carried, "the body needs at least {} outputs", first_output + carried);
     std::vector<Facts> results;
     for (size_t index = 0; first_output + index < outputs.size(); ++index) {
@@ -47,19 +48,19 @@ std::vector<Facts> iteration_types(const Node& node, size_t first_input, size_t 
         if (index < carried) {
             require_same_type(node.input(first_input + index)->facts, produced, "carried value", index);
             Facts& last = results.emplace_back(Facts{.type = produced.type, .container = produced.container});
-            if (!node.attributes.flag("batched") && produced.container.is_tensor()) {
+            if (!iteration.batched && produced.container.is_tensor()) {
                 // The body's input has a rank only if the first value and every later one have it.
-                last.shape = node.attributes.graph("body").inputs()[first_input + index]->facts.without_symbols().shape;
+                last.shape = iteration.body->inputs()[first_input + index]->facts.without_symbols().shape;
             }
             continue;
         }
         require(produced.container.is_tensor(), "output {} is stacked, so it must be a tensor", index);
         Facts& stacked = results.emplace_back(produced.without_symbols());
-        if (node.attributes.flag("batched")) {
+        if (iteration.batched) {
             stacked.shape.reset();
         }
         if (stacked.shape) {
-            const int64_t axis = scan_setting(node.attributes, "scan_output_axes", index - carried);
+            const int64_t axis = iteration.stacked[index - carried].axis;
             stacked.shape->insert(normalize_axis(axis, stacked.shape->size() + 1), Dim());
         }
     }
@@ -67,7 +68,7 @@ std::vector<Facts> iteration_types(const Node& node, size_t first_input, size_t 
 }
 
 std::vector<Facts> loop_types(const Node& node) {
-    const Facts& condition = node.attributes.graph("body").outputs().front()->facts;
+    const Facts& condition = node.parameters.as<IterationParameters>().body->outputs().front()->facts;
     require(condition.value_type() == ValueType{ElementType::kBool}, "the body's first output must be a bool tensor");
     return iteration_types(node, 2, 1);
 }
@@ -78,7 +79,7 @@ std::vector<Facts> scan_types(const Node& node) {
 
 std::vector<Facts> sequence_map_types(const Node& node) {
     std::vector<Facts> results;
-    for (const Edge* output : node.attributes.graph("body").outputs()) {
+    for (const Edge* output : node.parameters.as<SequenceMapParameters>().body->outputs()) {
         require(output->facts.container.is_tensor(), "the body's outputs must be tensors");
         results.push_back({.type = output->facts.type, .container = kSequenceOfTensors});
     }
@@ -96,14 +97,6 @@ Operator control_flow(std::string_view name, std::vector<InputRule> inputs, decl
 }
 
 }  // namespace
-
-int64_t scan_setting(const Attributes& attributes, std::string_view name, size_t index) {
-    if (!attributes.has(name)) {
-        return 0;
-    }
-    require(index < attributes.integers(name).size(), "attribute '{}' is too short", name);
-    return attributes.integers(name)[index];
-}
 
 std::vector<Operator> control_flow_operators() {
     return {

@@ -1,4 +1,5 @@
-#include "core/fail.h"
+#include "graph/ops/eager/image_decoding.h"
+
 #include "graph/graph.h"
 #include "graph/ops/type_rules.h"
 
@@ -10,10 +11,8 @@ bool is_encoded_byte(ElementType type) {
 }
 
 std::vector<Facts> decoded_image(const Node& node) {
-    const std::string_view format = node.attributes.text("pixel_format", "RGB");
-    require(format == "RGB" || format == "BGR" || format == "Grayscale",
-            "attribute 'pixel_format' must be RGB, BGR or Grayscale, not '{}'", format);
-    return {{.type = ElementType::kUInt8, .shape = Dims{Dim(), Dim(), Dim(format == "Grayscale" ? 1 : 3)}}};
+    const PixelFormat format = node.parameters.as<ImageDecoderParameters>().format;
+    return {{.type = ElementType::kUInt8, .shape = Dims{Dim(), Dim(), Dim(format == PixelFormat::kGrayscale ? 1 : 3)}}};
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 // Sequences and optionals.
 
+#include "graph/ops/eager/sequences.h"
+
 #include "core/fail.h"
 #include "graph/graph.h"
 #include "graph/ops/type_rules.h"
@@ -24,7 +26,7 @@ std::vector<Facts> sequence_of(ElementType type) {
 }
 
 std::vector<Facts> empty_sequence(const Node& node) {
-    return sequence_of(element_type_from_number(node.attributes.integer("dtype", 1)));
+    return sequence_of(node.parameters.as<EmptyValueParameters>().type.element_type);
 }
 
 std::vector<Facts> sequence_of_input(const Node& node) {
@@ -51,7 +53,8 @@ std::vector<Facts> length(const Node& node) {
 }
 
 std::vector<Facts> wrapped(const Node& node) {
-    const ValueType type = node.input(0) != nullptr ? node.input(0)->facts.value_type() : node.attributes.type("type");
+    const ValueType type =
+        node.input(0) != nullptr ? node.input(0)->facts.value_type() : node.parameters.as<EmptyValueParameters>().type;
     return {{.type = type.element_type, .container = {type.container.kind, type.container.key_type, true}}};
 }
 

@@ -1,5 +1,7 @@
 // Operators on strings.
 
+#include "graph/ops/eager/text.h"
+
 #include <algorithm>
 
 #include "core/checked_arithmetic.h"
@@ -22,7 +24,7 @@ bool is_hashable(ElementType type) {
 }
 
 ElementType hash_type(const Node& node) {
-    return node.attributes.integer("positive", 1) == 1 ? ElementType::kUInt32 : ElementType::kInt32;
+    return node.parameters.as<MurmurHashParameters>().is_unsigned ? ElementType::kUInt32 : ElementType::kInt32;
 }
 
 std::vector<Facts> codes_and_pool(const Node& node) {
@@ -61,8 +63,7 @@ void infer_string_pieces(Inference& call) {
 }
 
 void infer_ngram_counts(Inference& call) {
-    const Integers& columns = call.attributes().integers("ngram_indexes");
-    require(!columns.empty(), "attribute 'ngram_indexes' is empty");
+    const Integers& columns = call.parameters<TfIdfParameters>().columns;
     const Dim width = checked_add<int64_t>(std::ranges::max(columns), 1);
     call.set_shape(call.rank(0) == 2 ? Dims{call.shape(0)[0], width} : Dims{width});
 }

@@ -1,5 +1,7 @@
 // The conversions that the elementwise Cast does not cover.
 
+#include "graph/ops/math/conversions.h"
+
 #include "core/fail.h"
 #include "core/tensor/narrow_types.h"
 #include "graph/inference.h"
@@ -8,8 +10,8 @@
 namespace sardonyx {
 namespace {
 
-ElementType target_type(const Attributes& attributes) {
-    return element_type_from_number(attributes.integer("to"));
+ElementType target_type(const Node& node) {
+    return node.parameters.as<CastParameters>().to;
 }
 
 void infer_converted(Inference& call) {
@@ -24,7 +26,7 @@ bool is_text(ElementType type) {
 template <bool (*kIsSpecial)(ElementType)>
 std::vector<Facts> special_cast_types(const Node& node) {
     const ElementType from = node.input(0)->facts.type;
-    const ElementType to = target_type(node.attributes);
+    const ElementType to = target_type(node);
     if (!(kIsSpecial(from) && is_computable(to)) && !(is_computable(from) && kIsSpecial(to))) {
         fail(ErrorCode::kNotImplemented, "{} cannot be cast to {}", type_name(from), type_name(to));
     }
@@ -37,7 +39,7 @@ bool has_plain_bits(ElementType type) {
 
 std::vector<Facts> bit_cast_types(const Node& node) {
     const ElementType from = node.input(0)->facts.type;
-    const ElementType to = target_type(node.attributes);
+    const ElementType to = target_type(node);
     require(bit_width(from) == bit_width(to), "{} and {} differ in width", type_name(from), type_name(to));
     return {{to}};
 }

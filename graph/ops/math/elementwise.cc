@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "graph/inference.h"
+#include "graph/ops/math/conversions.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
@@ -67,7 +68,7 @@ void infer_cast(Inference& call) {
 }
 
 ElementType cast_type(const Node& node) {
-    const ElementType type = element_type_from_number(node.attributes.integer("to"));
+    const ElementType type = node.parameters.as<CastParameters>().to;
     if (!is_computable(type)) {
         fail(ErrorCode::kNotImplemented, "Cast does not give elements of type {}", type_name(type));
     }
@@ -96,6 +97,11 @@ Operator arithmetic(std::string_view name) {
 
 Operator commutative(Operator op) {
     op.commutative = true;
+    return op;
+}
+
+Operator with_defaults(Operator op, Parameters defaults) {
+    op.defaults = std::move(defaults);
     return op;
 }
 
@@ -189,7 +195,7 @@ std::vector<Operator> elementwise_operators() {
         arithmetic<std::minus<>>("Sub"),
         commutative(arithmetic<std::multiplies<>>("Mul")),
         arithmetic<std::divides<>>("Div"),
-        binary("Mod", is_number),
+        with_defaults(binary("Mod", is_number), ModParameters()),
         binary("PRelu", is_number),
         commutative(binary("Min", is_number)),
         commutative(binary("Max", is_number)),

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "graph/inference.h"
+#include "graph/ops/axes.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
@@ -28,7 +29,7 @@ void infer_top_k(Inference& call) {
 }
 
 void infer_hardmax(Inference& call) {
-    normalize_axis(call.attributes().integer("axis", -1), call.rank(0));
+    axis_of(call);  // It checks the axis.
     call.set_shape(call.shape(0));
 }
 
@@ -46,7 +47,11 @@ std::vector<Operator> ordering_operators() {
          .output_types = values_and_positions,
          .infer = infer_top_k,
          .max_outputs = 2},
-        {.name = "Hardmax", .inputs = {kData}, .data_types = is_float, .infer = infer_hardmax},
+        {.name = "Hardmax",
+         .inputs = {kData},
+         .data_types = is_float,
+         .defaults = AlongAxis(-1),
+         .infer = infer_hardmax},
 
         // The last three outputs of Unique.
         {.name = "DistinctSlices",

@@ -1,5 +1,7 @@
 // Operators that draw random numbers.
 
+#include "graph/ops/math/random.h"
+
 #include "core/fail.h"
 #include "graph/inference.h"
 #include "graph/ops/type_rules.h"
@@ -8,7 +10,7 @@ namespace sardonyx {
 namespace {
 
 ElementType drawn_type(const Node& node) {
-    const ElementType type = element_type_from_number(node.attributes.integer("dtype"));
+    const ElementType type = node.parameters.as<RandomParameters>().type;
     require(is_float(type), "random numbers cannot have the type {}", type_name(type));
     return type;
 }
@@ -25,7 +27,7 @@ void infer_listed_shape(Inference& call) {
 void infer_multinomial(Inference& call) {
     require(call.rank(0) == 2, "the logits must be a matrix");
     require(call.shape(0)[1] != 0, "there are no classes to draw from");
-    call.set_shape({call.shape(0)[0], call.attributes().integer("sample_size", 1)});
+    call.set_shape({call.shape(0)[0], call.parameters<RandomParameters>().samples});
 }
 
 Operator distribution(std::string_view name) {

@@ -6,8 +6,7 @@
 namespace sardonyx {
 namespace {
 
-void set_reduced_shape(Inference& call, const AxisSet& axes) {
-    const bool keeps_axes = call.attributes().flag("keepdims", true);
+void set_reduced_shape(Inference& call, const AxisSet& axes, bool keeps_axes) {
     Dims shape;
     for (size_t axis = 0; axis < call.rank(0); ++axis) {
         if (!axes[axis] || keeps_axes) {
@@ -18,22 +17,24 @@ void set_reduced_shape(Inference& call, const AxisSet& axes) {
 }
 
 void infer_reduce(Inference& call) {
+    const bool keeps_axes = call.parameters<ReduceParameters>().keeps_axes;
     if (const std::optional<AxisSet> axes = reduced_axes(call)) {
-        set_reduced_shape(call, *axes);
-    } else if (call.attributes().flag("keepdims", true)) {
+        set_reduced_shape(call, *axes, keeps_axes);
+    } else if (keeps_axes) {
         call.set_shape(Dims(call.rank(0)));
     }
 }
 
 void infer_global_pool(Inference& call) {
     require(call.rank(0) >= 2, "the input must have a batch axis and a channel axis");
-    set_reduced_shape(call, axis_set(axis_range(2, call.rank(0)), call.rank(0)));
+    set_reduced_shape(call, axis_set(axis_range(2, call.rank(0)), call.rank(0)), /*keeps_axes=*/true);
 }
 
 void infer_arg_extreme(Inference& call) {
-    const size_t axis = call.axis(0);
+    const auto& extreme = call.parameters<ArgExtremeParameters>();
+    const size_t axis = normalize_axis(extreme.axis, call.rank(0));
     require(call.shape(0)[axis] != 0, "axis {} is empty", axis);
-    set_reduced_shape(call, AxisSet().set(axis));
+    set_reduced_shape(call, AxisSet().set(axis), extreme.keeps_axis);
 }
 
 void infer_cumulative(Inference& call) {
@@ -42,7 +43,7 @@ void infer_cumulative(Inference& call) {
 }
 
 void infer_along_axis(Inference& call) {
-    static_cast<void>(call.axis(0));  // It checks the attribute.
+    axis_of(call);  // It checks the axis.
     call.set_shape(call.shape(0));
 }
 
@@ -61,7 +62,11 @@ void infer_inner_products(Inference& call) {
 }
 
 Operator reduction(std::string_view name, bool (*types)(ElementType)) {
-    return {.name = name, .inputs = {kData, kOptionalSizes}, .data_types = types, .infer = infer_reduce};
+    return {.name = name,
+            .inputs = {kData, kOptionalSizes},
+            .data_types = types,
+            .defaults = ReduceParameters(),
+            .infer = infer_reduce};
 }
 
 Operator global_pool(std::string_view name) {
@@ -83,7 +88,7 @@ std::optional<AxisSet> reduced_axes(const Inference& call) {
     if (!axes) {
         return std::nullopt;
     }
-    if (axes->empty() && !call.attributes().flag("noop_with_empty_axes")) {
+    if (axes->empty() && !call.parameters<ReduceParameters>().empty_means_none) {
         axes = axis_range(0, call.rank(0));
     }
     return axis_set(*axes, call.rank(0));
@@ -100,9 +105,21 @@ std::vector<Operator> reduction_operators() {
         global_pool("GlobalMaxPool"),
         arg_extreme("ArgMin"),
         arg_extreme("ArgMax"),
-        {.name = "CumSum", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
-        {.name = "CumProd", .inputs = {kData, kSizes}, .data_types = is_number, .infer = infer_cumulative},
-        {.name = "LogCumSumExp", .inputs = {kData}, .data_types = is_float, .infer = infer_along_axis},
+        {.name = "CumSum",
+         .inputs = {kData, kSizes},
+         .data_types = is_number,
+         .defaults = CumulativeParameters(),
+         .infer = infer_cumulative},
+        {.name = "CumProd",
+         .inputs = {kData, kSizes},
+         .data_types = is_number,
+         .defaults = CumulativeParameters(),
+         .infer = infer_cumulative},
+        {.name = "LogCumSumExp",
+         .inputs = {kData},
+         .data_types = is_float,
+         .defaults = AlongAxis(0),
+         .infer = infer_along_axis},
         {.name = "InnerProducts",
          .inputs = {kData, kData},
          .data_types = [](ElementType type) { return type == ElementType::kFloat32; },

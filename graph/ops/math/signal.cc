@@ -41,8 +41,7 @@ Dim unique_bins(const Dim& length) {
 void infer_dft(Inference& call) {
     require(call.rank(0) >= 2, "the input must have at least two axes");
     Dims shape = call.shape(0);
-    const bool onesided = call.attributes().flag("onesided");
-    const bool inverse = call.attributes().flag("inverse");
+    const auto [inverse, onesided] = call.parameters<FourierParameters>();
     require_real_or_complex(shape.back());
     require(!onesided || !differ(shape.back(), inverse ? 2 : 1), "a onesided {} needs {} input",
             inverse ? "inverse" : "transform", inverse ? "complex" : "real");
@@ -73,7 +72,8 @@ void infer_stft(Inference& call) {
                 length.value(), signal[1].value());
         frames = (signal[1] - length) / step + 1;
     }
-    call.set_shape({signal[0], frames, call.attributes().flag("onesided", true) ? unique_bins(length) : length, 2});
+    call.set_shape(
+        {signal[0], frames, call.parameters<FourierParameters>().onesided ? unique_bins(length) : length, 2});
 }
 
 void infer_cosine_window(Inference& call) {
@@ -105,7 +105,8 @@ Dim dft_length(const Inference& call, size_t axis) {
         return scalar_size(call, 1, "dft_length", 1);
     }
     const Dim& size = call.shape(0)[axis];
-    return call.attributes().flag("onesided") && call.attributes().flag("inverse") ? (size - 1) * 2 : size;
+    const auto [inverse, onesided] = call.parameters<FourierParameters>();
+    return onesided && inverse ? (size - 1) * 2 : size;
 }
 
 Dim stft_frame_length(const Inference& call) {

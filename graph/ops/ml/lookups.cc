@@ -1,4 +1,6 @@
-// Operators that look keys up, and that read or make maps. The attribute `keys` is a vector.
+// Operators that look keys up, and that read or make maps.
+
+#include "graph/ops/ml/lookups.h"
 
 #include "core/fail.h"
 #include "graph/inference.h"
@@ -31,7 +33,7 @@ ElementType mapped_type(const Node& node, ElementType key_type) {
 }
 
 std::vector<Facts> vectorized_map(const Node& node) {
-    const Tensor& keys = node.attributes.tensor("keys");
+    const Tensor& keys = node.parameters.as<KeyParameters>().keys;
     return {{.type = mapped_type(node, keys.type()), .shape = Dims{1, keys.shape()[0]}}};
 }
 
@@ -39,14 +41,14 @@ std::vector<Facts> converted_map(const Node& node) {
     const ElementType type = mapped_type(node, ElementType::kInt64);
     require(is_string(type) || type == ElementType::kFloat32, "the map's values are {}, but must be strings or floats",
             type_name(type));
-    const Dim length = node.attributes.has("length") ? Dim(node.attributes.integer("length")) : Dim();
-    return {{.type = element_type_from_number(node.attributes.integer("to")), .shape = Dims{1, length}}};
+    const auto& cast = node.parameters.as<CastMapParameters>();
+    return {{.type = cast.to, .shape = Dims{1, cast.length ? Dim(*cast.length) : Dim()}}};
 }
 
 std::vector<Facts> zipped_maps(const Node& node) {
     const ElementType type = node.input(0)->facts.type;
     require(type == ElementType::kFloat32, "the input is {}, but must be float", type_name(type));
-    return {{.type = type, .container = {Value::Kind::kSequence, node.attributes.tensor("keys").type()}}};
+    return {{.type = type, .container = {Value::Kind::kSequence, node.parameters.as<KeyParameters>().keys.type()}}};
 }
 
 }  // namespace

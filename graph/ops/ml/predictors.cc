@@ -1,5 +1,7 @@
-// The parts of tree ensembles and support vector machines that standard operators cannot express. Their normalisers
-// have checked the attributes.
+// The parts of tree ensembles and support vector machines that standard operators cannot express. Their lowerings
+// have checked the parameters.
+
+#include "graph/ops/ml/predictors.h"
 
 #include <numeric>
 
@@ -32,10 +34,11 @@ void require_columns(const Inference& call, size_t index, const Dim& columns) {
 
 void infer_tree_scores(Inference& call) {
     const Dims& rows = matrix_shape(call, 0);
-    const int64_t needed = call.attributes().integer("least_features");
+    const auto& trees = call.parameters<TreeLists>();
+    const int64_t needed = trees.least_features;
     require(!rows[1].is_constant() || rows[1].value() >= needed, "the trees read {} features, but a row has {}", needed,
             rows[1].value());
-    call.set_shape({rows[0], call.attributes().integer("targets")});
+    call.set_shape({rows[0], trees.targets});
 }
 
 void infer_squared_distances(Inference& call) {
@@ -49,7 +52,7 @@ std::vector<Facts> winner_and_decisions(const Node& /*node*/) {
 }
 
 void infer_vote_in_pairs(Inference& call) {
-    const Integers& class_sizes = call.attributes().integers("class_sizes");
+    const Integers& class_sizes = call.parameters<VoteInPairsParameters>().class_sizes;
     const int64_t vectors = std::reduce(class_sizes.begin(), class_sizes.end());
     require_columns(call, 0, vectors);
     require_columns(call, 1, vectors);
@@ -58,14 +61,14 @@ void infer_vote_in_pairs(Inference& call) {
 }
 
 void infer_couple_pairs(Inference& call) {
-    call.set_shape({matrix_shape(call, 0)[0], call.attributes().integer("classes")});
+    call.set_shape({matrix_shape(call, 0)[0], call.parameters<CouplePairsParameters>().classes});
 }
 
 }  // namespace
 
 std::vector<Operator> ml_predictor_operators() {
     return {
-        // Rows of features give a score for each target. The attributes are the lists of `cpu::TreeLists`.
+        // Rows of features give a score for each target.
         {.name = "TreeScores",
          .inputs = {kData},
          .data_types = is_wide_float,

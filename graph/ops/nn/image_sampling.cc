@@ -1,5 +1,7 @@
 // Operators that read an image at points or within boxes that are themselves data.
 
+#include "graph/ops/nn/image_sampling.h"
+
 #include "core/fail.h"
 #include "graph/inference.h"
 #include "graph/ops/type_rules.h"
@@ -38,28 +40,26 @@ void infer_affine_grid(Inference& call) {
     call.set_shape(shape);
 }
 
-void set_region_shape(Inference& call, int64_t numbers_per_region, int64_t height, int64_t width) {
+void set_region_shape(Inference& call, int64_t numbers_per_region) {
+    const auto& roi = call.parameters<RoiParameters>();
     require(call.rank(0) == 4, "the input must have four axes");
     require(call.rank(1) == 2 && !differ(call.shape(1)[1], numbers_per_region),
             "the regions must be a matrix with {} columns", numbers_per_region);
-    require(height >= 1 && width >= 1, "a region cannot be pooled to {} by {}", height, width);
-    call.set_shape({call.shape(1)[0], call.shape(0)[1], height, width});
+    require(roi.height >= 1 && roi.width >= 1, "a region cannot be pooled to {} by {}", roi.height, roi.width);
+    call.set_shape({call.shape(1)[0], call.shape(0)[1], roi.height, roi.width});
 }
 
 void infer_roi_align(Inference& call) {
     constexpr int64_t kMaxSamplingRatio = 1024;
-    const Attributes& attributes = call.attributes();
-    set_region_shape(call, 4, attributes.integer("output_height", 1), attributes.integer("output_width", 1));
+    set_region_shape(call, 4);
     require(call.rank(2) == 1 && !differ(call.shape(2)[0], call.shape(1)[0]),
             "the batch indices must be a vector with one element for each region");
-    const int64_t ratio = attributes.integer("sampling_ratio", 0);
+    const int64_t ratio = call.parameters<RoiParameters>().sampling_ratio;
     require(ratio <= kMaxSamplingRatio, "attribute 'sampling_ratio' cannot be {}", ratio);
 }
 
 void infer_max_roi_pool(Inference& call) {
-    const Integers& pooled = call.attributes().integers("pooled_shape");
-    require(pooled.size() == 2, "attribute 'pooled_shape' has {} values, but needs 2", pooled.size());
-    set_region_shape(call, 5, pooled[0], pooled[1]);
+    set_region_shape(call, 5);
 }
 
 std::vector<Facts> selected_box_types(const Node& /*node*/) {

@@ -1,14 +1,21 @@
+#include "graph/ops/nn/normalizations.h"
+
 #include "core/fail.h"
 #include "graph/inference.h"
+#include "graph/ops/axes.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {
 
-/// For operators that work from `axis`, with further inputs that broadcast to the first.
+void infer_softmax(Inference& call) {
+    axis_of(call);  // It checks the axis.
+    call.set_shape(call.shape(0));
+}
+
 void infer_normalization(Inference& call) {
     const Dims& shape = call.shape(0);
-    normalize_axis(call.attributes().integer("axis", -1), shape.size());
+    normalize_axis(call.parameters<NormalizationParameters>().axis, shape.size());
     for (size_t index = 1; index < call.input_count(); ++index) {
         if (call.has(index)) {
             const bool fits = may_be_equal(broadcast_dims(shape, call.shape(index)), shape);
@@ -18,41 +25,48 @@ void infer_normalization(Inference& call) {
     call.set_shape(shape);
 }
 
-/// Without `num_groups`, each channel is a group. With `per_group`, a group's channels share one scale and one bias.
 void infer_group_normalization(Inference& call) {
     require(call.rank(0) >= 2, "the input must have a batch axis and a channel axis");
     const Dim channels = call.shape(0)[1];
-    Dim parameters = channels;
-    if (call.attributes().has("num_groups")) {
-        const int64_t groups = call.attributes().integer("num_groups");
+    const auto& norm = call.parameters<GroupNormalizationParameters>();
+    Dim gains = channels;
+    if (norm.groups) {
+        const int64_t groups = *norm.groups;
         require(groups > 0 && (!channels.is_constant() || channels.value() % groups == 0),
                 "{} channels do not form {} groups", to_string(channels), groups);
-        parameters = call.attributes().flag("per_group") ? groups : channels;
+        gains = norm.per_group ? groups : channels;
     }
     for (size_t index = 1; index < 3; ++index) {
-        require(may_be_equal(call.shape(index), {parameters}), "input {} must be a vector of {}", index,
-                to_string(parameters));
+        require(may_be_equal(call.shape(index), {gains}), "input {} must be a vector of {}", index, to_string(gains));
     }
     call.set_shape(call.shape(0));
 }
 
 void infer_response_normalization(Inference& call) {
     require(call.rank(0) >= 2, "the input must have a batch axis and a channel axis");
-    const int64_t size = call.attributes().integer("size");
+    const int64_t size = call.parameters<LrnParameters>().size;
     require(size > 0, "attribute 'size' cannot be {}", size);
     call.set_shape(call.shape(0));
 }
 
+Operator softmax(std::string_view name) {
+    return {.name = name, .inputs = {kData}, .data_types = is_float, .defaults = AlongAxis(-1), .infer = infer_softmax};
+}
+
 Operator normalization(std::string_view name, std::vector<InputRule> inputs) {
-    return {.name = name, .inputs = std::move(inputs), .data_types = is_float, .infer = infer_normalization};
+    return {.name = name,
+            .inputs = std::move(inputs),
+            .data_types = is_float,
+            .defaults = NormalizationParameters(),
+            .infer = infer_normalization};
 }
 
 }  // namespace
 
 std::vector<Operator> normalization_operators() {
     return {
-        normalization("Softmax", {kData}),
-        normalization("LogSoftmax", {kData}),
+        softmax("Softmax"),
+        softmax("LogSoftmax"),
         normalization("LayerNormalization", {kData, kOptionalData, kOptionalData}),
         normalization("RMSNormalization", {kData, kOptionalData}),
         {.name = "GroupNormalization",

@@ -7,32 +7,16 @@
 
 namespace sardonyx {
 namespace recurrence {
-
-int64_t gate_count(const Attributes& attributes) {
-    const std::string_view cell = attributes.text("cell");
-    if (cell == "RNN") {
-        return 1;
-    }
-    return cell == "GRU" ? 3 : 4;
-}
-
-int64_t direction_count(const Attributes& attributes) {
-    const std::string_view direction = attributes.text("direction", "forward");
-    require(direction == "forward" || direction == "reverse" || direction == "bidirectional",
-            "attribute 'direction' cannot be '{}'", direction);
-    return direction == "bidirectional" ? 2 : 1;
-}
-
 namespace {
 
 void infer(Inference& call) {
     require(call.rank(kProjected) == 3 && call.rank(kWeights) == 3, "the input and the weights must have three axes");
     const Dim steps = call.shape(kProjected)[0];
     const Dim batch = call.shape(kProjected)[1];
-    const Dim directions = direction_count(call.attributes());
-    const Dim hidden =
-        call.attributes().has("hidden_size") ? call.attributes().integer("hidden_size") : call.shape(kWeights)[2];
-    const Dim columns = hidden * gate_count(call.attributes());
+    const auto& layer = call.parameters<RecurrenceParameters>();
+    const Dim directions = layer.directions();
+    const Dim hidden = layer.hidden_size ? Dim(*layer.hidden_size) : call.shape(kWeights)[2];
+    const Dim columns = hidden * layer.gates();
     require(!hidden.is_constant() || (directions * columns).is_constant(), "a hidden size of {} is too large",
             hidden.value());
 

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "graph/attributes.h"
+#include "graph/parameters.h"
+#include "kernels/common/recurrent_cell.h"
 
-// Recurrence is the part of RNN, GRU and LSTM that has to go step by step. The attribute `cell` names which, and the
-// others are theirs. With G gates, D directions and a hidden size of H, its inputs are:
+// Recurrence is the part of RNN, GRU and LSTM that has to go step by step. With G gates, D directions and a hidden size
+// of H, its inputs are:
 //
 //   projected inputs  [steps, batch, D * G * H]
 //   hidden weights    [D, G * H, H]
@@ -15,11 +16,57 @@
 //
 // All but the first two are optional. The outputs are those of the standard operators with the steps first.
 
-namespace sardonyx::recurrence {
+namespace sardonyx {
+namespace recurrence {
 
 enum Input : std::uint8_t { kProjected, kWeights, kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes };
 
-std::int64_t gate_count(const Attributes& attributes);
-std::int64_t direction_count(const Attributes& attributes);
+}  // namespace recurrence
 
-}  // namespace sardonyx::recurrence
+constexpr auto names_of(GateActivation::Kind /*kind*/) {
+    return names({"sigmoid", "tanh", "relu", "affine", "leakyrelu", "thresholdedrelu", "scaledtanh", "hardsigmoid",
+                  "elu", "softsign", "softplus"});
+}
+
+inline auto fields_of(const GateActivation& function) {
+    return fields({{"kind", function.kind}, {"alpha", function.alpha}, {"beta", function.beta}});
+}
+
+constexpr auto names_of(CellSettings::Kind /*kind*/) {
+    return names({"RNN", "GRU", "LSTM"});
+}
+
+inline auto fields_of(const CellSettings& cell) {
+    return fields({{"kind", cell.kind},
+                   {"activations", cell.activations},
+                   {"clip", cell.clip},
+                   {"couples_input_and_forget", cell.couples_input_and_forget},
+                   {"linear_before_reset", cell.linear_before_reset}});
+}
+
+enum class RecurrenceDirection : std::uint8_t { kForward, kReverse, kBoth };
+
+constexpr auto names_of(RecurrenceDirection /*direction*/) {
+    return names({"forward", "reverse", "bidirectional"});
+}
+
+struct RecurrenceParameters {
+    CellSettings cell;
+    RecurrenceDirection direction = RecurrenceDirection::kForward;
+    std::optional<int64_t> hidden_size;  ///< The weights tell it too.
+
+    [[nodiscard]] int64_t directions() const { return direction == RecurrenceDirection::kBoth ? 2 : 1; }
+
+    [[nodiscard]] int64_t gates() const {
+        if (cell.kind == CellSettings::Kind::kLstm) {
+            return 4;
+        }
+        return cell.kind == CellSettings::Kind::kGru ? 3 : 1;
+    }
+};
+
+inline auto fields_of(const RecurrenceParameters& layer) {
+    return fields({{"cell", layer.cell}, {"direction", layer.direction}, {"hidden_size", layer.hidden_size}});
+}
+
+}  // namespace sardonyx

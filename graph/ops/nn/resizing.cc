@@ -29,9 +29,8 @@ struct ResizeTarget {
 };
 
 Shape resized_axes(const Inference& call) {
-    const Attributes& attributes = call.attributes();
-    return normalize_axes(attributes.has("axes") ? attributes.integers("axes") : axis_range(0, call.rank(0)),
-                          call.rank(0));
+    const std::optional<Integers>& axes = call.parameters<ResizeParameters>().axes;
+    return normalize_axes(axes ? *axes : axis_range(0, call.rank(0)), call.rank(0));
 }
 
 int64_t resized_length(double length) {
@@ -76,16 +75,14 @@ void apply_resize_sizes(const Dims& sizes, const Shape& axes, ResizeTarget& targ
 }
 
 /// Gives all resized axes the smallest or the largest of their scales.
-void keep_aspect_ratio(std::string_view policy, const Dims& input, const Shape& axes, ResizeTarget& target) {
-    require(policy == "not_larger" || policy == "not_smaller", "attribute 'keep_aspect_ratio_policy' cannot be '{}'",
-            policy);
+void keep_aspect_ratio(AspectPolicy policy, const Dims& input, const Shape& axes, ResizeTarget& target) {
     if (axes.empty()) {
         return;
     }
     const bool is_known = std::ranges::all_of(
         axes, [&](int64_t axis) { return input[axis].is_constant() && target.shape[axis].is_constant(); });
     const auto [least, most] = std::ranges::minmax(axes, {}, [&](int64_t axis) { return target.scales[axis].value(); });
-    const ResizeScale scale = target.scales[policy == "not_larger" ? least : most];
+    const ResizeScale scale = target.scales[policy == AspectPolicy::kNotLarger ? least : most];
     for (const int64_t axis : axes) {
         const double length = static_cast<double>(input[axis].value()) * scale.numerator / scale.denominator;
         target.shape[axis] = is_known ? Dim(resized_length(length + 0.5)) : Dim();
@@ -108,8 +105,7 @@ ResizeTarget resize_target(const Inference& call) {
     } else if (differ(size_count, 0)) {
         require(size_count == std::ssize(axes), "there are {} sizes for {} axes", size_count.value(), axes.size());
         apply_resize_sizes(call.input(kResizeSizes).symbolic_elements().value_or(Dims(axes.size())), axes, target);
-        const std::string_view policy = call.attributes().text("keep_aspect_ratio_policy", "stretch");
-        if (policy != "stretch") {
+        if (const AspectPolicy policy = call.parameters<ResizeParameters>().aspect; policy != AspectPolicy::kStretch) {
             keep_aspect_ratio(policy, call.shape(0), axes, target);
         }
     } else {
@@ -135,23 +131,22 @@ void pin_to(ResizeAxis& axis, double position) {
     axis.origin = position;
 }
 
-void transform_coordinates(std::string_view mode, const ResizeScale& scale, ResizeAxis& axis) {
+void transform_coordinates(CoordinateMapping mode, const ResizeScale& scale, ResizeAxis& axis) {
+    using enum CoordinateMapping;
     const auto input = static_cast<double>(axis.input_size);
     const auto output = static_cast<double>(axis.output_size);
     axis.step = scale.denominator;
     axis.divisor = scale.numerator;
-    if (axis.output_size == 1 && (mode == "pytorch_half_pixel" || mode == "align_corners")) {
+    if (axis.output_size == 1 && (mode == kPytorchHalfPixel || mode == kAlignCorners)) {
         pin_to(axis, 0);
-    } else if (mode == "half_pixel" || mode == "pytorch_half_pixel") {
+    } else if (mode == kHalfPixel || mode == kPytorchHalfPixel) {
         axis.origin = (scale.denominator - scale.numerator) / 2;
-    } else if (mode == "half_pixel_symmetric") {
+    } else if (mode == kHalfPixelSymmetric) {
         axis.origin = ((input - 1) * scale.numerator - (output - 1) * scale.denominator) / 2;
-    } else if (mode == "tf_half_pixel_for_nn") {
+    } else if (mode == kTfHalfPixel) {
         axis.origin = scale.denominator / 2;
-    } else if (mode == "align_corners") {
+    } else if (mode == kAlignCorners) {
         spread_between(axis, 0, input - 1, output);
-    } else {
-        require(mode == "asymmetric", "attribute 'coordinate_transformation_mode' cannot be '{}'", mode);
     }
 }
 
@@ -179,8 +174,8 @@ void crop_to_region(const Inference& call, ResizeAxes& resolved) {
 
 ResizeAxes resolve_resize(const Inference& call) {
     const ResizeTarget target = resize_target(call);
-    const std::string_view mode = call.attributes().text("coordinate_transformation_mode", "half_pixel");
-    const bool crops = mode == "tf_crop_and_resize";
+    const CoordinateMapping mode = call.parameters<ResizeParameters>().mapping;
+    const bool crops = mode == CoordinateMapping::kCrop;
     ResizeAxes resolved;
     for (size_t index = 0; index < call.rank(0); ++index) {
         const ResizeScale& scale = target.scales[index];

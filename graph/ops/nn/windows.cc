@@ -97,8 +97,8 @@ WindowAxis resolve_transposed_axis(const WindowParameters& window, size_t index,
 }
 
 void infer_pool(Inference& call) {
-    const Dims shape = windowed_shape(read_window(call.attributes()), call.shape(0), call.input(0).dim(1),
-                                      to_dims(call.attributes().integers("kernel_shape")));
+    const WindowParameters& window = call.parameters<PoolParameters>().window;
+    const Dims shape = windowed_shape(window, call.shape(0), call.input(0).dim(1), to_dims(window.kernel_shape));
     call.set_shape(shape);
     call.set_shape(shape, 1);
 }
@@ -118,8 +118,8 @@ std::optional<Dims> listed_window_sizes(const Inference& call, size_t index) {
 
 void infer_max_unpool(Inference& call) {
     require(may_be_equal(call.shape(0), call.shape(1)), "the values and the indices must have one shape");
-    const Dims kernel = to_dims(call.attributes().integers("kernel_shape"));
-    Dims shape = windowed_shape(read_window(call.attributes()), call.shape(0), call.input(0).dim(1), kernel,
+    const auto& window = call.parameters<WindowParameters>();
+    Dims shape = windowed_shape(window, call.shape(0), call.input(0).dim(1), to_dims(window.kernel_shape),
                                 /*transposed=*/true);
     if (call.has(2)) {
         const Dims wanted = listed_window_sizes(call, 2).value_or(Dims(shape.size()));
@@ -149,7 +149,7 @@ void infer_col2im(Inference& call) {
         for (size_t index = 0; index < sizes->size(); ++index) {
             require((*sizes)[index] >= 0, "an image cannot have the size {}", (*sizes)[index]);
             blocks.push_back(
-                resolve_axis(read_window(call.attributes()), index, sizes->size(), (*sizes)[index], (*taps)[index])
+                resolve_axis(call.parameters<WindowParameters>(), index, sizes->size(), (*sizes)[index], (*taps)[index])
                     .output_size);
         }
         require(!differ(columns[2], element_count(blocks)), "the input has {} blocks, but the image needs {}",
@@ -169,15 +169,15 @@ void infer_deformed_windows(Inference& call) {
         call.set_shape(Dims(4));
         return;
     }
-    require(!call.attributes().has("kernel_shape") ||
-                may_be_equal(to_dims(call.attributes().integers("kernel_shape")), *kernel),
+    const auto& [window, groups] = call.parameters<DeformedWindowsParameters>();
+    require(window.kernel_shape.empty() || may_be_equal(to_dims(window.kernel_shape), *kernel),
             "attribute 'kernel_shape' differs from the weights");
     const Dim channels = call.input(0).dim(1);
-    const int64_t groups = call.attributes().integer("offset_group", 1);
+
     require(groups >= 1 && groups <= kMaxSetting && (!channels.is_constant() || channels.value() % groups == 0),
             "{} channels cannot form {} offset groups", channels.value(), groups);
     const Dim taps = product(*kernel);
-    Dims expected = windowed_shape(read_window(call.attributes()), call.shape(0), taps * groups, *kernel);
+    Dims expected = windowed_shape(window, call.shape(0), taps * groups, *kernel);
     require(!to_shape(*kernel) || (expected[1] * std::ssize(*kernel)).is_constant(), "the kernel is too large");
     require(!call.has(3) || may_be_equal(call.shape(3), expected), "the mask must have the shape {}",
             to_string(expected));

@@ -41,10 +41,34 @@ inline auto fields_of(const WindowParameters& window) {
                    {"output_shape", window.output_shape}});
 }
 
+struct PoolParameters {
+    WindowParameters window;
+    bool counts_padding = false;  ///< In an average.
+    bool column_major = false;    ///< How the indices of maxima are counted.
+};
+
+inline auto fields_of(const PoolParameters& pool) {
+    return fields(
+        {{"window", pool.window}, {"counts_padding", pool.counts_padding}, {"column_major", pool.column_major}});
+}
+
+struct DeformedWindowsParameters {
+    WindowParameters window;
+    int64_t offset_groups = 1;
+};
+
+inline auto fields_of(const DeformedWindowsParameters& deformed) {
+    return fields({{"window", deformed.window}, {"offset_groups", deformed.offset_groups}});
+}
+
 WindowParameters read_window(const Attributes& attributes);
 
 /// The window of a Conv or a pooling over an input of the given shape, with `auto_pad` and `ceil_mode` worked out.
 Window resolve_window(const WindowParameters& parameters, const Shape& input, std::span<const int64_t> kernel);
+
+inline Window resolve_window(const PoolParameters& pool, const Shape& input) {
+    return resolve_window(pool.window, input, pool.window.kernel_shape);
+}
 
 /// The window of a ConvTranspose or a MaxUnpool. It is that of the operator which they undo, so its `input_size` is the
 /// size of their output, and its `output_size` that of their input. Its padding may be negative.

@@ -99,6 +99,7 @@ std::vector<Operator> convolution_operators() {
         {.name = "Conv",
          .inputs = product_input_rules(),
          .data_types = is_number,
+         .defaults = ConvParameters(),
          .output_types = conv_types,
          .infer = infer_conv,
          .operations = convolution_operations,

@@ -35,7 +35,7 @@ inline auto fields_of(const ConvParameters& conv) {
 ConvParameters read_conv(const Attributes& attributes);
 
 inline const ConvParameters& conv_parameters(const Node& node) {
-    return node.parameters.as_or_default<ConvParameters>();
+    return node.parameters.as<ConvParameters>();
 }
 
 /// A depthwise Conv of a 1x1 one. The first three inputs are the data and the depthwise weights and bias.

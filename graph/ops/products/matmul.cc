@@ -177,6 +177,7 @@ std::vector<Operator> matmul_operators() {
         {.name = "MatMul",
          .inputs = product_input_rules(),
          .data_types = is_number,
+         .defaults = MatMulParameters(),
          .output_types = matmul_types,
          .infer = infer_matmul,
          .operations = matmul_operations,

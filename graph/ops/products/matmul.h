@@ -39,7 +39,7 @@ inline auto fields_of(const MatMulParameters& matmul) {
 }
 
 inline const MatMulParameters& matmul_parameters(const Node& node) {
-    return node.parameters.as_or_default<MatMulParameters>();
+    return node.parameters.as<MatMulParameters>();
 }
 
 /// NumPy's rule: a vector is a row on the left and a column on the right, and leading axes broadcast.

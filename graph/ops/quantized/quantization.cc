@@ -1,4 +1,4 @@
-// Between real numbers and quantised codes. Normalising fills in the zero points and the types that a file leaves out.
+// Between real numbers and quantised codes. Lowering fills in the zero points and the types that a file leaves out.
 
 #include "graph/ops/quantized/quantization.h"
 
@@ -24,7 +24,7 @@ ElementType input_type(const Node& node, size_t index) {
 }
 
 ElementType declared_output_type(const Node& node) {
-    return element_type_from_number(node.attributes.integer("output_dtype"));
+    return node.parameters.as<QuantizationParameters>().output_type;
 }
 
 void check_scale_type(ElementType type) {
@@ -39,7 +39,7 @@ void check_zero_point_type(ElementType type, ElementType codes) {
 std::vector<Facts> quantize_types(const Node& node) {
     const ElementType numbers = input_type(node, 0);
     const ElementType codes = declared_output_type(node);
-    const ElementType precision = element_type_from_number(node.attributes.integer("precision"));
+    const ElementType precision = node.parameters.as<QuantizationParameters>().precision;
     require(is_real_type(numbers) || numbers == ElementType::kInt32, "{} cannot be quantised", type_name(numbers));
     require(is_code_type(codes), "numbers cannot be quantised to {}", type_name(codes));
     require(is_float(precision), "attribute 'precision' cannot be {}", type_name(precision));
@@ -71,12 +71,13 @@ void require_shape(std::string_view what, const Dims& given, const Dims& needed)
 
 /// A scale or a zero point has one element, one for each position along the axis, or one for each block.
 void check_granularity(const Inference& call, size_t input, std::string_view what) {
-    const int64_t block_size = call.attributes().integer("block_size", 0);
+    const auto& quantization = call.parameters<QuantizationParameters>();
+    const int64_t block_size = quantization.block_size;
     require(block_size >= 0, "attribute 'block_size' cannot be {}", block_size);
     if (!differ(product(call.shape(input)), 1)) {
         return;
     }
-    const size_t axis = call.axis(1);
+    const size_t axis = normalize_axis(quantization.axis, call.rank(0));
     Dims needed{call.shape(0)[axis]};
     if (block_size > 0) {
         needed = call.shape(0);
@@ -141,10 +142,10 @@ std::vector<Facts> gathered_blocks_types(const Node& node) {
 
 /// The inputs are codes, indices, scales and zero points. The last are packed like the codes, or one float.
 void infer_gathered_blocks(Inference& call) {
-    const Attributes& attributes = call.attributes();
-    const size_t gather_axis = normalize_axis(attributes.integer("gather_axis"), call.rank(0));
-    const size_t block_axis = normalize_axis(attributes.integer("quantize_axis"), call.rank(0));
-    const int64_t block_size = attributes.integer("block_size");
+    const auto& gather = call.parameters<GatherBlocksParameters>();
+    const size_t gather_axis = normalize_axis(gather.gather_axis, call.rank(0));
+    const size_t block_axis = normalize_axis(gather.quantize_axis, call.rank(0));
+    const int64_t block_size = gather.block_size;
     require(block_size >= 1, "attribute 'block_size' cannot be {}", block_size);
 
     Dims codes = call.shape(0);
@@ -170,7 +171,7 @@ void infer_gathered_blocks(Inference& call) {
 }  // namespace
 
 int64_t codes_per_element(const Inference& call) {
-    const int64_t bits = call.input(0).type == ElementType::kUInt8 ? call.attributes().integer("bits") : 8;
+    const int64_t bits = call.input(0).type == ElementType::kUInt8 ? call.parameters<GatherBlocksParameters>().bits : 8;
     require(bits == 2 || bits == 4 || bits == 8, "attribute 'bits' must be 2, 4 or 8, not {}", bits);
     return 8 / bits;
 }

@@ -1,9 +1,10 @@
 // Operators that build a tensor from whole copies of their inputs.
 
+#include "graph/ops/tensor/assembling.h"
+
 #include "core/fail.h"
 #include "graph/inference.h"
 #include "graph/ops/axes.h"
-#include "graph/ops/tensor/padding.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
@@ -22,7 +23,7 @@ std::optional<Dims> joined_elements(const Inference& call) {
 }
 
 /// The output of a loop that never ran has zeros for the sizes that only an iteration could have told.
-bool is_stand_in_size(const Inference& call, size_t input, size_t axis, size_t joined_axis) {
+bool is_placeholder_size(const Inference& call, size_t input, size_t axis, size_t joined_axis) {
     const Node* producer = call.node().input(input)->producer();
     return call.shape(input)[axis] == 0 && !differ(call.shape(input)[joined_axis], 0) && producer != nullptr &&
            (producer->is("Loop") || producer->is("Scan"));
@@ -31,7 +32,7 @@ bool is_stand_in_size(const Inference& call, size_t input, size_t axis, size_t j
 Dim common_size(const Inference& call, size_t axis, size_t joined_axis) {
     std::optional<Dim> common;
     for (size_t index = 0; index < call.input_count(); ++index) {
-        if (!is_stand_in_size(call, index, axis, joined_axis)) {
+        if (!is_placeholder_size(call, index, axis, joined_axis)) {
             const Dim size = call.shape(index)[axis];
             const Dim earlier = common.value_or(size);
             require(!differ(earlier, size), "input {} has size {} on axis {}, not {}", index, to_string(size), axis,
@@ -43,7 +44,7 @@ Dim common_size(const Inference& call, size_t axis, size_t joined_axis) {
 }
 
 void infer_concat(Inference& call) {
-    const size_t joined_axis = normalize_axis(call.attributes().integer("axis"), call.rank(0));
+    const size_t joined_axis = axis_of(call);
     Dims shape = call.shape(0);
     for (size_t index = 1; index < call.input_count(); ++index) {
         require(call.rank(index) == shape.size(), "input {} has rank {}, not {}", index, call.rank(index),
@@ -117,6 +118,7 @@ std::vector<Operator> assembling_operators() {
         {.name = "Concat",
          .inputs = {kData},
          .data_types = is_movable,
+         .defaults = AlongAxis(0),
          .infer = infer_concat,
          .variadic = true,
          .keeps_axes = true},
@@ -124,11 +126,13 @@ std::vector<Operator> assembling_operators() {
         {.name = "Pad",
          .inputs = {kData, kSizes, kOptionalData, kOptionalSizes},
          .data_types = is_movable,
+         .defaults = PadParameters(),
          .infer = infer_pad,
          .keeps_axes = true},
         {.name = "Trilu",
          .inputs = {kData, {.type = InputRule::Type::kIndex, .optional = true}},
          .data_types = is_movable,
+         .defaults = TriluParameters(),
          .infer = infer_trilu},
     };
 }

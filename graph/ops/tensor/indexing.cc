@@ -1,7 +1,10 @@
 // Operators that read or write where a tensor of indices says.
 
+#include "graph/ops/tensor/indexing.h"
+
 #include "core/fail.h"
 #include "graph/inference.h"
+#include "graph/ops/axes.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
@@ -28,7 +31,7 @@ std::optional<Dims> gathered_elements(const Inference& call) {
 }
 
 void infer_gather(Inference& call) {
-    const size_t axis = call.axis(0);
+    const size_t axis = axis_of(call);
     Dims shape = call.shape(0).slice(0, axis);
     shape.append(call.shape(1));
     shape.append(call.shape(0).from(axis + 1));
@@ -36,16 +39,20 @@ void infer_gather(Inference& call) {
     call.set_elements(gathered_elements(call));
 }
 
-void infer_gather_elements(Inference& call) {
+void check_element_indices(const Inference& call, int64_t given_axis) {
     const Dims& data = call.shape(0);
     const Dims& indices = call.shape(1);
     require(indices.size() == data.size(), "the data and the indices must have one rank");
-    const size_t indexed_axis = call.axis(0);
+    const size_t indexed_axis = normalize_axis(given_axis, data.size());
     for (size_t axis = 0; axis < data.size(); ++axis) {
         require(axis == indexed_axis || !(indices[axis] > data[axis]),
                 "the indices are longer than the data on axis {}", axis);
     }
-    call.set_shape(indices);
+}
+
+void infer_gather_elements(Inference& call) {
+    check_element_indices(call, call.parameters<AlongAxis>().axis);
+    call.set_shape(call.shape(1));
 }
 
 /// The shape of the slices that tuples of indices pick, or nothing if the length of a tuple is unknown.
@@ -67,7 +74,7 @@ std::optional<Dims> picked_slices(const Dims& data, const Dims& indices, int64_t
 }
 
 void infer_gather_nd(Inference& call) {
-    const int64_t batch_axes = call.attributes().integer("batch_dims", 0);
+    const int64_t batch_axes = call.parameters<GatherNdParameters>().batch_axes;
     if (const std::optional<Dims> shape = picked_slices(call.shape(0), call.shape(1), batch_axes)) {
         call.set_shape(*shape);
     }
@@ -82,14 +89,14 @@ void infer_scatter_nd(Inference& call) {
 }
 
 void infer_scatter_elements(Inference& call) {
-    infer_gather_elements(call);
+    check_element_indices(call, call.parameters<ScatterParameters>().axis);
     require(may_be_equal(call.shape(1), call.shape(2)), "the indices and the updates must have one shape");
     call.set_shape(call.shape(0));
 }
 
 void infer_tensor_scatter(Inference& call) {
     const Dims& cache = call.shape(0);
-    const size_t axis = call.axis(-2);
+    const size_t axis = normalize_axis(call.parameters<TensorScatterParameters>().axis, cache.size());
     require(axis != 0, "the sequence axis cannot be the batch axis");
     Dims expected = cache;
     expected[axis] = Dim();
@@ -103,37 +110,38 @@ void infer_one_hot(Inference& call) {
     require(!differ(product(call.shape(1)), 1), "the depth must have one element");
     require(!differ(product(call.shape(2)), 2), "there must be two values, for off and on");
     Dims shape = call.shape(0);
-    shape.insert(normalize_axis(call.attributes().integer("axis", -1), shape.size() + 1),
-                 call.input(1).symbolic_elements().value_or(Dims(1))[0]);
+    shape.insert(axis_of(call.node(), shape.size() + 1), call.input(1).symbolic_elements().value_or(Dims(1))[0]);
     call.set_shape(shape);
 }
 
 void infer_reverse_sequence(Inference& call) {
-    const int64_t batch_axis = call.attributes().integer("batch_axis", 1);
-    const int64_t time_axis = call.attributes().integer("time_axis", 0);
-    require((batch_axis == 0 && time_axis == 1) || (batch_axis == 1 && time_axis == 0),
-            "the batch and time axes must be the first two, not {} and {}", batch_axis, time_axis);
+    const size_t batch_axis = call.parameters<ReverseSequenceParameters>().time_first ? 1 : 0;
     require(call.rank(0) >= 2, "the input must have at least two axes");
     require(may_be_equal(call.shape(1), {call.shape(0)[batch_axis]}), "there must be one length a batch entry");
     call.set_shape(call.shape(0));
 }
 
-Operator movement(std::string_view name, std::vector<InputRule> inputs, decltype(Operator::infer) infer) {
-    return {.name = name, .inputs = std::move(inputs), .data_types = is_movable, .infer = infer};
+Operator movement(std::string_view name, std::vector<InputRule> inputs, decltype(Operator::infer) infer,
+                  Parameters defaults) {
+    return {.name = name,
+            .inputs = std::move(inputs),
+            .data_types = is_movable,
+            .defaults = std::move(defaults),
+            .infer = infer};
 }
 
 }  // namespace
 
 std::vector<Operator> indexing_operators() {
     return {
-        movement("Gather", {kData, kIndices}, infer_gather),
-        movement("GatherElements", {kData, kIndices}, infer_gather_elements),
-        movement("GatherND", {kData, kIndices}, infer_gather_nd),
-        movement("ScatterElements", {kData, kIndices, kData}, infer_scatter_elements),
-        movement("ScatterND", {kData, kIndices, kData}, infer_scatter_nd),
-        movement("TensorScatter", {kData, kData, optional(kIndices)}, infer_tensor_scatter),
-        movement("OneHot", {kIndices, kSizes, kData}, infer_one_hot),
-        movement("ReverseSequence", {kData, kIndices}, infer_reverse_sequence),
+        movement("Gather", {kData, kIndices}, infer_gather, AlongAxis(0)),
+        movement("GatherElements", {kData, kIndices}, infer_gather_elements, AlongAxis(0)),
+        movement("GatherND", {kData, kIndices}, infer_gather_nd, GatherNdParameters()),
+        movement("ScatterElements", {kData, kIndices, kData}, infer_scatter_elements, ScatterParameters()),
+        movement("ScatterND", {kData, kIndices, kData}, infer_scatter_nd, ScatterParameters()),
+        movement("TensorScatter", {kData, kData, optional(kIndices)}, infer_tensor_scatter, TensorScatterParameters()),
+        movement("OneHot", {kIndices, kSizes, kData}, infer_one_hot, AlongAxis(-1)),
+        movement("ReverseSequence", {kData, kIndices}, infer_reverse_sequence, ReverseSequenceParameters()),
     };
 }
 

@@ -1,5 +1,8 @@
 // Views that keep every element, under another shape or order.
 
+#include "graph/ops/tensor/reshaping.h"
+
+#include <algorithm>
 #include "core/fail.h"
 #include "core/tensor/stride_rules.h"
 #include "graph/inference.h"
@@ -36,7 +39,7 @@ bool stands_for_itself(const Inference& call, const Dims& target, size_t axis) {
     if (size.is_constant() || !(size >= 0)) {
         return size.is_constant();
     }
-    if (call.attributes().flag("allowzero") || axis >= input.size() || is_zero_with(input[axis], size)) {
+    if (call.parameters<ReshapeParameters>().allows_zero || axis >= input.size() || is_zero_with(input[axis], size)) {
         return true;
     }
     // The input is then empty, so some other axis of the result would have to be.
@@ -60,7 +63,7 @@ void infer_reshape(Inference& call) {
     Dims shape = *target;
     std::optional<size_t> free_axis;
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-        if (shape[axis] == 0 && !call.attributes().flag("allowzero")) {
+        if (shape[axis] == 0 && !call.parameters<ReshapeParameters>().allows_zero) {
             if (axis >= input.size()) {
                 refuse();
             }
@@ -88,8 +91,8 @@ void infer_reshape(Inference& call) {
 
 void infer_flatten(Inference& call) {
     const Dims& input = call.shape(0);
-    const bool after_last = call.attributes().integer("axis", 1) == static_cast<int64_t>(input.size());
-    const size_t axis = after_last ? input.size() : call.axis(1);
+    const bool after_last = call.parameters<AlongAxis>().axis == static_cast<int64_t>(input.size());
+    const size_t axis = after_last ? input.size() : axis_of(call);
     call.set_shape({product(input.slice(0, axis)), product(input.from(axis))});
 }
 
@@ -133,11 +136,11 @@ std::optional<View> view_reshaped(const Inference& call, const View& input, size
 }
 
 void infer_transpose(Inference& call) {
-    call.set_shape(permuted(call.shape(0), permutation_of(call.attributes(), call.rank(0))));
+    call.set_shape(permuted(call.shape(0), permutation_of(call.node(), call.rank(0))));
 }
 
 std::optional<View> view_transposed(const Inference& call, const View& input, size_t output) {
-    const Dims strides = permuted(input.strides, permutation_of(call.attributes(), call.rank(0)));
+    const Dims strides = permuted(input.strides, permutation_of(call.node(), call.rank(0)));
     return View{input.type, call.planned_dims(output), strides, input.offset};
 }
 
@@ -153,22 +156,38 @@ std::optional<View> view_expanded(const Inference& call, const View& input, size
 }
 
 Operator view_operator(std::string_view name, std::vector<InputRule> inputs, decltype(Operator::infer) infer,
-                       decltype(Operator::view) view) {
-    return {.name = name, .inputs = std::move(inputs), .data_types = is_movable, .infer = infer, .view = view};
+                       decltype(Operator::view) view, Parameters defaults = {}) {
+    return {.name = name,
+            .inputs = std::move(inputs),
+            .data_types = is_movable,
+            .defaults = std::move(defaults),
+            .infer = infer,
+            .view = view};
 }
 
 }  // namespace
+
+Shape permutation_of(const Node& transpose, size_t rank) {
+    const std::optional<Integers>& permutation = transpose.parameters.as<TransposeParameters>().permutation;
+    if (!permutation) {
+        Shape reversed(axis_range(0, rank));
+        std::ranges::reverse(reversed);
+        return reversed;
+    }
+    require(permutation->size() == rank, "perm has {} axes, but the input has {}", permutation->size(), rank);
+    return normalize_axes(*permutation, rank);
+}
 
 std::vector<Operator> reshaping_operators() {
     Operator identity = view_operator("Identity", {kData}, infer_identity, view_reshaped);
     identity.keeps_axes = true;
     return {
         identity,
-        view_operator("Reshape", {kData, kSizes}, infer_reshape, view_reshaped),
-        view_operator("Flatten", {kData}, infer_flatten, view_reshaped),
+        view_operator("Reshape", {kData, kSizes}, infer_reshape, view_reshaped, ReshapeParameters()),
+        view_operator("Flatten", {kData}, infer_flatten, view_reshaped, AlongAxis(1)),
         view_operator("Squeeze", {kData, kOptionalSizes}, infer_squeeze, view_reshaped),
         view_operator("Unsqueeze", {kData, kSizes}, infer_unsqueeze, view_reshaped),
-        view_operator("Transpose", {kData}, infer_transpose, view_transposed),
+        view_operator("Transpose", {kData}, infer_transpose, view_transposed, TransposeParameters()),
         view_operator("Expand", {kData, kSizes}, infer_expand, view_expanded),
     };
 }

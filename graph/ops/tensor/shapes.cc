@@ -1,5 +1,7 @@
 // Operators that turn shapes into values, and values into shapes.
 
+#include "graph/ops/tensor/shapes.h"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -18,8 +20,8 @@ void infer_shape(Inference& call) {
     const auto clamped = [&](int64_t axis) {
         return static_cast<size_t>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
     };
-    const size_t first = clamped(call.attributes().integer("start", 0));
-    const size_t last = std::max(first, clamped(call.attributes().integer("end", rank)));
+    const size_t first = clamped(call.parameters<ShapeParameters>().start);
+    const size_t last = std::max(first, clamped(call.parameters<ShapeParameters>().end));
     call.set_shape({static_cast<int64_t>(last - first)});
     call.set_elements(call.shape(0).slice(first, last));
 }
@@ -30,7 +32,7 @@ void infer_size(Inference& call) {
 }
 
 void infer_checked_rank(Inference& call) {
-    const Integers& ranks = call.attributes().integers("ranks");
+    const Integers& ranks = call.parameters<CheckedRankParameters>().ranks;
     const auto rank = static_cast<int64_t>(call.rank(0));
     if (std::ranges::find(ranks, rank) == ranks.end()) {
         fail(ErrorCode::kInvalidArgument, "the input has {} axes, but must have one of {}", rank, to_string(ranks));
@@ -114,6 +116,7 @@ std::vector<Operator> shape_operators() {
         {.name = "Shape",
          .inputs = {kData},
          .data_types = is_any_type,
+         .defaults = ShapeParameters(),
          .result_type = kGivesInt64,
          .infer = infer_shape,
          .reads_only_shape = true},

@@ -1,5 +1,7 @@
 // Views of a part of a tensor.
 
+#include "graph/ops/tensor/slicing.h"
+
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -138,7 +140,7 @@ std::vector<Dim> split_sizes(const Inference& call, const Dim& total) {
 }
 
 void infer_split(Inference& call) {
-    const size_t axis = call.axis(0);
+    const size_t axis = axis_of(call);
     const std::vector<Dim> sizes = split_sizes(call, call.shape(0)[axis]);
     Dims shape = call.shape(0);
     for (size_t output = 0; output < sizes.size(); ++output) {
@@ -169,15 +171,14 @@ Dim start_of_part(const Inference& call, size_t axis, size_t output) {
 }
 
 std::optional<View> view_split(const Inference& call, const View& input, size_t output) {
-    const size_t axis = call.axis(0);
+    const size_t axis = axis_of(call);
     const Dim offset = input.offset + start_of_part(call, axis, output) * input.strides[axis];
     return View{input.type, call.planned_dims(output), input.strides, offset};
 }
 
-/// Removes the axis `second`, which moves in step with the earlier axis `first`.
 void infer_diagonal(Inference& call) {
-    const size_t first = normalize_axis(call.attributes().integer("first"), call.rank(0));
-    const size_t second = normalize_axis(call.attributes().integer("second"), call.rank(0));
+    const auto [first, second] = call.parameters<DiagonalParameters>();
+    require(second < call.rank(0), "the input has no axis {}", second);
     Dims shape = call.shape(0);
     require(!differ(shape[first], shape[second]), "axes {} and {} must have one size", first, second);
     shape.erase(second);
@@ -185,9 +186,9 @@ void infer_diagonal(Inference& call) {
 }
 
 std::optional<View> view_diagonal(const Inference& call, const View& input, size_t /*output*/) {
-    const auto second = static_cast<size_t>(call.attributes().integer("second"));
+    const auto [first, second] = call.parameters<DiagonalParameters>();
     View diagonal = input;
-    Dim& stride = diagonal.strides[call.attributes().integer("first")];
+    Dim& stride = diagonal.strides[first];
     stride = stride + input.strides[second];
     diagonal.shape.erase(second);
     diagonal.strides.erase(second);
@@ -207,6 +208,7 @@ std::vector<Operator> slicing_operators() {
         {.name = "Split",
          .inputs = {kData, kOptionalSizes},
          .data_types = is_movable,
+         .defaults = AlongAxis(0),
          .infer = infer_split,
          .view = view_split,
          .max_outputs = kAnyNumber,

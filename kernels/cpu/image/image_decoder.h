@@ -4,13 +4,12 @@
 #include <optional>
 #include <span>
 
+#include "kernels/common/pixel_format.h"
 #include "kernels/cpu/image/image.h"
 
 // Both functions throw if the system lacks the library for a file's format.
 
 namespace sardonyx::cpu {
-
-enum class PixelFormat : std::uint8_t { kRgb, kBgr, kGrayscale };
 
 /// What ONNX's `ImageDecoder` gives: a uint8 tensor of height, width and channels, without any alpha channel. It has no
 /// pixels if the bytes are not an image that can be decoded.

@@ -5,30 +5,9 @@
 
 #include "core/tensor/shape.h"
 #include "core/threading/thread_pool.h"
+#include "kernels/common/tree_lists.h"
 
 namespace sardonyx::cpu {
-
-enum class Aggregate : std::uint8_t { kSum, kMin, kMax };
-
-/// Decision trees with valid indices and no cycle. A branch is the index of a split, or the complement of that of a
-/// leaf. The members of split `i`, like the votes of leaf `i`, run from entry `i` of their starts to entry `i + 1`.
-struct TreeLists {
-    int64_t targets;
-    Aggregate aggregate;
-    std::span<const int64_t> roots;
-
-    // A feature passes a split if it is at most the threshold, or one of the sorted members.
-    std::span<const int64_t> features;
-    std::span<const double> thresholds;
-    std::span<const int64_t> member_starts;
-    std::span<const double> members;
-    std::span<const int64_t> nan_passes;
-    std::span<const int64_t> branches;  ///< Two for each split: for a feature that passes, and for one that does not.
-
-    std::span<const int64_t> vote_starts;
-    std::span<const int64_t> vote_targets;
-    std::span<const double> vote_weights;
-};
 
 /// Scores rows of float or double features.
 ///

@@ -58,15 +58,16 @@ std::optional<UnaryKind> vector_form(GateKind kind) {
 
 }  // namespace
 
-void GateActivation::apply(const float* input, float* output, std::int64_t count) const {
-    const std::optional<UnaryKind> form = vector_form(kind);
-    if (!form || !vector_kernels().apply_unary({*form, alpha, beta}, input, output, count)) {
-        std::transform(input, input + count, output, [&](float x) { return static_cast<float>(activated(*this, x)); });
+void activate(const GateActivation& function, const float* input, float* output, std::int64_t count) {
+    const std::optional<UnaryKind> form = vector_form(function.kind);
+    if (!form || !vector_kernels().apply_unary({*form, function.alpha, function.beta}, input, output, count)) {
+        std::transform(input, input + count, output,
+                       [&](float x) { return static_cast<float>(activated(function, x)); });
     }
 }
 
-void GateActivation::apply(const double* input, double* output, std::int64_t count) const {
-    std::transform(input, input + count, output, [&](double x) { return activated(*this, x); });
+void activate(const GateActivation& function, const double* input, double* output, std::int64_t count) {
+    std::transform(input, input + count, output, [&](double x) { return activated(function, x); });
 }
 
 }  // namespace sardonyx::cpu

@@ -1,32 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include "kernels/common/recurrent_cell.h"
 
 namespace sardonyx::cpu {
 
-/// One of the functions that a recurrent cell may apply to its gates.
-struct GateActivation {
-    enum class Kind : std::uint8_t {
-        kSigmoid,
-        kTanh,
-        kRelu,
-        kAffine,
-        kLeakyRelu,
-        kThresholdedRelu,
-        kScaledTanh,
-        kHardSigmoid,
-        kElu,
-        kSoftsign,
-        kSoftplus,
-    };
-
-    Kind kind = Kind::kTanh;
-    float alpha = 0;
-    float beta = 0;
-
-    /// The output may be the input.
-    void apply(const float* input, float* output, std::int64_t count) const;
-    void apply(const double* input, double* output, std::int64_t count) const;
-};
+/// The output may be the input.
+void activate(const GateActivation& function, const float* input, float* output, std::int64_t count);
+void activate(const GateActivation& function, const double* input, double* output, std::int64_t count);
 
 }  // namespace sardonyx::cpu

@@ -10,21 +10,6 @@
 
 namespace sardonyx::cpu {
 
-struct CellSettings {
-    enum class Kind : std::uint8_t { kSimple, kGru, kLstm };
-
-    Kind kind = Kind::kSimple;
-    std::optional<float> clip;  ///< A bound on what goes into a gate's activation.
-    bool couples_input_and_forget = false;
-    bool linear_before_reset = false;
-
-    /// For each direction, the functions that the standard calls f, g and h.
-    std::array<std::array<GateActivation, 3>, 2> activations;
-
-    /// Whether a step has a second product, which depends on the gates of the first.
-    [[nodiscard]] bool resets_before_product() const { return kind == Kind::kGru && !linear_before_reset; }
-};
-
 /// One step of one sequence, apart from its products.
 template <typename T>
 struct CellStep {
@@ -79,7 +64,7 @@ private:
             std::transform(values, values + count, values,
                            [limit = T{*settings.clip}](T x) { return std::clamp(x, -limit, limit); });
         }
-        activations[function].apply(values, values, count);
+        cpu::activate(activations[function], values, values, count);
     }
 
     /// Lets one of the input, output and forget gates see the cell.
@@ -129,7 +114,7 @@ private:
             peep(1);
             activate(0, output, size);
         }
-        activations[2].apply(cell, hidden, size);
+        cpu::activate(activations[2], cell, hidden, size);
         multiply(output, hidden);
     }
 };

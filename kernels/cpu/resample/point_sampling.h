@@ -2,6 +2,7 @@
 
 #include "core/tensor/geometry.h"
 #include "core/threading/thread_pool.h"
+#include "kernels/common/resize_method.h"
 #include "kernels/common/window_axis.h"
 #include "kernels/cpu/resample/blending.h"
 
@@ -10,14 +11,6 @@
 namespace sardonyx::cpu {
 
 /// What lies beyond the edges of an image.
-enum class Surroundings : std::uint8_t { kZeros, kBorder, kReflection };
-
-struct SamplingMethod {
-    Interpolation interpolation = Interpolation::kLinear;
-    Surroundings surroundings = Surroundings::kZeros;
-    bool align_corners = false;
-};
-
 /// GridSample. The images and the output are both row-major or both channels-last, and the grid is row-major.
 struct GridSampling {
     Geometry images;

@@ -6,6 +6,7 @@
 #include "core/memory/counted_vector.h"
 #include "core/tensor/sequences.h"
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/eager/sequences.h"
 #include "kernels/cpu/movement/tensor_parts.h"
 #include "providers/cpu/bindings.h"
 
@@ -27,28 +28,28 @@ int64_t member_count(const Value& sequence) {
     return static_cast<int64_t>(Sequences::length(sequence));
 }
 
-Value construct(Inputs inputs, const Attributes& /*attributes*/) {
+Value construct(Inputs inputs) {
     return Value::sequence({inputs.begin(), inputs.end()});
 }
 
-Value insert(Inputs inputs, const Attributes& /*attributes*/) {
+Value insert(Inputs inputs) {
     const int64_t length = member_count(inputs[0]);
     const size_t position = is_given(inputs, 2) ? position_in(inputs[2], length, length) : length;
     return Sequences::inserted(inputs[0], position, inputs[1]);
 }
 
-Value erase(Inputs inputs, const Attributes& /*attributes*/) {
+Value erase(Inputs inputs) {
     const int64_t length = member_count(inputs[0]);
     require(length > 0, "the sequence is empty");
     return Sequences::erased(inputs[0], is_given(inputs, 1) ? position_in(inputs[1], length, length - 1) : length - 1);
 }
 
-Value member_at(Inputs inputs, const Attributes& /*attributes*/) {
+Value member_at(Inputs inputs) {
     const int64_t length = member_count(inputs[0]);
     return Sequences::at(inputs[0], position_in(inputs[1], length, length - 1));
 }
 
-Value length_of(Inputs inputs, const Attributes& /*attributes*/) {
+Value length_of(Inputs inputs) {
     return tensor_from_integers(ElementType::kInt64, {}, Integers{member_count(inputs[0])});
 }
 
@@ -75,11 +76,11 @@ CountedVector<int64_t> part_sizes(const Tensor& split, int64_t total) {
     return sizes;
 }
 
-Value split(Inputs inputs, const Attributes& attributes) {
+Value split(Inputs inputs, const SplitToSequenceParameters& parameters) {
     const Tensor& whole = inputs[0].tensor();
-    const size_t axis = normalize_axis(attributes.integer("axis", 0), whole.shape().size());
+    const size_t axis = normalize_axis(parameters.axis, whole.shape().size());
     const int64_t total = whole.shape()[axis];
-    const bool keeps_axis = is_given(inputs, 1) || attributes.flag("keepdims", true);
+    const bool keeps_axis = is_given(inputs, 1) || parameters.keeps_axis;
     const CountedVector<int64_t> sizes =
         is_given(inputs, 1) ? part_sizes(inputs[1].tensor(), total) : CountedVector<int64_t>(total, 1);
     std::vector<Value> parts;
@@ -91,14 +92,14 @@ Value split(Inputs inputs, const Attributes& attributes) {
     return Value::sequence(std::move(parts));
 }
 
-Value concatenate(Inputs inputs, const Attributes& attributes) {
+Value concatenate(Inputs inputs, const ConcatFromSequenceParameters& parameters) {
     std::vector<Tensor> parts;
     for (const Value& member : inputs[0].elements()) {
         parts.push_back(member.tensor());
     }
     require(!parts.empty(), "the sequence is empty");
-    const int64_t axis = attributes.integer("axis");
-    const bool new_axis = attributes.flag("new_axis");
+    const int64_t axis = parameters.axis;
+    const bool new_axis = parameters.new_axis;
     // The rows of a loop that never ran may not know their width.
     const auto adds_nothing = [&](const Tensor& part) {
         return std::ranges::count(part.shape(), 0) > 1 && part.shape()[normalize_axis(axis, part.shape().size())] == 0;
@@ -109,23 +110,28 @@ Value concatenate(Inputs inputs, const Attributes& attributes) {
     return join(parts, axis, new_axis);
 }
 
-Value wrap(Inputs inputs, const Attributes& /*attributes*/) {
+Value wrap(Inputs inputs) {
     return inputs.empty() ? Value() : inputs[0];
 }
 
-Value unwrap(Inputs inputs, const Attributes& /*attributes*/) {
+Value unwrap(Inputs inputs) {
     require(is_given(inputs, 0), "the optional is empty");
     return inputs[0];
 }
 
-Value has_element(Inputs inputs, const Attributes& /*attributes*/) {
+Value has_element(Inputs inputs) {
     return scalar_tensor(ElementType::kBool, is_given(inputs, 0) ? 1 : 0);
 }
 
-template <Value (*kFunction)(Inputs, const Attributes&)>
-Kernel bind_function(const Node& node, WeightPacker* /*packer*/) {
-    return {.compute = [attributes = node.attributes](Inputs inputs, ThreadPool&) {
-        return std::vector{kFunction(inputs, attributes)};
+template <Value (*kFunction)(Inputs)>
+Kernel bind_function(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {.compute = [](Inputs inputs, ThreadPool&) { return std::vector{kFunction(inputs)}; }};
+}
+
+template <typename T, Value (*kFunction)(Inputs, const T&)>
+Kernel bind_with(const Node& node, WeightPacker* /*packer*/) {
+    return {.compute = [parameters = node.parameters.as<T>()](Inputs inputs, ThreadPool&) {
+        return std::vector{kFunction(inputs, parameters)};
     }};
 }
 
@@ -139,8 +145,8 @@ std::vector<Binding> sequence_bindings() {
         {"SequenceErase", bind_function<erase>},
         {"SequenceAt", bind_function<member_at>},
         {"SequenceLength", bind_function<length_of>},
-        {"SplitToSequence", bind_function<split>},
-        {"ConcatFromSequence", bind_function<concatenate>},
+        {"SplitToSequence", bind_with<SplitToSequenceParameters, split>},
+        {"ConcatFromSequence", bind_with<ConcatFromSequenceParameters, concatenate>},
         {"Optional", bind_function<wrap>},
         {"OptionalGetElement", bind_function<unwrap>},
         {"OptionalHasElement", bind_function<has_element>},

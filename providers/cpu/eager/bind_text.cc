@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/memory/counted_vector.h"
 #include "core/tensor/string_elements.h"
+#include "graph/ops/eager/text.h"
 #include "kernels/cpu/text/letter_case.h"
 #include "kernels/cpu/text/murmur_hash.h"
 #include "kernels/cpu/text/splitting.h"
@@ -69,16 +70,12 @@ std::vector<Tensor> concatenate_strings(std::span<const Tensor> inputs) {
 
 class StringNormalizer {
 public:
-    explicit StringNormalizer(const Attributes& attributes)
-        : letter_case_(attributes.text("locale", "en_US")),
-          action_(attributes.text("case_change_action", "NONE")),
-          is_case_sensitive_(attributes.flag("is_case_sensitive")) {
-        require(action_ == "NONE" || action_ == "LOWER" || action_ == "UPPER",
-                "attribute 'case_change_action' must be NONE, LOWER or UPPER, not '{}'", action_);
-        if (attributes.has("stopwords")) {
-            for (const std::string& word : attributes.texts("stopwords")) {
-                stop_words_.insert(comparable(word));
-            }
+    explicit StringNormalizer(const StringNormalizerParameters& parameters)
+        : letter_case_(parameters.locale),
+          change_(parameters.case_change),
+          is_case_sensitive_(parameters.is_case_sensitive) {
+        for (const std::string& word : parameters.stop_words) {
+            stop_words_.insert(comparable(word));
         }
     }
 
@@ -94,11 +91,12 @@ public:
         shape.back() = std::max<int64_t>(std::ssize(kept), 1);
         Tensor result(ElementType::kString, shape);
         for (size_t index = 0; index < kept.size(); ++index) {
-            if (action_ == "NONE") {
+            if (change_ == CaseChange::kNone) {
                 set_string(result, index, kept[index]);
             } else {
-                set_string(result, index,
-                           action_ == "LOWER" ? letter_case_.lower(kept[index]) : letter_case_.upper(kept[index]));
+                set_string(
+                    result, index,
+                    change_ == CaseChange::kLower ? letter_case_.lower(kept[index]) : letter_case_.upper(kept[index]));
             }
         }
         return {result};
@@ -110,30 +108,21 @@ private:
     }
 
     LetterCase letter_case_;
-    std::string action_;
+    CaseChange change_;
     bool is_case_sensitive_;
     std::unordered_set<std::string> stop_words_;
 };
 
 class Tokenizer {
 public:
-    explicit Tokenizer(const Attributes& attributes)
-        : padding_(attributes.text("pad_value")),
-          shortest_(attributes.integer("mincharnum")),
-          marks_ends_(attributes.flag("mark")) {
-        require(shortest_ > 0, "attribute 'mincharnum' must be positive, not {}", shortest_);
-        if (!attributes.has("separators")) {
-            const std::string_view token = attributes.text("tokenexp");
-            require(!token.empty(), "attribute 'tokenexp' is empty");
-            token_ = token != "." ? std::optional(TextPattern(token)) : std::nullopt;
-        } else if (const auto& separators = attributes.texts("separators"); separators != std::vector{std::string()}) {
-            require(!separators.empty(), "attribute 'separators' is empty");
-            for (const std::string& separator : separators) {
-                separators_.emplace_back(separator);
-            }
+    explicit Tokenizer(const TokenizerParameters& parameters)
+        : padding_(parameters.padding), shortest_(parameters.shortest), marks_ends_(parameters.marks_ends) {
+        if (!parameters.token.empty()) {
+            token_.emplace(parameters.token);
         }
-        require(token_ || !separators_.empty() || shortest_ == 1,
-                "attribute 'mincharnum' is {}, but every token is one character", shortest_);
+        for (const std::string& separator : parameters.separators) {
+            separators_.emplace_back(separator);
+        }
     }
 
     std::vector<Tensor> operator()(std::span<const Tensor> inputs) const {
@@ -169,15 +158,16 @@ private:
     std::vector<TextPattern> separators_;
 };
 
-template <typename Function>
+template <typename Function, typename T>
 Kernel bind_text_class(const Node& node, WeightPacker* /*packer*/) {
-    return on_text_tensors(Function(node.attributes));
+    return on_text_tensors(Function(node.parameters.as<T>()));
 }
 
 Kernel bind_string_split(const Node& node, WeightPacker* /*packer*/) {
-    const std::string delimiter(node.attributes.text("delimiter", ""));
+    const auto& split = node.parameters.as<StringSplitParameters>();
+    const std::string delimiter = split.delimiter;
     // A negative limit becomes one that no string reaches.
-    const auto most_splits = static_cast<size_t>(node.attributes.integer("maxsplit", -1));
+    const auto most_splits = static_cast<size_t>(split.most_splits);
     return on_text_tensors([=](std::span<const Tensor> inputs) {
         CountedVector<TextPieces> rows;
         for (const std::string& text : inputs[0].values<std::string>()) {
@@ -192,7 +182,7 @@ Kernel bind_string_split(const Node& node, WeightPacker* /*packer*/) {
 Kernel bind_regex_full_match(const Node& node, WeightPacker* /*packer*/) {
     constexpr int64_t kCyclesPerMatch = 200;
     return on_text_tensors(
-        [pattern = TextPattern(node.attributes.text("pattern", ""))](std::span<const Tensor> inputs) {
+        [pattern = TextPattern(node.parameters.as<RegexParameters>().pattern)](std::span<const Tensor> inputs) {
             Tensor matches(ElementType::kBool, inputs[0].shape());
             std::ranges::transform(inputs[0].values<std::string>(), matches.mutable_values<bool>().begin(),
                                    [&](const std::string& text) {
@@ -204,7 +194,7 @@ Kernel bind_regex_full_match(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_murmur_hash(const Node& node, WeightPacker* /*packer*/) {
-    const auto seed = static_cast<std::uint32_t>(node.attributes.integer("seed", 0));
+    const auto seed = static_cast<std::uint32_t>(node.parameters.as<MurmurHashParameters>().seed);
     return on_text_tensors([seed, type = node.output()->facts.type](std::span<const Tensor> inputs) {
         return std::vector<Tensor>{murmur_hashes(inputs[0], seed, type)};
     });
@@ -218,11 +208,11 @@ std::vector<Binding> text_bindings() {
         {"RankStrings", bind_text_function<rank_strings>},
         {"LookUpStrings", bind_text_function<look_up_codes>},
         {"StringConcat", bind_text_function<concatenate_strings>},
-        {"StringNormalizer", bind_text_class<StringNormalizer>},
+        {"StringNormalizer", bind_text_class<StringNormalizer, StringNormalizerParameters>},
         {"StringSplit", bind_string_split},
         {"RegexFullMatch", bind_regex_full_match},
         {"MurmurHash3", bind_murmur_hash},
-        {"Tokenizer", bind_text_class<Tokenizer>},
+        {"Tokenizer", bind_text_class<Tokenizer, TokenizerParameters>},
     };
 }
 

@@ -8,6 +8,7 @@
 #include "core/memory/counted_vector.h"
 #include "core/tensor/tensor_elements.h"
 #include "core/threading/checkpoint.h"
+#include "graph/ops/eager/text.h"
 #include "kernels/cpu/text/ngram_counter.h"
 #include "providers/cpu/bindings.h"
 
@@ -45,16 +46,15 @@ private:
 
 class TfIdfVectorizer {
 public:
-    TfIdfVectorizer(const Attributes& attributes, ElementType type)
-        : most_skipped_(attributes.integer("max_skip_count")) {
-        require(most_skipped_ >= 0, "attribute 'max_skip_count' cannot be {}", most_skipped_);
-        const Integers& columns = attributes.integers("ngram_indexes");
-        require(!columns.empty() && std::ranges::min(columns) >= 0,
-                "attribute 'ngram_indexes' must list columns, none of them negative");
-        width_ = checked_add<int64_t>(std::ranges::max(columns), 1);
-        add_ngrams(attributes, type == ElementType::kString ? words_.learn(attributes.texts("pool_strings"))
-                                                            : integers_.learn(attributes.integers("pool_int64s")));
-        read_weights(attributes, columns);
+    TfIdfVectorizer(const TfIdfParameters& parameters, ElementType type)
+        : most_skipped_(parameters.most_skipped),
+          width_(checked_add<int64_t>(std::ranges::max(parameters.columns), 1)),
+          counts_once_(parameters.weighting == NgramWeighting::kWeight) {
+        add_ngrams(parameters, type == ElementType::kString ? words_.learn(parameters.string_pool)
+                                                            : integers_.learn(parameters.integer_pool));
+        for (size_t index = 0; index < parameters.weights.size(); ++index) {
+            weights_[parameters.columns[index]] = parameters.weights[index];
+        }
     }
 
     [[nodiscard]] Tensor apply(const Tensor& input, ThreadPool& pool) const {
@@ -86,12 +86,9 @@ private:
                                                    : integers_.find(input.values<int64_t>());
     }
 
-    void add_ngrams(const Attributes& attributes, std::span<const int64_t> pool) {
-        const int64_t shortest = attributes.integer("min_gram_length");
-        const int64_t longest = attributes.integer("max_gram_length");
-        require(shortest > 0 && shortest <= longest, "n-grams cannot have lengths from {} to {}", shortest, longest);
-        const Integers& starts = attributes.integers("ngram_counts");
-        const Integers& columns = attributes.integers("ngram_indexes");
+    void add_ngrams(const TfIdfParameters& parameters, std::span<const int64_t> pool) {
+        const Integers& starts = parameters.starts;
+        const Integers& columns = parameters.columns;
         size_t listed = 0;
         for (int64_t length = 1; length <= std::ssize(starts); ++length) {
             const int64_t begin = starts[length - 1];
@@ -101,25 +98,10 @@ private:
                     pool.size());
             for (int64_t start = begin; start < end; start += length, ++listed) {
                 require(listed < columns.size(), "attribute 'ngram_indexes' has only {} columns", columns.size());
-                if (length >= shortest && length <= longest) {
+                if (length >= parameters.shortest && length <= parameters.longest) {
                     counter_.add(pool.subspan(start, length), columns[listed]);
                 }
             }
-        }
-    }
-
-    void read_weights(const Attributes& attributes, const Integers& columns) {
-        const std::string_view mode = attributes.text("mode");
-        require(mode == "TF" || mode == "IDF" || mode == "TFIDF", "attribute 'mode' cannot be '{}'", mode);
-        counts_once_ = mode == "IDF";
-        if (mode == "TF" || !attributes.has("weights")) {
-            return;
-        }
-        const std::vector<float>& weights = attributes.reals("weights");
-        require(weights.size() == columns.size(), "there are {} weights for {} n-grams", weights.size(),
-                columns.size());
-        for (size_t index = 0; index < columns.size(); ++index) {
-            weights_[columns[index]] = weights[index];
         }
     }
 
@@ -135,8 +117,8 @@ private:
     }
 
     int64_t most_skipped_;
-    int64_t width_ = 0;
-    bool counts_once_ = false;
+    int64_t width_;
+    bool counts_once_;
     TokenNumbers<std::string> words_;
     TokenNumbers<int64_t> integers_;
     NgramCounter counter_;
@@ -144,7 +126,8 @@ private:
 };
 
 Kernel bind_tf_idf(const Node& node, WeightPacker* /*packer*/) {
-    const auto vectorizer = std::make_shared<const TfIdfVectorizer>(node.attributes, data_type_of(node));
+    const auto vectorizer =
+        std::make_shared<const TfIdfVectorizer>(node.parameters.as<TfIdfParameters>(), data_type_of(node));
     return {.compute = [vectorizer](std::span<const Value> inputs, ThreadPool& pool) {
         return std::vector<Value>{vectorizer->apply(inputs[0].tensor(), pool)};
     }};

@@ -1,6 +1,6 @@
 // Casts to and from the narrow number types and strings.
 
-#include "core/fail.h"
+#include "graph/ops/math/conversions.h"
 #include "kernels/cpu/formats/number_streams.h"
 #include "kernels/cpu/text/number_text.h"
 #include "providers/cpu/bindings.h"
@@ -8,17 +8,8 @@
 namespace sardonyx::cpu {
 namespace {
 
-NarrowRounding::Direction rounding_direction(std::string_view mode) {
-    if (mode == "up") {
-        return NarrowRounding::Direction::kUp;
-    }
-    require(mode == "down" || mode == "nearest", "attribute 'round_mode' cannot be '{}'", mode);
-    return mode == "down" ? NarrowRounding::Direction::kDown : NarrowRounding::Direction::kNearest;
-}
-
 Kernel bind_narrow_cast(const Node& node, WeightPacker* /*packer*/) {
-    const NarrowRounding rounding{node.attributes.flag("saturate", true),
-                                  rounding_direction(node.attributes.text("round_mode", "up"))};
+    const NarrowRounding rounding = node.parameters.as<CastParameters>().rounding;
     return {{kRowMajor}, kRowMajor, [rounding](const Signature& signature) {
                 const Geometry& output = signature.output;
                 const NarrowCast cast(signature.inputs[0].type, output.type, rounding, output.element_count());

@@ -42,7 +42,7 @@ Kernel bind_not(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_mod(const Node& node, WeightPacker* /*packer*/) {
-    return elementwise_kernel(binary_rows(node.parameters.as_or_default<ModParameters>().kind(), type_of(node)));
+    return elementwise_kernel(binary_rows(node.parameters.as<ModParameters>().kind(), type_of(node)));
 }
 
 Kernel bind_pow(const Node& node, WeightPacker* /*packer*/) {

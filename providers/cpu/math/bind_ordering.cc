@@ -1,6 +1,7 @@
 // Operators that depend on the order of the values along an axis.
 
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/axes.h"
 #include "graph/ops/math/ordering.h"
 #include "kernels/cpu/movement/one_hot.h"
 #include "kernels/cpu/reduce/axis_scans.h"
@@ -25,7 +26,7 @@ Kernel bind_top_k(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Routine prepare_hardmax(const Signature& signature) {
-    const size_t axis = signature.call().axis(-1);
+    const size_t axis = axis_of(signature.node, signature.output.rank());
     const Geometry winners = Geometry::dense(ElementType::kInt64, signature.output.without_axis(axis).shape);
     const Tensor off_and_on = tensor_from_integers(signature.output.type, {2}, Integers{0, 1});
     const auto execute = [=, input = signature.inputs[0], output = signature.output](const Operands& operands) {
@@ -41,12 +42,11 @@ Kernel bind_hardmax(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_distinct_slices(const Node& node, WeightPacker* /*packer*/) {
-    const int64_t axis = node.attributes.integer("axis", 0);
-    const bool ascending = node.attributes.flag("sorted", true);
+    const auto slices = node.parameters.as<DistinctSlicesParameters>();
     return {.compute = [=](std::span<const Value> inputs, ThreadPool& /*pool*/) -> std::vector<Value> {
         const Tensor& data = inputs[0].tensor();
         const DistinctSlices distinct =
-            find_distinct_slices(data, normalize_axis(axis, data.shape().size()), ascending);
+            find_distinct_slices(data, normalize_axis(slices.axis, data.shape().size()), slices.sorted);
         return {distinct.first_positions, distinct.inverse, distinct.occurrences};
     }};
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/fail.h"
+#include "graph/ops/math/random.h"
 #include "kernels/cpu/elementwise/random_numbers.h"
 #include "providers/cpu/bindings.h"
 
@@ -14,9 +15,7 @@ ElementType drawn_in_float64(ElementType /*type*/) {
 }
 
 std::shared_ptr<RandomStream> stream_of(const Node& node) {
-    const Attributes& attributes = node.attributes;
-    return std::make_shared<RandomStream>(attributes.has("seed") ? std::optional(attributes.real("seed"))
-                                                                 : std::nullopt);
+    return std::make_shared<RandomStream>(node.parameters.as<RandomParameters>().seed);
 }
 
 using Fill = void (RandomStream::*)(const Geometry&, double, double, void*, ThreadPool&);
@@ -31,13 +30,13 @@ Kernel distribution_kernel(const Node& node, Fill fill, double first_parameter, 
 }
 
 Kernel bind_uniform(const Node& node, WeightPacker* /*packer*/) {
-    return distribution_kernel(node, &RandomStream::fill_uniform, node.attributes.real("low", 0),
-                               node.attributes.real("high", 1));
+    const auto& random = node.parameters.as<RandomParameters>();
+    return distribution_kernel(node, &RandomStream::fill_uniform, random.low, random.high);
 }
 
 Kernel bind_normal(const Node& node, WeightPacker* /*packer*/) {
-    return distribution_kernel(node, &RandomStream::fill_normal, node.attributes.real("mean", 0),
-                               node.attributes.real("scale", 1));
+    const auto& random = node.parameters.as<RandomParameters>();
+    return distribution_kernel(node, &RandomStream::fill_normal, random.mean, random.scale);
 }
 
 Kernel bind_dropout_mask(const Node& node, WeightPacker* /*packer*/) {

@@ -35,20 +35,18 @@ Kernel bind_global_pool(const Node& /*node*/, WeightPacker* /*packer*/) {
 template <bool kLargest>
 Kernel bind_arg_extreme(const Node& node, WeightPacker* /*packer*/) {
     return {
-        {kAnyStrides},
-        kRowMajor,
-        [prefer_last = node.attributes.flag("select_last_index")](const Signature& signature) {
-            return Routine{[=, input = signature.inputs[0], axis = signature.call().axis(0)](const Operands& operands) {
-                find_extremes(input, axis, kLargest, prefer_last, operands.input(0), operands.result<int64_t>(),
-                              operands.pool);
+        {kAnyStrides}, kRowMajor, [extreme = node.parameters.as<ArgExtremeParameters>()](const Signature& signature) {
+            const size_t axis = normalize_axis(extreme.axis, signature.inputs[0].rank());
+            return Routine{[=, input = signature.inputs[0]](const Operands& operands) {
+                find_extremes(input, axis, kLargest, extreme.prefers_last, operands.input(0),
+                              operands.result<int64_t>(), operands.pool);
             }};
         }};
 }
 
 Kernel bind_cumulative(const Node& node, WeightPacker* /*packer*/) {
-    const Accumulation how{.multiplies = node.is("CumProd"),
-                           .exclusive = node.attributes.flag("exclusive"),
-                           .reverse = node.attributes.flag("reverse")};
+    const auto& scan = node.parameters.as<CumulativeParameters>();
+    const Accumulation how{.multiplies = node.is("CumProd"), .exclusive = scan.exclusive, .reverse = scan.reverse};
     return {{kRowMajor}, kRowMajor, [=](const Signature& signature) {
                 const size_t axis =
                     normalize_axis(signature.call().planned_integers(1).front(), signature.output.rank());
@@ -60,13 +58,14 @@ Kernel bind_cumulative(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_log_cumulative(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
-                const auto execute = [tensor = signature.output,
-                                      axis = signature.call().axis(0)](const Operands& operands) {
-                    accumulate_powers_along(tensor, axis, operands.input(0), operands.output, operands.pool);
-                };
-                return Routine{.execute = execute, .overwritable_inputs = {0}};
-            }};
+    return {
+        {kRowMajor}, kRowMajor, [](const Signature& signature) {
+            const auto execute = [tensor = signature.output,
+                                  axis = axis_of(signature.node, signature.output.rank())](const Operands& operands) {
+                accumulate_powers_along(tensor, axis, operands.input(0), operands.output, operands.pool);
+            };
+            return Routine{.execute = execute, .overwritable_inputs = {0}};
+        }};
 }
 
 Kernel bind_inner_products(const Node& /*node*/, WeightPacker* /*packer*/) {
@@ -94,12 +93,9 @@ Kernel bind_determinant(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 Kernel pooling_kernel(PoolingKind kind) {
     return {{kChannelsLast}, kChannelsLast, [kind](const Signature& signature) {
-                const Attributes& attributes = signature.node.attributes;
+                const auto& pool = signature.node.parameters.as<PoolParameters>();
                 const Geometry& input = signature.inputs[0];
-                const Pooling pooling(
-                    kind, input,
-                    resolve_window(read_window(attributes), input.shape, attributes.integers("kernel_shape")),
-                    signature.threads);
+                const Pooling pooling(kind, input, resolve_window(pool, input.shape), signature.threads);
                 const auto execute = [pooling](const Operands& operands) {
                     pooling.run(operands.input(0), operands.output, operands.scratch, operands.pool);
                 };
@@ -116,8 +112,8 @@ Kernel bind_sum_pool(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_average_pool(const Node& node, WeightPacker* /*packer*/) {
-    return pooling_kernel(node.attributes.flag("count_include_pad") ? PoolingKind::kAverageWithPadding
-                                                                    : PoolingKind::kAverage);
+    return pooling_kernel(node.parameters.as<PoolParameters>().counts_padding ? PoolingKind::kAverageWithPadding
+                                                                              : PoolingKind::kAverage);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "core/tensor/tensor_elements.h"
 #include "graph/ops/math/signal.h"
 #include "kernels/cpu/signal/fourier.h"
 #include "kernels/cpu/signal/weights.h"
@@ -46,7 +45,7 @@ Routine prepare_dft(const Signature& signature) {
                            .length = dft_length(signature.call(), axis).value(),
                            .input = signals_along(shape, axis, columns),
                            .output = signals_along(signature.output.shape, axis, columns),
-                           .inverse = signature.node.attributes.flag("inverse")};
+                           .inverse = signature.node.parameters.as<FourierParameters>().inverse};
     return fourier_routine(task, signature, false);
 }
 
@@ -67,10 +66,10 @@ Routine prepare_stft(const Signature& signature) {
 }
 
 Routine prepare_cosine_window(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
+    const auto& window = signature.node.parameters.as<CosineWindowParameters>();
     const int64_t size = signature.output.shape[0];
-    const int64_t period = attributes.flag("periodic", true) ? size : size - 1;
-    return {[=, coefficients = to_doubles(attributes.tensor("coefficients"))](const Operands& operands) {
+    const int64_t period = window.periodic ? size : size - 1;
+    return {[=, coefficients = window.coefficients](const Operands& operands) {
         fill_cosine_window(coefficients, period, std::span(operands.result<double>(), size));
     }};
 }

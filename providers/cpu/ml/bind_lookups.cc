@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/fail.h"
+#include "graph/ops/ml/lookups.h"
 #include "kernels/cpu/ml/key_index.h"
 #include "providers/cpu/bindings.h"
 
@@ -12,8 +13,8 @@ namespace {
 /// The keys of a node. Copies share them.
 class KeySearch {
 public:
-    explicit KeySearch(const Attributes& attributes)
-        : index_(std::make_shared<KeyIndex>(attributes.tensor("keys"))), must_find_(attributes.flag("must_find")) {}
+    explicit KeySearch(const KeyParameters& lookup)
+        : index_(std::make_shared<KeyIndex>(lookup.keys)), must_find_(lookup.must_find) {}
 
     template <typename Key>
     void find_all(const Key* keys, int64_t count, int64_t* positions, ThreadPool& pool) const {
@@ -42,12 +43,13 @@ Kernel number_search_kernel(const KeySearch& search) {
 }
 
 Kernel bind_find_numbers(const Node& node, WeightPacker* /*packer*/) {
-    const KeySearch search(node.attributes);
+    const KeySearch search(node.parameters.as<KeyParameters>());
     return is_float(data_type_of(node)) ? number_search_kernel<double>(search) : number_search_kernel<int64_t>(search);
 }
 
 Kernel bind_find_strings(const Node& node, WeightPacker* /*packer*/) {
-    return {.compute = [search = KeySearch(node.attributes)](std::span<const Value> inputs, ThreadPool& pool) {
+    return {.compute = [search = KeySearch(node.parameters.as<KeyParameters>())](std::span<const Value> inputs,
+                                                                                 ThreadPool& pool) {
         const std::span<const std::string> keys = inputs[0].tensor().values<std::string>();
         Tensor positions = Tensor::uninitialized(ElementType::kInt64, inputs[0].tensor().shape());
         search.find_all(keys.data(), std::ssize(keys), positions.mutable_values<int64_t>().data(), pool);

@@ -8,6 +8,7 @@
 #include "core/tensor/number_conversion.h"
 #include "core/tensor/string_elements.h"
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/ml/lookups.h"
 #include "kernels/cpu/ml/key_index.h"
 #include "kernels/cpu/text/number_text.h"
 #include "providers/cpu/bindings.h"
@@ -26,8 +27,8 @@ void copy_element(const Tensor& source, int64_t from, Tensor& destination, int64
                 static_cast<const std::byte*>(source.data()) + from * size, size);
 }
 
-Value vectorize_map(const Value& map, const Attributes& attributes) {
-    const Tensor& vocabulary = attributes.tensor("keys");
+Value vectorize_map(const Value& map, const KeyParameters& lookup) {
+    const Tensor& vocabulary = lookup.keys;
     const int64_t length = vocabulary.shape()[0];
     const KeyIndex entries(map.map_keys());
     Tensor row(map.map_values().type(), {1, length});
@@ -67,16 +68,15 @@ void convert_element(const Tensor& source, int64_t from, Tensor& destination, in
     }
 }
 
-/// With a `length`, each key is a column and those beyond it are dropped. Otherwise the values follow in key order.
-Value cast_map(const Value& map, const Attributes& attributes) {
+Value cast_map(const Value& map, const CastMapParameters& cast) {
     std::map<int64_t, int64_t> entries;
     const Integers keys = to_integers(map.map_keys());
     for (int64_t entry = 0; entry < std::ssize(keys); ++entry) {
         entries[keys[entry]] = entry;
     }
-    const bool is_sparse = attributes.has("length");
-    const int64_t length = attributes.integer("length", std::ssize(entries));
-    Tensor row(element_type_from_number(attributes.integer("to")), {1, length});
+    const bool is_sparse = cast.length.has_value();
+    const int64_t length = cast.length.value_or(std::ssize(entries));
+    Tensor row(cast.to, {1, length});
     if (row.type() == ElementType::kString) {
         std::ranges::fill(row.mutable_values<std::string>(), "0");
     }
@@ -91,8 +91,8 @@ Value cast_map(const Value& map, const Attributes& attributes) {
     return row;
 }
 
-Value zip_rows(const Value& input, const Attributes& attributes) {
-    const Tensor& keys = attributes.tensor("keys");
+Value zip_rows(const Value& input, const KeyParameters& lookup) {
+    const Tensor& keys = lookup.keys;
     const int64_t length = keys.shape()[0];
     const std::span<const int64_t> shape = input.tensor().shape();
     require(shape.size() == 1 || shape.size() == 2, "the input must have one or two axes, not {}", shape.size());
@@ -107,10 +107,10 @@ Value zip_rows(const Value& input, const Attributes& attributes) {
     return Value::sequence(std::move(maps));
 }
 
-template <Value (*kFunction)(const Value&, const Attributes&)>
+template <typename T, Value (*kFunction)(const Value&, const T&)>
 Kernel bind_map_function(const Node& node, WeightPacker* /*packer*/) {
-    return {.compute = [attributes = node.attributes](std::span<const Value> inputs, ThreadPool&) {
-        return std::vector{kFunction(inputs[0], attributes)};
+    return {.compute = [parameters = node.parameters](std::span<const Value> inputs, ThreadPool&) {
+        return std::vector{kFunction(inputs[0], parameters.as<T>())};
     }};
 }
 
@@ -118,9 +118,9 @@ Kernel bind_map_function(const Node& node, WeightPacker* /*packer*/) {
 
 std::vector<Binding> ml_map_bindings() {
     return {
-        {"CastMap", bind_map_function<cast_map>},
-        {"DictVectorizer", bind_map_function<vectorize_map>},
-        {"ZipMap", bind_map_function<zip_rows>},
+        {"CastMap", bind_map_function<CastMapParameters, cast_map>},
+        {"DictVectorizer", bind_map_function<KeyParameters, vectorize_map>},
+        {"ZipMap", bind_map_function<KeyParameters, zip_rows>},
     };
 }
 

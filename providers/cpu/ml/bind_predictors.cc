@@ -4,34 +4,13 @@
 #include <numeric>
 
 #include "core/memory/aligned_memory.h"
+#include "graph/ops/ml/predictors.h"
 #include "kernels/cpu/ml/support_vectors.h"
 #include "kernels/cpu/ml/tree_ensemble.h"
 #include "providers/cpu/bindings.h"
 
 namespace sardonyx::cpu {
 namespace {
-
-Aggregate aggregate_named(std::string_view name) {
-    if (name == "SUM") {
-        return Aggregate::kSum;
-    }
-    return name == "MIN" ? Aggregate::kMin : Aggregate::kMax;
-}
-
-TreeLists tree_lists(const Attributes& attributes) {
-    return {.targets = attributes.integer("targets"),
-            .aggregate = aggregate_named(attributes.text("aggregate")),
-            .roots = attributes.integers("roots"),
-            .features = attributes.integers("features"),
-            .thresholds = attributes.tensor("thresholds").values<double>(),
-            .member_starts = attributes.integers("member_starts"),
-            .members = attributes.tensor("members").values<double>(),
-            .nan_passes = attributes.integers("nan_passes"),
-            .branches = attributes.integers("branches"),
-            .vote_starts = attributes.integers("vote_starts"),
-            .vote_targets = attributes.integers("vote_targets"),
-            .vote_weights = attributes.tensor("vote_weights").values<double>()};
-}
 
 template <typename T>
 Kernel tree_kernel(const TreeLists& lists) {
@@ -44,7 +23,7 @@ Kernel tree_kernel(const TreeLists& lists) {
 }
 
 Kernel bind_tree_scores(const Node& node, WeightPacker* /*packer*/) {
-    const TreeLists lists = tree_lists(node.attributes);
+    const auto& lists = node.parameters.as<TreeLists>();
     return data_type_of(node) == ElementType::kFloat32 ? tree_kernel<float>(lists) : tree_kernel<double>(lists);
 }
 
@@ -72,7 +51,7 @@ Routine prepare_squared_distances(const Signature& signature) {
 }
 
 Routine prepare_vote_in_pairs(const Signature& signature) {
-    const Integers& class_sizes = signature.node.attributes.integers("class_sizes");
+    const Integers& class_sizes = signature.node.parameters.as<VoteInPairsParameters>().class_sizes;
     const size_t classes = class_sizes.size();
     Integers starts(classes + 1);
     std::partial_sum(class_sizes.begin(), class_sizes.end(), starts.begin() + 1);

@@ -1,5 +1,6 @@
 // Normalisations over instances, groups and windows of channels.
 
+#include "graph/ops/nn/normalizations.h"
 #include "kernels/cpu/norm/channel_normalization.h"
 #include "kernels/cpu/norm/nhwc_group_normalization.h"
 #include "providers/cpu/bindings.h"
@@ -8,11 +9,11 @@ namespace sardonyx::cpu {
 namespace {
 
 GroupNormalization group_normalization(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
+    const auto& norm = signature.node.parameters.as<GroupNormalizationParameters>();
     return {.tensor = signature.output,
-            .groups = attributes.integer("num_groups", signature.output.shape[1]),
-            .per_group = attributes.flag("per_group"),
-            .epsilon = attributes.real("epsilon", 1e-5F)};
+            .groups = norm.groups.value_or(signature.output.shape[1]),
+            .per_group = norm.per_group,
+            .epsilon = norm.epsilon};
 }
 
 Routine prepare_pixel_group_normalization(const Signature& signature) {
@@ -45,10 +46,8 @@ Kernel bind_group_normalization(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_response_normalization(const Node& node, WeightPacker* /*packer*/) {
-    const ResponseNormalization layer{.window = node.attributes.integer("size"),
-                                      .alpha = node.attributes.real("alpha", 1e-4F),
-                                      .beta = node.attributes.real("beta", 0.75F),
-                                      .bias = node.attributes.real("bias", 1)};
+    const auto& norm = node.parameters.as<LrnParameters>();
+    const ResponseNormalization layer{.window = norm.size, .alpha = norm.alpha, .beta = norm.beta, .bias = norm.bias};
     return {{kChannelsLast}, kChannelsLast, [layer](const Signature& signature) {
                 return Routine{[layer, tensor = signature.output](const Operands& operands) {
                     layer.run(tensor, operands.input(0), operands.output, operands.pool);

@@ -1,5 +1,7 @@
 // Softmax and layer normalisation.
 
+#include "graph/ops/axes.h"
+#include "graph/ops/nn/normalizations.h"
 #include "kernels/cpu/elementwise/elementwise.h"
 #include "kernels/cpu/norm/normalization.h"
 #include "providers/cpu/bindings.h"
@@ -11,9 +13,9 @@ constexpr size_t kGainInput = 1;
 constexpr size_t kShiftInput = 2;
 
 Kernel bind_softmax(const Node& node, WeightPacker* /*packer*/) {
-    const Access along_axis{Access::Kind::kDense, node.attributes.integer("axis", -1)};
+    const Access along_axis{Access::Kind::kDense, node.parameters.as<AlongAxis>().axis};
     return {{along_axis}, along_axis, [logarithm = node.is("LogSoftmax")](const Signature& signature) {
-                const int64_t length = signature.output.shape[signature.call().axis(-1)];
+                const int64_t length = signature.output.shape[axis_of(signature.node, signature.output.rank())];
                 const auto execute = [=, rows = signature.output.element_count() / length](const Operands& operands) {
                     const SoftmaxRow first{.input = operands.input<float>(0),
                                            .output = operands.result<float>(),
@@ -54,8 +56,8 @@ std::function<void(const Operands&)> gain_and_shift_afterwards(const Signature& 
     };
 }
 
-Routine prepare_normalization(const Signature& signature, float epsilon, bool subtract_mean) {
-    const size_t axis = signature.call().axis(-1);
+Routine prepare_normalization(const Signature& signature, const NormalizationParameters& norm, bool subtract_mean) {
+    const size_t axis = normalize_axis(norm.axis, signature.output.rank());
     const int64_t length = element_count(signature.output.shape.from(axis));
     const int64_t rows = signature.output.element_count() / length;
     const bool in_one_pass =
@@ -65,7 +67,7 @@ Routine prepare_normalization(const Signature& signature, float epsilon, bool su
         const NormalizationRow first{.input = operands.input<float>(0),
                                      .output = operands.result<float>(),
                                      .count = length,
-                                     .epsilon = epsilon,
+                                     .epsilon = norm.epsilon,
                                      .subtract_mean = subtract_mean,
                                      .gain = in_one_pass ? operands.input<float>(kGainInput) : nullptr,
                                      .shift = in_one_pass ? operands.input<float>(kShiftInput) : nullptr};
@@ -78,10 +80,10 @@ Routine prepare_normalization(const Signature& signature, float epsilon, bool su
 }
 
 Kernel bind_normalization(const Node& node, WeightPacker* /*packer*/) {
-    const float epsilon = node.attributes.real("epsilon");
+    const auto norm = node.parameters.as<NormalizationParameters>();
     const bool subtract_mean = node.is("LayerNormalization");
     return {{kRowMajor}, kRowMajor, [=](const Signature& signature) {
-                return prepare_normalization(signature, epsilon, subtract_mean);
+                return prepare_normalization(signature, norm, subtract_mean);
             }};
 }
 

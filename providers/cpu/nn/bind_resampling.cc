@@ -2,26 +2,25 @@
 
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/nn/image_sampling.h"
 #include "graph/ops/nn/resizing.h"
 #include "kernels/cpu/pool/region_pooling.h"
 #include "kernels/cpu/reduce/box_suppression.h"
 #include "kernels/cpu/resample/point_sampling.h"
 #include "kernels/cpu/resample/resize.h"
-#include "providers/cpu/attribute_choices.h"
 #include "providers/cpu/bindings.h"
 
 namespace sardonyx::cpu {
 namespace {
 
 Routine prepare_resize(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
-    const bool extrapolates = attributes.text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
+    const auto& parameters = signature.node.parameters.as<ResizeParameters>();
+    const bool extrapolates = parameters.mapping == CoordinateMapping::kCrop;
     const ElementType type = signature.output.type;
-    const Tensor outside =
-        is_computable(type) ? scalar_tensor(type, attributes.real("extrapolation_value", 0)) : Tensor(type, {});
+    const Tensor outside = is_computable(type) ? scalar_tensor(type, parameters.extrapolation) : Tensor(type, {});
     const auto resize =
         std::make_shared<const Resize>(signature.inputs[0], signature.output, resolve_resize(signature.call()),
-                                       resize_method(attributes), extrapolates, signature.threads);
+                                       parameters.method, extrapolates, signature.threads);
     const auto execute = [resize, outside](const Operands& operands) {
         resize->run(operands.input(0), outside.data(), operands.output, operands.scratch, operands.pool);
     };
@@ -33,14 +32,7 @@ Kernel bind_resize(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Routine prepare_grid_sample(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
-    const auto surroundings = spelled_choice<Surroundings>(attributes, "padding_mode",
-                                                           {{"zeros", Surroundings::kZeros},
-                                                            {"border", Surroundings::kBorder},
-                                                            {"reflection", Surroundings::kReflection}});
-    const GridSampling sampling{signature.inputs[0],
-                                signature.output,
-                                {interpolation_of(attributes), surroundings, attributes.flag("align_corners")}};
+    const GridSampling sampling{signature.inputs[0], signature.output, signature.node.parameters.as<SamplingMethod>()};
     const auto execute = [sampling](const Operands& operands) {
         sampling.run(operands.input(0), operands.input(1), operands.output, operands.scratch, operands.pool);
     };
@@ -56,7 +48,8 @@ Kernel bind_grid_sample(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_affine_grid(const Node& node, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, [aligned = node.attributes.flag("align_corners")](const Signature& signature) {
+    const bool aligned = node.parameters.as<AffineGridParameters>().align_corners;
+    return {{kRowMajor}, kRowMajor, [aligned](const Signature& signature) {
                 return Routine{[aligned, grid = signature.output](const Operands& operands) {
                     make_affine_grid(grid, aligned, operands.input(0), operands.output, operands.pool);
                 }};
@@ -64,15 +57,13 @@ Kernel bind_affine_grid(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Routine prepare_roi_align(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
-    const RegionAlignment alignment{
-        .images = signature.inputs[0],
-        .output = signature.output.shape,
-        .scale = attributes.real("spatial_scale", 1),
-        .sampling_ratio = attributes.integer("sampling_ratio", 0),
-        .half_pixel = spelled_choice<bool>(attributes, "coordinate_transformation_mode",
-                                           {{"half_pixel", true}, {"output_half_pixel", false}}),
-        .maximum = spelled_choice<bool>(attributes, "mode", {{"avg", false}, {"max", true}})};
+    const auto& roi = signature.node.parameters.as<RoiParameters>();
+    const RegionAlignment alignment{.images = signature.inputs[0],
+                                    .output = signature.output.shape,
+                                    .scale = roi.scale,
+                                    .sampling_ratio = roi.sampling_ratio,
+                                    .half_pixel = roi.coordinates == RoiCoordinates::kHalfPixel,
+                                    .maximum = roi.pooling == RoiPooling::kMaximum};
     return {[alignment](const Operands& operands) {
         alignment.run(operands.input(0), operands.input(1), operands.input<int64_t>(2), operands.output, operands.pool);
     }};
@@ -83,7 +74,7 @@ Kernel bind_roi_align(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_max_roi_pool(const Node& node, WeightPacker* /*packer*/) {
-    const float scale = node.attributes.real("spatial_scale", 1);
+    const float scale = node.parameters.as<RoiParameters>().scale;
     return {{kChannelsLast, kRowMajor}, kChannelsLast, [scale](const Signature& signature) {
                 const RegionMaxPooling pooling{signature.inputs[0], signature.output.shape, scale};
                 return Routine{[pooling](const Operands& operands) {
@@ -120,9 +111,7 @@ std::vector<Value> suppress_boxes(bool centered, std::span<const Value> inputs, 
 }
 
 Kernel bind_non_max_suppression(const Node& node, WeightPacker* /*packer*/) {
-    const int64_t format = node.attributes.integer("center_point_box", 0);
-    require(format == 0 || format == 1, "attribute 'center_point_box' cannot be {}", format);
-    return {.compute = std::bind_front(suppress_boxes, format == 1)};
+    return {.compute = std::bind_front(suppress_boxes, node.parameters.as<BoxSuppressionParameters>().centered)};
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ Routine folding_routine(const TransposedWalk& walk) {
 Kernel bind_col2im(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
                 const Geometry& images = signature.output;
-                const Window window = resolve_window(read_window(signature.node.attributes), images.shape,
+                const Window window = resolve_window(signature.node.parameters.as<WindowParameters>(), images.shape,
                                                      signature.call().planned_integers(2));
                 const TransposedWalk walk(images.shape[0] * images.shape[1], window, 1);
                 if (images.type == ElementType::kFloat32) {
@@ -105,8 +105,9 @@ Kernel bind_string_col2im(const Node& node, WeightPacker* /*packer*/) {
             TensorOwnership::charge(images, 2 * text.size(), "text");
         }
         if (images.element_count() > 0) {
-            const TransposedWalk walk(shape[0] * shape[1],
-                                      resolve_window(read_window(node.attributes), shape, call.planned_integers(2)), 1);
+            const TransposedWalk walk(
+                shape[0] * shape[1],
+                resolve_window(call.parameters<WindowParameters>(), shape, call.planned_integers(2)), 1);
             fold_columns(walk, columns.values<std::string>().data(), images.mutable_values<std::string>().data(), pool);
         }
         return std::vector<Value>{images};
@@ -115,11 +116,11 @@ Kernel bind_string_col2im(const Node& node, WeightPacker* /*packer*/) {
 
 Kernel bind_deformed_windows(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kChannelsLast, kRowMajor}, kChannelsLast, [](const Signature& signature) {
-                const Attributes& attributes = signature.node.attributes;
+                const auto& deformed = signature.node.parameters.as<DeformedWindowsParameters>();
                 const Geometry& images = signature.inputs[0];
                 const DeformedSampling sampling{
-                    images, resolve_window(read_window(attributes), images.shape, signature.call().planned_integers(1)),
-                    attributes.integer("offset_group", 1)};
+                    images, resolve_window(deformed.window, images.shape, signature.call().planned_integers(1)),
+                    deformed.offset_groups};
                 const auto execute = [sampling](const Operands& operands) {
                     sampling.run(operands.input(0), operands.input(2), operands.input(3), operands.output,
                                  operands.scratch, operands.pool);
@@ -128,15 +129,11 @@ Kernel bind_deformed_windows(const Node& /*node*/, WeightPacker* /*packer*/) {
             }};
 }
 
-Window pooling_window(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
-    return resolve_window(read_window(attributes), signature.inputs[0].shape, attributes.integers("kernel_shape"));
-}
-
-Kernel bind_max_pool_with_indices(const Node& node, WeightPacker* /*packer*/) {
-    const bool column_major = node.attributes.flag("storage_order");
-    return {{kChannelsLast}, kChannelsLast, [column_major](const Signature& signature) {
-                const IndexedMaxPooling pooling(signature.inputs[0], pooling_window(signature), column_major,
+Kernel bind_max_pool_with_indices(const Node& /*node*/, WeightPacker* /*packer*/) {
+    return {{kChannelsLast}, kChannelsLast, [](const Signature& signature) {
+                const auto& pool = signature.node.parameters.as<PoolParameters>();
+                const Geometry& input = signature.inputs[0];
+                const IndexedMaxPooling pooling(input, resolve_window(pool, input.shape), pool.column_major,
                                                 signature.threads);
                 const auto execute = [pooling](const Operands& operands) {
                     pooling.run(operands.input(0), operands.output, operands.result<int64_t>(1), operands.scratch,
@@ -149,10 +146,9 @@ Kernel bind_max_pool_with_indices(const Node& node, WeightPacker* /*packer*/) {
 Kernel bind_max_unpool(const Node& node, WeightPacker* /*packer*/) {
     require(node.input(1)->facts.type == ElementType::kInt64, "the indices must be int64");
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
-                const Attributes& attributes = signature.node.attributes;
+                const auto& sliding = signature.node.parameters.as<WindowParameters>();
                 const Geometry& values = signature.inputs[0];
-                const Window window = resolve_transposed_window(read_window(attributes), values.shape,
-                                                                attributes.integers("kernel_shape"));
+                const Window window = resolve_transposed_window(sliding, values.shape, sliding.kernel_shape);
                 return Routine{[values, window, output = signature.output](const Operands& operands) {
                     unpool(values, window, output, operands.input(0), operands.input<int64_t>(1), operands.output);
                 }};

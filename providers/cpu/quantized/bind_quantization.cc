@@ -15,12 +15,16 @@
 namespace sardonyx::cpu {
 namespace {
 
+size_t quantized_axis(const Signature& signature) {
+    return normalize_axis(signature.node.parameters.as<QuantizationParameters>().axis, signature.output.rank());
+}
+
 /// A scale or zero point that is not blocked, repeated to the shape of the output.
 Geometry spread_parameter(const Signature& signature, size_t input) {
     const Geometry& parameter = signature.inputs[input];
     Geometry spread{parameter.type, signature.output.shape, Strides(signature.output.rank())};
     if (parameter.element_count() != 1) {
-        spread.strides[signature.call().axis(1)] = parameter.strides[0];
+        spread.strides[quantized_axis(signature)] = parameter.strides[0];
     }
     return spread;
 }
@@ -49,9 +53,9 @@ ParameterReader linear_parameter(const Signature& signature, size_t input) {
     if (parameter.element_count() == 1) {
         return uniform_parameter(parameter.type, signature.output.element_count());
     }
-    const int64_t block_size = signature.node.attributes.integer("block_size", 0);
+    const int64_t block_size = signature.node.parameters.as<QuantizationParameters>().block_size;
     return {signature.output.shape, block_size > 0 ? parameter : spread_parameter(signature, input),
-            signature.call().axis(1), std::max<int64_t>(block_size, 1)};
+            quantized_axis(signature), std::max<int64_t>(block_size, 1)};
 }
 
 Kernel blockwise_quantization(const RowFunction& function, NarrowRounding rounding) {
@@ -69,14 +73,15 @@ Kernel blockwise_quantization(const RowFunction& function, NarrowRounding roundi
 Kernel quantization_kernel(const Node& node, const RowFunction& function) {
     // The zero point has the type of the codes, so the inputs tell for the output too.
     const auto is_plain = [](const Edge* input) { return is_computable(input->facts.type); };
-    if (node.attributes.integer("block_size", 0) == 0 && std::ranges::all_of(node.inputs(), is_plain)) {
+    const auto& quantization = node.parameters.as<QuantizationParameters>();
+    if (quantization.block_size == 0 && std::ranges::all_of(node.inputs(), is_plain)) {
         return strided_quantization(function);
     }
-    return blockwise_quantization(function, {.saturate = node.attributes.flag("saturate", true)});
+    return blockwise_quantization(function, {.saturate = quantization.saturate});
 }
 
 Kernel bind_quantize(const Node& node, WeightPacker* /*packer*/) {
-    const ElementType precision = element_type_from_number(node.attributes.integer("precision"));
+    const ElementType precision = node.parameters.as<QuantizationParameters>().precision;
     const ElementType codes = node.output()->facts.type;
     if (precision == ElementType::kFloat32 && (codes == ElementType::kInt8 || codes == ElementType::kUInt8)) {
         const std::optional<double> scale =
@@ -135,7 +140,7 @@ Geometry unpacked_codes(const Geometry& stored, int64_t codes_per_byte) {
 }
 
 Routine prepare_gathered_blocks(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
+    const auto& gather = signature.node.parameters.as<GatherBlocksParameters>();
     const int64_t packing = codes_per_element(signature.call());
     const Geometry codes = unpacked_codes(signature.inputs[0], packing);
     const Geometry& scales = signature.inputs[2];
@@ -143,16 +148,15 @@ Routine prepare_gathered_blocks(const Signature& signature) {
         for (size_t axis = 0; axis < parameter.rank(); ++axis) {
             parameter.strides[axis] *= scales.shape[axis] == 1 ? 0 : 1;
         }
-        return ParameterReader(codes.shape, parameter,
-                               normalize_axis(attributes.integer("quantize_axis"), codes.rank()),
-                               attributes.integer("block_size"));
+        return ParameterReader(codes.shape, parameter, normalize_axis(gather.quantize_axis, codes.rank()),
+                               gather.block_size);
     };
     const Geometry& zero_points = signature.inputs[3];
     const Blockwise loop(dequantization_rows(), codes.type, blocked(scales),
                          zero_points.rank() == 0 ? uniform_parameter(zero_points.type, codes.element_count())
                                                  : blocked(unpacked_codes(zero_points, packing)),
                          NumberWriter(ElementType::kFloat32, scales.type));
-    const size_t axis = normalize_axis(attributes.integer("gather_axis"), codes.rank());
+    const size_t axis = normalize_axis(gather.gather_axis, codes.rank());
     const auto picks = static_cast<size_t>(signature.inputs[1].element_count());
     return {[loop, shape = codes.shape, axis, picks](const Operands& operands) {
         loop.gather({operands.input(0), operands.input(2), operands.input(3), operands.output}, shape, axis,

@@ -1,12 +1,13 @@
 // Operators that move or make elements without computing with them.
 
-#include "graph/ops/tensor/padding.h"
+#include "graph/ops/axes.h"
+#include "graph/ops/tensor/assembling.h"
+#include "graph/ops/tensor/indexing.h"
 #include "kernels/cpu/elementwise/range.h"
 #include "kernels/cpu/movement/assembly.h"
 #include "kernels/cpu/movement/indexing.h"
 #include "kernels/cpu/movement/triangle.h"
 #include "kernels/cpu/movement/true_elements.h"
-#include "providers/cpu/attribute_choices.h"
 #include "providers/cpu/bindings.h"
 
 namespace sardonyx::cpu {
@@ -18,7 +19,8 @@ Routine assemble(const Assembly& assembly) {
 
 Kernel bind_concat(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kAnyStrides}, kAnyStrides, [](const Signature& signature) {
-                return assemble(Assembly::concatenation(signature.inputs, signature.output, signature.call().axis(0)));
+                return assemble(Assembly::concatenation(signature.inputs, signature.output,
+                                                        axis_of(signature.node, signature.output.rank())));
             }};
 }
 
@@ -29,7 +31,7 @@ Kernel bind_tile(const Node& /*node*/, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_pad(const Node& node, WeightPacker* /*packer*/) {
-    return {{kAnyStrides}, kAnyStrides, [mode = pad_mode(node.attributes)](const Signature& signature) {
+    return {{kAnyStrides}, kAnyStrides, [mode = node.parameters.as<PadParameters>().mode](const Signature& signature) {
                 const Assembly padding = Assembly::padding(signature.inputs[0], signature.output,
                                                            padding_of(signature.call())->before, mode);
                 return Routine{[padding](const Operands& operands) {
@@ -41,7 +43,7 @@ Kernel bind_pad(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_trilu(const Node& node, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, [upper = node.attributes.flag("upper", true)](const Signature& signature) {
+    return {{kRowMajor}, kRowMajor, [upper = node.parameters.as<TriluParameters>().upper](const Signature& signature) {
                 return Routine{[upper, inputs = std::vector(signature.inputs.begin(), signature.inputs.end())](
                                    const Operands& operands) {
                     const int64_t diagonal = inputs.size() > 1 ? read_index({inputs[1], operands.input(1)}, 0) : 0;
@@ -63,12 +65,12 @@ Kernel bind_gather_along_axis(const Node& /*node*/, WeightPacker* /*packer*/) {
     // Slices are copied as bytes, so a table can stay where it lies in a mapped file.
     constexpr Access kTable{.kind = Access::Kind::kDense, .alignment = 1};
     return {{kTable, kRowMajor}, kRowMajor, [](const Signature& signature) {
-                return gathering(kFunction, signature, signature.call().axis(0));
+                return gathering(kFunction, signature, axis_of(signature.node, signature.inputs[0].rank()));
             }};
 }
 
 Kernel bind_gather_nd(const Node& node, WeightPacker* /*packer*/) {
-    const auto batch_axes = static_cast<size_t>(node.attributes.integer("batch_dims", 0));
+    const auto batch_axes = static_cast<size_t>(node.parameters.as<GatherNdParameters>().batch_axes);
     return {{kRowMajor}, kRowMajor, [=](const Signature& signature) {
                 return gathering(gather_nd, signature, batch_axes);
             }};

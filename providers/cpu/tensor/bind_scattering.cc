@@ -1,6 +1,8 @@
 // Operators that write where a tensor of indices says.
 
 #include "core/fail.h"
+#include "graph/ops/axes.h"
+#include "graph/ops/tensor/indexing.h"
 #include "kernels/cpu/movement/copy.h"
 #include "kernels/cpu/movement/one_hot.h"
 #include "kernels/cpu/movement/scattered_means.h"
@@ -13,18 +15,23 @@ namespace {
 
 /// Null if updates replace what is there.
 Combiner scatter_reduction(const Node& node) {
-    constexpr std::array<std::pair<std::string_view, BinaryKind>, 4> kReductions{{{"add", BinaryKind::kAdd},
-                                                                                  {"mul", BinaryKind::kMultiply},
-                                                                                  {"min", BinaryKind::kMin},
-                                                                                  {"max", BinaryKind::kMax}}};
-    const std::string_view name = node.attributes.text("reduction", "none");
-    for (const auto& [known, kind] : kReductions) {
-        if (name == known) {
-            return combiner(kind, node.output()->facts.type);
-        }
+    const ElementType type = node.output()->facts.type;
+    switch (node.parameters.as<ScatterParameters>().reduction) {
+        case ScatterReduction::kAdd:
+            return combiner(BinaryKind::kAdd, type);
+        case ScatterReduction::kMultiply:
+            return combiner(BinaryKind::kMultiply, type);
+        case ScatterReduction::kMin:
+            return combiner(BinaryKind::kMin, type);
+        case ScatterReduction::kMax:
+            return combiner(BinaryKind::kMax, type);
+        default:
+            return nullptr;
     }
-    require(name == "none", "attribute 'reduction' cannot be '{}'", name);
-    return nullptr;
+}
+
+size_t scattered_axis(const Signature& signature) {
+    return normalize_axis(signature.node.parameters.as<ScatterParameters>().axis, signature.output.rank());
 }
 
 /// Runs `update` on an output that holds the first input, and so may take its place.
@@ -39,7 +46,7 @@ Routine updating_a_copy(const Signature& signature, const std::function<void(con
 }
 
 bool takes_means(const Node& node) {
-    return node.attributes.text("reduction", "none") == "mean";
+    return node.parameters.as<ScatterParameters>().reduction == ScatterReduction::kMean;
 }
 
 Kernel bind_scattered_means(const Node& node) {
@@ -48,7 +55,7 @@ Kernel bind_scattered_means(const Node& node) {
     const auto prepare = [by_tuples = node.is("ScatterND")](const Signature& signature) {
         const Geometry data = signature.output;
         const Geometry indices = signature.inputs[1];
-        const size_t axis = by_tuples ? 0 : signature.call().axis(0);
+        const size_t axis = by_tuples ? 0 : scattered_axis(signature);
         Routine routine = updating_a_copy(signature, [=](const Operands& operands) {
             const Source places{indices, operands.input(1)};
             if (by_tuples) {
@@ -83,7 +90,7 @@ Kernel bind_scatter_elements(const Node& node, WeightPacker* /*packer*/) {
     }
     const auto prepare = [combine = scatter_reduction(node)](const Signature& signature) {
         const Geometry data = signature.output;
-        const size_t axis = signature.call().axis(0);
+        const size_t axis = scattered_axis(signature);
         return updating_a_copy(signature, [=, indices = signature.inputs[1]](const Operands& operands) {
             scatter_elements(data, {indices, operands.input(1)}, axis, operands.input(2), combine, operands.output,
                              operands.pool);
@@ -93,24 +100,23 @@ Kernel bind_scatter_elements(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_tensor_scatter(const Node& node, WeightPacker* /*packer*/) {
-    const std::string_view mode = node.attributes.text("mode", "linear");
-    require(mode == "linear" || mode == "circular", "attribute 'mode' cannot be '{}'", mode);
-    const auto prepare = [wraps_around = mode == "circular"](const Signature& signature) {
+    const auto prepare = [scatter = node.parameters.as<TensorScatterParameters>()](const Signature& signature) {
         const Geometry cache = signature.output;
         const Geometry update = signature.inputs[1];
         const std::optional<Geometry> starts = signature.has(2) ? std::optional(signature.inputs[2]) : std::nullopt;
-        return updating_a_copy(signature, [=, axis = signature.call().axis(-2)](const Operands& operands) {
-            scatter_windows(cache, {update, operands.input(1)},
-                            starts ? std::optional(Source{*starts, operands.input(2)}) : std::nullopt, axis,
-                            wraps_around, operands.output, operands.pool);
-        });
+        return updating_a_copy(
+            signature, [=, axis = normalize_axis(scatter.axis, cache.rank())](const Operands& operands) {
+                scatter_windows(cache, {update, operands.input(1)},
+                                starts ? std::optional(Source{*starts, operands.input(2)}) : std::nullopt, axis,
+                                scatter.mode == WriteMode::kCircular, operands.output, operands.pool);
+            });
     };
     return {{kAnyStrides, kRowMajor}, kRowMajor, prepare};
 }
 
-Kernel bind_one_hot(const Node& node, WeightPacker* /*packer*/) {
-    const auto prepare = [given_axis = node.attributes.integer("axis", -1)](const Signature& signature) {
-        const size_t axis = normalize_axis(given_axis, signature.output.rank());
+Kernel bind_one_hot(const Node& /*node*/, WeightPacker* /*packer*/) {
+    const auto prepare = [](const Signature& signature) {
+        const size_t axis = axis_of(signature.node, signature.output.rank());
         return Routine{[axis, output = signature.output, indices = signature.inputs[0]](const Operands& operands) {
             write_one_hot(output, axis, {indices, operands.input(0)}, operands.input(2), operands.output,
                           operands.pool);
@@ -120,7 +126,8 @@ Kernel bind_one_hot(const Node& node, WeightPacker* /*packer*/) {
 }
 
 Kernel bind_reverse_sequence(const Node& node, WeightPacker* /*packer*/) {
-    const auto prepare = [time_first = node.attributes.integer("time_axis", 0) == 0](const Signature& signature) {
+    const bool time_first = node.parameters.as<ReverseSequenceParameters>().time_first;
+    const auto prepare = [time_first](const Signature& signature) {
         return Routine{[=, data = signature.inputs[0], lengths = signature.inputs[1]](const Operands& operands) {
             reverse_sequences({data, operands.input(0)}, {lengths, operands.input(1)}, time_first, operands.output,
                               operands.pool);

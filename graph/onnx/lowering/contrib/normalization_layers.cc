@@ -4,6 +4,9 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/onnx/lowering/quantized_forms.h"
 #include "graph/onnx/lowering/sequence_speller.h"
+#include "graph/ops/math/reductions.h"
+#include "graph/ops/nn/normalizations.h"
+#include "graph/ops/tensor/shapes.h"
 
 namespace sardonyx {
 namespace {
@@ -97,7 +100,7 @@ Outputs embedding_normalization(const SourceNode& node, Builder& builder) {
         return {result, builder.add("Expand", {zero, spell.size_of(words, 0)}), sum};
     }
     Edge* visible = builder.cast(builder.add("Equal", {mask, builder.scalar(1, mask)}), ElementType::kInt32);
-    return {result, builder.add("ReduceSum", {visible, spell.size(1)}, {{"keepdims", 0}}), sum};
+    return {result, builder.add("ReduceSum", {visible, spell.size(1)}, ReduceParameters{.keeps_axes = false}), sum};
 }
 
 /// For an image whose channels come first.
@@ -107,8 +110,9 @@ Edge* normalize_groups(const SourceNode& node, Edge* image, Builder& builder) {
     Edge* members = builder.add("Div", {spell.size_of(image, 1), groups});
     Edge* grouped = spell.reshape(
         image, {spell.size_of(image, 0), groups, members, spell.size_of(image, 2), spell.size_of(image, 3)});
-    Edge* normalized = builder.add("LayerNormalization", {grouped},
-                                   {{"axis", 2}, {"epsilon", node.attributes.real("epsilon", kGroupEpsilon)}});
+    Edge* normalized =
+        builder.add("LayerNormalization", {grouped},
+                    NormalizationParameters{.axis = 2, .epsilon = node.attributes.real("epsilon", kGroupEpsilon)});
     return builder.reshape(normalized, builder.add("Shape", {image}));
 }
 
@@ -116,7 +120,7 @@ Edge* normalize_groups(const SourceNode& node, Edge* image, Builder& builder) {
 Edge* as_image(Edge* edge, bool channels_last, Builder& builder) {
     SequenceSpeller spell(builder);
     const auto sizes_from = [&](int64_t start, int64_t end) {
-        return builder.add("Shape", {edge}, {{"start", start}, {"end", end}});
+        return builder.add("Shape", {edge}, ShapeParameters{.start = start, .end = end});
     };
     Edge* listed = spell.joined({channels_last ? sizes_from(1, -1) : sizes_from(2, 4), builder.integers({1, 1})});
     Edge* plane = spell.slice(listed, 0, spell.size(0), spell.size(2));

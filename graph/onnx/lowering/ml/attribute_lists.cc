@@ -65,10 +65,6 @@ Tensor string_vector(std::span<const std::string> elements) {
     return vector;
 }
 
-Tensor double_vector(std::span<const double> elements) {
-    return tensor_from_doubles(ElementType::kFloat64, {std::ssize(elements)}, elements);
-}
-
 Edge* constant_of(std::span<const double> numbers, ElementType type, ShapeArgument shape, Builder& builder) {
     return builder.constant(tensor_from_doubles(type, shape, numbers));
 }

@@ -22,7 +22,6 @@ std::vector<double> numbers_in(const Attributes& attributes, std::initializer_li
 std::vector<int64_t> integers_in(const Attributes& attributes, std::string_view name);
 
 Tensor string_vector(std::span<const std::string> elements);
-Tensor double_vector(std::span<const double> elements);
 
 /// A constant of the given type with the numbers in row-major order.
 Edge* constant_of(std::span<const double> numbers, ElementType type, ShapeArgument shape, Builder& builder);

@@ -6,6 +6,7 @@
 #include "graph/onnx/lowering/ml/attribute_lists.h"
 #include "graph/onnx/lowering/ml/scores.h"
 #include "graph/ops/axes.h"
+#include "graph/ops/ml/lookups.h"
 
 namespace sardonyx {
 namespace ml {
@@ -17,12 +18,12 @@ Edge* positions_among(const Tensor& keys, Edge* data, bool must_find, Builder& b
     require(has_strings == (data->facts.type == ElementType::kString) &&
                 is_float(keys.type()) == is_float(data->facts.type),
             "the input is {}, but the keys are {}", type_name(data->facts.type), type_name(keys.type()));
-    const Attributes attributes{{"keys", keys}, {"must_find", must_find ? 1 : 0}};
+    const KeyParameters lookup{keys, must_find};
     if (has_strings) {
-        return builder.add("FindStrings", {data}, attributes);
+        return builder.add("FindStrings", {data}, lookup);
     }
     const ElementType key_type = is_float(keys.type()) ? ElementType::kFloat64 : ElementType::kInt64;
-    return builder.add("FindNumbers", {builder.cast(data, key_type)}, attributes);
+    return builder.add("FindNumbers", {builder.cast(data, key_type)}, lookup);
 }
 
 /// The values, and after them the one for keys that are not listed.
@@ -97,7 +98,7 @@ Outputs one_hot_encoder(const SourceNode& node, Builder& builder) {
 
 Outputs dict_vectorizer(const SourceNode& node, Builder& builder) {
     const Tensor keys = required_list(node.attributes, {"string_vocabulary", "int64_vocabulary"});
-    return {builder.add("DictVectorizer", node.inputs, {{"keys", keys}})};
+    return {builder.add("DictVectorizer", node.inputs, KeyParameters{keys})};
 }
 
 ElementType cast_target(std::string_view name) {
@@ -112,19 +113,19 @@ ElementType cast_target(std::string_view name) {
 }
 
 Outputs cast_map(const SourceNode& node, Builder& builder) {
-    Attributes attributes{{"to", static_cast<int64_t>(cast_target(node.attributes.text("cast_to", "TO_FLOAT")))}};
+    CastMapParameters cast{.to = cast_target(node.attributes.text("cast_to", "TO_FLOAT"))};
     if (const std::string_view form = node.attributes.text("map_form", "DENSE"); form != "DENSE") {
         require(form == "SPARSE", "there is no map_form '{}'", form);
         const int64_t length = node.attributes.integer("max_map", 1);
         require(length > 0, "max_map is {}, but must be positive", length);
-        attributes.set("length", length);
+        cast.length = length;
     }
-    return {builder.add("CastMap", node.inputs, attributes)};
+    return {builder.add("CastMap", node.inputs, cast)};
 }
 
 Outputs zip_map(const SourceNode& node, Builder& builder) {
     const Tensor keys = required_list(node.attributes, {"classlabels_strings", "classlabels_int64s"});
-    return {builder.add("ZipMap", node.inputs, {{"keys", keys}})};
+    return {builder.add("ZipMap", node.inputs, KeyParameters{keys})};
 }
 
 }  // namespace

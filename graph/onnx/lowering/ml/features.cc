@@ -6,6 +6,7 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/onnx/lowering/ml/attribute_lists.h"
 #include "graph/onnx/lowering/ml/scores.h"
+#include "graph/ops/axes.h"
 
 namespace sardonyx {
 namespace ml {
@@ -59,7 +60,7 @@ Outputs feature_vectorizer(const SourceNode& node, Builder& builder) {
         Edge* data = with_two_axes_or_more(builder.cast(node.input(index), ElementType::kFloat32), builder);
         parts.push_back(with_width(builder.add("Flatten", {data}), widths[index], builder));
     }
-    return {builder.add("Concat", parts, {{"axis", 1}})};
+    return {builder.add("Concat", parts, AlongAxis(1))};
 }
 
 Edge* find_missing(Edge* data, const Attributes& attributes, Builder& builder) {

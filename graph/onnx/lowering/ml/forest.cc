@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "core/fail.h"
-#include "graph/onnx/lowering/ml/attribute_lists.h"
 
 namespace sardonyx::ml {
 namespace {
@@ -38,31 +37,32 @@ void Forest::add_split(const Split& split) {
     } else {
         const std::span<const double> members =
             split.mode == SplitMode::kMember ? split.members : std::span(&split.value, 1);
-        std::ranges::remove_copy_if(members, std::back_inserter(members_), [](double x) { return std::isnan(x); });
-        std::sort(members_.begin() + member_starts_.back(), members_.end());
+        std::ranges::remove_copy_if(members, std::back_inserter(lists_.members),
+                                    [](double x) { return std::isnan(x); });
+        std::sort(lists_.members.begin() + lists_.member_starts.back(), lists_.members.end());
     }
     const bool is_lower_bound = split.mode == SplitMode::kAbove || split.mode == SplitMode::kAtLeast;
     const bool is_opposite = split.mode == SplitMode::kNotEqual || (is_lower_bound && !std::isnan(split.value));
     const bool nan_is_true = split.missing_is_true || split.mode == SplitMode::kNotEqual;
 
-    features_.push_back(split.feature);
-    thresholds_.push_back(threshold);
-    member_starts_.push_back(std::ssize(members_));
-    nan_passes_.push_back(nan_is_true != is_opposite ? 1 : 0);
-    branches_.push_back(is_opposite ? split.if_false : split.if_true);
-    branches_.push_back(is_opposite ? split.if_true : split.if_false);
+    lists_.features.push_back(split.feature);
+    lists_.thresholds.push_back(threshold);
+    lists_.member_starts.push_back(std::ssize(lists_.members));
+    lists_.nan_passes.push_back(nan_is_true != is_opposite ? 1 : 0);
+    lists_.branches.push_back(is_opposite ? split.if_false : split.if_true);
+    lists_.branches.push_back(is_opposite ? split.if_true : split.if_false);
 }
 
 void Forest::add_vote(const Vote& vote) {
-    require(vote.target >= 0 && vote.target < targets_, "a leaf has a weight for target {} of {}", vote.target,
-            targets_);
+    require(vote.target >= 0 && vote.target < lists_.targets, "a leaf has a weight for target {} of {}", vote.target,
+            lists_.targets);
     votes_.push_back(vote);
 }
 
 /// Removes splits that nothing leads to for as long as there are any. Only a cycle keeps some back.
 void Forest::require_no_cycle() const {
-    Integers entries(features_.size());
-    for (const int64_t branch : branches_) {
+    Integers entries(lists_.features.size());
+    for (const int64_t branch : lists_.branches) {
         if (branch >= 0) {
             ++entries[branch];
         }
@@ -74,7 +74,7 @@ void Forest::require_no_cycle() const {
         }
     }
     for (size_t next = 0; next < removed.size(); ++next) {
-        for (const int64_t branch : std::span(branches_).subspan(2 * removed[next], 2)) {
+        for (const int64_t branch : std::span(lists_.branches).subspan(2 * removed[next], 2)) {
             if (branch >= 0 && --entries[branch] == 0) {
                 removed.push_back(branch);
             }
@@ -83,36 +83,26 @@ void Forest::require_no_cycle() const {
     require(removed.size() == entries.size(), "the nodes of a tree form a cycle");
 }
 
-Attributes Forest::finish(int64_t leaf_count) {
-    require(targets_ > 0 && targets_ < kIndexLimit, "an ensemble cannot have {} targets", targets_);
-    require(!roots_.empty(), "the ensemble has no tree");
-    const int64_t largest = std::max({std::ssize(roots_), std::ssize(features_), leaf_count, std::ssize(votes_)});
+TreeLists Forest::finish(int64_t leaf_count) {
+    require(lists_.targets > 0 && lists_.targets < kIndexLimit, "an ensemble cannot have {} targets", lists_.targets);
+    require(!lists_.roots.empty(), "the ensemble has no tree");
+    const int64_t largest =
+        std::max({std::ssize(lists_.roots), std::ssize(lists_.features), leaf_count, std::ssize(votes_)});
     require(largest < kIndexLimit, "the ensemble is too large, with a list of {} elements", largest);
     require_no_cycle();
 
     std::ranges::stable_sort(votes_, {}, &Vote::leaf);
-    Integers vote_starts(leaf_count + 1);
-    Integers vote_targets;
-    std::vector<double> vote_weights;
+    Integers& vote_starts = lists_.vote_starts;
+    vote_starts.resize(leaf_count + 1);
     for (const Vote& vote : votes_) {
         ++vote_starts[vote.leaf + 1];
-        vote_targets.push_back(vote.target);
-        vote_weights.push_back(vote.weight);
+        lists_.vote_targets.push_back(vote.target);
+        lists_.vote_weights.push_back(vote.weight);
     }
     std::partial_sum(vote_starts.begin(), vote_starts.end(), vote_starts.begin());
 
-    return {{"targets", targets_},
-            {"least_features", features_.empty() ? 1 : std::ranges::max(features_) + 1},
-            {"roots", roots_},
-            {"features", features_},
-            {"thresholds", double_vector(thresholds_)},
-            {"member_starts", member_starts_},
-            {"members", double_vector(members_)},
-            {"nan_passes", nan_passes_},
-            {"branches", branches_},
-            {"vote_starts", vote_starts},
-            {"vote_targets", vote_targets},
-            {"vote_weights", double_vector(vote_weights)}};
+    lists_.least_features = lists_.features.empty() ? 1 : std::ranges::max(lists_.features) + 1;
+    return std::move(lists_);
 }
 
 }  // namespace sardonyx::ml

@@ -109,8 +109,8 @@ std::span<const double> take_set(std::span<const double>& sets) {
 
 }  // namespace
 
-Attributes read_numbered_nodes(const Attributes& attributes, const std::string& vote_prefix, ElementType type,
-                               int64_t targets) {
+TreeLists read_numbered_nodes(const Attributes& attributes, const std::string& vote_prefix, ElementType type,
+                              int64_t targets) {
     const std::vector<std::string>& modes = attributes.texts("nodes_modes");
     const Columns columns(attributes, modes.size());
     const Integers trees = columns.integers("nodes_treeids");
@@ -143,7 +143,7 @@ Attributes read_numbered_nodes(const Attributes& attributes, const std::string& 
     return forest.finish(directory.leaf_count());
 }
 
-Attributes read_splits_and_leaves(const Attributes& attributes, ElementType type) {
+TreeLists read_splits_and_leaves(const Attributes& attributes, ElementType type) {
     const Integers modes = integers_in(attributes, "nodes_modes");
     const Columns columns(attributes, modes.size());
     const Integers features = columns.integers("nodes_featureids");

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "graph/onnx/lowering/ml/attribute_lists.h"
 #include "graph/onnx/lowering/ml/scores.h"
+#include "graph/ops/ml/predictors.h"
 #include "graph/ops/products/matmul.h"
 
 namespace sardonyx {
@@ -120,7 +121,7 @@ Edge* class_probabilities(const SourceNode& node, Edge* decisions, int64_t class
     Edge* logits = builder.add("Neg", {builder.add("Add", {scaled, vector_in(node, "prob_b", pairs, builder)})});
     Edge* pairwise = builder.add("Clip", {builder.add("Sigmoid", {logits}), builder.scalar(kLeastProbability, logits),
                                           builder.scalar(1 - kLeastProbability, logits)});
-    return builder.add("CouplePairs", {pairwise}, {{"classes", classes}});
+    return builder.add("CouplePairs", {pairwise}, CouplePairsParameters{classes});
 }
 
 int64_t support_vector_count(const SourceNode& node, const Integers& class_sizes) {
@@ -151,7 +152,7 @@ Outputs svm_classifier(const SourceNode& node, Builder& builder) {
     const std::vector<Edge*> inputs{kernel_values(node, count, builder),
                                     matrix_in(node, "coefficients", classes - 1, builder),
                                     vector_in(node, "rho", pairs, builder)};
-    const Outputs votes = builder.add_node("VoteInPairs", inputs, {{"class_sizes", class_sizes}}, 2).outputs();
+    const Outputs votes = builder.add_node("VoteInPairs", inputs, VoteInPairsParameters{class_sizes}, 2).outputs();
     Edge* scores = votes[1];
     if (find_list(node.attributes, {"prob_a"})) {
         scores = class_probabilities(node, scores, classes, builder);

@@ -5,6 +5,8 @@
 #include <numbers>
 
 #include "core/fail.h"
+#include "graph/ops/axes.h"
+#include "graph/ops/math/reductions.h"
 
 namespace sardonyx::ml {
 namespace {
@@ -54,7 +56,7 @@ PostTransform post_transform_of(const Attributes& attributes) {
 
 Edge* feature_rows(const SourceNode& node, ElementType type, Builder& builder) {
     Edge* features = builder.cast(node.input(0), type);
-    return features->facts.rank() == 2 ? features : builder.add("Flatten", {features}, {{"axis", -1}});
+    return features->facts.rank() == 2 ? features : builder.add("Flatten", {features}, AlongAxis(-1));
 }
 
 Edge* transformed(Edge* scores, PostTransform transform, Builder& builder) {
@@ -83,11 +85,11 @@ LoneScore meaning_under(PostTransform transform, LoneScore untransformed) {
 Edge* both_classes(Edge* score, LoneScore meaning, Builder& builder) {
     Edge* other = meaning == LoneScore::kMargin ? builder.add("Neg", {score})
                                                 : builder.add("Sub", {builder.scalar(1, score), score});
-    return builder.add("Concat", {other, score}, {{"axis", 1}});
+    return builder.add("Concat", {other, score}, AlongAxis(1));
 }
 
 Edge* best_class(Edge* scores, Builder& builder) {
-    return builder.add("ArgMax", {scores}, {{"axis", 1}, {"keepdims", 0}});
+    return builder.add("ArgMax", {scores}, ArgExtremeParameters{.axis = 1, .keeps_axis = false});
 }
 
 Outputs classified(Edge* labels, Edge* scores, PostTransform transform, Builder& builder) {

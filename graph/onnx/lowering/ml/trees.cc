@@ -25,11 +25,13 @@ ElementType comparison_type(const SourceNode& node) {
     return needs_double ? ElementType::kFloat64 : ElementType::kFloat32;
 }
 
-Edge* tree_scores(const SourceNode& node, Attributes forest, std::string_view aggregate, Builder& builder) {
+Edge* tree_scores(const SourceNode& node, TreeLists forest, std::string_view aggregate, Builder& builder) {
     require(std::ranges::find(kAggregates, aggregate) != kAggregates.end(), "there is no aggregate_function '{}'",
             aggregate);
-    const auto trees = static_cast<double>(forest.integers("roots").size());
-    forest.set("aggregate", std::string(aggregate == "AVERAGE" ? "SUM" : aggregate));
+    const auto trees = static_cast<double>(forest.roots.size());
+    if (aggregate == "MIN" || aggregate == "MAX") {
+        forest.aggregate = aggregate == "MIN" ? Aggregate::kMin : Aggregate::kMax;
+    }
     Edge* scores = builder.add("TreeScores", {feature_rows(node, comparison_type(node), builder)}, std::move(forest));
     return aggregate == "AVERAGE" ? builder.add("Div", {scores, builder.scalar(trees, scores)}) : scores;
 }
@@ -54,7 +56,7 @@ Outputs tree_ensemble(const SourceNode& node, Builder& builder) {
     require(aggregate >= 0 && aggregate < std::ssize(kAggregates), "there is no aggregate_function {}", aggregate);
     require(transform >= 0 && transform <= static_cast<int64_t>(PostTransform::kProbit),
             "there is no post_transform {}", transform);
-    Attributes forest = read_splits_and_leaves(node.attributes, comparison_type(node));
+    TreeLists forest = read_splits_and_leaves(node.attributes, comparison_type(node));
     Edge* scores = tree_scores(node, std::move(forest), kAggregates[aggregate], builder);
     scores = transformed(scores, static_cast<PostTransform>(transform), builder);
     return {builder.cast(scores, node.input(0)->facts.type)};
@@ -62,7 +64,7 @@ Outputs tree_ensemble(const SourceNode& node, Builder& builder) {
 
 Outputs tree_regressor(const SourceNode& node, Builder& builder) {
     const int64_t targets = node.attributes.integer("n_targets");
-    Attributes forest = read_numbered_nodes(node.attributes, "target", comparison_type(node), targets);
+    TreeLists forest = read_numbered_nodes(node.attributes, "target", comparison_type(node), targets);
     Edge* scores = tree_scores(node, std::move(forest), node.attributes.text("aggregate_function", "SUM"), builder);
     scores = with_base_values(scores, base_values_of(node), targets, builder);
     scores = transformed(scores, post_transform_of(node.attributes), builder);
@@ -92,7 +94,7 @@ Outputs tree_classifier(const SourceNode& node, Builder& builder) {
     if (classes == 2 && (base.size() == 1 || base.size() == 2)) {
         base.resize(targets);
     }
-    Attributes forest = read_numbered_nodes(node.attributes, "class", comparison_type(node), targets);
+    TreeLists forest = read_numbered_nodes(node.attributes, "class", comparison_type(node), targets);
     Edge* scores = with_base_values(tree_scores(node, std::move(forest), "SUM", builder), base, targets, builder);
 
     const PostTransform transform = post_transform_of(node.attributes);

@@ -23,7 +23,8 @@ Facts one_position(const Facts& scanned, int64_t axis) {
     return part;
 }
 
-void record_part_shapes(const Subgraph& body, size_t first_stacked, Attributes& attributes) {
+std::vector<StackedOutput> stacked_outputs(const Subgraph& body, size_t first_stacked) {
+    std::vector<StackedOutput> stacked;
     for (size_t output = first_stacked; output < body.graph->outputs().size(); ++output) {
         Integers sizes = body.declared_output_shapes[output];
         if (const std::optional<Dims>& inferred = body.graph->outputs()[output]->facts.shape) {
@@ -32,26 +33,40 @@ void record_part_shapes(const Subgraph& body, size_t first_stacked, Attributes& 
                 sizes[axis] = (*inferred)[axis].is_constant() ? (*inferred)[axis].value() : sizes[axis];
             }
         }
-        attributes.set(part_shape_attribute(output - first_stacked), sizes);
+        stacked.push_back({.part_shape = std::move(sizes)});
+    }
+    return stacked;
+}
+
+/// Sets the axis and the direction of a Scan's inputs or outputs from two lists. An absent list means zeros.
+template <typename Value>
+void read_walks(const Attributes& attributes, std::string_view axes, std::string_view directions,
+                std::vector<Value>& values) {
+    const auto setting = [&](std::string_view name, size_t index) -> int64_t {
+        if (!attributes.has(name)) {
+            return 0;
+        }
+        require(index < attributes.integers(name).size(), "attribute '{}' is too short", name);
+        return attributes.integers(name)[index];
+    };
+    for (size_t index = 0; index < values.size(); ++index) {
+        values[index].axis = setting(axes, index);
+        values[index].backwards = setting(directions, index) != 0;
     }
 }
 
-Outputs add_with_body(std::string_view op, std::vector<Edge*> inputs, Attributes attributes, const Subgraph& body,
-                      size_t output_count, Builder& builder) {
-    attributes.set("body", body.graph);
-    inputs.insert(inputs.end(), body.captures.begin(), body.captures.end());
-    return builder.add_node(op, std::move(inputs), std::move(attributes), output_count).outputs();
+Outputs add_with_captures(const SourceNode& node, std::vector<Edge*> inputs, const Subgraph& last,
+                          Parameters parameters, Builder& builder) {
+    inputs.insert(inputs.end(), last.captures.begin(), last.captures.end());
+    return builder.add_node(node.op, std::move(inputs), std::move(parameters), node.wanted_outputs.size()).outputs();
 }
 
 Outputs choice(const SourceNode& node, Builder& builder) {
     std::vector<Edge*> inputs{node.input(0)};
-    Attributes branches;
-    for (const char* name : {"then_branch", "else_branch"}) {
-        const Subgraph branch = node.import_subgraph(name, {});
-        inputs.insert(inputs.end(), branch.captures.begin(), branch.captures.end());
-        branches.set(name, branch.graph);
-    }
-    return builder.add_node("If", inputs, branches, node.wanted_outputs.size()).outputs();
+    const Subgraph taken = node.import_subgraph("then_branch", {});
+    const Subgraph other = node.import_subgraph("else_branch", {});
+    inputs.insert(inputs.end(), taken.captures.begin(), taken.captures.end());
+    return add_with_captures(node, inputs, other, IfParameters{taken.graph, other.graph}, builder);
 }
 
 Outputs loop(const SourceNode& node, Builder& builder) {
@@ -63,13 +78,13 @@ Outputs loop(const SourceNode& node, Builder& builder) {
     }
     const Subgraph body = node.import_subgraph("body", body_inputs);
     const size_t carried = inputs.size() - 2;
-    Attributes attributes{{"carried", static_cast<int64_t>(carried)}};
-    record_part_shapes(body, 1 + carried, attributes);
-    return add_with_body("Loop", inputs, attributes, body, node.wanted_outputs.size(), builder);
+    const IterationParameters iteration{
+        .body = body.graph, .carried = carried, .stacked = stacked_outputs(body, 1 + carried)};
+    return add_with_captures(node, inputs, body, iteration, builder);
 }
 
 /// In opset 8 every input and output has a batch axis in front, and the first input gives each entry's length. The node
-/// keeps that input, after the scanned ones, and the attribute `batched`.
+/// keeps that input, after the scanned ones.
 Outputs scan(const SourceNode& node, Builder& builder) {
     const bool batched = node.opset < 9;
     std::vector<Edge*> inputs;
@@ -80,27 +95,23 @@ Outputs scan(const SourceNode& node, Builder& builder) {
     require(scanned >= 1 && scanned <= std::ssize(inputs), "attribute 'num_scan_inputs' cannot be {}", scanned);
     const size_t carried = inputs.size() - static_cast<size_t>(scanned);
 
-    Attributes attributes =
-        node.pick({"scan_input_axes", "scan_input_directions", "scan_output_axes", "scan_output_directions"});
-    attributes.set("carried", static_cast<int64_t>(carried));
-    attributes.set("scanned", scanned);
+    IterationParameters iteration{.carried = carried, .batched = batched};
+    iteration.scanned.resize(static_cast<size_t>(scanned));
+    read_walks(node.attributes, "scan_input_axes", batched ? "directions" : "scan_input_directions", iteration.scanned);
     std::vector<Facts> body_inputs;
     for (size_t index = 0; index < inputs.size(); ++index) {
         const Facts entry = batched ? one_position(inputs[index]->facts, 0) : inputs[index]->facts;
-        body_inputs.push_back(index < carried
-                                  ? without_sizes(entry)
-                                  : one_position(entry, scan_setting(attributes, "scan_input_axes", index - carried)));
+        body_inputs.push_back(index < carried ? without_sizes(entry)
+                                              : one_position(entry, iteration.scanned[index - carried].axis));
     }
     const Subgraph body = node.import_subgraph("body", body_inputs);
-    record_part_shapes(body, carried, attributes);
+    iteration.body = body.graph;
+    iteration.stacked = stacked_outputs(body, carried);
+    read_walks(node.attributes, "scan_output_axes", "scan_output_directions", iteration.stacked);
     if (batched) {
-        attributes.set("batched", 1);
-        if (node.attributes.has("directions")) {
-            attributes.set("scan_input_directions", node.attributes.integers("directions"));
-        }
         inputs.push_back(node.optional_input(0));
     }
-    return add_with_body("Scan", inputs, attributes, body, node.wanted_outputs.size(), builder);
+    return add_with_captures(node, inputs, body, iteration, builder);
 }
 
 Outputs sequence_map(const SourceNode& node, Builder& builder) {
@@ -111,8 +122,8 @@ Outputs sequence_map(const SourceNode& node, Builder& builder) {
         body_inputs.push_back(input.container == kSequenceOfTensors ? Facts{.type = input.type}
                                                                     : input.without_symbols());
     }
-    return add_with_body("SequenceMap", node.inputs, {{"mapped", std::ssize(node.inputs)}},
-                         node.import_subgraph("body", body_inputs), node.wanted_outputs.size(), builder);
+    const Subgraph body = node.import_subgraph("body", body_inputs);
+    return add_with_captures(node, node.inputs, body, SequenceMapParameters{body.graph, node.inputs.size()}, builder);
 }
 
 }  // namespace

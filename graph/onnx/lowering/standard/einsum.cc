@@ -6,6 +6,9 @@
 
 #include "core/fail.h"
 #include "graph/onnx/lowering/lowering.h"
+#include "graph/ops/math/reductions.h"
+#include "graph/ops/tensor/shapes.h"
+#include "graph/ops/tensor/slicing.h"
 
 namespace sardonyx {
 namespace {
@@ -74,8 +77,7 @@ Term take_diagonals(Term term, Builder& builder) {
     for (size_t second = term.labels.size(); second-- > 0;) {
         const size_t first = term.labels.find(term.labels[second]);
         if (first != second) {
-            term.edge = builder.add("Diagonal", {term.edge},
-                                    {{"first", static_cast<int64_t>(first)}, {"second", static_cast<int64_t>(second)}});
+            term.edge = builder.add("Diagonal", {term.edge}, DiagonalParameters{first, second});
             term.labels.erase(second, 1);
         }
     }
@@ -93,7 +95,8 @@ Term sum_all_but(std::string_view kept, const Term& term, Builder& builder) {
         }
     }
     if (!axes.empty()) {
-        result.edge = builder.add("ReduceSum", {term.edge, builder.integers(axes)}, {{"keepdims", 0}});
+        result.edge =
+            builder.add("ReduceSum", {term.edge, builder.integers(axes)}, ReduceParameters{.keeps_axes = false});
     }
     return result;
 }
@@ -121,12 +124,13 @@ std::string filtered(std::string labels, std::string_view others, bool among) {
 
 /// The sizes of some neighbouring axes, as a vector.
 Edge* sizes_of(Edge* edge, size_t first, size_t count, Builder& builder) {
-    return builder.add("Shape", {edge},
-                       {{"start", static_cast<int64_t>(first)}, {"end", static_cast<int64_t>(first + count)}});
+    return builder.add(
+        "Shape", {edge},
+        ShapeParameters{.start = static_cast<int64_t>(first), .end = static_cast<int64_t>(first + count)});
 }
 
 Edge* joined(std::vector<Edge*> vectors, Builder& builder) {
-    return builder.add("Concat", std::move(vectors), {{"axis", 0}});
+    return builder.add("Concat", std::move(vectors), AlongAxis(0));
 }
 
 /// Makes one axis of `count` neighbours.
@@ -209,8 +213,8 @@ SizesAroundEllipsis sizes_around_ellipsis(std::string_view text, Edge* edge, Bui
     const auto after = static_cast<int64_t>(text.size() - before - kEllipsis.size());
     const int64_t end = after > 0 ? -after : static_cast<int64_t>(kMaxRank);
     return {sizes_of(edge, 0, before, builder),
-            builder.add("Shape", {edge}, {{"start", static_cast<int64_t>(before)}, {"end", end}}),
-            builder.add("Shape", {edge}, {{"start", end}})};
+            builder.add("Shape", {edge}, ShapeParameters{.start = static_cast<int64_t>(before), .end = end}),
+            builder.add("Shape", {edge}, ShapeParameters{.start = end})};
 }
 
 Edge* broadcast_sizes(Edge* first, Edge* second, Builder& builder) {

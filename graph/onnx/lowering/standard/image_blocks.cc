@@ -1,13 +1,14 @@
-// Operators that move or cut blocks of an image. They become views and pads, and so take every type that those do.
+// Operators that decode an image, or move or cut its blocks. Those become views and pads, and so take every type.
 
 #include "core/fail.h"
 #include "graph/onnx/lowering/lowering.h"
+#include "graph/ops/eager/image_decoding.h"
 
 namespace sardonyx {
 namespace {
 
 Edge* joined_sizes(std::vector<Edge*> parts, Builder& builder) {
-    return builder.add("Concat", std::move(parts), {{"axis", 0}});
+    return builder.add("Concat", std::move(parts), AlongAxis(0));
 }
 
 /// The sizes of a DepthToSpace's or a SpaceToDepth's input and of its blocks, each as a vector of one.
@@ -76,6 +77,12 @@ Outputs center_crop_pad(const SourceNode& node, Builder& builder) {
     return {builder.add("Pad", {node.input(0), amounts, nullptr, axes})};
 }
 
+ImageDecoderParameters read_image_decoder(const SourceNode& node) {
+    ImageDecoderParameters decoder;
+    node.attributes.read("pixel_format", decoder.format);
+    return decoder;
+}
+
 }  // namespace
 
 std::vector<Lowering> image_block_lowerings() {
@@ -83,6 +90,7 @@ std::vector<Lowering> image_block_lowerings() {
         {"DepthToSpace", depth_to_space},
         {"SpaceToDepth", space_to_depth},
         {"CenterCropPad", center_crop_pad},
+        {"ImageDecoder", with_parameters<read_image_decoder>},
     };
 }
 

@@ -6,11 +6,10 @@
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/math_idioms.h"
 #include "graph/ops/axes.h"
+#include "graph/ops/nn/normalizations.h"
 
 namespace sardonyx {
 namespace {
-
-constexpr float kDefaultEpsilon = 1e-5F;
 
 Edge* axes_from(int64_t first, Edge* data, Builder& builder) {
     if (const std::optional<size_t> rank = data->facts.rank()) {
@@ -30,7 +29,7 @@ Outputs softmax(const SourceNode& node, Builder& builder) {
     if (node.opset >= 13) {
         return {softmax_along_axis(node.op, data, axis, builder)};
     }
-    Edge* rows = softmax_along_axis(node.op, builder.add("Flatten", {data}, {{"axis", axis}}), -1, builder);
+    Edge* rows = softmax_along_axis(node.op, builder.add("Flatten", {data}, AlongAxis(axis)), -1, builder);
     return {builder.reshape(rows, builder.add("Shape", {data}))};
 }
 
@@ -52,7 +51,7 @@ Moments batch_moments(Edge* data, const SourceNode& node, Builder& builder) {
     if (node.attributes.flag("spatial", true)) {
         Edge* spatial =
             builder.add("Range", {builder.integers({2}), rank_vector(data, builder), builder.integers({1})});
-        axes = builder.add("Concat", {axes, spatial}, {{"axis", 0}});
+        axes = builder.add("Concat", {axes, spatial}, AlongAxis(0));
     }
     const Moments moments = moments_over(axes, data, builder);
     Edge* sizes = builder.add("Shape", {node.input(3)});
@@ -101,16 +100,23 @@ Outputs batch_normalization(const SourceNode& node, Builder& builder) {
     return outputs;
 }
 
-Outputs instance_normalization(const SourceNode& node, Builder& builder) {
-    return {builder.add("GroupNormalization", node.inputs, node.pick({"epsilon"}))};
+/// Before opset 21, the scale and the bias of a GroupNormalization have an element for each group.
+Outputs group_normalization(const SourceNode& node, Builder& builder) {
+    GroupNormalizationParameters norm;
+    node.attributes.read("epsilon", norm.epsilon);
+    if (node.op == "GroupNormalization") {
+        norm.groups = node.attributes.integer("num_groups");
+        norm.per_group = node.opset < 21;
+    }
+    return {builder.add("GroupNormalization", node.inputs, norm)};
 }
 
-/// Before opset 21, the scale and the bias have an element for each group.
-Outputs group_normalization(const SourceNode& node, Builder& builder) {
-    const Attributes attributes{{"epsilon", node.attributes.real("epsilon", kDefaultEpsilon)},
-                                {"num_groups", node.attributes.integer("num_groups")},
-                                {"per_group", node.opset < 21 ? 1 : 0}};
-    return {builder.add("GroupNormalization", node.inputs, attributes)};
+LrnParameters read_lrn(const SourceNode& node) {
+    LrnParameters norm{.size = node.attributes.integer("size")};
+    node.attributes.read("alpha", norm.alpha);
+    node.attributes.read("beta", norm.beta);
+    node.attributes.read("bias", norm.bias);
+    return norm;
 }
 
 Outputs lp_normalization(const SourceNode& node, Builder& builder) {
@@ -143,17 +149,17 @@ Outputs mean_variance_normalization(const SourceNode& node, Builder& builder) {
     return {builder.cast(result, node.input(0)->facts.type)};
 }
 
-Outputs spell_out_normalization(const SourceNode& node, Builder& builder) {
+Outputs spell_out_normalization(const SourceNode& node, const NormalizationParameters& norm, Builder& builder) {
     const ElementType type = node.input(0)->facts.type;
     Edge* data = type == ElementType::kFloat64 ? node.input(0) : builder.cast(node.input(0), ElementType::kFloat32);
-    Edge* axes = axes_from(node.attributes.integer("axis", -1), data, builder);
+    Edge* axes = axes_from(norm.axis, data, builder);
     Edge* mean = nullptr;
     if (node.op == "LayerNormalization") {
         mean = builder.add("ReduceMean", {data, axes});
         data = builder.add("Sub", {data, mean});
     }
     Edge* variance = builder.add("ReduceMean", {builder.add("Mul", {data, data}), axes});
-    Edge* epsilon = builder.scalar(node.attributes.real("epsilon", kDefaultEpsilon), data);
+    Edge* epsilon = builder.scalar(norm.epsilon, data);
     Edge* deviation = builder.add("Sqrt", {builder.add("Add", {variance, epsilon})});
 
     Edge* scale = node.input(1);
@@ -167,13 +173,14 @@ Outputs spell_out_normalization(const SourceNode& node, Builder& builder) {
 }
 
 Outputs layer_normalization(const SourceNode& node, Builder& builder) {
+    NormalizationParameters norm;
+    node.attributes.read("axis", norm.axis);
+    node.attributes.read("epsilon", norm.epsilon);
     const ElementType type = node.input(0)->facts.type;
     if (type == ElementType::kFloat64 || type != node.input(1)->facts.type || node.wants(1) || node.wants(2)) {
-        return spell_out_normalization(node, builder);
+        return spell_out_normalization(node, norm, builder);
     }
-    const Attributes attributes{{"axis", node.attributes.integer("axis", -1)},
-                                {"epsilon", node.attributes.real("epsilon", kDefaultEpsilon)}};
-    return {builder.add(node.op, node.inputs, attributes)};
+    return {builder.add(node.op, node.inputs, norm)};
 }
 
 }  // namespace
@@ -184,7 +191,8 @@ std::vector<Lowering> layer_lowerings() {
         {"LogSoftmax", softmax},
         {"Hardmax", softmax},
         {"BatchNormalization", batch_normalization},
-        {"InstanceNormalization", instance_normalization},
+        {"InstanceNormalization", group_normalization},
+        {"LRN", with_parameters<read_lrn>},
         {"GroupNormalization", group_normalization},
         {"LpNormalization", lp_normalization},
         {"MeanVarianceNormalization", mean_variance_normalization},

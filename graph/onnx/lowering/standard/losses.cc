@@ -3,12 +3,13 @@
 #include "core/fail.h"
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/math_idioms.h"
+#include "graph/ops/math/reductions.h"
 
 namespace sardonyx {
 namespace {
 
 Edge* sum_of_all(Edge* terms, Builder& builder) {
-    return builder.add("ReduceSum", {terms}, {{"keepdims", 0}});
+    return builder.add("ReduceSum", {terms}, ReduceParameters{.keeps_axes = false});
 }
 
 Edge* likelihood_loss(Edge* log_probabilities, const SourceNode& node, Builder& builder) {
@@ -29,7 +30,7 @@ Edge* likelihood_loss(Edge* log_probabilities, const SourceNode& node, Builder& 
 
     Edge* class_axis = builder.integers({1});
     Edge* indices = builder.add("Unsqueeze", {labels, class_axis});
-    Edge* picked = builder.add("GatherElements", {log_probabilities, indices}, {{"axis", 1}});
+    Edge* picked = builder.add("GatherElements", {log_probabilities, indices}, AlongAxis(1));
     Edge* weights = node.optional_input(2) != nullptr
                         ? builder.add("Gather", {widened_to_float32(node.input(2), builder), labels})
                         : builder.add("Expand", {builder.scalar(1, picked), builder.add("Shape", {labels})});

@@ -9,6 +9,7 @@
 #include "graph/onnx/lowering/rank_choice.h"
 #include "graph/ops/axes.h"
 #include "graph/ops/math/elementwise.h"
+#include "graph/ops/math/reductions.h"
 #include "graph/ops/products/matmul.h"
 
 namespace sardonyx {
@@ -83,9 +84,16 @@ Outputs clip(const SourceNode& node, Builder& builder) {
     return {high != nullptr ? builder.add("Min", {data, high}) : data};
 }
 
+ReduceParameters read_reduction(const SourceNode& node) {
+    ReduceParameters reduction;
+    node.attributes.read("keepdims", reduction.keeps_axes);
+    node.attributes.read("noop_with_empty_axes", reduction.empty_means_none);
+    return reduction;
+}
+
 Edge* reduce(std::string_view op, Edge* data, const SourceNode& node, Builder& builder) {
     Edge* axes = node.attribute_or_input("axes", 1, builder);
-    return builder.add(op, {data, axes}, node.pick({"keepdims", "noop_with_empty_axes"}));
+    return builder.add(op, {data, axes}, read_reduction(node));
 }
 
 Outputs plain_reduction(const SourceNode& node, Builder& builder) {
@@ -124,12 +132,28 @@ Outputs reduce_log_sum(const SourceNode& node, Builder& builder) {
 Outputs reduce_log_sum_exp(const SourceNode& node, Builder& builder) {
     Edge* data = as_real(node.input(0), builder);
     Edge* axes = node.attribute_or_input("axes", 1, builder);
-    Edge* largest = builder.add("ReduceMax", {data, axes}, node.pick({"noop_with_empty_axes"}));
+    Edge* largest = builder.add("ReduceMax", {data, axes},
+                                ReduceParameters{.empty_means_none = read_reduction(node).empty_means_none});
     Edge* shift =
         builder.add("Where", {builder.add("IsInf", {largest}, IsInfParameters()), builder.scalar(0, data), largest});
     Edge* total = reduce("ReduceSum", builder.add("Exp", {builder.add("Sub", {data, shift})}), node, builder);
     shift = builder.reshape(shift, builder.add("Shape", {total}));
     return {builder.cast(builder.add("Add", {builder.add("Log", {total}), shift}), node.input(0)->facts.type)};
+}
+
+ArgExtremeParameters read_arg_extreme(const SourceNode& node) {
+    ArgExtremeParameters parameters;
+    node.attributes.read("axis", parameters.axis);
+    node.attributes.read("keepdims", parameters.keeps_axis);
+    node.attributes.read("select_last_index", parameters.prefers_last);
+    return parameters;
+}
+
+CumulativeParameters read_cumulative(const SourceNode& node) {
+    CumulativeParameters scan;
+    node.attributes.read("exclusive", scan.exclusive);
+    node.attributes.read("reverse", scan.reverse);
+    return scan;
 }
 
 Edge* scaled(Edge* edge, float factor, Builder& builder) {
@@ -214,6 +238,11 @@ std::vector<Lowering> math_lowerings() {
         {"ReduceSumSquare", reduce_sum_square},
         {"ReduceLogSum", reduce_log_sum},
         {"ReduceLogSumExp", reduce_log_sum_exp},
+        {"ArgMin", with_parameters<read_arg_extreme>},
+        {"ArgMax", with_parameters<read_arg_extreme>},
+        {"CumSum", with_parameters<read_cumulative>},
+        {"CumProd", with_parameters<read_cumulative>},
+        {"LogCumSumExp", along_axis},
         {"Gemm", gemm},
         {"GroupedMatMul", grouped_matmul},
         {"SwiGLU", gated_linear_unit},

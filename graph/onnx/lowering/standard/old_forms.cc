@@ -3,6 +3,7 @@
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/math_idioms.h"
 #include "graph/ops/math/unary_functions.h"
+#include "graph/ops/tensor/reshaping.h"
 
 namespace sardonyx {
 namespace {
@@ -38,12 +39,14 @@ Outputs selu(const SourceNode& node, Builder& builder) {
 
 Outputs reshape(const SourceNode& node, Builder& builder) {
     Edge* sizes = node.attribute_or_input("shape", 1, builder);
-    return {builder.add(node.op, {node.input(0), sizes}, node.pick({"allowzero"}))};
+    ReshapeParameters parameters;
+    node.attributes.read("allowzero", parameters.allows_zero);
+    return {builder.add(node.op, {node.input(0), sizes}, parameters)};
 }
 
 Outputs concat(const SourceNode& node, Builder& builder) {
     const bool has_default_axis = node.opset < 4 && !node.attributes.has("axis");
-    return {builder.add(node.op, node.inputs, has_default_axis ? Attributes{{"axis", 1}} : node.attributes)};
+    return {builder.add(node.op, node.inputs, AlongAxis(has_default_axis ? 1 : node.attributes.integer("axis")))};
 }
 
 /// Before opset 6, Tile repeats one axis, and both the count and the axis have the type of the data.

@@ -6,65 +6,61 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/quantized_forms.h"
+#include "graph/ops/math/reductions.h"
+#include "graph/ops/quantized/quantization.h"
 
 namespace sardonyx {
 namespace {
 
-/// Zero, like an absent attribute, asks for the default.
-ElementType type_attribute(const SourceNode& node, std::string_view name, ElementType fallback) {
-    const int64_t number = node.attributes.integer(name, 0);
-    return number != 0 ? element_type_from_number(number) : fallback;
+QuantizationParameters read_quantization(const SourceNode& node, ElementType output_type) {
+    QuantizationParameters quantization{.output_type = output_type};
+    node.attributes.read("axis", quantization.axis);
+    node.attributes.read("block_size", quantization.block_size);
+    node.attributes.read("saturate", quantization.saturate);
+    return quantization;
 }
 
 Outputs quantize_linear(const SourceNode& node, Builder& builder) {
     Edge* scale = node.input(1);
     Edge* zero_point = node.optional_input(2);
     const ElementType codes =
-        type_attribute(node, "output_dtype", zero_point != nullptr ? zero_point->facts.type : ElementType::kUInt8);
+        requested_type(node, "output_dtype", zero_point != nullptr ? zero_point->facts.type : ElementType::kUInt8);
     // Only since opset 23 does the specification ask for a division as coarse as a 16-bit scale.
     const bool follows_scale = node.domain == kDefaultDomain && node.opset >= 23 && is_float(scale->facts.type);
-    const ElementType precision =
-        type_attribute(node, "precision", follows_scale ? scale->facts.type : ElementType::kFloat32);
-
-    Attributes attributes = node.pick({"axis", "block_size", "saturate"});
-    attributes.set("output_dtype", static_cast<int64_t>(codes));
-    attributes.set("precision", static_cast<int64_t>(precision));
+    QuantizationParameters quantization = read_quantization(node, codes);
+    quantization.precision =
+        requested_type(node, "precision", follows_scale ? scale->facts.type : quantization.precision);
     return {builder.add("QuantizeLinear", {node.input(0), scale, zero_point_or_zero(zero_point, codes, builder)},
-                        attributes)};
+                        quantization)};
 }
 
 Outputs dequantize_linear(const SourceNode& node, Builder& builder) {
     Edge* codes = node.input(0);
     Edge* scale = node.input(1);
     const ElementType fallback = is_float(scale->facts.type) ? scale->facts.type : ElementType::kFloat32;
-    Attributes attributes = node.pick({"axis", "block_size"});
-    attributes.set("output_dtype", static_cast<int64_t>(type_attribute(node, "output_dtype", fallback)));
+    const QuantizationParameters quantization = read_quantization(node, requested_type(node, "output_dtype", fallback));
     Edge* zero_point = zero_point_or_zero(node.optional_input(2), codes->facts.type, builder);
-    return {builder.add("DequantizeLinear", {codes, scale, zero_point}, attributes)};
-}
-
-Outputs dequantize_packed(const SourceNode& node, Builder& builder) {
-    const ElementType type = type_attribute(node, "output_dtype", ElementType::kFloat32);
-    require(is_float(type), "attribute 'output_dtype' cannot be {}", type_name(type));
-    return {builder.cast(builder.add(node.op, node.inputs, node.pick({"format", "shape"})), type)};
+    return {builder.add("DequantizeLinear", {codes, scale, zero_point}, quantization)};
 }
 
 Outputs gather_block_quantized(const SourceNode& node, Builder& builder) {
     Edge* codes = node.input(0);
-    const int64_t bits = node.attributes.integer("bits", 4);
-    const int64_t block_size = node.attributes.integer("block_size", 128);
+    GatherBlocksParameters gather;
+    node.attributes.read("bits", gather.bits);
+    node.attributes.read("block_size", gather.block_size);
+    node.attributes.read("gather_axis", gather.gather_axis);
+    node.attributes.read("quantize_axis", gather.quantize_axis);
+    if (gather.block_size == 0) {
+        gather.block_size = std::numeric_limits<int64_t>::max();
+    }
     Edge* zero_points = node.optional_input(3);
     if (zero_points == nullptr) {
-        const int middle_code = 1 << (std::clamp<int64_t>(bits, 1, 8) - 1);
+        const int middle_code = 1 << (std::clamp<int64_t>(gather.bits, 1, 8) - 1);
         zero_points = builder.constant(
             scalar_tensor(ElementType::kFloat32, codes->facts.type == ElementType::kUInt8 ? middle_code : 0));
     }
     return {builder.add("GatherBlockQuantized",
-                        {codes, builder.cast(node.input(1), ElementType::kInt64), node.input(2), zero_points},
-                        {{"bits", bits},
-                         {"block_size", block_size != 0 ? block_size : std::numeric_limits<int64_t>::max()},
-                         {"gather_axis", node.attributes.integer("gather_axis", 0)},
-                         {"quantize_axis", node.attributes.integer("quantize_axis", 1)}})};
+                        {codes, builder.cast(node.input(1), ElementType::kInt64), node.input(2), zero_points}, gather)};
 }
 
 /// The real numbers of the codes at `index`, whose scale and zero point follow them.
@@ -138,7 +134,7 @@ Outputs qlinear_global_average_pool(const SourceNode& node, Builder& builder) {
     Edge* one = builder.integers({1});
     Edge* last_axis = builder.add("Sub", {builder.add("Shape", {builder.add("Shape", {data})}), one});
     Edge* spatial_axes = builder.add("Range", {one, last_axis, one});
-    Edge* mean = builder.add("ReduceMean", {data, spatial_axes}, {{"noop_with_empty_axes", 1}});
+    Edge* mean = builder.add("ReduceMean", {data, spatial_axes}, ReduceParameters{.empty_means_none = true});
     return quantized_result(mean, node, 3, 0, builder);
 }
 
@@ -148,7 +144,7 @@ std::vector<Lowering> quantization_lowerings() {
     return {
         {"QuantizeLinear", quantize_linear},
         {"DequantizeLinear", dequantize_linear},
-        {"DequantizePacked", dequantize_packed},
+
         {"QuantizeLinear", quantize_linear, kContribDomain},
         {"DequantizeLinear", dequantize_linear, kContribDomain},
         {"GatherBlockQuantized", gather_block_quantized, kContribDomain},

@@ -9,6 +9,7 @@
 #include "graph/onnx/lowering/quantized_forms.h"
 #include "graph/ops/products/conv.h"
 #include "graph/ops/products/matmul.h"
+#include "graph/ops/quantized/quantization.h"
 
 namespace sardonyx {
 namespace {
@@ -81,9 +82,7 @@ Edge* product_scale(Edge* left_scale, Edge* right_scale, Builder& builder) {
 /// `numbers` are in units of the result's scale already. A vector of zero points has one for each row.
 Edge* rounded_codes(Edge* numbers, Edge* zero_point, Builder& builder) {
     return builder.add("QuantizeLinear", {numbers, builder.scalar(1, numbers), zero_point},
-                       {{"axis", -2},
-                        {"output_dtype", static_cast<int64_t>(zero_point->facts.type)},
-                        {"precision", static_cast<int64_t>(ElementType::kFloat32)}});
+                       QuantizationParameters{.output_type = zero_point->facts.type, .axis = -2});
 }
 
 Outputs matmul_integer(const SourceNode& node, Builder& builder) {

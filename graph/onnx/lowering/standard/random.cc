@@ -1,5 +1,6 @@
 // Operators that draw random numbers. The engine's own forms take their shape as an input.
 
+#include "graph/ops/math/random.h"
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
 #include "graph/onnx/lowering/lowering.h"
@@ -8,38 +9,47 @@
 namespace sardonyx {
 namespace {
 
-ElementType requested_type(const SourceNode& node, ElementType fallback) {
-    return element_type_from_number(node.attributes.integer("dtype", static_cast<int64_t>(fallback)));
+RandomParameters read_random(const SourceNode& node) {
+    RandomParameters random;
+    node.attributes.read("seed", random.seed);
+    node.attributes.read("low", random.low);
+    node.attributes.read("high", random.high);
+    node.attributes.read("mean", random.mean);
+    node.attributes.read("scale", random.scale);
+    node.attributes.read("sample_size", random.samples);
+    return random;
 }
 
 Edge* draw(std::string_view op, Edge* sizes, ElementType type, const SourceNode& node, Builder& builder) {
-    Attributes attributes = node.pick({"seed", "low", "high", "mean", "scale"});
-    attributes.set("dtype", static_cast<int64_t>(type));
-    return builder.add(op, {sizes}, attributes);
+    RandomParameters random = read_random(node);
+    random.type = type;
+    return builder.add(op, {sizes}, random);
 }
 
 Outputs random_of_shape(const SourceNode& node, Builder& builder) {
     Edge* sizes = builder.integers(node.attributes.integers("shape"));
-    return {draw(node.op, sizes, requested_type(node, ElementType::kFloat32), node, builder)};
+    return {draw(node.op, sizes, node.attributes.element_type("dtype", ElementType::kFloat32), node, builder)};
 }
 
 Outputs random_like(const SourceNode& node, Builder& builder) {
     const std::string_view op = node.op == "RandomNormalLike" ? "RandomNormal" : "RandomUniform";
     Edge* example = node.input(0);
-    return {draw(op, builder.add("Shape", {example}), requested_type(node, example->facts.type), node, builder)};
+    return {draw(op, builder.add("Shape", {example}), node.attributes.element_type("dtype", example->facts.type), node,
+                 builder)};
 }
 
 Outputs bernoulli(const SourceNode& node, Builder& builder) {
     Edge* chances = widened_to_float32(node.input(0), builder);
     Edge* drawn = draw("RandomUniform", builder.add("Shape", {chances}), chances->facts.type, node, builder);
-    return {builder.cast(builder.add("Less", {drawn, chances}), requested_type(node, node.input(0)->facts.type))};
+    return {builder.cast(builder.add("Less", {drawn, chances}),
+                         node.attributes.element_type("dtype", node.input(0)->facts.type))};
 }
 
 Outputs multinomial(const SourceNode& node, Builder& builder) {
-    const ElementType type = requested_type(node, ElementType::kInt32);
+    const ElementType type = node.attributes.element_type("dtype", ElementType::kInt32);
     require(type == ElementType::kInt32 || type == ElementType::kInt64, "attribute 'dtype' cannot be {}",
             type_name(type));
-    return {builder.cast(builder.add(node.op, node.inputs, node.pick({"seed", "sample_size"})), type)};
+    return {builder.cast(builder.add(node.op, node.inputs, read_random(node)), type)};
 }
 
 /// The share of elements that a Dropout zeroes, as a float64 scalar. Null if that is certain to be none.
@@ -69,10 +79,11 @@ Outputs dropout(const SourceNode& node, Builder& builder) {
     if (share == nullptr) {
         return {data, builder.add("Expand", {builder.constant(scalar_tensor(mask_type, 1)), sizes})};
     }
-    const Attributes seed = node.attributes.has("seed")
-                                ? Attributes{{"seed", static_cast<float>(node.attributes.integer("seed"))}}
-                                : Attributes();
-    Edge* mask = builder.add("DropoutMask", {sizes, share}, seed);
+    RandomParameters random;
+    if (node.attributes.has("seed")) {
+        random.seed = static_cast<float>(node.attributes.integer("seed"));
+    }
+    Edge* mask = builder.add("DropoutMask", {sizes, share}, random);
     Edge* wide = data->facts.type == ElementType::kFloat64 ? data : builder.cast(data, ElementType::kFloat32);
     Edge* kept_share = builder.cast(builder.add("Sub", {builder.scalar(1, share), share}), wide->facts.type);
     Edge* result = builder.add("Where", {mask, builder.add("Div", {wide, kept_share}), builder.scalar(0, wide)});

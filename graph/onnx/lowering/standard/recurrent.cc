@@ -1,6 +1,7 @@
 // A recurrent layer is one product, which projects the inputs of all steps and directions, and then a Recurrence.
 
 #include "core/fail.h"
+#include "graph/onnx/lowering/recurrent_cells.h"
 #include "graph/onnx/lowering/sequence_speller.h"
 #include "graph/ops/products/matmul.h"
 
@@ -34,9 +35,7 @@ Outputs recur(const SourceNode& node, std::string_view cell, Edge* projected, Ed
     }
     Edge* lengths = node.optional_input(kLengths) != nullptr ? spell.as_sizes(node.input(kLengths)) : nullptr;
 
-    Attributes attributes = node.pick({"activations", "activation_alpha", "activation_beta", "clip", "direction",
-                                       "hidden_size", "input_forget", "linear_before_reset"});
-    attributes.set("cell", std::string(cell));
+    const RecurrenceParameters layer = read_recurrence(node.attributes, cell);
     const std::vector<Edge*> inputs{projected,
                                     hidden_weights,
                                     hidden_bias,
@@ -44,7 +43,7 @@ Outputs recur(const SourceNode& node, std::string_view cell, Edge* projected, Ed
                                     state(kInitialHidden),
                                     state(kInitialCell),
                                     spell.widened(node.optional_input(kPeepholes))};
-    Outputs outputs = builder.add_node("Recurrence", inputs, attributes, cell == "LSTM" ? 3 : 2).outputs();
+    Outputs outputs = builder.add_node("Recurrence", inputs, layer, cell == "LSTM" ? 3 : 2).outputs();
     for (size_t index = 0; index < outputs.size(); ++index) {
         if (is_batch_first) {
             outputs[index] = builder.transpose(outputs[index], index == 0 ? Integers{2, 0, 1, 3} : Integers{1, 0, 2});

@@ -1,27 +1,33 @@
 // Fourier transforms, windows and filter banks.
 
-#include "core/tensor/tensor_elements.h"
+#include "graph/ops/math/signal.h"
 #include "graph/onnx/lowering/lowering.h"
 
 namespace sardonyx {
 namespace {
 
+FourierParameters read_fourier(const SourceNode& node) {
+    FourierParameters transform{.onesided = node.op == "STFT"};
+    node.attributes.read("inverse", transform.inverse);
+    node.attributes.read("onesided", transform.onesided);
+    return transform;
+}
+
 /// Before opset 20 the axis is an attribute, with another default.
 Outputs dft(const SourceNode& node, Builder& builder) {
     Edge* axis = node.opset < 20 ? builder.integers({node.attributes.integer("axis", 1)}) : node.optional_input(2);
-    return {builder.add("DFT", {node.input(0), node.optional_input(1), axis}, node.pick({"inverse", "onesided"}))};
+    return {builder.add("DFT", {node.input(0), node.optional_input(1), axis}, read_fourier(node))};
 }
 
 /// Windows and filter banks are computed in float64.
 Edge* in_output_type(Edge* weights, const SourceNode& node, Builder& builder) {
-    return builder.cast(weights, element_type_from_number(node.attributes.integer("output_datatype", 1)));
+    return builder.cast(weights, node.attributes.element_type("output_datatype", ElementType::kFloat32));
 }
 
 Outputs window_of_cosines(const std::vector<double>& coefficients, const SourceNode& node, Builder& builder) {
-    Attributes attributes = node.pick({"periodic"});
-    attributes.set("coefficients",
-                   tensor_from_doubles(ElementType::kFloat64, {std::ssize(coefficients)}, coefficients));
-    return {in_output_type(builder.add("CosineWindow", node.inputs, attributes), node, builder)};
+    CosineWindowParameters window{coefficients};
+    node.attributes.read("periodic", window.periodic);
+    return {in_output_type(builder.add("CosineWindow", node.inputs, window), node, builder)};
 }
 
 Outputs hann_window(const SourceNode& node, Builder& builder) {
@@ -52,6 +58,7 @@ Outputs mel_weight_matrix(const SourceNode& node, Builder& builder) {
 std::vector<Lowering> signal_lowerings() {
     return {
         {"DFT", dft},
+        {"STFT", with_parameters<read_fourier>},
         {"HannWindow", hann_window},
         {"HammingWindow", hamming_window},
         {"BlackmanWindow", blackman_window},

@@ -6,6 +6,9 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/onnx/import/node_checks.h"
 #include "graph/onnx/lowering/lowering.h"
+#include "graph/ops/tensor/assembling.h"
+#include "graph/ops/tensor/reshaping.h"
+#include "graph/ops/tensor/shapes.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
@@ -75,7 +78,7 @@ Outputs split(const SourceNode& node, Builder& builder) {
     if (node.opset < 2 && sizes != nullptr) {
         sizes = builder.cast(sizes, ElementType::kInt64);  // As an input, they have the type of the data.
     }
-    return builder.add_node("Split", {node.input(0), sizes}, node.pick({"axis"}), node.wanted_outputs.size()).outputs();
+    return builder.add_node("Split", {node.input(0), sizes}, node.axis(), node.wanted_outputs.size()).outputs();
 }
 
 Outputs pad(const SourceNode& node, Builder& builder) {
@@ -83,12 +86,33 @@ Outputs pad(const SourceNode& node, Builder& builder) {
     Edge* value =
         node.attributes.has("value") ? builder.scalar(node.attributes.real("value"), data) : node.optional_input(2);
     Edge* amounts = node.attribute_or_input(node.opset < 2 ? "paddings" : "pads", 1, builder);
-    return {builder.add("Pad", {data, amounts, value, node.optional_input(3)}, node.pick({"mode"}))};
+    PadParameters parameters;
+    node.attributes.read("mode", parameters.mode);
+    return {builder.add("Pad", {data, amounts, value, node.optional_input(3)}, parameters)};
 }
 
 Outputs non_zero(const SourceNode& node, Builder& builder) {
     Edge* mask = builder.cast(node.input(0), ElementType::kBool);
     return {builder.add("NonZero", {mask, builder.add("CountTrue", {mask})})};
+}
+
+ShapeParameters read_shape(const SourceNode& node) {
+    ShapeParameters shape;
+    node.attributes.read("start", shape.start);
+    node.attributes.read("end", shape.end);
+    return shape;
+}
+
+TransposeParameters read_transpose(const SourceNode& node) {
+    TransposeParameters transpose;
+    node.attributes.read("perm", transpose.permutation);
+    return transpose;
+}
+
+TriluParameters read_trilu(const SourceNode& node) {
+    TriluParameters triangle;
+    node.attributes.read("upper", triangle.upper);
+    return triangle;
 }
 
 }  // namespace
@@ -104,6 +128,10 @@ std::vector<Lowering> tensor_lowerings() {
         {"Split", split},
         {"Pad", pad},
         {"NonZero", non_zero},
+        {"Flatten", along_axis},
+        {"Shape", with_parameters<read_shape>},
+        {"Transpose", with_parameters<read_transpose>},
+        {"Trilu", with_parameters<read_trilu>},
     };
 }
 

@@ -27,19 +27,26 @@ ElementType cast_target(const Attributes& attributes) {
     fail(ErrorCode::kInvalidArgument, "'{}' is not a known element type", name);
 }
 
+NarrowRounding read_rounding(const SourceNode& node) {
+    NarrowRounding rounding;
+    node.attributes.read("saturate", rounding.saturate);
+    node.attributes.read("round_mode", rounding.direction);
+    return rounding;
+}
+
 Outputs cast_to_named_type(const SourceNode& node, Builder& builder) {
-    return {cast_any(node.input(0), cast_target(node.attributes), builder, node.pick({"saturate", "round_mode"}))};
+    return {cast_any(node.input(0), cast_target(node.attributes), builder, read_rounding(node))};
 }
 
 Outputs cast_to_type_of_input(const SourceNode& node, Builder& builder) {
-    return {cast_any(node.input(0), node.input(1)->facts.type, builder, node.pick({"saturate", "round_mode"}))};
+    return {cast_any(node.input(0), node.input(1)->facts.type, builder, read_rounding(node))};
 }
 
 /// A bool may hold only zero or one, so any other byte becomes true.
 Outputs bit_cast(const SourceNode& node, Builder& builder) {
     const ElementType type = element_type_from_number(node.attributes.integer("to"));
     const ElementType viewed = type == ElementType::kBool ? ElementType::kUInt8 : type;
-    return {builder.cast(builder.add("BitCast", {node.input(0)}, {{"to", static_cast<int64_t>(viewed)}}), type)};
+    return {builder.cast(builder.add("BitCast", {node.input(0)}, CastParameters{viewed}), type)};
 }
 
 Outputs classify_floats(const SourceNode& node, Builder& builder) {

@@ -4,13 +4,23 @@
 
 #include "core/fail.h"
 #include "graph/onnx/lowering/lowering.h"
+#include "graph/ops/nn/windows.h"
 #include "graph/ops/products/conv.h"
 
 namespace sardonyx {
 namespace {
 
-Attributes pooling_attributes(const SourceNode& node) {
-    return node.pick({"kernel_shape", "strides", "dilations", "pads", "auto_pad", "ceil_mode", "storage_order"});
+/// A pooling has no weights that could tell the size of its window.
+WindowParameters read_pooling_window(const SourceNode& node) {
+    require(node.attributes.has("kernel_shape"), "attribute 'kernel_shape' is missing");
+    return read_window(node.attributes);
+}
+
+PoolParameters read_pool(const SourceNode& node) {
+    PoolParameters pool{read_pooling_window(node)};
+    node.attributes.read("count_include_pad", pool.counts_padding);
+    node.attributes.read("storage_order", pool.column_major);
+    return pool;
 }
 
 Outputs max_pool(const SourceNode& node, Builder& builder) {
@@ -18,9 +28,9 @@ Outputs max_pool(const SourceNode& node, Builder& builder) {
     require(is_float(type) || type == ElementType::kInt8 || type == ElementType::kUInt8,
             "MaxPool does not take elements of type {}", type_name(type));
     if (node.wants(1)) {
-        return builder.add_node("MaxPoolWithIndices", {node.input(0)}, pooling_attributes(node), 2).outputs();
+        return builder.add_node("MaxPoolWithIndices", {node.input(0)}, read_pool(node), 2).outputs();
     }
-    return {builder.add("MaxPool", {node.input(0)}, pooling_attributes(node))};
+    return {builder.add("MaxPool", {node.input(0)}, read_pool(node))};
 }
 
 Edge* sum_over_image(Edge* data, Builder& builder) {
@@ -39,8 +49,8 @@ Outputs lp_pool(const SourceNode& node, Builder& builder) {
     Edge* data = type == ElementType::kFloat64 ? node.input(0) : builder.cast(node.input(0), ElementType::kFloat32);
     Edge* powers = order == 2 ? builder.add("Mul", {data, data})
                               : builder.add("Pow", {builder.add("Abs", {data}), builder.scalar(order, data)});
-    Edge* sums = node.op == "LpPool" ? builder.add("SumPool", {powers}, pooling_attributes(node))
-                                     : sum_over_image(powers, builder);
+    Edge* sums =
+        node.op == "LpPool" ? builder.add("SumPool", {powers}, read_pool(node)) : sum_over_image(powers, builder);
     Edge* norms =
         order == 2 ? builder.add("Sqrt", {sums}) : builder.add("Pow", {sums, builder.scalar(1 / order, data)});
     return {builder.cast(norms, type)};
@@ -60,9 +70,10 @@ Outputs deform_conv(const SourceNode& node, Builder& builder) {
         return builder.add("Concat", std::move(parts), {{"axis", 0}});
     };
 
+    DeformedWindowsParameters deformed{read_window(node.attributes)};
+    node.attributes.read("offset_group", deformed.offset_groups);
     Edge* kernel = spatial_sizes(weights);
-    Edge* windows = builder.add("DeformedWindows", {node.input(0), kernel, offsets, node.optional_input(4)},
-                                node.pick({"kernel_shape", "strides", "dilations", "pads", "offset_group"}));
+    Edge* windows = builder.add("DeformedWindows", {node.input(0), kernel, offsets, node.optional_input(4)}, deformed);
     Edge* taps = builder.add("ReduceProd", {kernel});
     Edge* filters = builder.reshape(weights, joined({leading_sizes(weights), builder.integers({1}), taps}));
     Edge* result = builder.add("Conv", {windows, filters, node.optional_input(3)}, read_conv(node.pick({"group"})));
@@ -71,15 +82,22 @@ Outputs deform_conv(const SourceNode& node, Builder& builder) {
 
 Outputs col2im(const SourceNode& node, Builder& builder) {
     const bool has_strings = node.input(0)->facts.type == ElementType::kString;
-    return {builder.add(has_strings ? "StringCol2Im" : "Col2Im", node.inputs, node.attributes)};
+    return {builder.add(has_strings ? "StringCol2Im" : "Col2Im", node.inputs, read_window(node.attributes))};
 }
 
 }  // namespace
 
 std::vector<Lowering> window_lowerings() {
     return {
-        {"MaxPool", max_pool}, {"LpPool", lp_pool},   {"GlobalLpPool", lp_pool},      {"DeformConv", deform_conv},
-        {"Col2Im", col2im},    {"Conv", convolution}, {"ConvTranspose", convolution},
+        {"MaxPool", max_pool},
+        {"AveragePool", with_parameters<read_pool>},
+        {"MaxUnpool", with_parameters<read_pooling_window>},
+        {"LpPool", lp_pool},
+        {"GlobalLpPool", lp_pool},
+        {"DeformConv", deform_conv},
+        {"Col2Im", col2im},
+        {"Conv", convolution},
+        {"ConvTranspose", convolution},
     };
 }
 
