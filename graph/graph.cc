@@ -24,16 +24,16 @@ std::vector<Graph*> Node::subgraphs() const {
 
 std::vector<Node*> Graph::snapshot() {
     std::vector<Node*> present;
-    present.reserve(nodes_.size());
-    for (Node& node : nodes_) {
+    present.reserve(parts_->nodes.size());
+    for (Node& node : parts_->nodes) {
         present.push_back(&node);
     }
     return present;
 }
 
 Edge* Graph::add_edge() {
-    Edge& edge = edges_.emplace_back();
-    edge.id_ = edges_.size() - 1;
+    Edge& edge = parts_->edges.emplace_back();
+    edge.id_ = parts_->edges.size() - 1;
     return &edge;
 }
 
@@ -64,7 +64,7 @@ Node& Graph::add_node(const Operator& op, std::vector<Edge*> inputs, size_t outp
     while (!inputs.empty() && inputs.back() == nullptr) {
         inputs.pop_back();
     }
-    const auto position = nodes_.emplace(before != nullptr ? before->position_ : nodes_.end());
+    const auto position = parts_->nodes.emplace(before != nullptr ? before->position_ : parts_->nodes.end());
     Node& node = *position;
     node.position_ = position;
     node.op_ = &op;
@@ -140,13 +140,13 @@ bool Graph::erase_if_dead(Node& node) {
         candidate.erased_ = true;
         candidate.attributes = {};  // They may hold subgraphs, with their weights.
         candidate.parameters = {};
-        erased_nodes_.splice(erased_nodes_.end(), nodes_, candidate.position_);
+        parts_->erased_nodes.splice(parts_->erased_nodes.end(), parts_->nodes, candidate.position_);
     }
     return node.erased_;
 }
 
 void Graph::release_unread_constants() {
-    for (Edge& edge : edges_) {
+    for (Edge& edge : parts_->edges) {
         if (edge.is_dead()) {
             edge.facts.constant.reset();
         }

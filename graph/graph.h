@@ -3,11 +3,13 @@
 #include <deque>
 #include <list>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/memory/bump_resource.h"
 #include "core/tensor/layout.h"
 #include "graph/attributes.h"
 #include "graph/facts.h"
@@ -93,7 +95,7 @@ private:
     std::vector<Edge*> inputs_;
     std::vector<size_t> use_positions_;  // Where each input lists this node, so that unlinking takes constant time.
     std::vector<Edge*> outputs_;
-    std::list<Node>::iterator position_;
+    std::pmr::list<Node>::iterator position_;
     bool erased_ = false;
 };
 
@@ -103,14 +105,14 @@ public:
     Graph() = default;
     Graph(const Graph&) = delete;
     Graph& operator=(const Graph&) = delete;
-    Graph(Graph&&) = default;  // NOLINT(performance-noexcept-move-constructor): moving a deque allocates.
+    Graph(Graph&&) = default;
     Graph& operator=(Graph&&) = default;
     ~Graph() = default;
 
-    [[nodiscard]] const std::list<Node>& nodes() const { return nodes_; }
+    [[nodiscard]] const std::pmr::list<Node>& nodes() const { return parts_->nodes; }
     [[nodiscard]] const std::vector<Edge*>& inputs() const { return inputs_; }
     [[nodiscard]] const std::vector<Edge*>& outputs() const { return outputs_; }
-    [[nodiscard]] size_t edge_count() const { return edges_.size(); }
+    [[nodiscard]] size_t edge_count() const { return parts_->edges.size(); }
 
     /// The present nodes, for a loop that changes the graph.
     [[nodiscard]] std::vector<Node*> snapshot();
@@ -136,13 +138,20 @@ public:
     Dim new_symbol();
 
 private:
+    /// Every pass walks them all, so each kind lies densely and in order.
+    struct Parts {
+        BumpResource edge_memory;
+        BumpResource node_memory;
+        std::pmr::deque<Edge> edges{&edge_memory};
+        std::pmr::list<Node> nodes{&node_memory};
+        std::pmr::list<Node> erased_nodes{&node_memory};
+    };
+
     Edge* add_edge();
     static void link(Node& node, size_t input, Edge* edge);
     static void unlink(Node& node, size_t input);
 
-    std::deque<Edge> edges_;
-    std::list<Node> nodes_;
-    std::list<Node> erased_nodes_;
+    std::unique_ptr<Parts> parts_ = std::make_unique<Parts>();
     std::vector<Edge*> inputs_;
     std::vector<Edge*> outputs_;
     std::shared_ptr<ExpressionTable> sizes_;
