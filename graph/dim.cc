@@ -51,7 +51,9 @@ Dim scaled(const Dim& dim, int64_t factor) {
         if (__builtin_mul_overflow(total, expression.table->values()[expression.id], &value)) {
             return {};
         }
-        expression.largest_factor = std::max(expression.largest_factor, std::abs(total));
+        // Other sizes must not overflow either.
+        const int64_t limit = std::numeric_limits<int64_t>::max() / std::abs(total);
+        expression.allow_only(-limit, limit);
     }
     return {total, &expression};
 }
@@ -202,8 +204,7 @@ bool Dim::equals(const Dim& other) const {
     if (plan == nullptr || are_identical(*this, other)) {
         return are_identical(*this, other) && !is_unknown();
     }
-    const bool is_out_of_reach = other.is_fixed() && least_of(*this) > other.factor_;
-    return !is_out_of_reach && plan->decide_equal(*this, other);
+    return plan->decide_equal(*this, other);
 }
 
 Dim operator+(const Dim& left, const Dim& right) {

@@ -6,6 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/rounding.h"
+
 namespace sardonyx {
 namespace {
 
@@ -194,13 +196,29 @@ Dim ExpressionTable::add(Expression expression) {
 bool ExpressionTable::decide_equal(const Dim& left, const Dim& right) {
     const bool answer = value_of(left, values_) == value_of(right, values_);
     const auto [first, second] = std::minmax(left, right, precedes);
-    guards_.insert({answer ? Relation::kEqual : Relation::kUnequal, first, second});
+    if (answer && second.is_fixed()) {
+        first.expression()->allow_only(values_[first.expression()->id], values_[first.expression()->id]);
+    } else if (!second.is_fixed() || !(least_of(first) > second.factor())) {
+        guards_.insert({answer ? Relation::kEqual : Relation::kUnequal, first, second});
+    }
     return answer;
 }
 
 bool ExpressionTable::decide_less(const Dim& left, const Dim& right) {
     const bool answer = value_of(left, values_) < value_of(right, values_);
-    guards_.insert({answer ? Relation::kLess : Relation::kAtLeast, left, right});
+    const auto [size, limit] = std::minmax(left, right, precedes);
+    if (!limit.is_fixed() || size.factor() < 0 || limit.factor() < 0) {
+        guards_.insert({answer ? Relation::kLess : Relation::kAtLeast, left, right});
+        return answer;
+    }
+    // Either question cuts the values of the expression in two.
+    const int64_t last_of_lower = left.is_fixed() ? limit.factor() / size.factor()
+                                                  : ceil_divide(limit.factor(), size.factor()) - 1;
+    if (values_[size.expression()->id] <= last_of_lower) {
+        size.expression()->allow_only(std::numeric_limits<int64_t>::min(), last_of_lower);
+    } else {
+        size.expression()->allow_only(last_of_lower + 1, std::numeric_limits<int64_t>::max());
+    }
     return answer;
 }
 
@@ -208,8 +226,7 @@ bool ExpressionTable::evaluate(std::span<int64_t> values) const {
     for (const Expression* expression : in_order_) {
         const Number value = expression->kind == Kind::kSymbol ? values[expression->id] : compute(*expression, values);
         // The bounds answered some questions without a guard, and they all rest on those of the symbols.
-        if (!value || value < expression->least || !apply(Kind::kProduct, *value, expression->largest_factor) ||
-            !apply(Kind::kProduct, *value, -expression->largest_factor)) {
+        if (!value || value < expression->least || value < expression->lowest_allowed || value > expression->highest_allowed) {
             return false;
         }
         values[expression->id] = *value;
@@ -232,7 +249,17 @@ SymbolSet ExpressionTable::differences(std::span<const int64_t> left, std::span<
 std::vector<std::string> ExpressionTable::describe_guards() const {
     constexpr std::array<std::string_view, 4> kSigns{"==", "!=", "<", ">="};
     std::vector<std::string> described;
-    described.reserve(guards_.size());
+    for (const Expression* expression : in_order_) {
+        constexpr int64_t kLargestShown = 1 << 24;
+        const std::string name = formula(Dim(1, expression));
+        const bool is_pinned = expression->lowest_allowed == expression->highest_allowed;
+        if (!is_pinned && expression->lowest_allowed > -kLargestShown) {
+            described.push_back(fmt::format("{} >= {}", name, expression->lowest_allowed));
+        }
+        if (is_pinned || expression->highest_allowed < kLargestShown) {
+            described.push_back(fmt::format("{} {} {}", name, is_pinned ? "==" : "<=", expression->highest_allowed));
+        }
+    }
     for (const auto& [relation, left, right] : guards_) {
         const std::string_view sign = kSigns.at(static_cast<size_t>(relation));
         described.push_back(fmt::format("{} {} {}", formula(left), sign, formula(right)));

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <set>
 #include <span>
@@ -30,8 +32,14 @@ struct Expression {
     std::optional<int64_t> least;
     SymbolSet symbols = 0;
 
-    /// Of all that it was multiplied by in a plan. Other sizes must not overflow with that either.
-    mutable int64_t largest_factor = 1;
+    // In a plan, most guards compare it with a number. They only narrow this range.
+    mutable int64_t lowest_allowed = std::numeric_limits<int64_t>::min();
+    mutable int64_t highest_allowed = std::numeric_limits<int64_t>::max();
+
+    void allow_only(int64_t lowest, int64_t highest) const {
+        lowest_allowed = std::max(lowest_allowed, lowest);
+        highest_allowed = std::min(highest_allowed, highest);
+    }
 };
 
 /// A question about sizes, and the answer that a plan depends on.
@@ -75,7 +83,7 @@ public:
     /// The symbols that differ between two sets of values.
     [[nodiscard]] SymbolSet differences(std::span<const int64_t> left, std::span<const int64_t> right) const;
 
-    /// Each is written as `s1 < 512`.
+    /// Each is written as `s1 <= 512`. Those that only rule out an overflow are left out.
     [[nodiscard]] std::vector<std::string> describe_guards() const;
 
 private:

@@ -36,7 +36,7 @@ def resized(feeds, random):
 def outcome(session, feeds):
     try:
         return [describe(output) for output in session.run(None, feeds)]
-    except sardonyx.Error as error:
+    except (sardonyx.Error, ValueError) as error:  # NumPy refuses an empty array whose other sizes are huge.
         # Which of several bad indices is named depends on the threads.
         return str(error).partition("): ")[0]
 

@@ -82,7 +82,7 @@ TEST(SizesInAPlan, RecordEachAnswerAsAGuard) {
     EXPECT_TRUE(total < 512);
     EXPECT_TRUE(past > 1 && past != 0);  // These hold for every symbol.
     EXPECT_EQ(to_string(past * 2), "14");
-    EXPECT_THAT(table.describe_guards(), testing::ElementsAre("s2 == s1+1", "s2 < 512"));
+    EXPECT_THAT(table.describe_guards(), testing::ElementsAre("s2 <= 511", "s2 == s1+1"));
     EXPECT_EQ(past.value(), 7);
     EXPECT_THAT(table.describe_guards(), testing::Contains("s1 == 7"));
 }
