@@ -252,6 +252,9 @@ Dim operator/(const Dim& left, const Dim& right) {
 }
 
 Dim operator%(const Dim& left, const Dim& right) {
+    if (is_always_above(0, left, 0) && is_always_above(left, right, 1)) {
+        return left;
+    }
     return right == 0 ? Dim() : left - left / right * right;
 }
 

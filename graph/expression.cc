@@ -212,8 +212,8 @@ bool ExpressionTable::decide_less(const Dim& left, const Dim& right) {
         return answer;
     }
     // Either question cuts the values of the expression in two.
-    const int64_t last_of_lower = left.is_fixed() ? limit.factor() / size.factor()
-                                                  : ceil_divide(limit.factor(), size.factor()) - 1;
+    const int64_t last_of_lower =
+        left.is_fixed() ? limit.factor() / size.factor() : ceil_divide(limit.factor(), size.factor()) - 1;
     if (values_[size.expression()->id] <= last_of_lower) {
         size.expression()->allow_only(std::numeric_limits<int64_t>::min(), last_of_lower);
     } else {
@@ -226,7 +226,8 @@ bool ExpressionTable::evaluate(std::span<int64_t> values) const {
     for (const Expression* expression : in_order_) {
         const Number value = expression->kind == Kind::kSymbol ? values[expression->id] : compute(*expression, values);
         // The bounds answered some questions without a guard, and they all rest on those of the symbols.
-        if (!value || value < expression->least || value < expression->lowest_allowed || value > expression->highest_allowed) {
+        if (!value || value < expression->least || value < expression->lowest_allowed ||
+            value > expression->highest_allowed) {
             return false;
         }
         values[expression->id] = *value;

@@ -41,18 +41,10 @@ std::optional<Integers> constant_sizes(const Node& reshape) {
 
 /// Exporters let -1 in the sizes of an Expand stand for 1, by a Where. This is its other choice, if no size can be -1.
 Edge* sizes_without_placeholder(const Node& node) {
-    const Node* test = node.is("Where") ? node.input(0)->producer() : nullptr;
-    Edge* sizes = node.input(2);
-    if (test == nullptr || !test->is("Equal") || test->input(0) != sizes || !sizes->facts.elements ||
-        !sizes->facts.shape || sizes->facts.shape != node.output()->facts.shape) {
-        return nullptr;
-    }
-    const auto is_negative = [](const Dim& size) { return size.is_constant() && size.value() < 0; };
-    const auto is_size = [](const Dim& size) { return size >= 0; };
-    const Dims placeholders = test->input(1)->facts.symbolic_elements().value_or(Dims(1));
-    return std::ranges::all_of(placeholders, is_negative) && std::ranges::all_of(*sizes->facts.elements, is_size)
-               ? sizes
-               : nullptr;
+    const Facts& chosen = node.output()->facts;
+    Edge* sizes = node.is("Where") && chosen.elements && chosen.shape ? node.input(2) : nullptr;
+    return sizes != nullptr && sizes->facts.shape == chosen.shape && sizes->facts.elements == chosen.elements ? sizes
+                                                                                                              : nullptr;
 }
 
 }  // namespace

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 
 #include "core/fail.h"
 #include "graph/inference.h"
 #include "graph/ops/math/conversions.h"
+#include "graph/ops/math/size_arithmetic.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
@@ -43,23 +43,9 @@ void infer_broadcast(Inference& call) {
     call.set_shape(shape);
 }
 
-/// Also follows arithmetic on sizes.
-template <typename Arithmetic>
-void infer_arithmetic(Inference& call) {
+void infer_elementwise(Inference& call) {
     infer_broadcast(call);
-    if (call.rank(0) > 1 || call.rank(1) > 1) {
-        return;
-    }
-    const std::optional<Dims> left = call.input(0).symbolic_elements();
-    const std::optional<Dims> right = call.input(1).symbolic_elements();
-    if (!left || !right || left->empty() || right->empty()) {
-        return;
-    }
-    Dims result;
-    for (size_t index = 0; index < std::max(left->size(), right->size()); ++index) {
-        result.push_back(Arithmetic()((*left)[index % left->size()], (*right)[index % right->size()]));
-    }
-    call.set_elements(result);
+    call.set_elements(computed_elements(call));
 }
 
 void infer_cast(Inference& call) {
@@ -77,7 +63,7 @@ ElementType cast_type(const Node& node) {
 
 Operator elementwise(std::string_view name, std::vector<InputRule> inputs, TypeFilter types) {
     return {
-        .name = name, .inputs = std::move(inputs), .data_types = types, .infer = infer_broadcast, .keeps_axes = true};
+        .name = name, .inputs = std::move(inputs), .data_types = types, .infer = infer_elementwise, .keeps_axes = true};
 }
 
 Operator unary(std::string_view name, TypeFilter types) {
@@ -86,13 +72,6 @@ Operator unary(std::string_view name, TypeFilter types) {
 
 Operator binary(std::string_view name, TypeFilter types) {
     return elementwise(name, {kData, kData}, types);
-}
-
-template <typename Arithmetic>
-Operator arithmetic(std::string_view name) {
-    Operator op = binary(name, is_number);
-    op.infer = infer_arithmetic<Arithmetic>;
-    return op;
 }
 
 Operator commutative(Operator op) {
@@ -191,10 +170,10 @@ std::vector<Operator> elementwise_operators() {
         predicate(unary("IsNaN", is_float)),
         predicate(unary("IsInf", is_float)),
 
-        commutative(arithmetic<std::plus<>>("Add")),
-        arithmetic<std::minus<>>("Sub"),
-        commutative(arithmetic<std::multiplies<>>("Mul")),
-        arithmetic<std::divides<>>("Div"),
+        commutative(binary("Add", is_number)),
+        binary("Sub", is_number),
+        commutative(binary("Mul", is_number)),
+        binary("Div", is_number),
         with_defaults(binary("Mod", is_number), ModParameters()),
         binary("PRelu", is_number),
         commutative(binary("Min", is_number)),

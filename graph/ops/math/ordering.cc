@@ -19,9 +19,9 @@ void infer_top_k(Inference& call) {
     const size_t axis = normalize_axis(call.parameters<TopKParameters>().axis, call.rank(0));
     const Dim count = call.input(1).symbolic_elements().value_or(Dims(1))[0];
     Dims shape = call.shape(0);
-    if (count.is_constant() && shape[axis].is_constant()) {
-        require(count.value() >= 0 && count.value() <= shape[axis].value(), "k is {}, but axis {} has {} elements",
-                count.value(), axis, shape[axis].value());
+    if (count < 0 || count > shape[axis]) {
+        fail(ErrorCode::kInvalidArgument, "k is {}, but axis {} has {} elements", to_string(count), axis,
+             to_string(shape[axis]));
     }
     shape[axis] = count;
     call.set_shape(shape, 0);

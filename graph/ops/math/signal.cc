@@ -66,12 +66,11 @@ void infer_stft(Inference& call) {
     const Dim length = stft_frame_length(call);
     require_samples(length);
 
-    Dim frames;
-    if (signal[1].is_constant() && length.is_constant()) {
-        require(length.value() <= signal[1].value(), "a frame of {} samples is longer than the signal of {}",
-                length.value(), signal[1].value());
-        frames = (signal[1] - length) / step + 1;
+    if (length > signal[1]) {
+        fail(ErrorCode::kInvalidArgument, "a frame of {} samples is longer than the signal of {}", to_string(length),
+             to_string(signal[1]));
     }
+    const Dim frames = (signal[1] - length) / step + 1;
     call.set_shape(
         {signal[0], frames, call.parameters<FourierParameters>().onesided ? unique_bins(length) : length, 2});
 }

@@ -26,45 +26,51 @@ bool pads_to_same_size(const WindowParameters& window) {
     return window.auto_pad == AutoPad::kSameUpper || window.auto_pad == AutoPad::kSameLower;
 }
 
-void pad_to_same_size(WindowAxis& axis, bool extra_at_end) {
-    axis.output_size = ceil_divide(axis.input_size, axis.stride);
-    const int64_t total = std::max<int64_t>((axis.output_size - 1) * axis.stride - axis.input_size + axis.extent(), 0);
-    axis.pad_begin = extra_at_end ? total / 2 : total - total / 2;
-    axis.pad_end = total - axis.pad_begin;
-}
-
-int64_t count_positions(const WindowAxis& axis, bool round_up) {
-    const int64_t padded = checked_add(axis.input_size, axis.pad_begin + axis.pad_end);
-    const int64_t slack = checked_add(padded - axis.extent(), round_up ? axis.stride - 1 : 0);
-    if (axis.input_size == 0 && slack < 0 && slack >= -axis.stride) {
-        return 0;
-    }
-    require(slack >= 0, "a window of {} does not fit a padded input of {}", axis.extent(), padded);
-    const int64_t count = slack / axis.stride + 1;
-    const bool last_starts_in_padding = (count - 1) * axis.stride >= axis.input_size + axis.pad_begin;
-    return round_up && last_starts_in_padding ? count - 1 : count;
-}
-
-WindowAxis resolve_axis(const WindowParameters& window, size_t index, size_t count, int64_t input_size, int64_t taps) {
+/// All but the sizes, and the pads that depend on them.
+WindowAxis axis_settings(const WindowParameters& window, size_t index, size_t count, int64_t taps, bool transposed) {
     require(taps >= 1 && taps <= kMaxSetting, "a kernel cannot have the size {}", taps);
-    WindowAxis axis{.input_size = input_size,
-                    .taps = taps,
+    WindowAxis axis{.taps = taps,
                     .stride = setting(window.strides, "strides", index, count, 1),
                     .dilation = setting(window.dilations, "dilations", index, count, 1)};
-    if (pads_to_same_size(window)) {
-        pad_to_same_size(axis, window.auto_pad == AutoPad::kSameUpper);
-        return axis;
-    }
-    if (window.auto_pad == AutoPad::kExplicit) {
+    if (window.auto_pad == AutoPad::kExplicit && (!transposed || window.output_shape.empty())) {
         axis.pad_begin = setting(window.pads, "pads", index, 2 * count, 0);
         axis.pad_end = setting(window.pads, "pads", count + index, 2 * count, 0);
     }
-    axis.output_size = count_positions(axis, window.ceil_mode);
+    return axis;
+}
+
+Dim count_positions(const WindowParameters& window, const WindowAxis& axis, const Dim& size) {
+    if (pads_to_same_size(window)) {
+        return ceil_divide(size, axis.stride);
+    }
+    const Dim padded = size + (axis.pad_begin + axis.pad_end);
+    const Dim slack = padded + ((window.ceil_mode ? axis.stride - 1 : 0) - axis.extent());
+    if (slack < 0 && (size != 0 || slack < -axis.stride)) {
+        fail(ErrorCode::kInvalidArgument, "a window of {} does not fit a padded input of {}", axis.extent(),
+             to_string(padded));
+    }
+    const Dim count = (slack + axis.stride) / axis.stride;
+    // Rounding up adds no window that would start in the padding at the end.
+    return window.ceil_mode ? maximum(count - 1, minimum(count, ceil_divide(size + axis.pad_begin, axis.stride)))
+                            : count;
+}
+
+WindowAxis resolve_axis(const WindowParameters& window, size_t index, size_t count, int64_t input_size, int64_t taps) {
+    WindowAxis axis = axis_settings(window, index, count, taps, false);
+    const Dim positions = count_positions(window, axis, input_size);
+    require(positions.is_fixed(), "an input of {} is too large", input_size);
+    axis.input_size = input_size;
+    axis.output_size = positions.value();
+    if (pads_to_same_size(window)) {
+        const int64_t total = std::max<int64_t>((axis.output_size - 1) * axis.stride - input_size + axis.extent(), 0);
+        axis.pad_begin = window.auto_pad == AutoPad::kSameUpper ? total / 2 : total - total / 2;
+        axis.pad_end = total - axis.pad_begin;
+    }
     return axis;
 }
 
 /// The size that a ConvTranspose is told to give, in place of pads. Some exporters list the batch and channels too.
-std::optional<int64_t> requested_size(const WindowParameters& window, size_t index, size_t count, int64_t same_size) {
+std::optional<Dim> requested_size(const WindowParameters& window, size_t index, size_t count, const Dim& same_size) {
     if (!window.output_shape.empty()) {
         const size_t skipped = window.output_shape.size() == count + 2 ? 2 : 0;
         return setting(window.output_shape, "output_shape", skipped + index, skipped + count, 0);
@@ -72,27 +78,37 @@ std::optional<int64_t> requested_size(const WindowParameters& window, size_t ind
     return pads_to_same_size(window) ? std::optional(same_size) : std::nullopt;
 }
 
+/// What the windows of a ConvTranspose reach, and what it gives of that.
+struct Spread {
+    Dim full;
+    Dim given;
+};
+
+Spread spread_of(const WindowParameters& window, const WindowAxis& axis, size_t index, size_t count, const Dim& size) {
+    const int64_t beyond = axis.extent() + setting(window.output_padding, "output_padding", index, count, 0);
+    const Dim full = size * axis.stride + (beyond - axis.stride);
+    const std::optional<Dim> requested = requested_size(window, index, count, size * axis.stride);
+    const Dim given = requested ? *requested : full - (axis.pad_begin + axis.pad_end);
+    if (given < 0) {
+        fail(ErrorCode::kInvalidArgument, "pads of {} and {} exceed an output of {}", axis.pad_begin, axis.pad_end,
+             to_string(full));
+    }
+    return {full, given};
+}
+
 WindowAxis resolve_transposed_axis(const WindowParameters& window, size_t index, size_t count, int64_t size,
                                    int64_t taps) {
-    require(taps >= 1 && taps <= kMaxSetting, "a kernel cannot have the size {}", taps);
-    WindowAxis axis{.output_size = size,
-                    .taps = taps,
-                    .stride = setting(window.strides, "strides", index, count, 1),
-                    .dilation = setting(window.dilations, "dilations", index, count, 1)};
-    const int64_t same_size = checked_multiply(size, axis.stride);
-    const int64_t full_size = checked_add(
-        same_size - axis.stride, axis.extent() + setting(window.output_padding, "output_padding", index, count, 0));
-    if (const std::optional<int64_t> requested = requested_size(window, index, count, same_size)) {
+    WindowAxis axis = axis_settings(window, index, count, taps, true);
+    const auto [full, given] = spread_of(window, axis, index, count, size);
+    require(full.is_fixed() && given.is_fixed(), "an input of {} is too large", size);
+    axis.output_size = size;
+    axis.input_size = given.value();
+    if (!window.output_shape.empty() || pads_to_same_size(window)) {
         // An output that is longer than the windows reach is filled up at its end.
-        const int64_t cropped = std::max<int64_t>(full_size - *requested, 0);
+        const int64_t cropped = std::max<int64_t>(full.value() - given.value(), 0);
         axis.pad_begin = window.auto_pad == AutoPad::kSameUpper ? cropped / 2 : cropped - cropped / 2;
-        axis.pad_end = full_size - *requested - axis.pad_begin;
-    } else if (window.auto_pad != AutoPad::kValid) {
-        axis.pad_begin = setting(window.pads, "pads", index, 2 * count, 0);
-        axis.pad_end = setting(window.pads, "pads", count + index, 2 * count, 0);
+        axis.pad_end = full.value() - given.value() - axis.pad_begin;
     }
-    axis.input_size = full_size - axis.pad_begin - axis.pad_end;
-    require(axis.input_size >= 0, "pads of {} and {} exceed an output of {}", axis.pad_begin, axis.pad_end, full_size);
     return axis;
 }
 
@@ -211,10 +227,10 @@ Dims windowed_shape(const WindowParameters& window, const Dims& input, const Dim
     for (size_t index = 0; index < kernel.size(); ++index) {
         const Dim& size = input[index + 2];
         shape.push_back(Dim());
-        if (size.is_constant() && kernel[index].is_constant()) {
-            const auto resolve = transposed ? resolve_transposed_axis : resolve_axis;
-            const WindowAxis axis = resolve(window, index, kernel.size(), size.value(), kernel[index].value());
-            shape.back() = transposed ? axis.input_size : axis.output_size;
+        if (kernel[index].is_constant()) {
+            const WindowAxis axis = axis_settings(window, index, kernel.size(), kernel[index].value(), transposed);
+            shape.back() = transposed ? spread_of(window, axis, index, kernel.size(), size).given
+                                      : count_positions(window, axis, size);
         }
     }
     return shape;

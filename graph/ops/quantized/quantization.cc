@@ -58,10 +58,6 @@ std::vector<Facts> dequantize_types(const Node& node) {
     return {{numbers}};
 }
 
-Dim count_blocks(const Dim& size, int64_t block_size) {
-    return size.is_constant() ? Dim(ceil_divide(size.value(), block_size)) : Dim();
-}
-
 void require_shape(std::string_view what, const Dims& given, const Dims& needed) {
     if (!may_be_equal(given, needed)) {
         fail(ErrorCode::kInvalidArgument, "the {} has the shape {}, but needs {}", what, to_string(given),
@@ -81,7 +77,7 @@ void check_granularity(const Inference& call, size_t input, std::string_view wha
     Dims needed{call.shape(0)[axis]};
     if (block_size > 0) {
         needed = call.shape(0);
-        needed[axis] = count_blocks(needed[axis], block_size);
+        needed[axis] = ceil_divide(needed[axis], block_size);
     }
     require_shape(what, call.shape(input), needed);
 }
@@ -151,14 +147,14 @@ void infer_gathered_blocks(Inference& call) {
     Dims codes = call.shape(0);
     codes.back() = codes.back() * codes_per_element(call);
     Dims blocks = codes;
-    blocks[block_axis] = count_blocks(codes[block_axis], block_size);
+    blocks[block_axis] = ceil_divide(codes[block_axis], block_size);
     for (size_t axis = 0; axis < std::min(blocks.size(), call.rank(2)); ++axis) {
         const bool may_repeat = axis != block_axis && !differ(call.shape(2)[axis], 1);
         blocks[axis] = may_repeat ? call.shape(2)[axis] : blocks[axis];
     }
     require_shape("scale", call.shape(2), blocks);
     if (call.input(3).type != ElementType::kFloat32) {
-        blocks.back() = count_blocks(blocks.back(), codes_per_element(call));
+        blocks.back() = ceil_divide(blocks.back(), codes_per_element(call));
         require_shape("zero point", call.shape(3), blocks);
     }
 

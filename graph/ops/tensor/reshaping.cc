@@ -146,7 +146,12 @@ std::optional<View> view_transposed(const Inference& call, const View& input, si
 
 void infer_expand(Inference& call) {
     if (const std::optional<Dims> target = listed_sizes(call, 1)) {
-        call.set_shape(broadcast_dims(call.shape(0), *target));
+        const Dims shape = broadcast_dims(call.shape(0), *target);
+        call.set_shape(shape);
+        const std::optional<Dims>& elements = call.input(0).elements;
+        if (const Dim count = elements ? product(shape) : Dim(); count.is_fixed() && count == std::ssize(*elements)) {
+            call.set_elements(elements);
+        }
     }
 }
 
