@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "core/memory/boxed_optional.h"
 #include "graph/dim.h"
 #include "graph/value_type.h"
 
@@ -17,7 +18,7 @@ struct Facts {
     std::optional<Tensor> constant;
 
     /// The elements of a short tensor of integers or truth values that is computed from shapes.
-    std::optional<Dims> elements;
+    BoxedOptional<Dims> elements;
 
     /// Anything but a plain tensor has only this and its type.
     Container container;

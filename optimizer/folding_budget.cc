@@ -32,7 +32,7 @@ void FoldingBudget::allow_for_constants(const Graph& graph) {
             if (input == nullptr || !input->is_constant()) {
                 continue;
             }
-            const auto [holder, is_new] = holders_.insert(identity_of_elements(input->constant()), input);
+            const auto [holder, is_new] = holders_.try_emplace(identity_of_elements(input->constant()), input);
             if (is_new) {
                 bytes_left_ += kCopiesOfEachConstant * widened_bytes_of(*input);
             } else if (holder != input) {

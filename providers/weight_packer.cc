@@ -6,7 +6,7 @@ namespace sardonyx {
 
 WeightPacker::Forms& WeightPacker::forms_of(const Tensor& constant) {
     const std::weak_ptr<const void> source = TensorOwnership::identity(constant);
-    return known_.insert(source.lock().get(), {.source = source}).first;
+    return known_.try_emplace(source.lock().get(), source).first;
 }
 
 size_t WeightPacker::identity(const Edge* constant) {

@@ -32,8 +32,9 @@ public:
         return number != 0 ? &entries_[number - 1].value : nullptr;
     }
 
-    /// The key's value, and whether that is the given one, which is added only if the key is new.
-    std::pair<Value&, bool> insert(const Key& key, Value value) {
+    /// The key's value, and whether the key is new. Only then is a value made from the arguments.
+    template <typename... Arguments>
+    std::pair<Value&, bool> try_emplace(const Key& key, Arguments&&... arguments) {
         if (2 * entries_.size() >= slots_.size()) {
             grow();
         }
@@ -42,12 +43,12 @@ public:
         if (slot.number != 0) {
             return {entries_[slot.number - 1].value, false};
         }
-        entries_.push_back({key, std::move(value)});
+        entries_.push_back({key, Value{std::forward<Arguments>(arguments)...}});
         slot = {hash, static_cast<std::uint32_t>(entries_.size())};
         return {entries_.back().value, true};
     }
 
-    Value& operator[](const Key& key) { return insert(key, Value()).first; }
+    Value& operator[](const Key& key) { return try_emplace(key).first; }
 
 private:
     struct Slot {

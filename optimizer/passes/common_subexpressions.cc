@@ -43,7 +43,7 @@ void merge_small_constants(Graph& graph) {
                 input->constant().byte_size() > kLargestMergedConstant) {
                 continue;
             }
-            graph.replace_uses(input, first_with_contents.insert(input, input).first);
+            graph.replace_uses(input, first_with_contents.try_emplace(input, input).first);
         }
     }
 }
@@ -78,7 +78,7 @@ bool merge_common_subexpressions(Graph& graph, Tally& tally) {
         if (node->op().random) {
             continue;
         }
-        if (const auto [first, is_new] = computed.insert(node, node); !is_new) {
+        if (const auto [first, is_new] = computed.try_emplace(node, node); !is_new) {
             replace_node(graph, *node, first->outputs());
             ++merged;
             changed = true;

@@ -130,12 +130,12 @@ size_t Planner::constant_of(const Edge& edge) {
 }
 
 Planner::Slot& Planner::slot_of(const Edge& edge) {
-    const auto [entry, is_new] = slots_.try_emplace(&edge);
+    const auto [slot, is_new] = slots_.try_emplace(&edge);
     if (is_new) {
         // One of the graph's constants. If it has been packed, only its shape is left.
-        entry->second = {edge.facts, {View::dense(edge.facts.type, edge.facts.shape.value())}};
+        slot = {edge.facts, {View::dense(edge.facts.type, edge.facts.shape.value())}};
     }
-    return entry->second;
+    return slot;
 }
 
 std::vector<const Facts*> Planner::planned_facts(const Node& node) {

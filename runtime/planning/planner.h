@@ -1,8 +1,8 @@
 #pragma once
 
 #include <span>
-#include <unordered_map>
 
+#include "core/memory/flat_map.h"
 #include "runtime/planning/sized_plan.h"
 
 namespace sardonyx {
@@ -69,7 +69,7 @@ private:
     std::shared_ptr<Plan> plan_ = std::make_shared<Plan>();
     std::vector<Routine> routines_;
     std::string_view provider_ = "cpu";  // Of the latest instruction, which the copies that it needs count towards.
-    std::unordered_map<const Edge*, Slot> slots_;
+    FlatMap<const Edge*, Slot> slots_;
     std::vector<size_t> pending_reads_;  // For each buffer, by nodes that have not been planned yet.
     std::vector<Geometry> geometries_;
 };

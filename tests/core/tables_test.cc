@@ -8,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include <optional>
+#include "core/memory/boxed_optional.h"
 #include "core/memory/bump_resource.h"
 #include "core/memory/flat_map.h"
 
@@ -26,12 +28,19 @@ TEST(FlatMap, AgreesWithAnOrderedMapAndMovesNoValue) {
     for (int step = 0; step < 20'000; ++step) {
         const int key = std::uniform_int_distribution(0, 5'000)(generator);
         ASSERT_EQ(table.find(key), places.contains(key) ? places[key] : nullptr);
-        const auto [value, is_new] = table.insert(key, step);
+        const auto [value, is_new] = table.try_emplace(key, step);
         ASSERT_EQ(is_new, places.emplace(key, &value).second);
         ASSERT_EQ(value == step, is_new);
     }
     EXPECT_EQ(table.entries().size(), places.size());
     EXPECT_TRUE(std::ranges::is_sorted(table.entries(), {}, [](const auto& entry) { return entry.value; }));
+}
+
+TEST(BoxedOptional, ComparesItsValueAndNotItsAddress) {
+    const BoxedOptional<int> seven(7);
+    EXPECT_TRUE(seven == BoxedOptional(7) && seven == std::optional(7));
+    EXPECT_FALSE(seven == BoxedOptional(8) || seven == BoxedOptional<int>() || seven == std::optional<int>());
+    EXPECT_TRUE(BoxedOptional<int>() == BoxedOptional<int>(std::optional<int>()));
 }
 
 TEST(BumpResource, GivesAlignedRoomThatOverlapsNoOther) {

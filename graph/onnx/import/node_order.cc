@@ -18,7 +18,7 @@ void add_captured_names(const proto::Graph& graph, Names& names) {
     FlatMap<std::string_view, bool> local;
     for (const proto::Node& node : graph.node()) {
         for (const std::string& output : node.output()) {
-            local.insert(output, true);
+            local.try_emplace(output, true);
         }
         std::ranges::copy(names_read_by(node), std::back_inserter(read));
     }
@@ -26,10 +26,10 @@ void add_captured_names(const proto::Graph& graph, Names& names) {
         read.emplace_back(output.name());
     }
     for (const proto::ValueInfo& input : graph.input()) {
-        local.insert(input.name(), true);
+        local.try_emplace(input.name(), true);
     }
     for (const proto::Tensor& initializer : graph.initializer()) {
-        local.insert(initializer.name(), true);
+        local.try_emplace(initializer.name(), true);
     }
     std::ranges::copy_if(read, std::back_inserter(names), [&](std::string_view name) { return !local.find(name); });
 }
@@ -52,7 +52,7 @@ std::vector<const proto::Node*> in_running_order(const ProtoNodes& nodes) {
     for (int index = 0; index < nodes.size(); ++index) {
         for (const std::string& output : nodes[index].output()) {
             if (!output.empty()) {
-                producers.insert(output, index);
+                producers.try_emplace(output, index);
             }
         }
     }

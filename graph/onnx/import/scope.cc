@@ -5,7 +5,7 @@
 namespace sardonyx {
 
 void Scope::define(const std::string& name, Edge* edge) {
-    if (!edges_.insert(name, edge).second) {
+    if (!edges_.try_emplace(name, edge).second) {
         fail(ErrorCode::kInvalidModel, "the name '{}' is defined twice", name);
     }
     if (edge != nullptr && edge->name.empty()) {
