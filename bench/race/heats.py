@@ -24,7 +24,7 @@ _MIN_ROUNDS_PER_HEAT = 3  # With the minimum of heats, enough pairs for an inter
 _HEAT_SHARE_OF_BUDGET = 0.1
 
 
-class _Lane:
+class _Runner:
     """One engine's part in one heat. An engine that fails is out of the race, which goes on without it."""
 
     def __init__(self, entry: Measurements, contestant: Contestant) -> None:
@@ -99,20 +99,20 @@ def _run_heat(
     seconds: float,
 ) -> None:
     with contextlib.ExitStack() as processes:
-        lanes: dict[int, _Lane] = {}
+        runners: dict[int, _Runner] = {}
         for index in next(orders):
             entry = entries[index]
             if entry.failure is None:
                 contestant = processes.enter_context(contextlib.closing(Contestant(entry.engine, job)))
-                lanes[index] = _Lane(entry, contestant)
-                lanes[index].check_first_result(expected, tolerances[index])
-                lanes[index].run_burst(timed=False)  # Engines finish planning their memory on the second run.
+                runners[index] = _Runner(entry, contestant)
+                runners[index].check_first_result(expected, tolerances[index])
+                runners[index].run_burst(timed=False)  # Engines finish planning their memory on the second run.
 
         deadline = time.monotonic() + seconds
         for rounds, order in enumerate(orders, start=1):
             for index in order:
-                if index in lanes:
-                    lanes[index].run_burst(timed=True)
+                if index in runners:
+                    runners[index].run_burst(timed=True)
             if rounds >= _MIN_ROUNDS_PER_HEAT and (time.monotonic() >= deadline or entries[0].failure is not None):
                 break
 

@@ -1,4 +1,4 @@
-# A stand-in for ONNX Runtime's library. It has a folder of its own, so that only a program which is sent there finds it.
+# A drop-in for ONNX Runtime's library. It has a folder of its own, so that only a program which is sent there finds it.
 set(folder sardonyx-ort)
 
 add_library(sardonyx_ort SHARED

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <string>
-
 #include <optional>
+#include <string>
 #include <vector>
+
 #include "core/function_ref.h"
 #include "graph/graph.h"
 #include "sardonyx/custom_operator.h"

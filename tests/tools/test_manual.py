@@ -24,7 +24,7 @@ CLASSIFIER = """graph (float[1, 3, 8, 8] image) => (float[1, 3] scores) {
     pooled = GlobalAveragePool(image)
     scores = Flatten(pooled)
 }"""
-STAND_INS = {
+SAMPLE_MODELS = {
     "resnet.onnx": CLASSIFIER,
     "mobilenet_v2.onnx": CLASSIFIER,
     "forest.onnx": "graph (float[N, 1] age, float[N, 1] income) => (float[N, 1] risk) { risk = Div(age, income) }",
@@ -58,7 +58,7 @@ def folder(tmp_path, write_model):
     """Looks like the root of the repository, with the files that the samples name."""
     for name in ("build", "examples", "include"):
         (tmp_path / name).symlink_to(ROOT / name)
-    for name, text in STAND_INS.items():
+    for name, text in SAMPLE_MODELS.items():
         write_model(text, name)
     shutil.copy(SHAPES / "shapes.onnx", tmp_path / "model.onnx")
     shutil.copy(SHAPES / "triangle.npy", tmp_path / "image.npy")

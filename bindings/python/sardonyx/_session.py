@@ -227,7 +227,7 @@ class InferenceSession(_native.Session):
         return options, choose_environment(self._environment, recipe.options.use_per_session_threads)
 
     def _select_providers(self, requested: ProviderChoice) -> ProviderChoice:
-        """The stand-in for `onnxruntime` overrides this, to leave out the providers that cannot start."""
+        """The drop-in for `onnxruntime` overrides this, to leave out the providers that cannot start."""
         return requested
 
     def _remember(self, recipe: Recipe, options: _native.SessionOptions) -> None:

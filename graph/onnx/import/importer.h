@@ -11,7 +11,7 @@ namespace sardonyx {
 
 class SourceRecorder;
 
-/// Adds a file's nodes to a graph: in running order, normalised, with functions inlined and captures made explicit.
+/// Adds a file's nodes to a graph: in running order, lowered, with functions inlined and captures made explicit.
 class Importer {
 public:
     /// `recorder` is null unless the model will be saved.

@@ -23,7 +23,7 @@ struct ReadOptions {
     std::vector<std::string> extra_outputs;  ///< Values of the main graph that become outputs too.
 };
 
-// Both give a normalised graph. Its large constants still lie in the file, or in the caller's bytes. Finish its
+// Both give a lowered graph. Its large constants still lie in the file, or in the caller's bytes. Finish its
 // `loader` once they have been taken over.
 
 Model read_model(const std::filesystem::path& path, const Logger& logger, const ReadOptions& options = {});

@@ -14,7 +14,7 @@ struct Movement {
     std::string_view op;
     uint32_t data_inputs = 0b1;  ///< A bit for each input that holds elements. The highest holds for any further ones.
     size_t data_outputs = 1;     ///< How many outputs, from the first, hold elements of the inputs.
-    bool compares = false;       ///< Stand-ins must then be equal, and ordered, as their elements are.
+    bool compares = false;       ///< Codes must then be equal, and ordered, as their elements are.
 };
 
 constexpr uint32_t kEveryInput = ~uint32_t{0};
@@ -62,7 +62,7 @@ bool holds_elements_of(const Edge* edge, ElementType type) {
     return edge != nullptr && edge->facts.container.is_tensor() && edge->facts.type == type;
 }
 
-/// Afterwards nothing could tell a stand-in from an index, or from a number that is out of place.
+/// Afterwards nothing could tell a code from an index, or from a number that is out of place.
 void require_only_in_data(const SourceNode& node, const Movement& movement, ElementType type) {
     for (size_t index = 0; index < node.inputs.size(); ++index) {
         const bool is_data = ((movement.data_inputs >> std::min<size_t>(index, 31)) & 1U) != 0;
@@ -117,7 +117,7 @@ Outputs move_strings(SourceNode node, const Movement& movement, Builder& builder
     return outputs;
 }
 
-Edge* normalized_cast(Edge* edge, ElementType type, const SourceNode& origin, Builder& builder) {
+Edge* lowered_cast(Edge* edge, ElementType type, const SourceNode& origin, Builder& builder) {
     const SourceNode cast{.op = "Cast",
                           .opset = origin.opset,
                           .attributes = {{"to", static_cast<int64_t>(type)}},
@@ -129,17 +129,17 @@ Edge* normalized_cast(Edge* edge, ElementType type, const SourceNode& origin, Bu
 Outputs move_packed(SourceNode node, ElementType type, const Movement& movement, Builder& builder) {
     const ElementType wide = is_narrow_float(type) ? ElementType::kFloat32 : ElementType::kInt8;
     for (Edge*& input : node.inputs) {
-        input = holds_elements_of(input, type) ? normalized_cast(input, wide, node, builder) : input;
+        input = holds_elements_of(input, type) ? lowered_cast(input, wide, node, builder) : input;
     }
     Outputs outputs = lower(node, builder);
     for (size_t index = 0; index < std::min(outputs.size(), movement.data_outputs); ++index) {
-        outputs[index] = outputs[index] != nullptr ? normalized_cast(outputs[index], type, node, builder) : nullptr;
+        outputs[index] = outputs[index] != nullptr ? lowered_cast(outputs[index], type, node, builder) : nullptr;
     }
     return outputs;
 }
 
 /// Its data is an attribute, which Expand takes as an input.
-std::optional<Outputs> fill_with_stand_in(const SourceNode& node, Builder& builder) {
+std::optional<Outputs> fill_with_code(const SourceNode& node, Builder& builder) {
     if (!node.attributes.has("value")) {
         return std::nullopt;
     }
@@ -161,7 +161,7 @@ std::optional<Outputs> lower_with_element_codes(const SourceNode& node, Builder&
         return std::nullopt;
     }
     if (node.op == "ConstantOfShape") {
-        return fill_with_stand_in(node, builder);
+        return fill_with_code(node, builder);
     }
     const auto data = std::ranges::find_if(node.inputs, [](const Edge* input) {
         return input != nullptr && input->facts.container.is_tensor() && needs_codes(input->facts.type);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+
 #include "graph/attributes.h"
 #include "graph/ops/nn/recurrence.h"
 

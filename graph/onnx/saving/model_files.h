@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "graph/onnx/saving/draft_encoding.h"
+#include "graph/onnx/saving/model_encoding.h"
 #include "graph/onnx/saving/model_writer.h"
 
 namespace sardonyx {

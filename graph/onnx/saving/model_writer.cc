@@ -15,7 +15,7 @@ void ModelWriter::note_folded(const Node& node, const std::vector<Tensor>& resul
 
 SavedFiles ModelWriter::write(const std::filesystem::path& path, const std::function<void(Graph&)>& simplify) const {
     const SourceRecord& record = recorder_->record();
-    return write_model_files(encode_draft(draft_model(record, simplify), record), record, path);
+    return write_model_files(encode_model(restate_model(record, simplify), record), record, path);
 }
 
 }  // namespace sardonyx

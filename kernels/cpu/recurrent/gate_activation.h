@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+
 #include "kernels/common/recurrent_cell.h"
 
 namespace sardonyx::cpu {

@@ -5,7 +5,7 @@
 
 #include "sardonyx/tensor.h"
 
-// int64 codes that stand in for strings. Zero is the empty string, and the others count from one through the elements
+// int64 codes for strings. Zero is the empty string, and the others count from one through the elements
 // of a pool of string tensors.
 
 namespace sardonyx::cpu {

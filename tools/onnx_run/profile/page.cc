@@ -13,7 +13,7 @@ namespace {
 
 /// Charts are drawn in these units and stretched to the window.
 constexpr double kChartWidth = 1000;
-constexpr int kLaneHeight = 30;
+constexpr int kTrackHeight = 30;
 constexpr int kMemoryHeight = 90;
 constexpr int kTickCount = 5;
 
@@ -72,7 +72,7 @@ constexpr std::string_view kPage = R"(<!DOCTYPE html>
 <div><dt>Working memory</dt><dd>{peak}</dd></div>
 <div><dt>Nodes</dt><dd>{node_count}</dd></div>
 </dl>
-<h2>Timeline <span>of the median run, a lane for each thread that starts nodes. Click a bar for its row.</span></h2>
+<h2>Timeline <span>of the median run, a track for each thread that starts nodes. Click a bar for its row.</span></h2>
 {timeline}
 <h2>Working memory <span>over the same run, from 0 to {peak}</span></h2>
 {memory}
@@ -109,10 +109,10 @@ public:
     [[nodiscard]] std::string timeline() const {
         // A node that holds others is longer than they are, and so is drawn below them.
         std::vector<const NodeEvent*> events;
-        std::map<std::int64_t, int> lanes;
+        std::map<std::int64_t, int> tracks;
         for (const NodeEvent& event : run_.events) {
             events.push_back(&event);
-            lanes.emplace(event.thread, lanes.size());
+            tracks.emplace(event.thread, tracks.size());
         }
         std::ranges::sort(events, std::greater(), &NodeEvent::duration_ms);
         events.resize(std::min(events.size(), kMostBars));
@@ -124,11 +124,11 @@ public:
                                 "<title>{} on {}, {}\n{}\n{}</title></rect></a>\n",
                                 rows_.at({event->node, event->op, event->provider}),
                                 colour_of(event->op, event->provider), position(event->start_ms),
-                                lanes.at(event->thread) * kLaneHeight + 2, std::max(width - 0.6, width / 2),
-                                kLaneHeight - 4, escape(event->op), escape(event->provider),
+                                tracks.at(event->thread) * kTrackHeight + 2, std::max(width - 0.6, width / 2),
+                                kTrackHeight - 4, escape(event->op), escape(event->provider),
                                 format_milliseconds(event->duration_ms), escape(event->node), escape(event->shapes));
         }
-        return chart("Timeline", std::max(static_cast<int>(lanes.size()), 1) * kLaneHeight, bars);
+        return chart("Timeline", std::max(static_cast<int>(tracks.size()), 1) * kTrackHeight, bars);
     }
 
     /// Each column of the chart has the most that was in use during its time.

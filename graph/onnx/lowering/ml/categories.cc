@@ -1,6 +1,7 @@
 // The operators of ai.onnx.ml that look keys up: the encoders, and those that read or make maps.
 
 #include <limits>
+
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
 #include "graph/onnx/lowering/ml/attribute_lists.h"

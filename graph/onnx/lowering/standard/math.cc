@@ -1,8 +1,8 @@
 // Arithmetic, reductions and products.
 
+#include <cmath>
 #include <limits>
 
-#include <cmath>
 #include "core/fail.h"
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/math_idioms.h"

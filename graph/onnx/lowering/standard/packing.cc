@@ -1,13 +1,14 @@
 // Operators on codes that are packed into bytes or words.
 
-#include "graph/ops/quantized/packing.h"
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <limits>
+
 #include "core/fail.h"
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/quantized_forms.h"
+#include "graph/ops/quantized/packing.h"
 
 namespace sardonyx {
 namespace {

@@ -1,9 +1,10 @@
 // Operators on strings.
 
-#include "graph/ops/eager/text.h"
 #include <algorithm>
+
 #include "core/fail.h"
 #include "graph/onnx/lowering/lowering.h"
+#include "graph/ops/eager/text.h"
 
 namespace sardonyx {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "graph/onnx/format/tensor_codec.h"
-#include "graph/onnx/saving/draft.h"
+#include "graph/onnx/saving/restated_model.h"
 
 namespace sardonyx {
 
@@ -14,6 +14,6 @@ struct EncodedModel {
 };
 
 /// Gives every value a name of its own, which is that of the source wherever possible.
-EncodedModel encode_draft(Draft draft, const SourceRecord& record);
+EncodedModel encode_model(RestatedModel restated, const SourceRecord& record);
 
 }  // namespace sardonyx

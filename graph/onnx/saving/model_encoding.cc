@@ -1,4 +1,4 @@
-#include "graph/onnx/saving/draft_encoding.h"
+#include "graph/onnx/saving/model_encoding.h"
 
 #include <fmt/format.h>
 
@@ -56,21 +56,21 @@ void correct_declaration(proto::ValueInfo& output, const Facts& facts) {
 
 class Encoder {
 public:
-    Encoder(Draft& draft, const SourceRecord& record) : draft_(draft), record_(record) {}
+    Encoder(RestatedModel& restated, const SourceRecord& record) : restated_(restated), record_(record) {}
 
     EncodedModel encode() {
         EncodedModel model{.message = record_.header};
-        name_outputs(draft_.main);
+        name_outputs(restated_.main);
         claim_main_names();
         for (const auto& [name, tensor] : record_.defaults) {
             model.initializers.push_back({name, tensor});
         }
-        for (const DraftValue& value : draft_.values) {
+        for (const RestatedValue& value : restated_.values) {
             if (value.constant && value.is_needed) {
                 model.initializers.push_back({name_of(&value), *value.constant});
             }
         }
-        proto::Graph& graph = *model.message.mutable_graph() = encode_graph(draft_.main);
+        proto::Graph& graph = *model.message.mutable_graph() = encode_graph(restated_.main);
         for (int index = 0; index < graph.output_size(); ++index) {
             correct_declaration(*graph.mutable_output(index), final_edge(record_.main.outputs[index])->facts);
         }
@@ -85,25 +85,25 @@ public:
 
 private:
     /// An output's name goes to its value, or to an Identity if the value is not the graph's to name.
-    void name_outputs(DraftGraph& graph) {
-        std::unordered_set<const DraftValue*> free_to_name;
-        for (const DraftNode& node : graph.nodes) {
+    void name_outputs(RestatedGraph& graph) {
+        std::unordered_set<const RestatedValue*> free_to_name;
+        for (const RestatedNode& node : graph.nodes) {
             free_to_name.insert(node.outputs.begin(), node.outputs.end());
         }
-        std::unordered_map<std::string, DraftValue*> named;
-        for (DraftValue* input : graph.inputs) {
+        std::unordered_map<std::string, RestatedValue*> named;
+        for (RestatedValue* input : graph.inputs) {
             named.emplace(input->name, input);
         }
-        for (DraftValue* output : graph.outputs) {
-            if (&graph == &draft_.main && output->constant) {
+        for (RestatedValue* output : graph.outputs) {
+            if (&graph == &restated_.main && output->constant) {
                 free_to_name.insert(output);
             }
         }
         for (int index = 0; index < std::ssize(graph.outputs); ++index) {
             const std::string& name = graph.source->declaration.output(index).name();
-            DraftValue*& value = named[name];
+            RestatedValue*& value = named[name];
             if (value == nullptr) {
-                DraftValue* result = graph.outputs[index];
+                RestatedValue* result = graph.outputs[index];
                 value = free_to_name.erase(result) > 0 ? result : add_identity(result, graph);
                 value->name = name;
             }
@@ -111,8 +111,8 @@ private:
         }
     }
 
-    DraftValue* add_identity(DraftValue* input, DraftGraph& graph) {
-        DraftValue* output = &draft_.values.emplace_back();
+    RestatedValue* add_identity(RestatedValue* input, RestatedGraph& graph) {
+        RestatedValue* output = &restated_.values.emplace_back();
         graph.nodes.push_back({.inputs = {input}, .outputs = {output}});
         graph.nodes.back().message.set_op_type("Identity");
         adds_identity_ = true;
@@ -121,17 +121,17 @@ private:
 
     /// These come first, so that a name which a function or a subgraph also uses stays where people look for it.
     void claim_main_names() {
-        const auto claim = [&](const DraftValue* value) { name_of(value); };
-        std::ranges::for_each(draft_.main.inputs, claim);
-        std::ranges::for_each(draft_.main.outputs, claim);
-        for (const DraftNode& node : draft_.main.nodes) {
+        const auto claim = [&](const RestatedValue* value) { name_of(value); };
+        std::ranges::for_each(restated_.main.inputs, claim);
+        std::ranges::for_each(restated_.main.outputs, claim);
+        for (const RestatedNode& node : restated_.main.nodes) {
             if (!node.inlined) {
                 std::ranges::for_each(node.outputs, claim);
             }
         }
     }
 
-    std::string name_of(const DraftValue* value) {
+    std::string name_of(const RestatedValue* value) {
         if (value == nullptr) {
             return "";
         }
@@ -142,7 +142,7 @@ private:
         return name;
     }
 
-    proto::Graph encode_graph(DraftGraph& graph) {
+    proto::Graph encode_graph(RestatedGraph& graph) {
         proto::Graph message = graph.source->declaration;
         if (message.name().empty()) {
             message.set_name("graph");
@@ -156,16 +156,16 @@ private:
             message.mutable_output(index)->set_name(name_of(graph.outputs[index]));
         }
         make_node_names_unique(graph.nodes);
-        for (DraftNode& node : graph.nodes) {
+        for (RestatedNode& node : graph.nodes) {
             *message.add_node() = encode_node(node);
         }
         return message;
     }
 
-    static void make_node_names_unique(std::vector<DraftNode>& nodes) {
+    static void make_node_names_unique(std::vector<RestatedNode>& nodes) {
         UniqueNames names;
         for (const bool inlined : {false, true}) {
-            for (DraftNode& node : nodes) {
+            for (RestatedNode& node : nodes) {
                 if (node.inlined == inlined && !node.message.name().empty()) {
                     node.message.set_name(names.claim(node.message.name()));
                 }
@@ -173,17 +173,17 @@ private:
         }
     }
 
-    proto::Node encode_node(DraftNode& node) {
+    proto::Node encode_node(RestatedNode& node) {
         proto::Node message = std::move(node.message);
         message.clear_input();
         message.clear_output();
-        for (const DraftValue* input : node.inputs) {
+        for (const RestatedValue* input : node.inputs) {
             message.add_input(name_of(input));
         }
-        for (const DraftValue* output : node.outputs) {
+        for (const RestatedValue* output : node.outputs) {
             message.add_output(name_of(output));
         }
-        for (DraftGraph& body : node.bodies) {
+        for (RestatedGraph& body : node.bodies) {
             name_outputs(body);
             proto::Attribute& attribute = *message.add_attribute();
             attribute.set_name(body.source->attribute);
@@ -193,17 +193,17 @@ private:
         return message;
     }
 
-    Draft& draft_;
+    RestatedModel& restated_;
     const SourceRecord& record_;
     UniqueNames value_names_;
-    std::unordered_map<const DraftValue*, std::string> names_;
+    std::unordered_map<const RestatedValue*, std::string> names_;
     bool adds_identity_ = false;
 };
 
 }  // namespace
 
-EncodedModel encode_draft(Draft draft, const SourceRecord& record) {
-    return Encoder(draft, record).encode();
+EncodedModel encode_model(RestatedModel restated, const SourceRecord& record) {
+    return Encoder(restated, record).encode();
 }
 
 }  // namespace sardonyx

@@ -1,4 +1,4 @@
-"""Where the stand-in behaves unlike `sardonyx`: programs rely on ONNX Runtime to pass over what it does not have."""
+"""Where the drop-in behaves unlike `sardonyx`: programs rely on ONNX Runtime to pass over what it does not have."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence

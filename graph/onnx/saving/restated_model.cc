@@ -2,7 +2,7 @@
 // to give a value defines it: as a constant, as the node that a rewrite made, or else as itself. Identities and
 // repeated nodes find their values defined already, and the nodes that rewrites went around are left without readers.
 
-#include "graph/onnx/saving/draft.h"
+#include "graph/onnx/saving/restated_model.h"
 
 #include <algorithm>
 #include <map>
@@ -33,17 +33,17 @@ const Edge* key_of(const Edge* edge) {
     return edge->facts.container.is_tensor() ? final_edge(edge) : edge;
 }
 
-void drop_unneeded_nodes(DraftGraph& graph) {
-    const auto is_unneeded = [](const DraftNode& node) {
-        return std::ranges::none_of(node.outputs, [](const DraftValue* value) { return value && value->is_needed; });
+void drop_unneeded_nodes(RestatedGraph& graph) {
+    const auto is_unneeded = [](const RestatedNode& node) {
+        return std::ranges::none_of(node.outputs, [](const RestatedValue* value) { return value && value->is_needed; });
     };
-    const auto need = [](DraftValue* value) {
+    const auto need = [](RestatedValue* value) {
         if (value != nullptr) {
             value->is_needed = true;
         }
     };
     std::ranges::for_each(graph.outputs, need);
-    for (DraftNode& node : std::views::reverse(graph.nodes)) {
+    for (RestatedNode& node : std::views::reverse(graph.nodes)) {
         if (!is_unneeded(node)) {
             std::ranges::for_each(node.inputs, need);
             std::ranges::for_each(node.bodies, drop_unneeded_nodes);
@@ -52,16 +52,16 @@ void drop_unneeded_nodes(DraftGraph& graph) {
     std::erase_if(graph.nodes, is_unneeded);
 }
 
-class Drafter {
+class Restater {
 public:
-    Drafter(const SourceRecord& record, const std::function<void(Graph&)>& simplify, std::deque<DraftValue>& values)
+    Restater(const SourceRecord& record, const std::function<void(Graph&)>& simplify, std::deque<RestatedValue>& values)
         : record_(record),
           simplify_(simplify),
           opset_(opset_version(record.header.opset_import(), "")),
           values_(values) {}
 
-    DraftGraph draft_graph(const RecordedGraph& source) {
-        DraftGraph graph{.source = &source};
+    RestatedGraph restate_graph(const RecordedGraph& source) {
+        RestatedGraph graph{.source = &source};
         const size_t declared = source.inputs.size() - source.captures.size();
         for (size_t index = 0; index < declared; ++index) {
             graph.inputs.push_back(new_value(source.inputs[index]->name));
@@ -81,7 +81,7 @@ public:
     }
 
 private:
-    using Nodes = std::vector<DraftNode>;
+    using Nodes = std::vector<RestatedNode>;
 
     void add(const RecordedNode& node, Nodes& nodes) {
         if (std::ranges::all_of(node.outputs, [&](const Edge* output) { return !output || find(output); })) {
@@ -105,27 +105,28 @@ private:
         }
     }
 
-    DraftNode as_in_file(const RecordedNode& node) {
-        DraftNode drafted{.message = node.message, .inlined = node.inlined};
+    RestatedNode as_in_file(const RecordedNode& node) {
+        RestatedNode restated{.message = node.message, .inlined = node.inlined};
         for (const Edge* input : node.inputs) {
-            drafted.inputs.push_back(read(input));
+            restated.inputs.push_back(read(input));
         }
         for (const RecordedGraph& body : node.bodies) {
-            drafted.bodies.push_back(draft_graph(body));
+            restated.bodies.push_back(restate_graph(body));
         }
         for (int index = 0; index < node.message.output_size(); ++index) {
             // Even an output that nothing reads stays, because which outputs a node has can decide what it does.
             const std::string& name = node.message.output(index);
-            drafted.outputs.push_back(name.empty() ? nullptr : new_value(name));
-            define(node.outputs[index], drafted.outputs.back());
+            restated.outputs.push_back(name.empty() ? nullptr : new_value(name));
+            define(node.outputs[index], restated.outputs.back());
         }
         // The graph has not kept the second input alive, so the file must not either.
         if (is_standard(node.message, "CastLike")) {
-            drafted.message.set_op_type("Cast");
-            *drafted.message.add_attribute() = encode_attribute("to", static_cast<int64_t>(node.inputs[1]->facts.type));
-            drafted.inputs.resize(1);
+            restated.message.set_op_type("Cast");
+            *restated.message.add_attribute() =
+                encode_attribute("to", static_cast<int64_t>(node.inputs[1]->facts.type));
+            restated.inputs.resize(1);
         }
-        return drafted;
+        return restated;
     }
 
     bool add_replacement(const RecordedNode& node, Nodes& nodes) {
@@ -141,34 +142,34 @@ private:
             spell_replacement(replaced, [&](const Edge* edge) { return find(edge) != nullptr; });
         for (const StandardNode& standard : spelling) {
             const std::string suffix = &standard == &spelling.back() ? "" : "_" + standard.op;
-            DraftNode& drafted = nodes.emplace_back(from_standard(standard, node.message.output(0) + suffix));
-            drafted.inlined = node.inlined;
+            RestatedNode& restated = nodes.emplace_back(from_standard(standard, node.message.output(0) + suffix));
+            restated.inlined = node.inlined;
             const auto layer = layer_names_.find(node.outputs[0]);
             const bool is_layer = layer != layer_names_.end() && standard.op != "Add";
-            drafted.message.set_name(std::string(is_layer ? layer->second : node.message.name()));
+            restated.message.set_name(std::string(is_layer ? layer->second : node.message.name()));
         }
         return !spelling.empty();
     }
 
-    DraftNode from_standard(const StandardNode& standard, const std::string& output_name) {
-        DraftNode drafted{.outputs = {new_value(output_name)}};
-        drafted.message.set_op_type(standard.op);
+    RestatedNode from_standard(const StandardNode& standard, const std::string& output_name) {
+        RestatedNode restated{.outputs = {new_value(output_name)}};
+        restated.message.set_op_type(standard.op);
         for (const auto& [name, value] : standard.attributes.entries()) {
-            *drafted.message.add_attribute() = encode_attribute(name, value);
+            *restated.message.add_attribute() = encode_attribute(name, value);
         }
         for (const Edge* input : standard.inputs) {
-            DraftValue* value = read(input);
+            RestatedValue* value = read(input);
             if (value != nullptr && value->name.empty()) {
-                value->name = fmt::format("{}_input_{}", output_name, drafted.inputs.size());
+                value->name = fmt::format("{}_input_{}", output_name, restated.inputs.size());
             }
-            drafted.inputs.push_back(value);
+            restated.inputs.push_back(value);
         }
-        define(standard.output, drafted.outputs[0]);
-        return drafted;
+        define(standard.output, restated.outputs[0]);
+        return restated;
     }
 
     /// The graph has copies of the branch's nodes, of which there is no record. So the branch itself, which the session
-    /// has no more use for, is told what is known of its captures by now, simplified and drafted.
+    /// has no more use for, is told what is known of its captures by now, simplified and restated.
     bool add_taken_branch(const RecordedNode& node, Nodes& nodes) {
         const auto is_replaced = [](const Edge* output) { return output != nullptr && output->successor() != nullptr; };
         if (!is_standard(node.message, "If") || std::ranges::none_of(node.outputs, is_replaced)) {
@@ -181,7 +182,7 @@ private:
         const std::string_view taken = Facts::of(*condition).single_number() != 0 ? "then_branch" : "else_branch";
         const RecordedGraph& branch = *std::ranges::find(node.bodies, taken, &RecordedGraph::attribute);
         for (size_t index = 0; index < branch.captures.size(); ++index) {
-            const DraftValue* outer = read(branch.captures[index]);
+            const RestatedValue* outer = read(branch.captures[index]);
             const Facts& facts = final_edge(branch.captures[index])->facts;
             Edge* informed = outer->constant ? branch.graph->add_constant(*outer->constant)
                                              : branch.graph->add_input(outer->name, facts.without_symbols());
@@ -189,28 +190,28 @@ private:
         }
         simplify_(*branch.graph);
 
-        DraftGraph drafted = draft_graph(branch);
-        for (DraftNode& inner : drafted.nodes) {
+        RestatedGraph restated = restate_graph(branch);
+        for (RestatedNode& inner : restated.nodes) {
             inner.inlined = true;
             nodes.push_back(std::move(inner));
         }
         for (size_t index = 0; index < node.outputs.size(); ++index) {
-            define(node.outputs[index], drafted.outputs[index]);
+            define(node.outputs[index], restated.outputs[index]);
         }
         return true;
     }
 
-    DraftValue* new_value(const std::string& name) { return &values_.emplace_back(DraftValue{.name = name}); }
+    RestatedValue* new_value(const std::string& name) { return &values_.emplace_back(RestatedValue{.name = name}); }
 
     /// The first definition of a value stands.
-    void define(const Edge* edge, DraftValue* value) {
+    void define(const Edge* edge, RestatedValue* value) {
         if (edge != nullptr && find(edge) == nullptr) {
             defined_.emplace(key_of(edge), value);
         }
     }
 
     /// Null if nothing defines the edge's value yet.
-    DraftValue* find(const Edge* edge) {
+    RestatedValue* find(const Edge* edge) {
         if (edge == nullptr) {
             return nullptr;
         }
@@ -224,8 +225,8 @@ private:
         return defined != defined_.end() ? defined->second : nullptr;
     }
 
-    DraftValue* read(const Edge* edge) {
-        DraftValue* value = find(edge);
+    RestatedValue* read(const Edge* edge) {
+        RestatedValue* value = find(edge);
         if (edge != nullptr && value == nullptr) {
             fail(ErrorCode::kInternal, "no saved node computes '{}'", edge->name);
         }
@@ -248,8 +249,8 @@ private:
     }
 
     /// Each subgraph that reads a weight has an edge of its own for it, but the elements are the same.
-    DraftValue* value_of_constant(const Tensor& tensor, const std::string& name) {
-        DraftValue*& value =
+    RestatedValue* value_of_constant(const Tensor& tensor, const std::string& name) {
+        RestatedValue*& value =
             constants_[{identity_of_elements(tensor), tensor.type(), {tensor.shape().begin(), tensor.shape().end()}}];
         if (value == nullptr) {
             value = new_value(name);
@@ -261,19 +262,19 @@ private:
     const SourceRecord& record_;
     const std::function<void(Graph&)>& simplify_;
     int64_t opset_;
-    std::deque<DraftValue>& values_;
-    std::unordered_map<const Edge*, DraftValue*> defined_;
+    std::deque<RestatedValue>& values_;
+    std::unordered_map<const Edge*, RestatedValue*> defined_;
     std::unordered_map<const Edge*, std::string_view> layer_names_;
-    std::map<std::tuple<const void*, ElementType, Integers>, DraftValue*> constants_;
+    std::map<std::tuple<const void*, ElementType, Integers>, RestatedValue*> constants_;
 };
 
 }  // namespace
 
-Draft draft_model(const SourceRecord& record, const std::function<void(Graph&)>& simplify) {
-    Draft draft;
-    draft.main = Drafter(record, simplify, draft.values).draft_graph(record.main);
-    drop_unneeded_nodes(draft.main);
-    return draft;
+RestatedModel restate_model(const SourceRecord& record, const std::function<void(Graph&)>& simplify) {
+    RestatedModel restated;
+    restated.main = Restater(record, simplify, restated.values).restate_graph(record.main);
+    drop_unneeded_nodes(restated.main);
+    return restated;
 }
 
 }  // namespace sardonyx
