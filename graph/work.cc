@@ -52,12 +52,6 @@ double matmul_operations(const Inference& call) {
     return 2 * elements_of(call.outputs().front()) * size_of(call.input(0).dim(-1));
 }
 
-double attention_operations(const Inference& call) {
-    const Facts& output = call.outputs().front();
-    const double scores = elements_across(output, -1) * size_of(call.input(1).dim(-1));
-    return 2 * scores * (size_of(call.input(0).dim(-1)) + size_of(output.dim(-1)));
-}
-
 double convolution_operations(const Inference& call) {
     return 2 * elements_of(call.outputs().front()) * elements_across(call.input(1), 0);
 }

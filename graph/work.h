@@ -15,7 +15,6 @@ Work estimate_work(const Inference& call);
 
 // For `Operator::operations`.
 double matmul_operations(const Inference& call);
-double attention_operations(const Inference& call);
 double convolution_operations(const Inference& call);
 double transposed_convolution_operations(const Inference& call);
 double recurrent_step_operations(const Inference& call);

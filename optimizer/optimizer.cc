@@ -112,6 +112,9 @@ void simplify_with_subgraphs(Graph& graph, const OptimizerOptions& options, Fold
 
 void specialize_with_subgraphs(Graph& graph, const OptimizerOptions& options, Folding& folding, const Target& target,
                                Tally& tally) {
+    if (spell_out_refused_attention(graph, target)) {
+        simplify_own_nodes(graph, options, folding, tally);
+    }
     fit_types(graph, options, folding, target, tally);
     const bool is_compressed = std::ranges::any_of(graph.nodes(), has_compressed_weights);
     for (const Specialization& pass : kSpecializations) {

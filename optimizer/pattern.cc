@@ -42,10 +42,12 @@ double Match::number(std::string_view name, double fallback) const {
     return edge != nullptr ? edge->facts.single_number().value_or(fallback) : fallback;
 }
 
-bool Match::is_self_contained() const {
+bool Match::is_self_contained(std::span<const std::string_view> provided) const {
     const auto is_inside = [&](const Use& use) { return std::ranges::find(nodes_, use.node) != nodes_.end(); };
     const auto is_private = [&](const Edge* edge) {
-        return !edge->is_graph_output() && std::ranges::all_of(edge->uses(), is_inside);
+        const auto names_it = [&](std::string_view name) { return (*this)[name] == edge; };
+        return (!edge->is_graph_output() || std::ranges::any_of(provided, names_it)) &&
+               std::ranges::all_of(edge->uses(), is_inside);
     };
     return std::ranges::all_of(
         nodes_, [&](const Node* node) { return node == &root_ || std::ranges::all_of(node->outputs(), is_private); });
@@ -70,7 +72,7 @@ bool Pattern::find(Match& match, FunctionRef<bool()> accept) const {
 
 bool Pattern::fit(Edge* edge, const Node* reader, Match& match, Rest rest) const {
     if (edge == nullptr) {
-        return false;
+        return term_->kind == Kind::kIgnored && rest();
     }
     if (term_->name.empty()) {
         return fit_unnamed(edge, reader, match, rest);
@@ -89,6 +91,7 @@ bool Pattern::fit(Edge* edge, const Node* reader, Match& match, Rest rest) const
 bool Pattern::fit_unnamed(Edge* edge, const Node* reader, Match& match, Rest rest) const {
     switch (term_->kind) {
         case Kind::kAny:
+        case Kind::kIgnored:
             return rest();
         case Kind::kConstant:
             return edge->is_constant() && rest();
@@ -105,7 +108,8 @@ bool Pattern::fit_unnamed(Edge* edge, const Node* reader, Match& match, Rest res
 }
 
 bool Pattern::fit_node(const Node& node, Match& match, Rest rest) const {
-    if (node.provider || (!term_->parts.empty() && term_->parts.size() != node.inputs().size())) {
+    const bool counts_inputs = !term_->parts.empty() && !term_->admits_more_inputs;
+    if (node.provider || (counts_inputs && term_->parts.size() != node.inputs().size())) {
         return false;
     }
     if (!term_->admits_variants && !node.is_standard()) {
@@ -151,6 +155,15 @@ Pattern op(std::string_view name, std::vector<Pattern> operands) {
 
 Pattern any_variant_of(std::string_view name) {
     return Pattern({.kind = Pattern::Kind::kOperator, .op = name, .admits_variants = true});
+}
+
+Pattern op_reading(std::string_view name, const std::vector<std::pair<size_t, Pattern>>& inputs) {
+    std::vector<Pattern> parts;
+    for (const auto& [index, input] : inputs) {
+        parts.resize(std::max(parts.size(), index + 1), Pattern({.kind = Pattern::Kind::kIgnored}));
+        parts[index] = input;
+    }
+    return Pattern({.kind = Pattern::Kind::kOperator, .op = name, .parts = parts, .admits_more_inputs = true});
 }
 
 Pattern either(std::vector<Pattern> alternatives) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -27,8 +28,9 @@ public:
     /// The value of a named scalar, or `fallback` if its alternative was not taken.
     [[nodiscard]] double number(std::string_view name, double fallback = 0) const;
 
-    /// Whether nothing outside the match reads a value that is computed inside it, apart from the root's.
-    [[nodiscard]] bool is_self_contained() const;
+    /// Whether nothing outside the match reads a value that is computed inside it, apart from the root's. Those that
+    /// `provided` names may be outputs of the graph.
+    [[nodiscard]] bool is_self_contained(std::span<const std::string_view> provided = {}) const;
 
 private:
     friend class Pattern;
@@ -42,7 +44,7 @@ private:
 /// stands for one edge. The operands of a commutative operator match in either order.
 class Pattern {
 public:
-    enum class Kind : std::uint8_t { kAny, kConstant, kScalar, kOperator, kEither };
+    enum class Kind : std::uint8_t { kAny, kConstant, kScalar, kOperator, kEither, kIgnored };
 
     /// The functions below this class make these.
     struct Term {
@@ -52,6 +54,7 @@ public:
         std::string_view op;
         std::vector<Pattern> parts;
         bool admits_variants = false;
+        bool admits_more_inputs = false;
     };
 
     explicit Pattern(Term term) : term_(std::make_shared<const Term>(std::move(term))) {}
@@ -91,6 +94,9 @@ Pattern op(std::string_view name, std::vector<Pattern> operands = {});
 
 /// Any node of the operator, even one that has quantised weights or an epilogue.
 Pattern any_variant_of(std::string_view name);
+
+/// A node whose inputs at these positions fit, whatever its others are and whether or not it has them.
+Pattern op_reading(std::string_view name, const std::vector<std::pair<size_t, Pattern>>& inputs);
 
 /// The alternatives are tried in order.
 Pattern either(std::vector<Pattern> alternatives);

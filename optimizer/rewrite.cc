@@ -1,6 +1,7 @@
 #include "optimizer/rewrite.h"
 
 #include <algorithm>
+#include <span>
 #include <unordered_map>
 
 #include "core/fail.h"
@@ -12,19 +13,70 @@ bool may_be_same(const Facts& left, const Facts& right) {
     return left.type == right.type && (!left.shape || !right.shape || may_be_equal(*left.shape, *right.shape));
 }
 
-/// Returns whether the rule applied, and then puts the nodes that it made on the work list.
-bool try_rule(Graph& graph, Node& node, const Rule& rule, std::vector<Node*>& work) {
-    Match match(node);
-    const auto acceptable = [&] {
-        return (rule.allows_shared_values || match.is_self_contained()) && (!rule.condition || rule.condition(match));
-    };
-    if (!rule.pattern.find(match, acceptable)) {
+void replace_edge(Graph& graph, const Node& root, Edge* old, Edge* replacement) {
+    if (!may_be_same(old->facts, replacement->facts)) {
+        fail(ErrorCode::kInternal, "a rewrite of {} turned {} into {}", root.origin, to_string(old->facts),
+             to_string(replacement->facts));
+    }
+    graph.replace_uses(old, replacement);
+}
+
+/// With `explains`, it also says why the driver refuses a match that the rule would take.
+Verdict judge(const Rule& rule, const Match& match, bool explains) {
+    const bool is_safe = rule.allows_shared_values || match.is_self_contained(rule.provides);
+    if (!is_safe && !explains) {
         return false;
     }
-    Builder builder(graph, node);
-    replace_node(graph, node, {rule.replace(match, builder)});
+    const Verdict verdict = rule.condition ? rule.condition(match) : Verdict(true);
+    return is_safe || !verdict.is_accepted ? verdict : refusal("a value inside the match is needed outside it");
+}
+
+/// Puts the nodes that the rule makes on the work list.
+void apply(Graph& graph, const Rule& rule, const Match& match, std::vector<Node*>& work) {
+    Node& root = match.root();
+    Builder builder(graph, root);
+    const std::vector<Edge*> edges = rule.replace(match, builder).edges;
+    if (edges.size() != root.outputs().size() + rule.provides.size()) {
+        fail(ErrorCode::kInternal, "a rewrite of {} gave {} values", root.origin, edges.size());
+    }
+    for (size_t index = 0; index < root.outputs().size(); ++index) {
+        replace_edge(graph, root, root.outputs()[index], edges[index]);
+    }
+    graph.erase_if_dead(root);
+    // Now that the match has gone, only the graph's outputs can be left to read these.
+    for (size_t index = 0; index < rule.provides.size(); ++index) {
+        if (Edge* provided = match[rule.provides[index]]; provided->is_graph_output()) {
+            replace_node(graph, *provided->producer(), {edges[rule.root_outputs + index]});
+        }
+    }
     work.insert(work.end(), builder.added_nodes().rbegin(), builder.added_nodes().rend());
-    return true;
+}
+
+/// Applies the first rule that takes the node, and returns whether there is one.
+bool try_rules(Graph& graph, Node& node, std::span<const NamedRule* const> rules, std::vector<Node*>& work,
+               Tally& tally) {
+    std::vector<std::string> refusals;
+    for (const NamedRule* named : rules) {
+        Match match(node);
+        std::string_view reason;
+        const auto acceptable = [&] {
+            const Verdict verdict = judge(named->rule, match, tally.refusals.has_value());
+            reason = reason.empty() ? verdict.reason : reason;
+            return verdict.is_accepted;
+        };
+        if (node.outputs().size() == named->rule.root_outputs && named->rule.pattern.find(match, acceptable)) {
+            apply(graph, named->rule, match, work);
+            ++tally[named->name];
+            return true;
+        }
+        if (tally.refusals && !reason.empty()) {
+            refusals.push_back(fmt::format("the rule {} refused {}: {}", named->name, node.origin, reason));
+        }
+    }
+    if (tally.refusals) {
+        tally.refusals->insert(refusals.begin(), refusals.end());
+    }
+    return false;
 }
 
 /// The rules that may apply to each operator. In a large graph, most nodes are then passed over unread.
@@ -51,19 +103,14 @@ private:
 
 void replace_node(Graph& graph, Node& node, const std::vector<Edge*>& replacements) {
     for (size_t index = 0; index < replacements.size(); ++index) {
-        Edge* old = node.outputs()[index];
-        if (!may_be_same(old->facts, replacements[index]->facts)) {
-            fail(ErrorCode::kInternal, "a rewrite of {} turned {} into {}", node.origin, to_string(old->facts),
-                 to_string(replacements[index]->facts));
-        }
-        graph.replace_uses(old, replacements[index]);
+        replace_edge(graph, node, node.outputs()[index], replacements[index]);
     }
     graph.erase_if_dead(node);
 }
 
 bool rewrite(Graph& graph, const std::vector<NamedRule>& rules, Tally& tally) {
     for (const NamedRule& named : rules) {
-        tally.try_emplace(named.name);
+        tally.counts.try_emplace(named.name);
     }
     // The next node is at the back. A rewritten node's readers come later, so they see the result.
     std::vector<Node*> work = graph.snapshot();
@@ -74,15 +121,8 @@ bool rewrite(Graph& graph, const std::vector<NamedRule>& rules, Tally& tally) {
         Node& node = *work.back();
         work.pop_back();
         const std::vector<const NamedRule*>& candidates = rules_for[node.op()];
-        if (candidates.empty() || node.is_erased() || node.outputs().size() != 1 || node.output()->is_dead()) {
-            continue;
-        }
-        for (const NamedRule* named : candidates) {
-            if (try_rule(graph, node, named->rule, work)) {
-                ++tally[named->name];
-                changed = true;
-                break;
-            }
+        if (!candidates.empty() && !node.is_erased() && !std::ranges::all_of(node.outputs(), &Edge::is_dead)) {
+            changed |= try_rules(graph, node, candidates, work, tally);
         }
     }
     return changed;

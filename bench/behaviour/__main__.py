@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.behaviour import generation, half_precision, resources, scaling, scheduling, stopping
+from bench.behaviour import attention, generation, half_precision, resources, scaling, scheduling, stopping
 from bench.behaviour.row import Row, Settings
 from bench.race.command_line import positive_integer
 from bench.race.machine import cpu_name
@@ -26,6 +26,9 @@ ROWS: dict[str, Callable[[Settings], Row]] = {
     "generation": generation.speed,
     "planning": generation.planning,
     "growth": generation.growth,
+    "long_prompt": attention.memory,
+    "causality": attention.causality,
+    "cache_room": attention.cache_room,
     "half_time": half_precision.time_taken,
     "half_memory": half_precision.memory,
 }

@@ -3,6 +3,7 @@
 
 #include "bench/kernels/eigen_baselines.h"
 #include "bench/kernels/measurement.h"
+#include "kernels/common/attention_geometry.h"
 #include "kernels/cpu/attention/attention.h"
 #include "kernels/cpu/conv/convolution.h"
 #include "kernels/cpu/conv/depthwise.h"
@@ -133,12 +134,8 @@ void attention(benchmark::State& state) {
     const Geometry tokens = float_geometry({length, heads, head_size});
     const Geometry by_head = tokens.transposed(Shape{1, 0, 2});
     ThreadPool pool(1);
-    const cpu::Attention kernel({.queries = by_head,
-                                 .keys = tokens.transposed(Shape{1, 2, 0}),
-                                 .values = by_head,
-                                 .mask = float_geometry({length}),
-                                 .output = by_head,
-                                 .scale = 0.125F},
+    const std::array inputs{by_head, by_head, by_head, Geometry(), float_geometry({length})};
+    const cpu::Attention kernel(attention_shape({.masking = Masking::kAddsPenalty}, inputs, {&by_head, 1}),
                                 pool.thread_count());
 
     const RandomFloats queries(tokens.element_count());
@@ -147,8 +144,12 @@ void attention(benchmark::State& state) {
     const RandomFloats mask(length);
     const RandomFloats output(tokens.element_count());
     const AlignedBytes scratch = allocate_aligned(kernel.scratch_size());
-    const cpu::AttentionOperands operands{queries.data(), keys.data(), values.data(), mask.data(), output.data()};
-    repeat(state, [&] { kernel.run(operands, scratch.get(), pool); });
+    const cpu::AttentionOperands operands{.queries = queries.data(),
+                                          .keys = keys.data(),
+                                          .values = values.data(),
+                                          .biases = {mask.data()},
+                                          .output = output.data()};
+    repeat(state, [&] { kernel.run(operands, {}, scratch.get(), pool); });
     report_arithmetic(state, 2 * length * tokens.element_count());
 }
 BENCHMARK(attention)

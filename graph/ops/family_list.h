@@ -10,6 +10,7 @@
 namespace sardonyx {
 
 std::vector<Operator> assembling_operators();
+std::vector<Operator> attention_operators();
 std::vector<Operator> control_flow_operators();
 std::vector<Operator> conversion_operators();
 std::vector<Operator> convolution_operators();
@@ -24,7 +25,6 @@ std::vector<Operator> ml_predictor_operators();
 std::vector<Operator> normalization_operators();
 std::vector<Operator> ordering_operators();
 std::vector<Operator> packing_operators();
-std::vector<Operator> product_operators();
 std::vector<Operator> quantization_operators();
 std::vector<Operator> random_operators();
 std::vector<Operator> recurrence_operators();
@@ -39,13 +39,13 @@ std::vector<Operator> text_operators();
 std::vector<Operator> window_operators();
 
 inline constexpr std::array kOperatorFamilies{
-    assembling_operators,    control_flow_operators, conversion_operators,     convolution_operators,
-    decoding_operators,      elementwise_operators,  image_decoding_operators, image_sampling_operators,
-    indexing_operators,      matmul_operators,       ml_lookup_operators,      ml_predictor_operators,
-    normalization_operators, ordering_operators,     packing_operators,        product_operators,
-    quantization_operators,  random_operators,       recurrence_operators,     reduction_operators,
-    reshaping_operators,     resizing_operators,     sequence_operators,       shape_operators,
-    signal_operators,        slicing_operators,      text_operators,           window_operators,
+    assembling_operators,     attention_operators,     control_flow_operators, conversion_operators,
+    convolution_operators,    decoding_operators,      elementwise_operators,  image_decoding_operators,
+    image_sampling_operators, indexing_operators,      matmul_operators,       ml_lookup_operators,
+    ml_predictor_operators,   normalization_operators, ordering_operators,     packing_operators,
+    quantization_operators,   random_operators,        recurrence_operators,   reduction_operators,
+    reshaping_operators,      resizing_operators,      sequence_operators,     shape_operators,
+    signal_operators,         slicing_operators,       text_operators,         window_operators,
 };
 
 }  // namespace sardonyx

@@ -12,6 +12,10 @@ inline bool is_number(ElementType type) {
     return is_float(type) || is_integer(type);
 }
 
+inline bool fits_in_float32(ElementType type) {
+    return is_float(type) && bit_width(type) <= 32;
+}
+
 inline bool is_any_type(ElementType /*type*/) {
     return true;
 }

@@ -23,7 +23,7 @@ enum class Fault : std::uint8_t { kNone, kIndex, kDivisionByZero, kRotaryPositio
 using FaultWord = int64_t;
 inline constexpr int kFaultBits = 8;
 
-inline constexpr size_t kMaxInputs = 6;
+inline constexpr size_t kMaxInputs = 9;
 
 /// Where the first elements are on the device. An omitted input is null.
 struct Addresses {

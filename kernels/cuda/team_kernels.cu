@@ -1,5 +1,6 @@
 // Compiles the kernels that give each task to a team of threads.
 
+#include "kernels/cuda/device/attention.h"
 #include "kernels/cuda/device/block_weights.h"
 #include "kernels/cuda/device/reductions.h"
 #include "kernels/cuda/device/rows.h"

@@ -14,15 +14,13 @@ namespace sardonyx::cuda {
 
 template void launch(const AttentionMerge&, const Addresses&, const Queue&);
 template void launch(const AxisInterpolation&, const Addresses&, const Queue&);
-template void launch(const CacheAppend&, const Addresses&, const Queue&);
+template void launch(const CacheUpdate&, const Addresses&, const Queue&);
 template void launch(const DirectConvolution&, const Addresses&, const Queue&);
 template void launch(const FloatMap&, const Addresses&, const Queue&);
-template void launch(const HiddenValueSkip&, const Addresses&, const Queue&);
 template void launch(const IndexedCopy&, const Addresses&, const Queue&);
 template void launch(const NearestResize&, const Addresses&, const Queue&);
 template void launch(const PaddedCopy&, const Addresses&, const Queue&);
 template void launch(const PairRotation&, const Addresses&, const Queue&);
-template void launch(const PositionMask&, const Addresses&, const Queue&);
 template void launch(const Progression<double>&, const Addresses&, const Queue&);
 template void launch(const Progression<int64_t>&, const Addresses&, const Queue&);
 template void launch(const RunningFold<float>&, const Addresses&, const Queue&);

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "graph/inference.h"
+#include "graph/ops/nn/attention.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 
@@ -14,12 +15,21 @@ namespace {
 
 constexpr ElementType kWide = ElementType::kFloat32;
 
+/// Whether a node adds to a cache that passes from one run to the next. Widening it would convert all of that twice.
+bool updates_cache(const Node& node) {
+    if (!node.is("Concat") && !node.is("TensorScatter")) {
+        return node.is("UpdateCache");
+    }
+    const Edge& past = *node.input(0);
+    return past.producer() == nullptr && !past.is_constant() && node.output()->is_graph_output();
+}
+
 bool can_widen(const Node& node, const Target& target) {
     const Operator& op = node.op();
     const bool keeps_type = op.result_type == nullptr && op.output_types == nullptr;
     const bool ignores_rounding = op.reads_only_shape || node.is("IsNaN");
     return !node.provider && (keeps_type || ignores_rounding) && op.can_run_early() && !op.custom &&
-           op.data_types(kWide) && target.working_type(node, kWide) == kWide;
+           !updates_cache(node) && op.data_types(kWide) && target.working_type(node, kWide) == kWide;
 }
 
 class Widener {
@@ -50,12 +60,25 @@ public:
         for (Node* node : graph_.snapshot()) {
             if (!node->is_erased() && !node->provider && node->is("Cast") && reads_rounding(*node) &&
                 node->output()->facts.type == kWide) {
-                replace_node(graph_, *node, {node->input(0)->producer()->input(0)});
+                replace_node(graph_, *node, {unrounded(node->input(0))});
+            } else if (!node->is_erased() && !node->provider && node->is(kAttention)) {
+                // It reads keys and values of any type, and so has no Cast in front of them.
+                std::vector<Edge*> inputs = node->inputs();
+                for (const size_t input : {attention_input::kKeys, attention_input::kValues}) {
+                    inputs[input] = unrounded(inputs[input]);
+                }
+                if (inputs != node->inputs()) {
+                    replace_node(graph_, *node, Builder(graph_, *node).add_like(*node, inputs).outputs());
+                }
             }
         }
     }
 
 private:
+    [[nodiscard]] Edge* unrounded(Edge* edge) const {
+        return roundings_.contains(edge) ? edge->producer()->input(0) : edge;
+    }
+
     [[nodiscard]] bool reads_rounding(const Node& node) const {
         for (size_t index = 0; index < node.inputs().size(); ++index) {
             if (node.op().input_rule(index).type == InputRule::Type::kData && roundings_.contains(node.input(index))) {

@@ -29,6 +29,9 @@ bool fold_scales_into_weights(Graph& graph, Tally& tally);
 /// Replaces a node with one whose data has another type, between casts. Returns the edges that stand for its outputs.
 std::vector<Edge*> compute_in(ElementType type, Graph& graph, Node& node);
 
+/// Turns the attention operators into plain ones, if the target would rather have those.
+bool spell_out_refused_attention(Graph& graph, const Target& target);
+
 /// Returns the results of the nodes that it has changed, in the types that they had.
 std::vector<Edge*> convert_to_working_types(Graph& graph, const Target& target);
 

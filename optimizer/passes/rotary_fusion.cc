@@ -1,5 +1,6 @@
 // Rotary embedding as exporters spell it: x * cos + concat(-second half, first half) * sin.
 
+#include "graph/ops/axes.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 
@@ -27,7 +28,7 @@ bool takes_half(const Node& slice, const Match& match, int64_t half) {
 
 bool is_rotation(const Match& match) {
     const Facts& data = match["x"]->facts;
-    const auto axis = static_cast<double>(match.node("turned").attributes.integer("axis"));
+    const auto axis = static_cast<double>(match.node("turned").parameters.as<AlongAxis>().axis);
     return data.dim(-1).is_constant() && match["cosines"]->facts.dim(-1) == data.dim(-1) &&
            match["sines"]->facts.dim(-1) == data.dim(-1) && is_last_axis(axis, data) &&
            takes_half(match.node("first"), match, 0) && takes_half(match.node("second"), match, 1);

@@ -44,7 +44,7 @@ ElementType CpuProvider::working_type(const Node& node, ElementType type) const 
 }
 
 bool CpuProvider::wants_fused(std::string_view op, ElementType type) const {
-    const bool hides_matmul = op == "MatMul" || op.ends_with("Attention");
+    const bool hides_matmul = op == "MatMul" || op == "Attention";
     const bool is_short_gelu = op == "Gelu" && is_float(type) && bit_width(type) == 16;
     return (type == ElementType::kFloat32 || is_short_gelu) && bindings_.contains(op) &&
            !(product_ == Float32Product::kEigen && hides_matmul);

@@ -17,15 +17,9 @@ namespace {
 
 /// An epilogue takes an activation only once that is one node, and attention has to be whole before its products are
 /// offered, or `cpu` could never fuse it.
-constexpr std::array<std::string_view, 9> kWantedFusions{"Conv",
-                                                         "MatMul",
-                                                         "Gelu",
-                                                         "HardSigmoid",
-                                                         "HardSwish",
-                                                         "LayerNormalization",
-                                                         "RMSNormalization",
-                                                         "ScaledDotProductAttention",
-                                                         "Swish"};
+constexpr std::array<std::string_view, 9> kWantedFusions{
+    "Conv",      "MatMul", "Gelu", "HardSigmoid", "HardSwish", "LayerNormalization", "RMSNormalization",
+    "Attention", "Swish"};
 
 /// Each of oneDNN's instruction sets has the bits of those that it includes.
 bool processor_has(dnnl::cpu_isa set) {

@@ -75,7 +75,7 @@ ExaminedSession load_and_examine(const std::filesystem::path& model, SessionOpti
     std::map<std::string, int> rewrites;
     settings_of(options).examine_graph = [&](const Graph& graph, const ProviderSet& providers, const Tally& tally) {
         outline = outline_graph(graph, "main", providers);
-        for (const auto& [rule, count] : tally) {
+        for (const auto& [rule, count] : tally.counts) {
             if (count > 0) {
                 rewrites.emplace(rule, count);
             }

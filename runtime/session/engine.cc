@@ -130,6 +130,9 @@ Program Engine::compile(Model& model, const Settings& settings) {
         return evaluate(node, input_facts(node), *providers_.cpu().provider, *pool_);
     };
     Tally tally;
+    if (logger_.wants(LogLevel::kVerbose)) {
+        tally.refusals.emplace();
+    }
     if (model.writer != nullptr) {
         report(simplify_and_save(model, settings, evaluator, tally), settings, logger_);
     } else {
@@ -137,7 +140,10 @@ Program Engine::compile(Model& model, const Settings& settings) {
     }
     placement_ = place(graph, providers_, settings.optimizer, evaluator, tally);
     if (logger_.wants(LogLevel::kVerbose)) {
-        logger_.write(LogLevel::kVerbose, fmt::format("rewrites: {}", tally));
+        for (const std::string& refusal : *tally.refusals) {
+            logger_.write(LogLevel::kVerbose, refusal);
+        }
+        logger_.write(LogLevel::kVerbose, fmt::format("rewrites: {}", tally.counts));
         logger_.write(LogLevel::kVerbose, "the optimised graph:\n" + to_string(graph));
     }
     if (settings.examine_graph) {

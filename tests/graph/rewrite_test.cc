@@ -1,6 +1,7 @@
 #include "optimizer/rewrite.h"
 
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/axes.h"
 #include "graph/verifier.h"
 #include "tests/core/error_matcher.h"
 #include "tests/graph/graph_fixture.h"
@@ -117,6 +118,47 @@ TEST_F(Rewriting, RefusesAnInnerValueThatIsAGraphOutput) {
     graph.add_output(gate);
     EXPECT_FALSE(apply(graph, {swish}));
     EXPECT_THAT(operators(), ElementsAre("Sigmoid", "Mul"));
+}
+
+TEST_F(Rewriting, ReplacesAnInnerValueThatTheRuleProvides) {
+    graph.add_output(gate);
+    swish.pattern = any("x") * op("Sigmoid", {any("x")}).as("gate");
+    swish.provides = {"gate"};
+    swish.replace = [](const Match& match, Builder& added) {
+        Replacement both(added.add("Swish", {match["x"]}));
+        both.edges.push_back(added.add("Tanh", {match["x"]}));
+        return both;
+    };
+    EXPECT_TRUE(apply(graph, {swish}));
+    EXPECT_THAT(operators(), ElementsAre("Swish", "Tanh"));
+    EXPECT_TRUE(graph.outputs()[1]->producer()->is("Tanh"));
+}
+
+TEST_F(Rewriting, ReplacesANodeOfSeveralOutputsOnlyIfTheRuleExpectsThem) {
+    const Node& split =
+        builder.add_node("Split", {builder.add("Identity", {x}), builder.integers({1, 1})}, AlongAxis(0), 2);
+    graph.add_output(split.outputs()[1]);
+    Rule rule{.pattern = op_reading("Split", {{0, op("Identity", {any("x")})}}),
+              .replace = [](const Match& match, Builder& added) {
+                  return Replacement(added.add_like(match.root(), {match["x"], match.root().input(1)}));
+              }};
+    EXPECT_FALSE(apply(graph, {rule}));
+    rule.root_outputs = 2;
+    EXPECT_TRUE(apply(graph, {rule}));
+    EXPECT_THAT(operators(), ElementsAre("Sigmoid", "Mul", "Split"));
+    EXPECT_EQ(graph.outputs()[1], graph.nodes().back().outputs()[1]);
+}
+
+TEST_F(Rewriting, SaysWhyItRefusesAMatch) {
+    graph.add_output(gate);
+    Rule choosy = swish;
+    choosy.condition = [](const Match& /*match*/) { return refusal("it is too plain"); };
+    Tally tally;
+    tally.refusals.emplace();
+    EXPECT_FALSE(rewrite(graph, {{"choosy", choosy}, {"swish", swish}}, tally));
+    EXPECT_THAT(*tally.refusals,
+                ElementsAre("the rule choosy refused the test's node: it is too plain",
+                            "the rule swish refused the test's node: a value inside the match is needed outside it"));
 }
 
 TEST_F(Rewriting, OffersTheConditionEachWayOfMatching) {

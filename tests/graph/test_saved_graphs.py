@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 import sardonyx
+import tests.optimizer.attention_plants
 import tests.optimizer.quantized_plants  # noqa: F401
 from tests.custom_ops import test_libraries as custom_ops
 from tests.operators.test_functions import CALLS, model_of

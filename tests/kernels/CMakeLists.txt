@@ -1,5 +1,6 @@
 sardonyx_test(kernel_tests
     SOURCES
+        attention_test.cc
         output_blocks_test.cc
         product_test.cc
         quantized_test.cc

@@ -1,7 +1,6 @@
 #include <limits>
 #include <numeric>
 
-#include "kernels/cpu/attention/attention.h"
 #include "kernels/cpu/elementwise/element_reader.h"
 #include "kernels/cpu/gemm/gemv.h"
 #include "kernels/cpu/gemm/matmul.h"
@@ -211,111 +210,6 @@ TEST(MatMul, LeavesOnlyTheEpilogueAtZeroDepth) {
     for (int trial = 0; trial < 12; ++trial) {
         check_matmul(sampler, {2}, {}, {sampler.between(1, 15), 0, sampler.near({1, 16, 64})});
     }
-}
-
-/// With `hiding`, the mask gives that to all the keys after some diagonal, and the last value may be NaN. That must
-/// reach every query, unless hidden keys are skipped.
-void check_attention(Sampler& sampler, int64_t query_count, int64_t key_count, std::optional<float> hiding = {},
-                     bool skips_hidden = false) {
-    const Shape heads{sampler.between(1, 2), sampler.between(1, 3)};
-    const int64_t key_size = sampler.near({1, 8, 32});
-    const int64_t value_size = sampler.near({1, 16, 32, 64});
-    const Shape score_shape = stack_of(heads, query_count, key_count);
-    SCOPED_TRACE("scores of " + to_string(score_shape));
-    const GuardedArray queries(sampler.with_contiguous_rows(stack_of(heads, query_count, key_size)), sampler);
-    // A few queries read keys and values in place, if those lie as they do in a cache.
-    const bool is_cached = sampler.coin();
-    const auto tokens = [&](int64_t size) {
-        const Shape shape = stack_of(sampler.shrunk(heads), key_count, size);
-        return is_cached ? sampler.with_contiguous_rows(shape) : sampler.strided(shape);
-    };
-    const GuardedArray keys(tokens(key_size).transposed(Shape{0, 1, 3, 2}), sampler);
-    const GuardedArray values(tokens(value_size), sampler);
-    const GuardedArray mask(sampler.strided(sampler.shrunk(score_shape)), sampler);
-    const AttentionShape shape{.queries = queries.geometry(),
-                               .keys = keys.geometry(),
-                               .values = values.geometry(),
-                               .mask = hiding || sampler.coin() ? std::optional(mask.geometry()) : std::nullopt,
-                               .output = sampler.with_contiguous_rows(stack_of(heads, query_count, value_size)),
-                               .scale = 0.7F,
-                               .zero_nan = !skips_hidden && sampler.coin(),
-                               .skips_hidden = skips_hidden};
-    // Where the mask is broadcast along the keys, this hides whole rows.
-    for (int64_t index = 1; !hiding && index < mask.size(); index += 3) {
-        mask[index] = -std::numeric_limits<float>::infinity();
-    }
-    if (hiding) {
-        const Shape& sizes = mask.geometry().shape;
-        const int64_t diagonal = sampler.between(0, key_count / 2);
-        for (int64_t index = 0; index < mask.size(); ++index) {
-            mask[index] = index % sizes[3] > index / sizes[3] % sizes[2] + diagonal ? *hiding : mask[index];
-        }
-        if (!shape.zero_nan && sampler.coin()) {
-            values[values.size() - 1] = std::numeric_limits<float>::quiet_NaN();
-        }
-    }
-
-    std::vector<double> scores =
-        naive_product(queries.elements(), keys.broadcast_to(stack_of(heads, key_size, key_count)), element_count(heads),
-                      {query_count, key_size, key_count});
-    const std::vector<float> addends = shape.mask ? mask.broadcast_to(score_shape) : std::vector<float>(scores.size());
-    for (size_t index = 0; index < scores.size(); ++index) {
-        scores[index] = scores[index] * shape.scale + addends[index];
-    }
-    for (size_t start = 0; start < scores.size(); start += key_count) {
-        reference_softmax(std::span(scores).subspan(start, key_count));
-    }
-    std::ranges::replace_if(scores, [&](double score) { return shape.zero_nan && std::isnan(score); }, 0.0);
-    const std::vector<float> all_values = values.broadcast_to(stack_of(heads, key_count, value_size));
-    std::vector<double> expected(scores.size() / key_count * value_size);
-    for (int64_t index = 0; index < std::ssize(scores); ++index) {
-        const int64_t row = index / key_count;
-        const int64_t token = row / query_count * key_count + index % key_count;
-        const bool is_skipped = skips_hidden && std::isinf(addends[index]);
-        for (int64_t column = 0; !is_skipped && column < value_size; ++column) {
-            expected[row * value_size + column] += scores[index] * all_values[token * value_size + column];
-        }
-    }
-
-    expect_result(expected, 1e-5, [&](ThreadPool& pool) {
-        const Attention attention(shape, pool.thread_count());
-        const GuardedArray scratch = GuardedArray::scratch(attention.scratch_size());
-        const GuardedArray output(shape.output);
-        attention.run({queries.data(), keys.data(), values.data(), shape.mask ? mask.data() : nullptr, output.data()},
-                      scratch.bytes(), pool);
-        return output.elements();
-    });
-}
-
-TEST(Attention, MatchesTheSeparateOperators) {
-    Sampler sampler(6);
-    for (int trial = 0; trial < 32; ++trial) {
-        const int64_t query_count = sampler.near({1, 6, 12, 48, 96});
-        check_attention(sampler, query_count, sampler.near({1, 8, 16, 32, 64}));
-    }
-}
-
-TEST(Attention, LeavesOutOnlyKeysThatHaveNoEffect) {
-    Sampler sampler(8);
-    for (const float hiding : {-1e4F, std::numeric_limits<float>::lowest(), -std::numeric_limits<float>::infinity()}) {
-        for (int trial = 0; trial < 8; ++trial) {
-            check_attention(sampler, sampler.near({16, 70}), sampler.near({20, 140}), hiding);
-        }
-    }
-}
-
-TEST(Attention, SkipsHiddenValues) {
-    Sampler sampler(9);
-    for (int trial = 0; trial < 24; ++trial) {
-        check_attention(sampler, sampler.near({1, 16, 70}), sampler.near({20, 140}),
-                        -std::numeric_limits<float>::infinity(), true);
-    }
-}
-
-TEST(Attention, HandlesLongSequences) {
-    Sampler sampler(7);
-    check_attention(sampler, 400, 9);
-    check_attention(sampler, 7, 1030);
 }
 
 }  // namespace

@@ -231,30 +231,6 @@ def norm_shift(g, x, miss):
     return inner + column_constant(g, miss), inner
 
 
-@plant(*FUSION, "another axis")
-def attention(g, x, miss):
-    scores = x @ g.Transpose(g.Sin(x), perm=[0, 1, 3, 2]) * like(g, 0.5, miss)
-    mask = drawn(g, miss, *g.draw.choice([(SIZE,), (SIZE, 1), (SIZE, SIZE), (2, 1, 1, 1, SIZE)]))
-    inner = g.Softmax(scores + mask, axis=-2 if miss == "another axis" else -1)
-    return inner @ g.Cos(x), inner
-
-
-def scaled_for_attention(g, x, miss):
-    return x * (drawn(g, miss, SIZE) if miss == "vector" else number(g, 0.3, miss))
-
-
-@plant(*FUSION, "vector", "raised rank")
-def query_scale(g, x, miss):
-    inner = scaled_for_attention(g, x, miss)
-    return g.Softmax(inner @ g.Sin(x)) @ g.Cos(x), inner
-
-
-@plant(*FUSION, "vector", "raised rank")
-def key_scale(g, x, miss):
-    inner = scaled_for_attention(g, x, miss)
-    return g.Softmax(g.Sin(x) @ inner) @ g.Cos(x), inner
-
-
 @plant(*FUSION, "another axis", "raised rank")
 def matmul_bias(g, x, miss):
     inner = x @ drawn(g, miss, SIZE, SIZE)

@@ -5,7 +5,7 @@ Scales are powers of two, so that fused and separate operators round alike and c
 
 import numpy as np
 
-from tests.optimizer.plants import FUSION, SHARED, SIZE, drawn, like, plant
+from tests.optimizer.plants import FUSION, SHARED, SIZE, drawn, plant
 from tests.support import element_type
 
 FLOAT = element_type("float32")
@@ -170,25 +170,3 @@ def known_choice(g, x, miss):
     return g.Expand(
         g.Unsqueeze(x, [2]), sizes_with_placeholder(g, g.Concat(batch, [SIZE], copies, [SIZE, SIZE], axis=0))
     ), None
-
-
-@plant("another axis", "another type", "extra reader", "capture")
-def growing_cache(g, x, miss):
-    tokens = g.draw.integer(1, SIZE)
-    fresh = x if miss == "another axis" else g.Slice(x, [0], [tokens], [2])
-    axis = 1 if miss == "another axis" else g.draw.choice([2, -2])
-    keys, values = (g.Concat(g.node(past, x)[0], fresh, axis=axis) for past in ("Sin", "Cos"))
-    queries = g.Concat(*[fresh] * 2, axis=axis)
-    return g.Softmax(queries @ g.Transpose(keys, perm=[0, 1, 3, 2])) @ values, values
-
-
-@plant("another axis", "another type", "another order")
-def shared_heads(g, x, miss):
-    def repeated(heads):
-        axis, copies = (1, [1, 2, 1, 1, 1]) if miss == "another axis" else (2, [1, 1, 2, 1, 1])
-        return g.Reshape(g.Expand(g.Unsqueeze(heads, [axis]), copies), [0, 2 * SIZE, SIZE, SIZE])
-
-    keys = repeated(g.Sin(x))
-    scores = g.Concat(x, -x, axis=1) @ (keys if miss == "another order" else g.Transpose(keys, perm=[0, 1, 3, 2]))
-    mask = drawn(g, miss, *g.draw.choice([(SIZE,), (1, 1, SIZE, SIZE), (2 * SIZE, 1, SIZE)]))
-    return g.Softmax(scores * like(g, 0.5, miss) + mask) @ repeated(g.Cos(x)), None

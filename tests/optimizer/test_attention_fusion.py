@@ -1,4 +1,4 @@
-"""Products around a Softmax become ScaledDotProductAttention."""
+"""Products around a Softmax become Attention."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import pytest
 from tests.optimizer.variants import operand_orders, outside_readers
 from tests.support import Graph, check_model, check_reruns, element_type
 
-FUSED = "ScaledDotProductAttention"
+FUSED = "Attention"
 MAX, MIN = 2**63 - 1, -(2**63)
 LOWEST = np.finfo(np.float32).min
 
@@ -78,7 +78,7 @@ def test_fuses_in_any_operand_order(name, optimize):
     for model in operand_orders(graph.build(y)):
         operators = optimize(model)
         assert operators.count(FUSED) == 1
-        assert {"MatMul", "FusedMatMul", "Softmax", "Add", "Mul", "Div", "Where"}.isdisjoint(operators)
+        assert {"MatMul", "Softmax", "Add", "Mul", "Div", "Where"}.isdisjoint(name.split("+")[0] for name in operators)
 
 
 def test_fuses_with_the_softmax_of_old_opsets(optimize):
@@ -104,7 +104,7 @@ def test_fuses_between_the_projections_of_an_encoder_layer(optimize):
     model = graph.build(project(graph.Reshape(context, graph.Concat(batch, length, [24], axis=0))) + x)
 
     operators = optimize(model)
-    assert (operators.count(FUSED), operators.count("FusedMatMul")) == (1, 4)
+    assert (operators.count(FUSED), sum(name.startswith("MatMul") for name in operators)) == (1, 4)
     sizes = [(1, 1), (3, 37), (2, 5)]
     check_reruns(model, [[graph.draw((*size, 24)), graph.draw.integers(size, 0, 1)] for size in sizes])
 

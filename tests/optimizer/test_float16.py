@@ -47,7 +47,7 @@ def operators_and_result(model, capfd, level="all", without=()):
         (
             encoder_layer,
             (9, 128),
-            ["MatMul[float16]+Bias+Gelu", "MatMul[float16]+Add", "LayerNormalization", "ScaledDotProductAttention"],
+            ["MatMul[float16]+Bias+Gelu", "MatMul[float16]+Add", "LayerNormalization", "Attention"],
         ),
         (convolutions, (2, 64, 7, 7), ["Conv[float16]+Relu", "Add", "Conv[float16]+Relu", "Conv"]),
     ],

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import tests.optimizer.attention_plants
 import tests.optimizer.quantized_plants  # noqa: F401
 from tests.optimizer.plants import PLANTS, SIZE
 from tests.support import Graph, assert_outputs_match, open_session

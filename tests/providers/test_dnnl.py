@@ -59,7 +59,7 @@ def test_spelled_out_gelu_is_a_post_op_and_attention_stays_fused():
     scores = hidden @ graph.random_input(1, 2, 8, 6) * 0.35
     model = graph.build(graph.Softmax(scores, axis=-1) @ hidden)
     steps = checked_steps(open_on(["dnnl"], model), model)
-    assert [step[:2] for step in steps] == [("MatMul+Gelu", "dnnl"), ("ScaledDotProductAttention", "cpu")]
+    assert [step[:2] for step in steps] == [("MatMul+Gelu", "dnnl"), ("Attention", "cpu")]
 
 
 @pytest.mark.parametrize(

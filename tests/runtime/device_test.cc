@@ -61,9 +61,8 @@ TEST_F(OnADevice, AWholeModelCopiesOnlyItsInputsAndOutputsAndReplaysItsWork) {
 }
 
 TEST_F(OnADevice, AnySplitWithTheHostGivesTheSameAnswerAndIsReported) {
-    const std::vector<std::string> operators{
-        "Gather",  "Add",    "MatMul", "Softmax",   "ScaledDotProductAttention", "LayerNormalization", "Gelu", "Conv",
-        "MaxPool", "Concat", "Relu",   "ReduceMean"};
+    const std::vector<std::string> operators{"Gather", "Add",  "MatMul",  "Softmax", "Attention", "LayerNormalization",
+                                             "Gelu",   "Conv", "MaxPool", "Concat",  "Relu",      "ReduceMean"};
     const Engine convolutional_reference(convolutional_model(), settings_for(1), Logger());
     std::mt19937 random(0);
     for (int trial = 0; trial < 30; ++trial) {

@@ -1,5 +1,7 @@
 """Decoders whose cache grows with every token: resized plans, and a cache that is bound in place."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -153,6 +155,36 @@ def test_a_cache_that_is_bound_to_one_buffer_grows_in_place(draw):
         result, *cache = reference_outputs(step)
         assert_outputs_match([binding.copy_outputs_to_cpu()[-1], *buffers[:, :, :, :length]], [result, *cache])
         assert (buffers[:, :, :, length:] == untouched).all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_static_cache_is_scattered_into_and_read_where_it_lies(dtype, draw, capfd):
+    graph = Graph(opset=24)
+    query, *fresh = (graph.input(draw((1, heads, 1, SIZE), dtype)) for heads in (HEADS, SHARED_HEADS, SHARED_HEADS))
+    position, length = graph.input([5]), graph.input([6])
+    buffers = draw((2, 1, SHARED_HEADS, 12, SIZE), dtype)
+    buffers[:, :, :, 5:] = np.nan
+    presents = [
+        graph.TensorScatter(graph.input(buffer.copy()), new @ graph.constant(np.eye(SIZE, dtype=dtype)), position)
+        for buffer, new in zip(buffers, fresh, strict=True)
+    ]
+    model = graph.build(graph.Attention(query, *presents, None, None, None, length, is_causal=1), *presents)
+    session = open_session(model, log_severity_level=0)
+    assert not re.search(rf"= Cast\(.*\[1, {SHARED_HEADS}, 12, {SIZE}\]", capfd.readouterr().err)
+    expected = session.run(None, model.feeds)
+    assert np.isfinite(expected[0]).all()
+
+    binding = session.io_binding()
+    input_names, output_names = list(model.feeds), [output.name for output in session.get_outputs()]
+    for name in input_names[:-2]:
+        binding.bind_cpu_input(name, model.feeds[name])
+    binding.bind_output(output_names[0])
+    for past_name, present_name, buffer in zip(input_names[-2:], output_names[1:], buffers, strict=True):
+        value = sardonyx.OrtValue.ortvalue_from_numpy(buffer)
+        binding.bind_ortvalue_input(past_name, value)
+        binding.bind_ortvalue_output(present_name, value)
+    session.run_with_iobinding(binding)
+    assert_outputs_match([binding.copy_outputs_to_cpu()[0], *buffers], expected)
 
 
 def test_a_plain_run_leaves_the_past_alone(draw):

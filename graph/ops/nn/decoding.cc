@@ -1,17 +1,14 @@
 // What a decoder needs around its attention. Each is one node, so that a step is cheap to plan and a fusion can see
-// what it means. Their normalisers make all positions and lengths int64.
+// what it means. Their lowerings make all positions and lengths int64.
+
+#include "graph/ops/nn/decoding.h"
 
 #include "core/fail.h"
 #include "graph/inference.h"
-#include "graph/ops/nn/position_mask.h"
 #include "graph/ops/type_rules.h"
 
 namespace sardonyx {
 namespace {
-
-bool fits_in_float32(ElementType type) {
-    return is_float(type) && bit_width(type) <= 32;
-}
 
 bool may_be_one_or(const Dim& size, const Dim& other) {
     return !differ(size, 1) || !differ(size, other);
@@ -29,37 +26,10 @@ void require_one_for_each_entry(const Inference& call, size_t input, const Dim& 
             "input {} must have one element, or one for each entry of the batch", input);
 }
 
-/// PositionMask(sizes, first positions, key bounds) is a bias for scores, given the sizes [batch, queries, keys].
-///
-/// Minus infinity hides the keys outside a query's `KeyWindow`, whose position counts on from the first one. Keys
-/// outside the bounds get `padding_bias`. The bounds are the end for each entry of the batch, followed by the starts if
-/// there are just twice as many.
-void infer_position_mask(Inference& call) {
-    const Dims sizes = call.input(0).symbolic_elements().value_or(Dims(3));
-    require(sizes.size() == 3, "queries and keys must have four axes");
-    const Dim& batch = sizes[0];
-    require_one_for_each_entry(call, 1, batch);
-    if (call.has(2)) {
-        const Dim bounds = product(call.shape(2));
-        require(!differ(bounds, batch) || !differ(bounds, batch * 2) || !differ(bounds, batch * 3 + 2),
-                "{} lengths do not fit a batch of {}", bounds.value(), batch.value());
-    }
-    const Dim positioned_entries = call.has(1) ? call.shape(1)[0] : 1;
-    const Dim rows = key_window_of(call.attributes()).is_bounded() ? sizes[1] : 1;
-    call.set_shape({call.has(2) ? batch : positioned_entries, 1, rows, sizes[2]});
-}
-
-/// SkipHiddenValues(product, weights, values, hidden) is the product of an attention's weights and values, where a key
-/// that is hidden adds nothing even if its weight or its value is not finite. It is given the plain product, of which
-/// only the NaNs can differ.
-void infer_skip_hidden_values(Inference& call) {
-    call.set_shape(call.shape(0));
-}
-
-/// AppendToCache(past, fresh, lengths, total) works on [batch, heads, tokens, size]. Each entry of the batch has its
+/// UpdateCache(past, fresh, lengths, total) works on [batch, heads, tokens, size]. Each entry of the batch has its
 /// length once the fresh tokens are in, or begins with them if they are more. None is longer than `total`. The result
 /// has room for that many and is no shorter than the past, so that a buffer which is large enough keeps its shape.
-void infer_append_to_cache(Inference& call) {
+void infer_update_cache(Inference& call) {
     require(call.rank(1) == 4, "the new keys and values must have four axes");
     Dims shape = call.shape(1);
     require_input_shape(call, 0, "the past", {shape[0], shape[1], Dim(), shape[3]});
@@ -67,21 +37,22 @@ void infer_append_to_cache(Inference& call) {
     const Dims listed = call.input(3).symbolic_elements().value_or(Dims(1));
     require(listed.size() == 1, "the total length must be one number");
     const Dim& total = listed[0];
-    require(!total.is_constant() || !shape[2].is_constant() || total.value() >= shape[2].value(),
-            "a total length of {} has no room for {} new tokens", total.value(), shape[2].value());
-    const Dim past = call.has(0) ? call.shape(0)[2] : 0;
-    shape[2] = total.is_constant() && past.is_constant() ? std::max(total.value(), past.value()) : Dim();
+    if (total < shape[2]) {
+        fail(ErrorCode::kInvalidArgument, "a total length of {} has no room for {} new tokens", to_string(total),
+             to_string(shape[2]));
+    }
+    shape[2] = call.has(0) ? maximum(total, call.shape(0)[2]) : total;
     call.set_shape(shape);
 }
 
-/// RotatePairs(heads, cosines, sines, positions) turns pairs of elements of each head. Axis 1 or 2 is the `token_axis`.
-/// Positions pick rows of the tables: [batch, tokens] lists them all, and [batch] the first of each entry. Without them
-/// the tables are [batch, tokens, pairs]. A batch of one broadcasts. If there is a `width`, the pairs must fill just
-/// that many elements, where zero means a whole head.
+/// RotatePairs(heads, cosines, sines, positions) turns pairs of elements of each head. Positions pick rows of the
+/// tables: [batch, tokens] lists them all, and [batch] the first of each entry. Without them the tables are [batch,
+/// tokens, pairs]. A batch of one broadcasts.
 void infer_rotate_pairs(Inference& call) {
     require(call.rank(0) == 4, "the input must have four axes");
     const Dims& shape = call.shape(0);
-    const Dim& tokens = shape[call.attributes().integer("token_axis")];
+    const auto& rope = call.parameters<RopeParameters>();
+    const Dim& tokens = shape[rope.token_axis];
     const Dims& table = call.shape(1);
     require(table.size() == (call.has(3) ? 2 : 3), "the cosines cannot have {} axes", table.size());
     require_input_shape(call, 2, "the sines", table);
@@ -96,9 +67,8 @@ void infer_rotate_pairs(Inference& call) {
     const Dim rotated = table.back() * 2;
     require(!table.back().is_constant() || !shape[3].is_constant() || table.back().value() <= shape[3].value() / 2,
             "a head of size {} has no {} pairs", shape[3].value(), table.back().value());
-    if (call.attributes().has("width")) {
-        const int64_t listed = call.attributes().integer("width");
-        const Dim width = listed != 0 ? listed : shape[3];
+    if (rope.width) {
+        const Dim width = *rope.width != 0 ? *rope.width : shape[3];
         require(!differ(rotated, width), "{} angles cannot rotate {} elements", table.back().value(), width.value());
     }
     call.set_shape(shape);
@@ -137,20 +107,10 @@ void infer_linear_attention(Inference& call) {
 
 std::vector<Operator> decoding_operators() {
     return {
-        {.name = "PositionMask",
-         .inputs = {kSizes, optional(kIndices), optional(kIndices)},
-         .result_type = always<ElementType::kFloat32>,
-         .infer = infer_position_mask,
-         .internal = true},
-        {.name = "SkipHiddenValues",
-         .inputs = {kData, kData, kData, kCondition},
-         .data_types = is_float,
-         .infer = infer_skip_hidden_values,
-         .internal = true},
-        {.name = "AppendToCache",
+        {.name = "UpdateCache",
          .inputs = {kOptionalData, kData, kIndices, kSizes},
          .data_types = is_movable,
-         .infer = infer_append_to_cache,
+         .infer = infer_update_cache,
          .internal = true},
         {.name = "RotatePairs",
          .inputs = {kData, kData, kData, optional(kIndices)},

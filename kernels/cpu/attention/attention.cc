@@ -2,162 +2,156 @@
 
 #include <algorithm>
 
-#include "core/checked_arithmetic.h"
-#include "core/memory/aligned_memory.h"
-#include "core/rounding.h"
-#include "core/threading/checkpoint.h"
-#include "kernels/cpu/attention/visible_attention.h"
+#include "kernels/cpu/attention/flash_attention.h"
 
 namespace sardonyx::cpu {
 namespace {
 
-/// The queries of a task, with their sums, stay in the second-level cache.
-constexpr int64_t kMaxTaskQueries = 384;
+/// Packing a head's keys and values costs about as much as this many queries do without it.
+constexpr int64_t kMaxDecodedQueries = 4;
+
+/// More rows than this fill panels for several threads.
+constexpr int64_t kMaxDecodedRows = 128;
+
+/// The keys of a step are cut up until there are this many tasks. It is not a multiple of the threads, because the cuts
+/// decide the order of a sum.
+constexpr int64_t kDecodingTasks = 48;
+
+/// The rows of a task, with their sums, stay in the second-level cache.
+constexpr int64_t kMaxTaskRows = 384;
 
 constexpr int64_t kTasksPerThread = 6;
 
-int64_t size_from_end(const Geometry& tensor, size_t position) {
-    return position <= tensor.rank() ? tensor.shape[tensor.rank() - position] : 1;
-}
-
-AttentionShape broadcast(AttentionShape shape) {
-    const Shape& result = shape.output.shape;
-    const int64_t queries = size_from_end(shape.output, 2);
-    const int64_t keys = size_from_end(shape.values, 2);
-    const auto stack_of = [&](const Geometry& matrices, int64_t rows, int64_t columns) {
-        Shape target = result.slice(0, result.size() - 2);
-        target.append(Shape{rows, columns});
-        return matrices.broadcast_to(target);
-    };
-    shape.queries = stack_of(shape.queries, queries, shape.queries.shape.back());
-    shape.keys = stack_of(shape.keys, shape.queries.shape.back(), keys);
-    shape.values = stack_of(shape.values, keys, result.back());
-    if (shape.mask) {
-        shape.mask = stack_of(*shape.mask, queries, keys);
-    }
-    return shape;
-}
-
-MatrixStrides matrix_strides(const Geometry& stack) {
-    return {stack.strides[stack.rank() - 2], stack.strides.back()};
-}
-
-int64_t head_offset(const Geometry& stack, int64_t head) {
-    return stack.axes(0, stack.rank() - 2).offset_of(head);
-}
-
-HeadShape head_of(const AttentionShape& shape) {
-    return {.key_count = shape.keys.shape.back(),
-            .key_size = shape.queries.shape.back(),
-            .value_size = shape.output.shape.back(),
-            .queries = matrix_strides(shape.queries),
-            .keys = matrix_strides(shape.keys),
-            .values = matrix_strides(shape.values),
-            .mask = shape.mask ? std::optional(matrix_strides(*shape.mask)) : std::nullopt,
-            .output = matrix_strides(shape.output),
-            .scale = shape.scale,
-            .zero_nan = shape.zero_nan,
-            .skips_hidden = shape.skips_hidden};
+/// Takes parts from both ends in turn. Causality makes later rows costlier, and so any run of tasks is of even cost.
+int64_t from_both_ends(int64_t index, int64_t count) {
+    return index % 2 == 0 ? count - 1 - index / 2 : index / 2;
 }
 
 }  // namespace
 
 Attention::Attention(const AttentionShape& shape, int threads)
-    : shape_(broadcast(shape)),
-      head_(head_of(shape_)),
-      tiled_(head_),
-      heads_(shape.output.axes(0, shape.output.rank() - 2).element_count()),
-      queries_(size_from_end(shape.output, 2)),
-      is_tiled_(queries_ > kMaxUnpackedQueries || head_.keys.row != 1 || head_.values.column != 1),
-      panels_(is_tiled_ ? ceil_divide(queries_, vector_kernels().panel_width) : 1),
-      threads_(threads) {
-    const int64_t wanted = threads > 1 ? ceil_divide(threads * kTasksPerThread, std::max<int64_t>(heads_, 1)) : 1;
-    parts_per_head_ = std::max({std::min(wanted, panels_), ceil_divide(queries_, kMaxTaskQueries), int64_t{1}});
-    workspace_size_ = is_tiled_
-                          ? tiled_.workspace_size(ceil_divide(panels_, parts_per_head_) * vector_kernels().panel_width)
-                          : round_up(checked_multiply<int64_t>(2, head_.key_count), kFloatsPerLine);
+    : shape_(shape),
+      threads_(threads),
+      is_decoding_(shape.query_count <= kMaxDecodedQueries && shape.rows() <= kMaxDecodedRows &&
+                   shape.keys.column == 1 && shape.values.column == 1) {
+    const int64_t heads = std::max<int64_t>(head_count(), 1);
+    Workspace workspace;
+    if (is_decoding_) {
+        parts_ = std::min(ceil_divide(kDecodingTasks, heads), shape.key_count / FlashDecoding::kBlockKeys + 1);
+        PartialSums::take(workspace, shape.rows(), shape.value_size);
+        partial_bytes_ = workspace.size();
+        const FlashDecoding measured(shape, shape.rows(), workspace);
+    } else {
+        const int64_t width = vector_kernels().panel_width;
+        const int64_t panels = ceil_divide(shape.rows(), width);
+        const int64_t wanted = threads > 1 ? ceil_divide(threads * kTasksPerThread, heads) : 1;
+        parts_ = std::max({std::min(wanted, panels), ceil_divide(panels, kMaxTaskRows / width), int64_t{1}});
+        panels_per_part_ = ceil_divide(panels, parts_);
+        const FlashAttention measured(shape, panels_per_part_, workspace);
+    }
+    thread_bytes_ = workspace.size();
 }
 
 size_t Attention::scratch_size() const {
-    return static_cast<size_t>(checked_multiply<int64_t>(threads_ * sizeof(float), workspace_size_));
+    const int64_t partials = parts_ > 1 ? checked_multiply(head_count() * parts_, partial_bytes_) : 0;
+    return static_cast<size_t>(checked_add(checked_multiply(threads_, thread_bytes_), partials));
 }
 
-void Attention::run(const AttentionOperands& operands, std::byte* scratch, ThreadPool& pool) const {
-    const int64_t cost =
-        (queries_ / parts_per_head_ + 8) * head_.key_count * (head_.key_size + head_.value_size + 32) / 16;
-    const auto first_query_of = [&](int64_t part) {
-        return std::min(panels_ * part / parts_per_head_ * vector_kernels().panel_width, queries_);
+/// Whether each head of a cache is read by one shared head, and not by several through broadcasting.
+bool Attention::reads_just(const CacheShape& cache) const {
+    return cache.entries == shape_.entries && cache.entries == shape_.entry_sizes[0] &&
+           cache.heads == shape_.shared_heads && cache.capacity >= shape_.key_count;
+}
+
+void Attention::run(const AttentionOperands& operands, std::span<const CacheUpdate> joins, std::byte* scratch,
+                    ThreadPool& pool) const {
+    const bool has_result = head_count() > 0 && shape_.rows() > 0 && shape_.value_size > 0;
+    const auto can_join_meanwhile = [&](const CacheUpdate& join) {
+        return has_result && is_decoding_ && reads_just(join.shape) &&
+               join.shape.capacity == joins.front().shape.capacity;
     };
-    pool.parallel_for(heads_ * parts_per_head_, cost, [&](WorkRange range) {
-        float* const workspace = reinterpret_cast<float*>(scratch) + range.thread * workspace_size_;
+    if (!std::ranges::all_of(joins, can_join_meanwhile)) {
+        for (const CacheUpdate& join : joins) {
+            join.concatenate(pool);
+        }
+        joins = {};
+    }
+    if (has_result && is_decoding_) {
+        decode(operands, joins, scratch, pool);
+    } else if (has_result) {
+        attend_in_tiles(operands, scratch, pool);
+    }
+}
+
+void Attention::attend_in_tiles(const AttentionOperands& operands, std::byte* scratch, ThreadPool& pool) const {
+    const int64_t width = vector_kernels().panel_width;
+    const int64_t panels = ceil_divide(shape_.rows(), width);
+    const auto first_row_of = [&](int64_t part) { return std::min(panels * part / parts_ * width, shape_.rows()); };
+    const int64_t keys = SharedHead(shape_, operands, 0).reach().size() + 1;
+    const int64_t cost = (shape_.rows() / parts_ + 8) * keys * (shape_.key_size + shape_.value_size + 32) / 16;
+    pool.parallel_for(head_count() * parts_, cost, [&](WorkRange range) {
+        Workspace workspace(scratch + range.thread * thread_bytes_);
+        FlashAttention attention(shape_, panels_per_part_, workspace);
         for (int64_t task = range.begin; task < range.end; ++task) {
-            const int64_t index = task / parts_per_head_;
-            const AttentionOperands head{
-                .queries = operands.queries + head_offset(shape_.queries, index),
-                .keys = operands.keys + head_offset(shape_.keys, index),
-                .values = operands.values + head_offset(shape_.values, index),
-                .mask = shape_.mask ? operands.mask + head_offset(*shape_.mask, index) : nullptr,
-                .output = operands.output + head_offset(shape_.output, index)};
-            if (is_tiled_) {
-                const int64_t first = first_query_of(task % parts_per_head_);
-                const int64_t end = first_query_of(task % parts_per_head_ + 1);
-                if (tiled_.run(head, first, end - first, workspace)) {
-                    redo_spoiled(head, first, end);
-                }
-            } else {
-                attend_unpacked(head, workspace);
-            }
+            const int64_t part = from_both_ends(task % parts_, parts_);
+            attention.run(SharedHead(shape_, operands, task / parts_), first_row_of(part),
+                          first_row_of(part + 1) - first_row_of(part));
         }
     });
 }
 
-void Attention::attend_unpacked(const AttentionOperands& head, float* workspace) const {
-    const VectorKernels& kernels = vector_kernels();
-    float* const scores = workspace;
-    float* const mask_row = workspace + head_.key_count;
-    for (int64_t row = 0; row < queries_; ++row) {
-        int64_t first = 0;
-        int64_t end = head_.key_count;
-        if (head_.mask) {
-            copy_matrix(sizeof(float), 1, end, head.mask + row * head_.mask->row, *head_.mask, mask_row, {end, 1});
-        }
-        while (head_.skips_hidden && end > 0 && mask_row[end - 1] == kHidden) {
-            --end;
-        }
-        while (head_.skips_hidden && first < end && mask_row[first] == kHidden) {
-            ++first;
-        }
-        const int64_t count = end - first;
-        kernels.score_keys(head.queries + row * head_.queries.row,
-                           {head.keys + first * head_.keys.column, count, head_.key_size, head_.keys.column}, scores);
-        kernels.softmax({.input = scores,
-                         .output = scores,
-                         .count = count,
-                         .scale = head_.scale,
-                         .mask = head_.mask ? mask_row + first : nullptr,
-                         .zero_nan = head_.zero_nan});
-        kernels.weigh_values(scores,
-                             {head.values + first * head_.values.row, count, head_.value_size, head_.values.row},
-                             head.output + row * head_.output.row);
+void Attention::decode(const AttentionOperands& operands, std::span<const CacheUpdate> joins, std::byte* scratch,
+                       ThreadPool& pool) const {
+    constexpr int64_t kBlockKeys = FlashDecoding::kBlockKeys;
+    const auto slots_of = [&](const SharedHead& head) {
+        return joins.empty() ? head.reach() : KeyRange{0, joins.front().shape.capacity};
+    };
+    int64_t longest = 1;
+    for (int64_t entry = 0; entry < shape_.entries; ++entry) {
+        longest = std::max(longest, slots_of(SharedHead(shape_, operands, entry * shape_.shared_heads)).size());
     }
-    if (head_.skips_hidden) {
-        redo_spoiled(head, 0, queries_);
-    }
-}
+    const int64_t parts = std::min(parts_, ceil_divide(longest, kBlockKeys));
+    const auto stored_sums = [&](int64_t task) {
+        Workspace stored(scratch + threads_ * thread_bytes_ + task * partial_bytes_);
+        return PartialSums::take(stored, shape_.rows(), shape_.value_size);
+    };
 
-void Attention::redo_spoiled(const AttentionOperands& head, int64_t first_query, int64_t end) const {
-    for (int64_t row = first_query; row < end; ++row) {
-        float* const output = head.output + row * head_.output.row;
-        if (has_nan(output, head_.value_size)) {
-            VisibleAttention query(output, head_.value_size);
-            query.add(head_, {.queries = head.queries + row * head_.queries.row,
-                              .keys = head.keys,
-                              .values = head.values,
-                              .mask = head.mask + row * head_.mask->row});
-            query.finish();
-            checkpoint(head_.key_count * (head_.key_size + head_.value_size));
+    // A token costs a cycle for each few elements that come from memory, and less for each row that it meets.
+    const int64_t token_size = shape_.key_size + shape_.value_size;
+    const int64_t token_cost = token_size * (joins.empty() ? 1 : 2) / 8 + shape_.rows() * (token_size + 64) / 32;
+    pool.parallel_for(head_count() * parts, ceil_divide(longest, parts) * token_cost, [&](WorkRange range) {
+        Workspace workspace(scratch + range.thread * thread_bytes_);
+        const PartialSums own_sums = PartialSums::take(workspace, shape_.rows(), shape_.value_size);
+        FlashDecoding decoding(shape_, shape_.rows(), workspace);
+        for (int64_t task = range.begin; task < range.end; ++task) {
+            const int64_t part = task % parts;
+            const SharedHead head(shape_, operands, task / parts);
+            const KeyRange slots = slots_of(head);
+            const KeyRange share{slots.begin + slots.size() * part / parts,
+                                 slots.begin + slots.size() * (part + 1) / parts};
+            const PartialSums partial = parts > 1 ? stored_sums(task) : own_sums;
+            decoding.start(head, partial, part == 0);
+            for (int64_t first = share.begin; first < share.end; first += kBlockKeys) {
+                const KeyRange block = share.within({first, first + kBlockKeys});
+                for (const CacheUpdate& join : joins) {
+                    join.write(task / parts, join.shape.past_capacity, block);
+                }
+                decoding.attend(head, block.within(head.reach()), partial);
+            }
+            if (parts == 1) {
+                decoding.finish(head, 1, [&](int64_t /*part*/) { return own_sums; });
+            }
         }
-    }
+    });
+    const int64_t merge_cost = parts * shape_.rows() * (shape_.value_size / 4 + 32);
+    pool.parallel_for(parts > 1 ? head_count() : 0, merge_cost, [&](WorkRange range) {
+        Workspace workspace(scratch + range.thread * thread_bytes_);
+        FlashDecoding decoding(shape_, shape_.rows(), workspace);
+        for (int64_t index = range.begin; index < range.end; ++index) {
+            decoding.finish(SharedHead(shape_, operands, index), parts,
+                            [&](int64_t part) { return stored_sums(index * parts + part); });
+        }
+    });
 }
 
 }  // namespace sardonyx::cpu

@@ -1,56 +1,41 @@
 #pragma once
 
-#include <optional>
+#include <span>
 
-#include "core/tensor/geometry.h"
 #include "core/threading/thread_pool.h"
-#include "kernels/cpu/attention/flash_attention.h"
+#include "kernels/cpu/attention/kv_cache.h"
+#include "kernels/cpu/attention/shared_head.h"
 
 namespace sardonyx::cpu {
 
-/// Packing a head costs about as much as this many queries do without it.
-inline constexpr int64_t kMaxUnpackedQueries = 4;
-
-/// Stacks of matrices, which broadcast as they would in the separate operators. The rows of the queries and of the
-/// output are contiguous; all other strides are free.
-struct AttentionShape {
-    Geometry queries;
-    Geometry keys;  ///< Transposed: each key is a column.
-    Geometry values;
-    std::optional<Geometry> mask;
-    Geometry output;
-    float scale = 1;
-    bool zero_nan = false;
-
-    /// Whether a key whose mask is minus infinity takes no part, whatever it and its value hold. A query that sees no
-    /// key then gets zeros.
-    bool skips_hidden = false;
-};
-
-/// Softmax(scale * queries x keys + mask) x values in float32. Threads share out the heads and parts of their queries.
-/// For the few queries of a decoder's step, the keys and values are read where they lie instead of in tiles.
+/// Shares out an attention among threads: its rows for `FlashAttention`, or its keys for `FlashDecoding`. Its scratch
+/// memory grows only with the first few thousand keys.
 class Attention {
 public:
     Attention(const AttentionShape& shape, int threads);
 
     [[nodiscard]] size_t scratch_size() const;
 
-    void run(const AttentionOperands& operands, std::byte* scratch, ThreadPool& pool) const;
+    /// `joins` is empty, or makes the keys and the values out of a past and fresh tokens. A decoder's step does that a
+    /// block at a time, just before it reads the block, so that the cache comes from memory only once.
+    void run(const AttentionOperands& operands, std::span<const CacheUpdate> joins, std::byte* scratch,
+             ThreadPool& pool) const;
 
 private:
-    void attend_unpacked(const AttentionOperands& head, float* workspace) const;
-    void redo_spoiled(const AttentionOperands& head, int64_t first_query, int64_t end) const;
+    [[nodiscard]] int64_t head_count() const { return shape_.entries * shape_.shared_heads; }
+    [[nodiscard]] bool reads_just(const CacheShape& cache) const;
 
-    AttentionShape shape_;  // With everything broadcast.
-    HeadShape head_;
-    FlashAttention tiled_;
-    int64_t heads_;
-    int64_t queries_;
-    bool is_tiled_;
-    int64_t panels_;  // Queries that are not tiled stay together, as one.
-    int64_t parts_per_head_;
-    int64_t workspace_size_;
+    void attend_in_tiles(const AttentionOperands& operands, std::byte* scratch, ThreadPool& pool) const;
+    void decode(const AttentionOperands& operands, std::span<const CacheUpdate> joins, std::byte* scratch,
+                ThreadPool& pool) const;
+
+    AttentionShape shape_;
     int64_t threads_;
+    bool is_decoding_;
+    int64_t parts_ = 1;  // Of each head's rows, or the most of its keys.
+    int64_t panels_per_part_ = 0;
+    int64_t thread_bytes_ = 0;
+    int64_t partial_bytes_ = 0;  // Of one part of the keys.
 };
 
 }  // namespace sardonyx::cpu

@@ -2,86 +2,74 @@
 
 #include <optional>
 
-#include "kernels/cpu/movement/copy.h"
+#include "kernels/cpu/attention/flash_decoding.h"
 #include "kernels/cpu/simd/vector_kernels.h"
 
 namespace sardonyx::cpu {
 
-/// One head of an attention. The keys are transposed: each is a column.
-struct HeadShape {
-    int64_t key_count;
-    int64_t key_size;
-    int64_t value_size;
-    MatrixStrides queries;
-    MatrixStrides keys;
-    MatrixStrides values;
-    std::optional<MatrixStrides> mask;
-    MatrixStrides output;
-    float scale;
-    bool zero_nan;
-    bool skips_hidden;
-};
-
-struct AttentionOperands {
-    const float* queries;
-    const float* keys;
-    const float* values;
-    const float* mask;
-    float* output;
-};
-
-/// Some queries of one head, on the calling thread. The keys come a block at a time, and each query carries its softmax
-/// on from one block to the next, so the scores never leave the cache.
+/// Many rows of one shared head, on the calling thread. The keys come a block at a time, and each row carries its
+/// softmax on from one block to the next, so the scores never leave the cache.
 ///
-/// Everything is transposed, with a query in each lane. The softmax then needs no sums across lanes, and its result is
-/// already a packed panel for the product with the values.
+/// Everything is transposed, with a row in each lane of a *panel*. The softmax then needs no sums across lanes, and its
+/// result is already packed for the product with the values.
+///
+/// A panel visits only the keys that one of its rows may weigh. Keys that are not hidden but only have a low addend are
+/// left out on trial: if the largest score that they could have turns out to matter, the panel starts again with all.
 class FlashAttention {
 public:
-    explicit FlashAttention(const HeadShape& shape);
+    /// It has room for `panels` panels.
+    FlashAttention(const AttentionShape& shape, int64_t panels, Workspace& workspace);
 
-    /// In floats.
-    [[nodiscard]] int64_t workspace_size(int64_t queries) const;
-
-    /// `first_query` must be a multiple of the panel width, for results not to depend on how the queries are split.
-    /// Returns whether a result may be NaN, if the shape skips hidden keys.
-    bool run(const AttentionOperands& head, int64_t first_query, int64_t queries, float* workspace) const;
+    /// `first_row` must be a multiple of the panel width, for results not to depend on how the rows are split.
+    void run(const SharedHead& head, int64_t first_row, int64_t rows);
 
 private:
-    /// The queries that share one panel, and what they have gathered so far.
     struct Panel {
+        int64_t first_row;
         int64_t count;
-        int64_t width;
+        int64_t width;  ///< Whole vectors. Spare lanes see what the last row does.
+        RowKeys* seen;
         float* queries;
         float* sums;
         float* largest;
         float* totals;
+
+        KeyRange visited;
+        KeyRange clear;  ///< For all of its rows.
+        bool has_holes;
+        bool is_pending;
+        std::optional<float> highest_left_out;  ///< Of the addends of the keys that are left out on trial.
     };
 
-    /// One block of keys and values, and room for one panel's scores and mask.
-    struct KeyBlock {
-        float* keys;
-        float* values;
-        float* scores;
-        float* mask;
-        int64_t first = 0;
-        int64_t count = 0;
-        std::optional<float> reach;  ///< What `reach_of` has found.
-    };
+    void start(const SharedHead& head, Panel& panel, bool leaves_out) const;
+    void pack_queries(const SharedHead& head, const Panel& panel) const;
+    void sweep(const SharedHead& head, std::span<Panel> panels, bool leaves_out);
+    void load(const SharedHead& head, KeyRange keys);
+    void attend(const SharedHead& head, const Panel& panel, KeyRange keys, const float* addends) const;
+    void finish(const SharedHead& head, const Panel& panel);
 
-    [[nodiscard]] int64_t panel_floats() const;
-    [[nodiscard]] Panel panel_at(float* memory, int64_t count) const;
-    void start(const Panel& panel, const float* queries) const;
-    void load(KeyBlock& block, const AttentionOperands& head) const;
-    void load_mask(const KeyBlock& block, const Panel& panel, const float* mask) const;
-    void attend_where_visible(const Panel& panel, KeyBlock& block) const;
-    void attend(const Panel& panel, const KeyBlock& block, int64_t first, int64_t end) const;
+    /// These write `tile` and return true, unless nothing is added to the scores of these keys.
+    bool write_addends(const SharedHead& head, const Panel& panel, KeyRange keys, bool with_biases, float* tile) const;
+    bool write_biases(const SharedHead& head, const Panel& panel, KeyRange keys, bool with_biases, float* tile) const;
 
-    /// The largest size of an element of the keys, or NaN unless they and the values are all finite.
-    float reach_of(KeyBlock& block) const;
+    /// The largest magnitude in the keys, or NaN unless they and the values are all finite.
+    [[nodiscard]] float key_magnitude(const SharedHead& head) const;
+    [[nodiscard]] bool left_out_keys_vanish(const Panel& panel, float largest_key) const;
 
-    const VectorKernels* kernels_;
-    HeadShape shape_;
-    int64_t block_keys_;
+    const AttentionShape& shape_;
+    const VectorKernels& products_;
+    const AttentionKernels& kernels_;
+    FlashDecoding mender_;
+    Panel* panels_;
+    RowKeys* seen_;
+    float* panel_memory_;
+    KeyRange loaded_;
+    float* keys_;    // A row for each loaded key.
+    float* values_;  // A column for each.
+    float* scores_;
+    float* addends_;
+    float* penalties_;
+    float* staging_;  // Rows on their way into or out of a transposition.
 };
 
 }  // namespace sardonyx::cpu

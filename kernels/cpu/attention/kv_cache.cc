@@ -2,45 +2,76 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 
 #include "core/fail.h"
-#include "core/tensor/element_traits.h"
-#include "kernels/cpu/attention/entry_lists.h"
+#include "core/rounding.h"
 
 namespace sardonyx::cpu {
+namespace {
 
-void append_to_cache(const CacheShape& shape, const void* past, const void* fresh, std::span<const int64_t> lengths,
-                     void* present, ThreadPool& pool) {
-    const int64_t heads = shape.fresh.shape[1];
-    const int64_t tokens = shape.fresh.shape[2];
-    for (const int64_t length : lengths) {
-        require(length > 0 && length <= shape.longest, "a length of {} is not between 1 and the total of {}", length,
-                shape.longest);
-        require(length - tokens <= shape.past_capacity, "a length of {} is more than {} past and {} new tokens", length,
-                shape.past_capacity, tokens);
+/// Threads share out a head in stretches of this many slots.
+constexpr int64_t kTaskSlots = 256;
+
+constexpr int64_t kBytesPerCycle = 8;
+
+/// Calls `body(head, slots)` for stretches that cover the first `slot_count` slots of every head.
+template <typename Body>
+void share_out(const CacheShape& shape, int64_t slot_count, ThreadPool& pool, const Body& body) {
+    const int64_t stretches = ceil_divide(slot_count, kTaskSlots);
+    const int64_t cost = std::min(slot_count, kTaskSlots) * shape.size * shape.element_size / kBytesPerCycle + 1;
+    pool.parallel_for(shape.size > 0 ? shape.entries * shape.heads * stretches : 0, cost, [&](WorkRange range) {
+        for (int64_t task = range.begin; task < range.end; ++task) {
+            const int64_t first = task % stretches * kTaskSlots;
+            body(task / stretches, KeyRange{first, std::min(first + kTaskSlots, slot_count)});
+        }
+    });
+}
+
+}  // namespace
+
+void CacheUpdate::write(int64_t head, int64_t kept, KeyRange slots) const {
+    const int64_t row_size = shape.size * shape.element_size;
+    const auto offset = [&](const CacheShape::TokenStrides& strides, int64_t token) {
+        return CacheShape::offset(strides, head / shape.heads, head % shape.heads, token) * shape.element_size;
+    };
+    const auto slot_at = [&](int64_t slot) { return static_cast<std::byte*>(present) + offset(shape.present, slot); };
+    const auto copy = [&](const void* source, const CacheShape::TokenStrides& strides, KeyRange place) {
+        const KeyRange part = slots.within(place);
+        const int64_t at_once = strides[2] == shape.size && shape.present[2] == shape.size ? part.size() : 1;
+        for (int64_t slot = part.begin; slot < part.end && row_size > 0; slot += at_once) {
+            std::memcpy(slot_at(slot), static_cast<const std::byte*>(source) + offset(strides, slot - place.begin),
+                        at_once * row_size);
+        }
+    };
+    const int64_t filled = kept + shape.fresh_tokens;
+    copy(past, shape.past, {0, kept});
+    copy(fresh, shape.fresh, {kept, filled});
+    const int64_t unfilled = std::max(slots.begin, filled);
+    const int64_t at_once = shape.present[2] == shape.size ? slots.end - unfilled : 1;
+    for (int64_t slot = unfilled; slot < slots.end; slot += at_once) {
+        std::memset(slot_at(slot), 0, at_once * row_size);
     }
-    const auto element_size = static_cast<int64_t>(bit_width(shape.fresh.type) / 8);
-    const int64_t row_size = shape.fresh.shape[3] * element_size;
-    const Strides& strides = shape.fresh.strides;
-    pool.parallel_for(
-        shape.fresh.shape[0] * heads, (present == past ? tokens : shape.capacity) * row_size / 8, [&](WorkRange range) {
-            for (int64_t index = range.begin; index < range.end; ++index) {
-                const int64_t kept = std::max<int64_t>(for_entry(lengths, index / heads, 0) - tokens, 0);
-                std::byte* const begin = static_cast<std::byte*>(present) + index * shape.capacity * row_size;
-                std::byte* end = begin;
-                if (present == past) {
-                    end += kept * row_size;
-                } else if (kept > 0) {
-                    end = std::copy_n(static_cast<const std::byte*>(past) + index * shape.past_capacity * row_size,
-                                      kept * row_size, end);
-                }
-                for (int64_t token = 0; token < tokens; ++token) {
-                    const int64_t offset = index / heads * strides[0] + index % heads * strides[1] + token * strides[2];
-                    end = std::copy_n(static_cast<const std::byte*>(fresh) + offset * element_size, row_size, end);
-                }
-                std::fill(end, present == past ? end : begin + shape.capacity * row_size, std::byte{0});
-            }
-        });
+}
+
+void CacheUpdate::concatenate(ThreadPool& pool) const {
+    share_out(shape, shape.capacity, pool,
+              [&](int64_t head, KeyRange slots) { write(head, shape.past_capacity, slots); });
+}
+
+void CacheUpdate::append(std::span<const int64_t> lengths, int64_t longest, ThreadPool& pool) const {
+    for (const int64_t length : lengths) {
+        require(length > 0 && length <= std::min(longest, shape.capacity),
+                "a length of {} is not between 1 and the total of {}", length, longest);
+        require(shape.kept_tokens(length) <= shape.past_capacity,
+                "a length of {} is more than {} past and {} new tokens", length, shape.past_capacity,
+                shape.fresh_tokens);
+    }
+    const bool is_in_place = present == past;
+    share_out(shape, is_in_place ? shape.fresh_tokens : shape.capacity, pool, [&](int64_t head, KeyRange slots) {
+        const int64_t kept = shape.kept_tokens(lengths[lengths.size() > 1 ? head / shape.heads : 0]);
+        write(head, kept, is_in_place ? KeyRange{kept + slots.begin, kept + slots.end} : slots);
+    });
 }
 
 }  // namespace sardonyx::cpu

@@ -2,22 +2,28 @@
 
 #include <span>
 
-#include "core/tensor/geometry.h"
 #include "core/threading/thread_pool.h"
+#include "kernels/common/cache_shape.h"
+#include "kernels/common/key_window.h"
 
 namespace sardonyx::cpu {
 
-/// All are [batch, heads, tokens, size]. The fresh tokens have contiguous rows, and the others are row-major.
-struct CacheShape {
-    Geometry fresh;
-    int64_t past_capacity;
-    int64_t capacity;
-    int64_t longest;  ///< The most tokens that an entry may have.
-};
+struct CacheUpdate {
+    const CacheShape& shape;
+    const void* past;
+    const void* fresh;
+    void* present;
 
-/// `lengths`, one for each entry of the batch or one for all, include the fresh tokens. What follows them becomes
-/// zeros, unless `present` is `past`: then only the fresh tokens are written. Throws if a length does not fit.
-void append_to_cache(const CacheShape& shape, const void* past, const void* fresh, std::span<const int64_t> lengths,
-                     void* present, ThreadPool& pool);
+    /// Writes some slots of one head of the present, which has `kept` past tokens, the fresh ones, and then zeros.
+    /// Heads are counted through the whole batch.
+    void write(int64_t head, int64_t kept, KeyRange slots) const;
+
+    /// The present becomes the whole past and the fresh tokens.
+    void concatenate(ThreadPool& pool) const;
+
+    /// `lengths`, one for each entry of the batch or one for all, include the fresh tokens. If the present is the past,
+    /// only the fresh tokens are written. Throws if a length does not fit, or is above `longest`.
+    void append(std::span<const int64_t> lengths, int64_t longest, ThreadPool& pool) const;
+};
 
 }  // namespace sardonyx::cpu

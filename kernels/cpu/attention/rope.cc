@@ -23,37 +23,30 @@ void rotate_head(const float* input, const float* cosines, const float* sines, i
 }
 
 int64_t table_row(const RopeShape& shape, const int64_t* positions, int64_t entry, int64_t token) {
-    const int64_t index = entry * shape.entry_stride + token * shape.token_stride;
+    const int64_t index = shape.position_index(entry, token);
     if (positions == nullptr) {
         return index;
     }
-    const int64_t position = positions[index];
-    const int64_t advance = token * shape.row_step;
-    require(position >= 0 && position < shape.table_rows - advance,
-            "token {} from position {} is outside the {} rows of the rotary tables", token, position, shape.table_rows);
-    return position + advance;
+    const int64_t row = shape.table_row(positions[index], token);
+    require(row >= 0, "token {} from position {} is outside the {} rows of the rotary tables", token, positions[index],
+            shape.table_rows);
+    return row;
 }
 
 }  // namespace
 
 void rotate_pairs(const RopeShape& shape, const RopeOperands& operands, ThreadPool& pool) {
-    const int64_t tokens = shape.input.shape[1];
-    const int64_t heads = shape.input.shape[2];
-    const int64_t size = shape.input.shape[3];
     const auto rotate = shape.interleaved ? rotate_head<2> : rotate_head<1>;
-    pool.parallel_for(shape.input.shape[0] * tokens, heads * size, [&](WorkRange range) {
+    pool.parallel_for(shape.entries * shape.tokens, shape.heads * shape.size, [&](WorkRange range) {
         for (int64_t index = range.begin; index < range.end; ++index) {
-            const int64_t entry = index / tokens;
-            const int64_t token = index % tokens;
+            const int64_t entry = index / shape.tokens;
+            const int64_t token = index % shape.tokens;
             const int64_t angles = table_row(shape, operands.positions, entry, token) * shape.pairs;
-            for (int64_t head = 0; head < heads; ++head) {
-                const auto offset = [&](const Strides& strides) {
-                    return entry * strides[0] + token * strides[1] + head * strides[2];
-                };
-                const float* input = operands.input + offset(shape.input.strides);
-                float* output = operands.output + offset(shape.output.strides);
+            for (int64_t head = 0; head < shape.heads; ++head) {
+                const float* input = operands.input + RopeShape::offset(shape.input, entry, token, head);
+                float* output = operands.output + RopeShape::offset(shape.output, entry, token, head);
                 rotate(input, operands.cosines + angles, operands.sines + angles, shape.pairs, output);
-                std::copy(input + 2 * shape.pairs, input + size, output + 2 * shape.pairs);
+                std::copy(input + 2 * shape.pairs, input + shape.size, output + 2 * shape.pairs);
             }
         }
     });

@@ -5,22 +5,9 @@
 
 #include "core/tensor/geometry.h"
 #include "core/threading/thread_pool.h"
+#include "kernels/common/rope_shape.h"
 
 namespace sardonyx::cpu {
-
-struct RopeShape {
-    Geometry input;  ///< [batch, tokens, heads, size], with contiguous rows, like the output.
-    Geometry output;
-    int64_t pairs;
-    int64_t table_rows;
-    bool interleaved;  ///< Whether a pair is two neighbours, or an element from each half.
-
-    /// A token's row of the tables is `token * row_step` past the position that it finds by these strides. Without
-    /// positions, the strides give the row itself.
-    int64_t entry_stride;
-    int64_t token_stride;
-    int64_t row_step;
-};
 
 struct RopeOperands {
     const float* input;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cuda/device/attention.h"
+#include "kernels/cuda/device/shared_head.h"
 #include "kernels/cuda/device/tile_product.h"
 
 namespace sardonyx::cuda {
@@ -10,14 +10,14 @@ struct AttentionTiles {
     static constexpr int kKeys = 64;
 
     /// So many threads share the softmax of a row, each with statistics of its own.
-    static constexpr int kStrands = 4;
+    static constexpr int kThreadsPerRow = 4;
 
     struct Area {
         int byte_offset;
         int stride;
     };
 
-    int rows;  ///< The queries of one task.
+    int rows;  ///< Of one task.
 
     // The sizes of a head, rounded up to whole units.
     int key_width;
@@ -28,7 +28,7 @@ struct AttentionTiles {
     Area keys_or_values;
     Area weights;  ///< For float32 it is `logits`.
 
-    // In float32. The last three are [rows, kStrands].
+    // In float32. The last three are [rows, kThreadsPerRow].
     Area logits;
     Area sums;
     Area step_maxima;
@@ -36,33 +36,40 @@ struct AttentionTiles {
     Area totals;
 };
 
-/// Attention with an online softmax: a team takes a tile of queries through the keys, a tile at a time, and rescales
-/// its sums whenever a row's largest logit grows. No score leaves shared memory.
+/// Flash attention: a team takes a tile of rows through the keys in their reach, a tile at a time, and rescales its
+/// sums whenever a row's largest logit grows. No score leaves shared memory.
 template <ElementType kType>
 class TiledAttention {
 public:
     int64_t tasks;
     TeamShape team;
-    AttentionHeads shape;
+    AttentionShape shape;
     AttentionTiles tiles;
 
     template <typename Team>
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task, const Team& threads) const {
-        int64_t head = task;
-        const int64_t first_query = take_coordinate(head, (shape.queries + tiles.rows - 1) / tiles.rows) * tiles.rows;
-        const Place place{at, shape.heads.offsets(head), first_query, threads.shared(), threads.rank(), threads.size()};
+        int64_t rest = task;
+        const int64_t first_row = take_coordinate(rest, (shape.rows() + tiles.rows - 1) / tiles.rows) * tiles.rows;
+        const SharedHead head(shape, at, rest);
+        const auto rows = static_cast<int>(least(tiles.rows, shape.rows() - first_row));
+        const Place place{head, first_row, rows, threads.shared(), threads.rank(), threads.size()};
         const Tile queries = place.tile(tiles.queries);
         const Tile others = place.tile(tiles.keys_or_values);
 
         start(place);
-        load(place, AttentionHeads::kQueries, first_query, queries);
-        for (int64_t first_key = 0; first_key < shape.keys; first_key += kKeys) {
-            load(place, AttentionHeads::kKeys, first_key, others);
+        load(place, queries, tiles.rows, tiles.key_width, rows,
+             [&](int row, int column) { return head.query(first_row + row, column); });
+        const KeyRange reach = head.reach(first_row, first_row + rows - 1);
+        for (int64_t first_key = reach.begin; first_key < reach.end; first_key += kKeys) {
+            const auto keys = static_cast<int>(least(kKeys, reach.end - first_key));
+            load(place, others, kKeys, tiles.key_width, keys,
+                 [&](int key, int column) { return head.key(first_key + key, column); });
             threads.synchronize();
             multiply_tiles<kType, TileForm::kTimesTransposed>(
                 {queries, others, place.tile(tiles.logits), tiles.rows, kKeys, tiles.key_width}, threads);
             threads.synchronize();
-            load(place, AttentionHeads::kValues, first_key, others);
+            load(place, others, kKeys, tiles.value_width, keys,
+                 [&](int key, int column) { return head.value(first_key + key, column); });
             mask_logits(place, first_key);
             threads.synchronize();
             weigh(place);
@@ -78,13 +85,13 @@ public:
 
 private:
     static constexpr int kKeys = AttentionTiles::kKeys;
-    static constexpr int kStrands = AttentionTiles::kStrands;
+    static constexpr int kThreadsPerRow = AttentionTiles::kThreadsPerRow;
 
     /// One thread in one task.
     struct Place {
-        const Addresses& at;
-        AttentionHeads::Starts starts;
-        int64_t first_query;
+        const SharedHead& head;
+        int64_t first_row;
+        int rows;
         std::byte* shared;
         int rank;
         int team_size;
@@ -98,64 +105,58 @@ private:
         }
     };
 
-    /// Calls `visitor(row, strand)` for this thread's strands, which are the same in every phase.
+    /// Calls `visitor(row, thread)` for this thread's places in the rows, which are the same in every phase.
     template <typename Visitor>
-    SARDONYX_DEVICE void visit_strands(const Place& place, const Visitor& visitor) const {
-        for (int index = place.rank; index < tiles.rows * kStrands; index += place.team_size) {
-            visitor(index / kStrands, index % kStrands);
+    SARDONYX_DEVICE void visit_row_threads(const Place& place, const Visitor& visitor) const {
+        for (int index = place.rank; index < tiles.rows * kThreadsPerRow; index += place.team_size) {
+            visitor(index / kThreadsPerRow, index % kThreadsPerRow);
         }
     }
 
     SARDONYX_DEVICE void start(const Place& place) const {
-        visit_strands(place, [&](int row, int strand) {
-            place.row(tiles.maxima, row)[strand] = -kInfinity;
-            place.row(tiles.totals, row)[strand] = 0;
-            for (int column = strand; column < tiles.value_width; column += kStrands) {
+        visit_row_threads(place, [&](int row, int thread) {
+            place.row(tiles.maxima, row)[thread] = -kInfinity;
+            place.row(tiles.totals, row)[thread] = 0;
+            for (int column = thread; column < tiles.value_width; column += kThreadsPerRow) {
                 place.row(tiles.sums, row)[column] = 0;
             }
         });
     }
 
-    /// What lies beyond the operand becomes zeros.
-    SARDONYX_DEVICE void load(const Place& place, AttentionHeads::Operand operand, int64_t first,
-                              const Tile& tile) const {
-        const bool are_queries = operand == AttentionHeads::kQueries;
-        const bool are_values = operand == AttentionHeads::kValues;
-        const int64_t end = are_queries ? shape.queries : shape.keys;
-        const int64_t size = are_values ? shape.value_size : shape.key_size;
-        const int quads = (are_values ? tiles.value_width : tiles.key_width) / kQuadLanes;
-        for (int index = place.rank; index < (are_queries ? tiles.rows : kKeys) * quads; index += place.team_size) {
+    /// Fills the first `count` rows of a tile with `quad_at(row, column)`, and the rest with zeros.
+    template <typename QuadAt>
+    SARDONYX_DEVICE void load(const Place& place, const Tile& tile, int height, int width, int count,
+                              const QuadAt& quad_at) const {
+        const int quads = width / kQuadLanes;
+        for (int index = place.rank; index < height * quads; index += place.team_size) {
             const int row = index / quads;
             const int column = index % quads * kQuadLanes;
-            const int lanes = first + row < end ? lanes_within(column, size) : 0;
-            store_aligned_quad(
-                kType, tile.data, row * tile.stride + column,
-                load_quad(kType, place.at.inputs[operand], shape.offset(place.starts, operand, first + row, column),
-                          shape.strides[operand].column, lanes));
+            store_aligned_quad(kType, tile.data, row * tile.stride + column,
+                               row < count ? quad_at(row, column) : splat(0));
         }
     }
 
     SARDONYX_DEVICE void mask_logits(const Place& place, int64_t first_key) const {
-        visit_strands(place, [&](int row, int strand) {
+        visit_row_threads(place, [&](int row, int thread) {
             float* const logits = place.row(tiles.logits, row);
-            const int64_t query = place.first_query + row;
+            const SharedHead::Row query = row < place.rows ? place.head.row(place.first_row + row) : SharedHead::Row{};
             float largest = -kInfinity;
-            for (int key = strand; key < kKeys; key += kStrands) {
-                const bool exists = query < shape.queries && first_key + key < shape.keys;
+            for (int key = thread; key < kKeys; key += kThreadsPerRow) {
+                const int64_t token = first_key + key;
                 logits[key] =
-                    exists ? shape.logit(place.at, place.starts, query, first_key + key, logits[key]) : -kInfinity;
+                    place.head.is_hidden(query, token) ? -kInfinity : place.head.logit(query, token, logits[key]);
                 largest = std::fmax(largest, logits[key]);
             }
-            place.row(tiles.step_maxima, row)[strand] = largest;
+            place.row(tiles.step_maxima, row)[thread] = largest;
         });
     }
 
     /// Turns the logits into weights, and brings the earlier sums to the same scale.
     SARDONYX_DEVICE void weigh(const Place& place) const {
-        visit_strands(place, [&](int row, int strand) {
-            float& largest = place.row(tiles.maxima, row)[strand];
+        visit_row_threads(place, [&](int row, int thread) {
+            float& largest = place.row(tiles.maxima, row)[thread];
             float next = largest;
-            for (int other = 0; other < kStrands; ++other) {
+            for (int other = 0; other < kThreadsPerRow; ++other) {
                 next = std::fmax(next, place.row(tiles.step_maxima, row)[other]);
             }
             const float shift = shift_for(next);
@@ -163,30 +164,28 @@ private:
             largest = next;
 
             const Tile weights = place.tile(tiles.weights);
-            float total = place.row(tiles.totals, row)[strand] * correction;
-            for (int key = strand; key < kKeys; key += kStrands) {
+            float total = place.row(tiles.totals, row)[thread] * correction;
+            for (int key = thread; key < kKeys; key += kThreadsPerRow) {
                 const float weight = std::exp(place.row(tiles.logits, row)[key] - shift);
                 store_float(kType, weights.data, row * weights.stride + key, weight);
                 total += weight;
             }
-            place.row(tiles.totals, row)[strand] = total;
-            for (int column = strand; column < tiles.value_width; column += kStrands) {
+            place.row(tiles.totals, row)[thread] = total;
+            for (int column = thread; column < tiles.value_width; column += kThreadsPerRow) {
                 place.row(tiles.sums, row)[column] *= correction;
             }
         });
     }
 
     /// A weight of zero does not keep a hidden value that is not finite out of a product of tiles.
-    [[nodiscard]] SARDONYX_DEVICE Quad sums_of_visible_values(const Place& place, int row, int column) const {
-        const int64_t query = place.first_query + row;
-        const float shift = shift_for(place.row(tiles.maxima, row)[0]);
+    [[nodiscard]] SARDONYX_DEVICE Quad sums_of_visible_values(const SharedHead& head, int64_t index, int column,
+                                                              float shift) const {
+        const SharedHead::Row row = head.row(index);
         Quad sums = splat(0);
-        for (int64_t key = 0; key < shape.keys; ++key) {
-            if (!shape.hides(shape.bias(place.at, place.starts, query, key))) {
-                const float product = shape.product(place.at, place.starts, query, key);
-                const float weight = std::exp(shape.logit(place.at, place.starts, query, key, product) - shift);
-                const Quad values = shape.quad(place.at, place.starts, AttentionHeads::kValues, key, column,
-                                               lanes_within(column, shape.value_size));
+        for (int64_t token = row.seen.reach.begin; token < row.seen.reach.end; ++token) {
+            if (!head.is_hidden(row, token)) {
+                const float weight = std::exp(head.logit(row, token, head.product(index, token)) - shift);
+                const Quad values = head.value(token, column);
                 sums = each_lane([&](int lane) { return sums[lane] + weight * values[lane]; });
             }
         }
@@ -194,21 +193,18 @@ private:
     }
 
     SARDONYX_DEVICE void finish(const Place& place) const {
-        static_assert(kStrands == kQuadLanes);
-        const auto rows = static_cast<int>(least(tiles.rows, shape.queries - place.first_query));
+        static_assert(kThreadsPerRow == kQuadLanes);
         const int quads = tiles.value_width / kQuadLanes;
-        for (int index = place.rank; index < rows * quads; index += place.team_size) {
+        for (int index = place.rank; index < place.rows * quads; index += place.team_size) {
             const int row = index / quads;
             const int column = index % quads * kQuadLanes;
             const float total = sum_of(load_aligned_quad(ElementType::kFloat32, place.row(tiles.totals, row), 0));
+            const float shift = shift_for(place.row(tiles.maxima, row)[0]);
             Quad sums = load_aligned_quad(ElementType::kFloat32, place.row(tiles.sums, row), column);
-            if (shape.skips_hidden && total > 0 && std::isnan(sum_of(sums))) {
-                sums = sums_of_visible_values(place, row, column);
+            if (shape.parameters.hides() && total > 0 && std::isnan(sum_of(sums))) {
+                sums = sums_of_visible_values(place.head, place.first_row + row, column, shift);
             }
-            store_quad(kType, place.at.output,
-                       shape.offset(place.starts, AttentionHeads::kOutput, place.first_query + row, column),
-                       shape.strides[AttentionHeads::kOutput].column, lanes_within(column, shape.value_size),
-                       each_lane([&](int lane) { return shape.result(sums[lane], total); }));
+            place.head.store(place.first_row + row, column, sums, total, shift);
         }
     }
 };

@@ -1,56 +1,21 @@
-// Masks, caches, rotary embedding and linear attention.
+// Caches, rotary embedding and linear attention.
 
 #include <cmath>
 
-#include "graph/ops/nn/position_mask.h"
+#include "graph/ops/nn/decoding.h"
 #include "kernels/cpu/attention/kv_cache.h"
 #include "kernels/cpu/attention/linear_attention.h"
-#include "kernels/cpu/attention/position_mask.h"
 #include "kernels/cpu/attention/rope.h"
 #include "providers/cpu/bindings.h"
 
 namespace sardonyx::cpu {
 namespace {
 
-size_t count_if_given(const Signature& signature, size_t input) {
-    return signature.has(input) ? static_cast<size_t>(signature.inputs[input].element_count()) : 0;
-}
-
-Routine prepare_position_mask(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
-    const Shape& shape = signature.output.shape;
-    const PositionMask settings{.entries = shape[0],
-                                .queries = shape[2],
-                                .keys = shape[3],
-                                .window = key_window_of(attributes),
-                                .padding_bias = attributes.real("padding_bias")};
-    const auto entries = static_cast<size_t>(settings.entries);
-    return {
-        [=, positions = count_if_given(signature, 1), bounds = count_if_given(signature, 2)](const Operands& operands) {
-            PositionMask mask = settings;
-            mask.first_positions = {operands.input<int64_t>(1), positions};
-            if (bounds > 0) {
-                mask.key_ends = {operands.input<int64_t>(2), entries};
-            }
-            if (bounds == 2 * entries) {
-                mask.key_starts = {operands.input<int64_t>(2) + entries, entries};
-            }
-            write_position_mask(mask, operands.result<float>(), operands.pool);
-        }};
-}
-
-Kernel bind_position_mask(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, prepare_position_mask};
-}
-
 Routine prepare_cache(const Signature& signature) {
-    const CacheShape shape{.fresh = signature.inputs[1],
-                           .past_capacity = signature.has(0) ? signature.inputs[0].shape[2] : 0,
-                           .capacity = signature.output.shape[2],
-                           .longest = signature.call().planned_integers(3).front()};
-    const auto execute = [shape, lengths = count_if_given(signature, 2)](const Operands& operands) {
-        append_to_cache(shape, operands.input(0), operands.input(1), {operands.input<int64_t>(2), lengths},
-                        operands.output, operands.pool);
+    const auto execute = [shape = CacheShape::of(signature.inputs[0], signature.inputs[1], signature.output),
+                          lengths = static_cast<size_t>(signature.inputs[2].shape[0])](const Operands& operands) {
+        const CacheUpdate update{shape, operands.input(0), operands.input(1), operands.output};
+        update.append({operands.input<int64_t>(2), lengths}, *operands.input<int64_t>(3), operands.pool);
     };
     return {.execute = execute, .extended_input = signature.has(0) ? std::optional<size_t>(0) : std::nullopt};
 }
@@ -59,32 +24,16 @@ Kernel bind_cache(const Node& /*node*/, WeightPacker* /*packer*/) {
     return {{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_cache};
 }
 
-Routine prepare_rotation(const Signature& signature) {
-    const Attributes& attributes = signature.node.attributes;
-    const Shape tokens_first = attributes.integer("token_axis") == 1 ? Shape{0, 1, 2, 3} : Shape{0, 2, 1, 3};
-    const Geometry input = signature.inputs[0].transposed(tokens_first);
-    const Shape& table = signature.inputs[1].shape;
-    const Shape& rows = signature.has(3) ? signature.inputs[3].shape : table;
-    const bool lists_every_token = rows.size() >= 2;
-    const int64_t rows_per_entry = lists_every_token ? input.shape[1] : 1;
-    const RopeShape shape{.input = input,
-                          .output = signature.output.transposed(tokens_first),
-                          .pairs = table.back(),
-                          .table_rows = table[0],
-                          .interleaved = attributes.flag("interleaved"),
-                          .entry_stride = rows.empty() || rows[0] == 1 ? 0 : rows_per_entry,
-                          .token_stride = lists_every_token ? 1 : 0,
-                          .row_step = lists_every_token ? 0 : 1};
-    return {[shape](const Operands& operands) {
-        rotate_pairs(shape,
-                     {operands.input<float>(0), operands.input<float>(1), operands.input<float>(2),
-                      operands.input<int64_t>(3), operands.result<float>()},
-                     operands.pool);
-    }};
-}
-
-Kernel bind_rotation(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kContiguousRows, kRowMajor}, kContiguousRows, prepare_rotation};
+Kernel bind_rotation(const Node& node, WeightPacker* /*packer*/) {
+    const auto prepare = [rope = node.parameters.as<RopeParameters>()](const Signature& signature) {
+        return Routine{[shape = RopeShape::of(rope, signature.inputs, signature.output)](const Operands& operands) {
+            rotate_pairs(shape,
+                         {operands.input<float>(0), operands.input<float>(1), operands.input<float>(2),
+                          operands.input<int64_t>(3), operands.result<float>()},
+                         operands.pool);
+        }};
+    };
+    return {{kContiguousRows, kRowMajor}, kContiguousRows, prepare};
 }
 
 Kernel bind_half_rotation(const Node& /*node*/, WeightPacker* /*packer*/) {
@@ -97,7 +46,7 @@ Kernel bind_half_rotation(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 Routine prepare_linear_attention(const Signature& signature) {
     const Shape& queries = signature.inputs[0].shape;
-    const float scale = signature.node.attributes.real("scale", 0);
+    const std::optional<float> scale = signature.node.parameters.as<LinearAttentionParameters>().scale;
     const LinearAttentionShape shape{.batch = queries[0],
                                      .tokens = queries[1],
                                      .query_heads = queries[2],
@@ -107,7 +56,7 @@ Routine prepare_linear_attention(const Signature& signature) {
                                      .value_size = signature.inputs[2].shape[3],
                                      .decay_size = signature.has(4) ? signature.inputs[4].shape[3] : 1,
                                      .rate_heads = signature.has(5) ? signature.inputs[5].shape[2] : 1,
-                                     .scale = scale != 0 ? scale : 1 / std::sqrt(static_cast<float>(queries[3]))};
+                                     .scale = scale.value_or(1 / std::sqrt(static_cast<float>(queries[3])))};
     return {[shape](const Operands& operands) {
         const auto input = [&](size_t index) { return operands.input<float>(index); };
         attend_linearly(shape,
@@ -125,8 +74,7 @@ Kernel bind_linear_attention(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 std::vector<Binding> decoding_bindings() {
     return {
-        {"PositionMask", bind_position_mask},
-        {"AppendToCache", bind_cache},
+        {"UpdateCache", bind_cache},
         {"RotatePairs", bind_rotation, nearest_wide_float},
         {"RotateHalves", bind_half_rotation},
         {"LinearAttention", bind_linear_attention, nearest_wide_float},

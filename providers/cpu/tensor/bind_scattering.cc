@@ -104,12 +104,14 @@ Kernel bind_tensor_scatter(const Node& node, WeightPacker* /*packer*/) {
         const Geometry cache = signature.output;
         const Geometry update = signature.inputs[1];
         const std::optional<Geometry> starts = signature.has(2) ? std::optional(signature.inputs[2]) : std::nullopt;
-        return updating_a_copy(
+        Routine routine = updating_a_copy(
             signature, [=, axis = normalize_axis(scatter.axis, cache.rank())](const Operands& operands) {
                 scatter_windows(cache, {update, operands.input(1)},
                                 starts ? std::optional(Source{*starts, operands.input(2)}) : std::nullopt, axis,
                                 scatter.mode == WriteMode::kCircular, operands.output, operands.pool);
             });
+        routine.extended_input = 0;
+        return routine;
     };
     return {{kAnyStrides, kRowMajor}, kRowMajor, prepare};
 }

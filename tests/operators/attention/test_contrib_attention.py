@@ -240,5 +240,5 @@ def test_the_usual_forms_fuse(form, draw, capfd):
     for layer in layers:
         open_session(layer.model(form), log_severity_level=0)
         graph = capfd.readouterr().err
-        assert "ScaledDotProductAttention" in graph
+        assert "= Attention(" in graph
         assert "Softmax" not in graph

@@ -142,7 +142,7 @@ def test_an_activation_cannot_be_just_any_operator(draw):
     Layer("FusedGemm", list(draw((2, 3, 3))), activation="Shape").check_refused("cannot be 'Shape'")
 
 
-@pytest.mark.parametrize("operator", ["FusedMatMul", "FusedConv", "Recurrence", "RotatePairs", "AppendToCache"])
+@pytest.mark.parametrize("operator", ["FusedMatMul", "FusedConv", "Recurrence", "RotatePairs", "UpdateCache"])
 def test_a_file_cannot_name_an_internal_operator(operator, draw):
     Layer(operator, list(draw((2, 3, 3))), domain="").check_refused("does not support")
 

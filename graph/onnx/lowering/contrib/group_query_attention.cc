@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "graph/onnx/lowering/attention_description.h"
 #include "graph/onnx/lowering/sequence_speller.h"
+#include "graph/ops/nn/decoding.h"
 
 namespace sardonyx {
 namespace {
@@ -63,12 +64,12 @@ public:
         description_.queries = rotated(normalized(description_.queries, kQueryGain, "q_norm_epsilon"), positions);
         Edge* keys = cached(kPastKey, rotated(normalized(description_.keys, kKeyGain, "k_norm_epsilon"), positions));
         Edge* values = cached(kPastValue, description_.values);
-        description_.keys = spell_.slice(keys, 2, spell_.size(0), total_);
-        description_.values = spell_.slice(values, 2, spell_.size(0), total_);
+        description_.keys = up_to_total(keys);
+        description_.values = up_to_total(values);
 
         describe_masks();
         describe_softmax();
-        const auto [result, scores] = spell_attention(description_, builder_);
+        const auto [result, scores] = add_attention(description_, builder_);
         return {spell_.merge_heads(result), keys, values, scores};
     }
 
@@ -85,7 +86,7 @@ private:
         }
         Edge* packed = spell_.split_heads(node_.input(kQuery), heads + 2 * shared_heads);
         Edge* counts = builder_.integers({heads, shared_heads, shared_heads});
-        const std::vector<Edge*> parts = builder_.add_node("Split", {packed, counts}, {{"axis", 1}}, 3).outputs();
+        const std::vector<Edge*> parts = builder_.add_node("Split", {packed, counts}, AlongAxis(1), 3).outputs();
         description_.queries = parts[0];
         description_.keys = parts[1];
         description_.values = parts[2];
@@ -112,7 +113,7 @@ private:
     }
 
     Edge* rotated(Edge* heads, Edge* positions) {
-        const int64_t interleaved = node_.attributes.integer("rotary_interleaved", 0);
+        const RopeParameters rope{.interleaved = node_.attributes.flag("rotary_interleaved")};
         if (positions == nullptr) {
             return heads;
         }
@@ -120,36 +121,41 @@ private:
             // A layer that reads another's cache has no new keys.
             positions = spell_.slice(positions, -1, spell_.size(0), spell_.size_of(heads, 2));
         }
-        return builder_.add("RotatePairs", {heads, node_.input(kCosines), node_.input(kSines), positions},
-                            {{"token_axis", 2}, {"interleaved", interleaved}});
+        return builder_.add("RotatePairs", {heads, node_.input(kCosines), node_.input(kSines), positions}, rope);
     }
 
     Edge* cached(Input past, Edge* fresh) {
-        return builder_.add("AppendToCache", {node_.optional_input(past), fresh, lengths_, total_});
+        return builder_.add("UpdateCache", {node_.optional_input(past), fresh, lengths_, total_});
+    }
+
+    /// The lengths hide the rest of a cache. Only a bias and the scores need it gone, since they end at the total.
+    Edge* up_to_total(Edge* cache) {
+        const bool is_needed = node_.optional_input(kAttentionBias) != nullptr || node_.wants(3);
+        return is_needed ? spell_.slice(cache, 2, spell_.size(0), total_) : cache;
     }
 
     void describe_masks() {
         const bool is_causal = node_.attributes.flag("causal", true);
         if (is_causal) {
-            description_.window.ahead = 0;
+            description_.parameters.window.ahead = 0;
         }
         // The size counts the query's own position.
         if (const int64_t size = node_.attributes.integer("local_window_size", -1); size >= 0) {
             require(is_causal, "only causal attention can have a local window");
-            description_.window.behind = std::min(size - 1, KeyWindow::kUnbounded);
+            description_.parameters.window.behind = std::min(size - 1, KeyWindow::kUnbounded);
         }
         description_.key_bounds = lengths_;
         if (Edge* bias = node_.optional_input(kAttentionBias)) {
-            description_.biases.push_back(spell_.slice(bias, -1, spell_.size(0), total_));
+            description_.bias = spell_.slice(bias, -1, spell_.size(0), total_);
         }
     }
 
     void describe_softmax() {
         const Attributes& attributes = node_.attributes;
         if (const float scale = attributes.real("scale", 0); scale != 0) {
-            description_.scale = scale;
+            description_.parameters.scale = scale;
         }
-        description_.softcap = attributes.real("softcap", 0);
+        description_.parameters.softcap = attributes.real("softcap", 0);
         description_.sinks = node_.optional_input(kSinks);
         if (attributes.integer("smooth_softmax", 0) == 1 && description_.sinks == nullptr) {
             Edge* zero = builder_.scalar(0, description_.queries);

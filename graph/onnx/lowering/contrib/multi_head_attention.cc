@@ -3,10 +3,10 @@
 #include <array>
 
 #include "core/fail.h"
-#include "core/tensor/tensor_elements.h"
 #include "graph/onnx/lowering/attention_description.h"
 #include "graph/onnx/lowering/rank_choice.h"
 #include "graph/onnx/lowering/sequence_speller.h"
+#include "graph/ops/nn/decoding.h"
 
 namespace sardonyx {
 namespace {
@@ -19,14 +19,15 @@ public:
     MultiHeadSpeller(const SourceNode& node, Builder& builder)
         : builder_(builder), spell_(builder), heads_(count_attribute(node, "num_heads")) {
         if (const float scale = node.attributes.real("scale", 0); scale != 0) {
-            description_.scale = scale;
+            description_.parameters.scale = scale;
         }
         if (node.attributes.flag("unidirectional")) {
             // ONNX Runtime hides nothing from the last query. That matters where there are more new keys than queries.
-            description_.window = {.ahead = 0, .last_sees_all = true};
+            description_.parameters.window = {.ahead = 0, .last_sees_all = true};
         }
         description_.hidden_score = std::numeric_limits<float>::lowest();
-        description_.padding_bias = node.attributes.real("mask_filter_value", kUsualPaddingBias);
+        description_.parameters.masking = Masking::kPenalizesPadding;
+        description_.parameters.penalty = node.attributes.real("mask_filter_value", kUsualPaddingPenalty);
     }
 
     /// Those of three axes still have their heads side by side.
@@ -60,7 +61,7 @@ public:
         Edge* cosines = builder_.cast(builder_.add("Cos", {angles}), description_.queries->facts.type);
         Edge* sines = builder_.cast(builder_.add("Sin", {angles}), description_.queries->facts.type);
         for (Edge** operand : {&description_.queries, &description_.keys}) {
-            *operand = builder_.add("RotatePairs", {*operand, cosines, sines}, {{"token_axis", 2}});
+            *operand = builder_.add("RotatePairs", {*operand, cosines, sines}, RopeParameters());
         }
     }
 
@@ -68,8 +69,8 @@ public:
     std::array<Edge*, 2> append_to_past() {
         if (past_[0] != nullptr && is_past_a_buffer_) {
             Edge* total = builder_.add("Add", {first_position(), spell_.size_of(description_.keys, 2)});
-            Edge* keys = builder_.add("AppendToCache", {past_[0], description_.keys, total, total});
-            Edge* values = builder_.add("AppendToCache", {past_[1], description_.values, total, total});
+            Edge* keys = builder_.add("UpdateCache", {past_[0], description_.keys, total, total});
+            Edge* values = builder_.add("UpdateCache", {past_[1], description_.values, total, total});
             description_.keys = spell_.slice(keys, 2, spell_.size(0), total);
             description_.values = spell_.slice(values, 2, spell_.size(0), total);
             return {keys, values};
@@ -97,25 +98,21 @@ public:
         Edge* holders = spell_.joined({builder_.add("Add", {first_beams, past}), fresh}, 1);
         Edge* rows = builder_.add("Add", {builder_.add("Mul", {holders, tokens}), spell_.range(tokens)});
         for (Edge** operand : {&description_.keys, &description_.values}) {
-            Edge* by_token = builder_.add("Flatten", {spell_.merge_heads(*operand)}, {{"axis", 2}});
+            Edge* by_token = builder_.add("Flatten", {spell_.merge_heads(*operand)}, AlongAxis(2));
             *operand = spell_.split_heads(builder_.add("Gather", {by_token, rows}), heads_);
         }
     }
 
     /// A mask of one axis lists bounds. Any other is above zero where a key is visible.
-    SpelledAttention attend(Edge* mask, Edge* bias, std::optional<ScoreStage> wanted_scores = std::nullopt) {
+    AttentionOutputs attend(Edge* mask, Edge* bias, std::optional<ScoreStage> wanted_scores = std::nullopt) {
         if (mask != nullptr && mask->facts.rank() == 1) {
             description_.key_bounds = spell_.as_sizes(mask);
         } else if (mask != nullptr) {
-            Edge* visible = builder_.add("Greater", {aligned_with_scores(mask), builder_.scalar(0, mask)});
-            Edge* hidden = builder_.constant(scalar_tensor(ElementType::kFloat32, description_.padding_bias));
-            description_.padding = builder_.add("Where", {visible, builder_.scalar(0, hidden), hidden});
+            description_.mask = builder_.add("Greater", {aligned_with_scores(mask), builder_.scalar(0, mask)});
         }
-        if (bias != nullptr) {
-            description_.biases.push_back(bias);
-        }
+        description_.bias = bias;
         description_.wanted_scores = wanted_scores;
-        const auto [result, scores] = spell_attention(description_, builder_);
+        const auto [result, scores] = add_attention(description_, builder_);
         return {spell_.merge_heads(result), scores};
     }
 
@@ -157,7 +154,7 @@ QueryKeyValue split_projection(const SourceNode& node, Edge* projected, Builder&
         Edge* third = builder.add("Div", {spell.size_of(projected, 2), spell.size(3)});
         sizes = spell.joined({third, third, third});
     }
-    const std::vector<Edge*> parts = builder.add_node("Split", {projected, sizes}, {{"axis", 2}}, 3).outputs();
+    const std::vector<Edge*> parts = builder.add_node("Split", {projected, sizes}, AlongAxis(2), 3).outputs();
     return {parts[0], parts[1], parts[2]};
 }
 

@@ -14,13 +14,12 @@ enum Input : std::uint8_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, k
 
 constexpr size_t kScoresOutput = 3;
 constexpr std::string_view kPreviewDomain = "ai.onnx.preview";
-constexpr double kMinusInfinity = -std::numeric_limits<double>::infinity();
 
 /// The attributes that both operators have.
 AttentionDescription scale_and_precision(const SourceNode& node) {
     AttentionDescription description;
     if (node.attributes.has("scale")) {
-        description.scale = node.attributes.real("scale");
+        description.parameters.scale = node.attributes.real("scale");
     }
     if (node.attributes.has("softmax_precision")) {
         description.softmax_type = element_type_from_number(node.attributes.integer("softmax_precision"));
@@ -29,37 +28,24 @@ AttentionDescription scale_and_precision(const SourceNode& node) {
     return description;
 }
 
-Edge* mask_as_bias(const SourceNode& node, Edge* keys, Builder& builder) {
-    SequenceSpeller spell(builder);
-    Edge* mask = node.input(kMask);
-    Edge* bias = mask->facts.type == ElementType::kBool
-                     ? builder.add("Where", {mask, builder.scalar(0, keys), builder.scalar(kMinusInfinity, keys)})
-                     : builder.cast(mask, keys->facts.type);
-    if (node.opset < 24 || bias->facts.rank() == 0 || bias->facts.dim(-1) == keys->facts.dim(2)) {
-        return bias;
-    }
-    // From opset 24 a short mask hides the keys that it does not reach. One that is too long is left to be refused.
-    Edge* missing = builder.add("Sub", {spell.size_of(keys, 2), spell.size_of(bias, -1)});
-    Edge* amounts = spell.joined({spell.size(0), builder.add("Max", {missing, spell.size(0)})});
-    return builder.add("Pad", {bias, amounts, builder.scalar(kMinusInfinity, bias), spell.size(-1)});
-}
-
 int64_t window_size(const SourceNode& node, std::string_view name) {
     const int64_t size = node.attributes.integer(name, -1);
     require(size >= -1, "attribute '{}' cannot be {}", name, size);
     return size == -1 ? KeyWindow::kUnbounded : std::min(size, KeyWindow::kUnbounded);
 }
 
-/// Applies the subgraph in the named attribute, if the node has one.
-Edge* apply_modifier(const SourceNode& node, std::string_view name, Edge* scores, Builder& builder) {
+/// Applies the subgraph in the named attribute. It is empty if the node has none.
+std::function<Edge*(Edge*)> modifier(const SourceNode& node, std::string_view name, Builder& builder) {
     if (std::ranges::find(node.subgraph_names, name) == node.subgraph_names.end()) {
-        return scores;
+        return nullptr;
     }
-    const Subgraph modifier = node.import_subgraph(name, {scores->facts.without_symbols()});
-    require(modifier.graph->outputs().size() == 1, "the subgraph '{}' must have one output", name);
-    std::vector<Edge*> inputs{scores};
-    inputs.insert(inputs.end(), modifier.captures.begin(), modifier.captures.end());
-    return builder.cast(builder.add_copy_of(*modifier.graph, inputs).front(), scores->facts.type);
+    return [&node, name, &builder](Edge* scores) {
+        const Subgraph body = node.import_subgraph(name, {scores->facts.without_symbols()});
+        require(body.graph->outputs().size() == 1, "the subgraph '{}' must have one output", name);
+        std::vector<Edge*> inputs{scores};
+        inputs.insert(inputs.end(), body.captures.begin(), body.captures.end());
+        return builder.cast(builder.add_copy_of(*body.graph, inputs).front(), scores->facts.type);
+    };
 }
 
 Outputs flex_attention(const SourceNode& node, Builder& builder) {
@@ -67,9 +53,9 @@ Outputs flex_attention(const SourceNode& node, Builder& builder) {
     description.queries = node.input(kQuery);
     description.keys = node.input(kKey);
     description.values = node.input(kValue);
-    description.modify_scores = [&](Edge* scores) { return apply_modifier(node, "score_mod", scores, builder); };
-    description.modify_probabilities = [&](Edge* shares) { return apply_modifier(node, "prob_mod", shares, builder); };
-    return {spell_attention(description, builder).result};
+    description.modify_scores = modifier(node, "score_mod", builder);
+    description.modify_probabilities = modifier(node, "prob_mod", builder);
+    return {add_attention(description, builder).result};
 }
 
 }  // namespace
@@ -94,8 +80,10 @@ Outputs lower_attention(const SourceNode& node, Builder& builder) {
     };
 
     AttentionDescription description = scale_and_precision(node);
-    if (description.softmax_type == node.input(kQuery)->facts.type) {
-        description.softmax_type.reset();  // The default is at least as precise, and fuses.
+    const ElementType type = node.input(kQuery)->facts.type;
+    if (description.softmax_type == type ||
+        (description.softmax_type == ElementType::kFloat32 && type != ElementType::kFloat64)) {
+        description.softmax_type.reset();  // The default is at least as precise.
     }
     description.queries = heads_of(kQuery, "q_num_heads");
     description.keys = heads_of(kKey, "kv_num_heads");
@@ -105,13 +93,15 @@ Outputs lower_attention(const SourceNode& node, Builder& builder) {
         description.values = spell.joined({node.input(kPastValue), description.values}, 2);
         description.first_positions = spell.size_of(node.input(kPastKey), 2);
     }
-    description.softcap = node.attributes.real("softcap", 0);
-    description.window = {window_size(node, "left_window_size"), window_size(node, "right_window_size")};
+    AttentionParameters& parameters = description.parameters;
+    parameters.softcap = node.attributes.real("softcap", 0);
+    parameters.window = {window_size(node, "left_window_size"), window_size(node, "right_window_size")};
     if (node.attributes.flag("is_causal")) {
-        description.window.ahead = 0;
+        parameters.window.ahead = 0;
     }
-    if (node.optional_input(kMask) != nullptr) {
-        description.biases.push_back(mask_as_bias(node, description.keys, builder));
+    if (Edge* mask = node.optional_input(kMask)) {
+        (mask->facts.type == ElementType::kBool ? description.mask : description.bias) = mask;
+        parameters.mask_length = node.opset >= 24 ? MaskLength::kMayBeShort : MaskLength::kExact;
     }
     if (Edge* lengths = node.optional_input(kValidLengths)) {
         require(description.first_positions == nullptr, "nonpad_kv_seqlen cannot be given together with a past");
@@ -127,7 +117,7 @@ Outputs lower_attention(const SourceNode& node, Builder& builder) {
     if (node.wants(kScoresOutput)) {
         description.wanted_scores = static_cast<ScoreStage>(stage);
     }
-    const auto [result, scores] = spell_attention(description, builder);
+    const auto [result, scores] = add_attention(description, builder);
     return {has_merged_heads ? spell.merge_heads(result) : result, description.keys, description.values, scores};
 }
 

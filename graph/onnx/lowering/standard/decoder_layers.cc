@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "graph/onnx/lowering/rank_choice.h"
 #include "graph/onnx/lowering/sequence_speller.h"
+#include "graph/ops/nn/decoding.h"
 
 namespace sardonyx {
 namespace {
@@ -29,21 +30,19 @@ Outputs rotary_embedding(const SourceNode& node, Builder& builder) {
     if (positions != nullptr) {
         positions = builder.cast(positions, ElementType::kInt64);
     }
-    Attributes attributes = node.pick({"interleaved"});
-    attributes.set("width", node.attributes.integer("rotary_embedding_dim", 0));
+    RopeParameters rope{.interleaved = node.attributes.flag("interleaved"),
+                        .width = node.attributes.integer("rotary_embedding_dim", 0)};
 
     if (data->facts.rank().value_or(4) == 4) {
-        attributes.set("token_axis", 2);
-        return {builder.add("RotatePairs", {data, cosines, sines, positions}, attributes)};
+        return {builder.add("RotatePairs", {data, cosines, sines, positions}, rope)};
     }
     // The contrib operator may leave the size of a head to its tables.
     Edge* heads = counts_heads || !is_contrib
                       ? spell.size(count_attribute(node, "num_heads"))
                       : builder.add("Div", {spell.size_of(data, 2),
                                             builder.add("Mul", {spell.size_of(cosines, 1), spell.size(2)})});
-    attributes.set("token_axis", 1);
-    Edge* rotated =
-        builder.add("RotatePairs", {spell.separate_heads(data, heads), cosines, sines, positions}, attributes);
+    rope.token_axis = 1;
+    Edge* rotated = builder.add("RotatePairs", {spell.separate_heads(data, heads), cosines, sines, positions}, rope);
     return {builder.reshape(rotated, builder.add("Shape", {data}))};
 }
 
@@ -74,9 +73,10 @@ Outputs linear_attention(const SourceNode& node, Builder& builder) {
     const std::vector<Edge*> inputs{separated(kQuery, heads),        separated(kKey, key_heads),
                                     separated(kValue, shared_heads), spell.widened(node.optional_input(kPastState)),
                                     separated(kDecay, shared_heads), spell.widened(node.optional_input(kRate))};
-    const Attributes attributes{{"scale", node.attributes.real("scale", 0)}};
+    const float scale = node.attributes.real("scale", 0);
+    const LinearAttentionParameters parameters{scale != 0 ? std::optional(scale) : std::nullopt};
     const std::vector<Edge*> outputs =
-        builder.add_node("LinearAttention", inputs, attributes, node.wants(2) ? 3 : 2).outputs();
+        builder.add_node("LinearAttention", inputs, parameters, node.wants(2) ? 3 : 2).outputs();
     Edge* result = spell.merge_heads(builder.transpose(outputs[0], {0, 2, 1, 3}));
     const ElementType state_type = node.input(inputs[kPastState] != nullptr ? kPastState : kQuery)->facts.type;
     return {builder.cast(result, node.input(kQuery)->facts.type), builder.cast(outputs[1], state_type),
@@ -91,7 +91,7 @@ Edge* convolve_gathered_windows(Edge* padded, Edge* weights, Edge* bias, Edge* l
     Edge* channels = spell.size_of(padded, 1);
     Edge* distances = builder.add("Mul", {spell.range(taps), spell.size(dilation)});
     Edge* positions = builder.add("Add", {spell.range(length), spell.unsqueeze(distances, {1})});
-    Edge* windows = builder.add("Gather", {padded, positions}, {{"axis", 2}});
+    Edge* windows = builder.add("Gather", {padded, positions}, AlongAxis(2));
     Edge* sums = builder.add("MatMul", {spell.reshape(weights, {channels, spell.size(1), taps}), windows});
     sums = builder.add("Squeeze", {sums, spell.size(2)});
     return bias != nullptr ? builder.add("Add", {sums, spell.reshape(bias, {channels, spell.size(1)})}) : sums;

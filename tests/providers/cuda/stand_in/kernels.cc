@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/cuda/device/attention.h"
 #include "kernels/cuda/device/block_weights.h"
 #include "kernels/cuda/device/elementwise.h"
 #include "kernels/cuda/device/movement.h"
@@ -77,13 +78,13 @@ HostForm find_among(const std::string& kernel) {
 }
 
 HostForm find_host_form(const std::string& kernel) {
-    return find_among<AttentionMerge, AxisInterpolation, CacheAppend, DirectConvolution, ExtremeSearch<float>,
-                      ExtremeSearch<int64_t>, FloatMap, Fold<float>, Fold<int64_t>, HiddenValueSkip, IndexedCopy,
-                      NearestResize, PaddedCopy, PairRotation, PartialAttention, PositionMask, Progression<double>,
-                      Progression<int64_t>, QuantizedVectorProduct, RowNormalization, RowSoftmax, RunningFold<float>,
-                      RunningFold<int64_t>, ScalarMap<double>, ScalarMap<int64_t>, StridedCopy,
-                      TiledAttention<ElementType::kBFloat16>, TiledAttention<ElementType::kFloat16>,
-                      TiledAttention<ElementType::kFloat32>, TriangleCopy, WeightDecoding, WindowPooling>(kernel);
+    return find_among<AttentionMerge, AxisInterpolation, CacheUpdate, DirectConvolution, ExtremeSearch<float>,
+                      ExtremeSearch<int64_t>, FloatMap, Fold<float>, Fold<int64_t>, IndexedCopy, NearestResize,
+                      PaddedCopy, PairRotation, PartialAttention, Progression<double>, Progression<int64_t>,
+                      QuantizedVectorProduct, RowNormalization, RowSoftmax, RunningFold<float>, RunningFold<int64_t>,
+                      ScalarMap<double>, ScalarMap<int64_t>, StridedCopy, TiledAttention<ElementType::kBFloat16>,
+                      TiledAttention<ElementType::kFloat16>, TiledAttention<ElementType::kFloat32>, TriangleCopy,
+                      WeightDecoding, WindowPooling>(kernel);
 }
 
 struct RegisteredKernel {

@@ -39,7 +39,7 @@ def test_attention(dtype, heads, queries, keys, key_size, value_size):
     query, key, value, mask = (graph.Cast(graph.input(each), to=number) for each in (*operands, hidden))
     model = graph.build(graph.Cast(graph.Softmax(query @ key + mask) @ value, to=onnx.TensorProto.FLOAT))
 
-    assert "ScaledDotProductAttention" in check_on_device(model, tolerance)
+    assert "Attention" in check_on_device(model, tolerance)
 
 
 @pytest.mark.parametrize("dtype", TYPES)
