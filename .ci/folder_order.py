@@ -46,6 +46,7 @@ ROOT_ENTRIES = {
     "pyproject.toml",
     "README.md",
 }
+BACK_END_FOLDERS = ("kernels", "providers")
 PROTOBUF_FOLDER = "graph/onnx/"
 
 INCLUDE_LINE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
@@ -92,10 +93,18 @@ def find_protobuf_headers(includes: list[Include]) -> set[str]:
     return found
 
 
+def back_end(path: str) -> str | None:
+    """The name of the provider whose bindings or kernels a file is among, or `common` for what they share."""
+    match = re.match(r"(?:providers|kernels)/(\w+)/", path)
+    return match[1] if match else None
+
+
 def broken_rule(include: Include, protobuf_headers: set[str]) -> str | None:
     folder = top_folder(include.source)
     if include.header in protobuf_headers and not include.source.startswith(PROTOBUF_FOLDER):
         return f"only {PROTOBUF_FOLDER} may use protobuf"
+    if folder in BACK_END_FOLDERS and back_end(include.header) not in (None, "common", back_end(include.source)):
+        return "a back end's bindings and kernels are its own, and what several need belongs in kernels/common/"
     if top_folder(include.header) in CODE_FOLDERS and "/" in include.header:
         allowed = (*ALLOWED[folder], f"{folder}/")
         return None if include.header.startswith(allowed) else f"{folder}/ may include only {', '.join(allowed)}"

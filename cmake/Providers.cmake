@@ -1,7 +1,7 @@
 # Providers share C++ types with the main library, so each checks at load that it was built from the same headers.
-file(GLOB shared_headers CONFIGURE_DEPENDS
-    allocators/*.h core/*.h core/*/*.h graph/*.h graph/ops/*.h graph/ops/*/*.h include/sardonyx/*.h kernels/common/*.h
-    optimizer/grouping.h optimizer/target.h providers/*.h)
+file(GLOB_RECURSE shared_headers CONFIGURE_DEPENDS allocators/*.h core/*.h graph/ops/*.h include/*.h kernels/common/*.h)
+file(GLOB interface_headers CONFIGURE_DEPENDS graph/*.h optimizer/grouping.h optimizer/target.h providers/*.h)
+list(APPEND shared_headers ${interface_headers})
 set(identity_source ${PROJECT_BINARY_DIR}/build_identity.cc)
 set(identity_script ${CMAKE_CURRENT_LIST_DIR}/WriteBuildIdentity.cmake)
 add_custom_command(OUTPUT ${identity_source}

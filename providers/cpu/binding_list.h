@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "providers/cpu/bindings.h"
-#include "providers/cpu/math/float32_product.h"
+#include "providers/cpu/products/float32_product.h"
 
 // Every table of bindings.
 
 namespace sardonyx::cpu {
 
-/// Those that replace some of `product_bindings`.
-std::vector<Binding> substitute_product_bindings(Float32Product product, Convolutions convolutions);
+// These depend on the options of the provider.
+std::vector<Binding> matmul_bindings(Float32Product product);
+std::vector<Binding> convolution_bindings(Float32Product product, Convolutions convolutions);
 
 std::vector<Binding> attention_bindings();
 std::vector<Binding> channel_normalization_bindings();
@@ -24,7 +25,6 @@ std::vector<Binding> movement_bindings();
 std::vector<Binding> normalization_bindings();
 std::vector<Binding> ordering_bindings();
 std::vector<Binding> packing_bindings();
-std::vector<Binding> product_bindings();
 std::vector<Binding> quantization_bindings();
 std::vector<Binding> random_bindings();
 std::vector<Binding> recurrence_bindings();
@@ -46,14 +46,14 @@ inline constexpr std::array kBindingFamilies{
     elementwise_bindings,    grouped_product_bindings,
     image_decoding_bindings, movement_bindings,
     normalization_bindings,  ordering_bindings,
-    packing_bindings,        product_bindings,
-    quantization_bindings,   random_bindings,
-    recurrence_bindings,     reduction_bindings,
-    resampling_bindings,     scattering_bindings,
-    sequence_bindings,       signal_bindings,
-    text_bindings,           tf_idf_bindings,
-    window_bindings,         ml_lookup_bindings,
-    ml_map_bindings,         ml_predictor_bindings,
+    packing_bindings,        quantization_bindings,
+    random_bindings,         recurrence_bindings,
+    reduction_bindings,      resampling_bindings,
+    scattering_bindings,     sequence_bindings,
+    signal_bindings,         text_bindings,
+    tf_idf_bindings,         window_bindings,
+    ml_lookup_bindings,      ml_map_bindings,
+    ml_predictor_bindings,
 };
 
 }  // namespace sardonyx::cpu

@@ -7,7 +7,7 @@
 #include "graph/inference.h"
 #include "providers/cpu/bind_custom.h"
 #include "providers/cpu/binding_list.h"
-#include "providers/cpu/math/fused_product.h"
+#include "providers/cpu/products/fused_product.h"
 
 namespace sardonyx {
 namespace {
@@ -24,14 +24,16 @@ bool is_vectorized(const ElementwiseStep& step) {
 }  // namespace
 
 CpuProvider::CpuProvider(Float32Product product, Convolutions convolutions) : product_(product) {
-    for (const auto family : cpu::kBindingFamilies) {
-        for (const cpu::Binding& binding : family()) {
+    const auto add = [this](const std::vector<cpu::Binding>& family) {
+        for (const cpu::Binding& binding : family) {
             bindings_.emplace(binding.op, binding);
         }
+    };
+    for (const auto family : cpu::kBindingFamilies) {
+        add(family());
     }
-    for (const cpu::Binding& binding : cpu::substitute_product_bindings(product, convolutions)) {
-        bindings_.at(binding.op).bind = binding.bind;
-    }
+    add(cpu::matmul_bindings(product));
+    add(cpu::convolution_bindings(product, convolutions));
 }
 
 ElementType CpuProvider::working_type(const Node& node, ElementType type) const {

@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "providers/cpu/bindings.h"
-#include "providers/cpu/math/float32_product.h"
+#include "providers/cpu/products/float32_product.h"
 #include "providers/provider.h"
 
 namespace sardonyx {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/logger.h"
-#include "providers/cpu/math/float32_product.h"
+#include "providers/cpu/products/float32_product.h"
 
 namespace sardonyx {
 

@@ -4,5 +4,6 @@ sardonyx_test(graph_tests
         graph_test.cc
         operator_table_test.cc
         parameters_test.cc
+        products_test.cc
         rewrite_test.cc
         shapes_test.cc)

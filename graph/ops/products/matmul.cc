@@ -87,6 +87,26 @@ void check_code_shapes(const Inference& call) {
                       std::max<size_t>(call.rank(kWeightsInput), 2) - 2);
 }
 
+/// NumPy's rule: a vector is a row on the left and a column on the right, and leading axes broadcast.
+Dims product_shape(const Dims& left, const Dims& right) {
+    require(!left.empty() && !right.empty(), "a scalar cannot be multiplied as a matrix");
+    const Dim& depth = right[right.size() == 1 ? 0 : right.size() - 2];
+    if (differ(left.back(), depth)) {
+        fail(ErrorCode::kInvalidArgument, "shapes {} and {} cannot be multiplied", to_string(left), to_string(right));
+    }
+    const auto batch = [](const Dims& shape) {
+        return shape.slice(0, shape.size() - std::min<size_t>(shape.size(), 2));
+    };
+    Dims shape = broadcast_dims(batch(left), batch(right));
+    if (left.size() > 1) {
+        shape.push_back(left[left.size() - 2]);
+    }
+    if (right.size() > 1) {
+        shape.push_back(right.back());
+    }
+    return shape;
+}
+
 /// The shape that the weights have as a factor, however they are stored.
 Dims factor_shape(const Inference& call, const MatMulParameters& matmul) {
     if (matmul.form.has_blocks()) {
@@ -152,25 +172,6 @@ double grouped_matmul_operations(const Inference& call) {
 }
 
 }  // namespace
-
-Dims product_shape(const Dims& left, const Dims& right) {
-    require(!left.empty() && !right.empty(), "a scalar cannot be multiplied as a matrix");
-    const Dim& depth = right[right.size() == 1 ? 0 : right.size() - 2];
-    if (differ(left.back(), depth)) {
-        fail(ErrorCode::kInvalidArgument, "shapes {} and {} cannot be multiplied", to_string(left), to_string(right));
-    }
-    const auto batch = [](const Dims& shape) {
-        return shape.slice(0, shape.size() - std::min<size_t>(shape.size(), 2));
-    };
-    Dims shape = broadcast_dims(batch(left), batch(right));
-    if (left.size() > 1) {
-        shape.push_back(left[left.size() - 2]);
-    }
-    if (right.size() > 1) {
-        shape.push_back(right.back());
-    }
-    return shape;
-}
 
 std::vector<Operator> matmul_operators() {
     return {

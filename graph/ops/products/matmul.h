@@ -42,9 +42,6 @@ inline const MatMulParameters& matmul_parameters(const Node& node) {
     return node.parameters.as<MatMulParameters>();
 }
 
-/// NumPy's rule: a vector is a row on the left and a column on the right, and leading axes broadcast.
-Dims product_shape(const Dims& left, const Dims& right);
-
 struct GroupedMatMulParameters {
     bool transposes_weights = false;
 };

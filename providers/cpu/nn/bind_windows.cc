@@ -11,7 +11,7 @@
 #include "kernels/cpu/pool/pooling_indices.h"
 #include "kernels/cpu/resample/point_sampling.h"
 #include "providers/cpu/bindings.h"
-#include "providers/cpu/math/fused_product.h"
+#include "providers/cpu/products/fused_product.h"
 
 namespace sardonyx::cpu {
 namespace {

@@ -9,9 +9,9 @@
 #include "graph/ops/products/matmul.h"
 #include "kernels/cpu/quantized/byte_convolution.h"
 #include "kernels/cpu/quantized/packed_block_matmul.h"
-#include "providers/cpu/math/fused_product.h"
+#include "providers/cpu/products/fused_product.h"
+#include "providers/cpu/products/quantized_products.h"
 #include "providers/cpu/quantized/byte_coding.h"
-#include "providers/cpu/quantized/quantized_products.h"
 
 namespace sardonyx::cpu {
 namespace {

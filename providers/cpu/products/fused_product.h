@@ -25,6 +25,9 @@ std::optional<EpilogueStages> find_stages(std::string_view op, const Elementwise
 EpilogueStages stages_of(const Node& product, const ElementwiseProgram& epilogue);
 EpilogueStages stages_of(const Node& product);
 
+/// For the kernels that take no epilogue, which no fusion gives one.
+void require_standard(const Node& node);
+
 /// How a product needs its residual or its gate to lie.
 inline Access operand_access(const EpilogueStages& stages) {
     return stages.has_gate ? kRowMajor : kAnyStrides;

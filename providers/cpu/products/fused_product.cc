@@ -1,4 +1,4 @@
-#include "providers/cpu/math/fused_product.h"
+#include "providers/cpu/products/fused_product.h"
 
 #include "core/checked_arithmetic.h"
 #include "core/fail.h"
@@ -39,6 +39,13 @@ EpilogueStages stages_of(const Node& product, const ElementwiseProgram& epilogue
 
 EpilogueStages stages_of(const Node& product) {
     return stages_of(product, product_form(product).epilogue);
+}
+
+void require_standard(const Node& node) {
+    if (!node.is_standard()) {
+        fail(ErrorCode::kNotImplemented, "the CPU provider has no kernel for {} of {}", node.label(),
+             type_name(data_type_of(node)));
+    }
 }
 
 Routine with_separate_residual(const Signature& signature, const EpilogueStages& stages, const BareProduct& product,

@@ -4,8 +4,8 @@
 #include "kernels/cpu/quantized/block_quantized_matmul.h"
 #include "kernels/cpu/quantized/integer_convolution.h"
 #include "kernels/cpu/quantized/integer_matmul.h"
-#include "providers/cpu/math/fused_product.h"
-#include "providers/cpu/quantized/quantized_products.h"
+#include "providers/cpu/products/fused_product.h"
+#include "providers/cpu/products/quantized_products.h"
 
 namespace sardonyx::cpu {
 namespace {

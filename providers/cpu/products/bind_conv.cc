@@ -1,0 +1,218 @@
+// Conv: the choice of a kernel by the format and the shape of its weights, and the kernels for floats.
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <type_traits>
+
+#include "core/platform/amx.h"
+#include "kernels/cpu/conv/clipped_convolution.h"
+#include "kernels/cpu/conv/convolution.h"
+#include "kernels/cpu/conv/depthwise.h"
+#include "kernels/cpu/conv/expanded_depthwise.h"
+#include "kernels/cpu/conv/planar_convolution.h"
+#include "kernels/cpu/conv/small_group_convolution.h"
+#include "kernels/cpu/conv/winograd.h"
+#include "kernels/cpu/gemm/generic_gemm.h"
+#include "providers/cpu/binding_list.h"
+#include "providers/cpu/products/float_weights.h"
+#include "providers/cpu/products/fused_product.h"
+#include "providers/cpu/products/quantized_products.h"
+
+namespace sardonyx::cpu {
+namespace {
+
+Kernel double_convolution() {
+    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
+                return Routine{[shape = convolution_shape(signature)](const Operands& operands) {
+                    convolve_doubles(shape, operands.input<double>(0), operands.input<double>(1),
+                                     operands.input<double>(2), operands.result<double>(), operands.pool);
+                }};
+            }};
+}
+
+template <typename Algorithm>
+const float* pack_filters(const Weights& weights, int64_t groups, WeightPacker* packer) {
+    const Facts& facts = weights.edge.facts;
+    if (packer == nullptr || !facts.constant || facts.rank() < 3 || groups < 1 || facts.dim(0).value() % groups != 0) {
+        return nullptr;
+    }
+    const Geometry filters = weights.retyped(geometry_of(*facts.constant));
+    return weights.packed(*packer, fmt::format("{} in {} groups", Algorithm::kName, groups),
+                          Algorithm::packed_size(filters, groups), std::bind_front(Algorithm::pack, filters, groups));
+}
+
+template <typename Algorithm>
+constexpr bool kIsPlanar = std::is_same_v<Algorithm, PlanarConvolution>;
+
+template <typename Algorithm, typename Packing = Algorithm>
+PreparedProduct prepare_convolution(const ConvolutionShape& shape, const Geometry& filters, const float* packed_weights,
+                                    int threads) {
+    if (std::is_same_v<Algorithm, Convolution> && ClippedConvolution::suits(shape)) {
+        return prepare_convolution<ClippedConvolution, Convolution>(shape, filters, packed_weights, threads);
+    }
+    const Algorithm algorithm(shape, threads);
+    const Layout layout = kIsPlanar<Algorithm> ? Layout() : Layout::channels_last(shape.input.rank());
+    return {.result = Geometry::dense(shape.input.type, shape.output_shape(), layout),
+            .run = std::bind_front(&Algorithm::run, algorithm),
+            .scratch_size = algorithm.scratch_size(),
+            .may_overwrite_residual = Algorithm::kMayOverwriteResidual,
+            .packed_weights = packed_weights,
+            .packed_size = Packing::packed_size(filters, shape.groups),
+            .pack = std::bind_front(Packing::pack, filters, shape.groups)};
+}
+
+template <typename Algorithm>
+Kernel convolution_kernel(const Node& node, Access input, const Weights& weights, WeightPacker* packer) {
+    const float* packed = pack_filters<Algorithm>(weights, conv_parameters(node).groups, packer);
+    return {{input, packed != nullptr ? kUnread : kAnyStrides, kRowMajor, kAnyStrides},
+            kIsPlanar<Algorithm> ? kRowMajor : kChannelsLast,
+            [=, stages = stages_of(node)](const Signature& signature) {
+                const Geometry filters = weights.retyped(signature.inputs[1]);
+                ConvolutionShape shape = convolution_shape(signature);
+                shape.weight_type = filters.type;
+                return product_routine(signature, stages,
+                                       prepare_convolution<Algorithm>(shape, filters, packed, signature.threads));
+            }};
+}
+
+/// The stride or the dilation of an axis that is counted from the end. A run reports a list of the wrong length.
+int64_t axis_setting(const Integers& settings, int64_t axis) {
+    return std::ssize(settings) >= -axis ? settings[settings.size() + axis] : 1;
+}
+
+/// Whether the outputs that lie a dilation apart come in rows and columns of at least `length`, on average. Sizes that
+/// are unknown are taken to be those of a small image.
+bool has_runs_of(const Node& node, int64_t length) {
+    constexpr int64_t kUsualSide = 32;
+    const auto is_long = [&](int64_t axis) {
+        const Dim side = node.output()->facts.dim(axis);
+        return axis_setting(conv_parameters(node).window.dilations, axis) <=
+               (side.is_constant() ? side.value() : kUsualSide) / length;
+    };
+    return is_long(-2) && is_long(-1);
+}
+
+/// Transforming the weights is worth it only if it is done once.
+bool takes_winograd(const Node& node, const WeightPacker* packer) {
+    const bool has_unit_strides = axis_setting(conv_parameters(node).window.strides, -2) == 1 &&
+                                  axis_setting(conv_parameters(node).window.strides, -1) == 1;
+    return packer != nullptr && node.input(1)->is_constant() && suits_winograd(node.input(1)->constant().shape()) &&
+           conv_parameters(node).groups == 1 && has_unit_strides && has_runs_of(node, 2) &&
+           !has_masked_tap(node.input(1)->constant());
+}
+
+/// On a small image, reading their larger weights takes the time that they save. Few channels hint at a large one.
+bool suits_large_squares(const Node& node) {
+    constexpr int64_t kLeastPixels = 20 * 20;
+    constexpr int64_t kMostChannelPairs = 128 * 128;
+    const Dim pixels = node.output()->facts.dim(-2) * node.output()->facts.dim(-1);
+    const Facts& filters = node.input(1)->facts;
+    const bool is_large = pixels.is_constant() ? pixels.value() >= kLeastPixels
+                                               : filters.dim(0).value() * filters.dim(1).value() <= kMostChannelPairs;
+    return is_large && has_runs_of(node, 7);
+}
+
+/// These are the larger part of a network's weights, so those of float16 stay so.
+Weights small_square_weights(const Node& node) {
+    const Edge& weights = *node.input(1);
+    return {weights, vector_kernels().transform_half_filters != nullptr ? weights.facts.type : ElementType::kFloat32};
+}
+
+bool suits_planes(const Node& node) {
+    constexpr int64_t kShortestRow = 8;
+    const Dim width = node.input(0)->facts.dim(-1);
+    const std::optional<Shape> weights = to_shape(node.input(1)->facts.shape.value_or(Dims()));
+    return weights && PlanarConvolution::suits(*weights, conv_parameters(node).groups) &&
+           axis_setting(conv_parameters(node).window.strides, -1) == 1 &&
+           (!width.is_constant() || width.value() >= kShortestRow);
+}
+
+Kernel bind_float_convolution(const Node& node, Float32Product product, Convolutions convolutions,
+                              WeightPacker* packer) {
+    if (node.output()->facts.type == ElementType::kFloat64) {
+        require_standard(node);
+        return double_convolution();
+    }
+    const Weights floats{*node.input(1), ElementType::kFloat32};
+    const Facts& filters = node.input(1)->facts;
+    if (filters.type == ElementType::kFloat32 && suits_planes(node)) {
+        return convolution_kernel<PlanarConvolution>(node, kAnyStrides, floats, packer);
+    }
+    const int64_t groups = conv_parameters(node).groups;
+    if (conv_parameters(node).is_depthwise(filters)) {
+        return convolution_kernel<DepthwiseConvolution>(node, kChannelsLast, floats, packer);
+    }
+    if (SmallGroupConvolution::suits(to_shape(filters.shape.value_or(Dims())).value_or(Shape()), groups)) {
+        return convolution_kernel<SmallGroupConvolution>(node, kChannelsLast, floats, packer);
+    }
+    const Weights weights = weights_of(node, 1, product, packer);
+    // AMX gains more than Winograd's method, whose transformed weights would not bear the rounding.
+    const bool suits_amx = weights.type == ElementType::kBFloat16 && can_multiply_tiles();
+    if (convolutions == Convolutions::kFastest && !suits_amx && takes_winograd(node, packer)) {
+        return suits_large_squares(node)
+                   ? convolution_kernel<WinogradConvolution<4>>(node, kChannelsLast, floats, packer)
+                   : convolution_kernel<WinogradConvolution<2>>(node, kChannelsLast, small_square_weights(node),
+                                                                packer);
+    }
+    return convolution_kernel<Convolution>(node, kAnyStrides, weights, packer);
+}
+
+template <Float32Product kProduct, Convolutions kConvolutions>
+Kernel bind_convolution(const Node& node, WeightPacker* packer) {
+    switch (product_form(node).weights) {
+        case WeightFormat::kInt8:
+            return bind_int8_conv();
+        case WeightFormat::kPackedInt8:
+            return bind_packed_int8_conv(node, packer);
+        default:
+            return bind_float_convolution(node, kProduct, kConvolutions, packer);
+    }
+}
+
+Kernel bind_expanded_depthwise(const Node& node, WeightPacker* packer) {
+    const auto& parameters = node.parameters.as<ExpandedDepthwiseParameters>();
+    const GemmOperands expansion{
+        .packed_right = pack_filters<Convolution>({*node.input(kExpansionWeightsInput)}, 1, packer),
+        .epilogue = {.activation = stages_of(node, parameters.expansion_epilogue).activation}};
+    const GemmOperands depthwise{
+        .packed_right =
+            pack_filters<DepthwiseConvolution>({*node.input(kWeightsInput)}, parameters.depthwise.groups, packer),
+        .epilogue = {.activation = stages_of(node, parameters.depthwise.form.epilogue).activation}};
+    const auto prepare = [=, conv = parameters.depthwise](const Signature& signature) {
+        const ExpandedDepthwiseConvolution block(conv.shape(signature.inputs[0], signature.inputs[kWeightsInput].shape),
+                                                 signature.threads);
+        const auto execute = [=](const Operands& operands) {
+            GemmOperands first = expansion;
+            first.left = operands.input<float>(0);
+            first.epilogue.bias = operands.input<float>(kExpansionBiasInput);
+            GemmOperands second = depthwise;
+            second.output = operands.result<float>();
+            second.epilogue.bias = operands.input<float>(kBiasInput);
+            block.run(first, second, operands.scratch, operands.pool);
+        };
+        return Routine{execute, block.scratch_size()};
+    };
+    return {{kChannelsLast, kUnread, kRowMajor, kUnread, kRowMajor}, kChannelsLast, prepare};
+}
+
+template <Float32Product kProduct>
+Binding convolution_binding(Convolutions convolutions) {
+    using enum Convolutions;
+    return {"Conv",
+            convolutions == kDirect ? bind_convolution<kProduct, kDirect> : bind_convolution<kProduct, kFastest>,
+            nearest_wide_float};
+}
+
+}  // namespace
+
+std::vector<Binding> convolution_bindings(Float32Product product, Convolutions convolutions) {
+    using enum Float32Product;
+    return {
+        product == kBFloat16 ? convolution_binding<kBFloat16>(convolutions)
+                             : convolution_binding<kPacked>(convolutions),
+        {kExpandedDepthwiseOperator, bind_expanded_depthwise},
+    };
+}
+
+}  // namespace sardonyx::cpu
