@@ -46,16 +46,21 @@ struct Step {
     const Instruction* instruction = nullptr;
     const Kernel* kernel = nullptr;  ///< The instruction's own, or the one of `cpu` if that declined.
     const Edge* copied = nullptr;    ///< Instead of those two, for a copy that the plan added.
-    std::string_view provider;
-
-    std::vector<Operand> inputs;
-    std::vector<Operand> outputs;
     size_t scratch = kNowhere;
     SymbolSet symbols = 0;  ///< It is prepared again when one of these changes.
+    bool has_moving_operand = false;
+
+    /// The first step whose operands have the same types, shapes and strides. All layers of a model read them there,
+    /// which spares a decoder a thousand cache misses for each token.
+    size_t twin = kNowhere;
 
     // What its first routine allowed, and the plan relies on.
     std::optional<size_t> overwritten_input;
     std::optional<size_t> extended_input;
+
+    std::string_view provider;
+    std::vector<Operand> inputs;
+    std::vector<Operand> outputs;
 
     /// Calls `visit` with each buffer that it mentions, and whether it writes to it.
     void for_each_buffer(FunctionRef<void(size_t buffer, bool writes)> visit) const;
@@ -87,8 +92,11 @@ struct Plan {
     /// By the number of bits in the total size of the buffers.
     mutable RecentCache<int, const MemoryPattern> patterns;
 
+    [[nodiscard]] std::span<const Dim> shape_and_strides_of(const Operand& operand) const {
+        return std::span(dims).subspan(operand.first_dim, 2 * operand.rank);
+    }
     [[nodiscard]] std::span<const Dim> shape_of(const Operand& operand) const {
-        return std::span(dims).subspan(operand.first_dim, operand.rank);
+        return shape_and_strides_of(operand).first(operand.rank);
     }
 
     /// Gives each expression the value that it has for these inputs. False if the plan does not serve them.

@@ -63,11 +63,25 @@ SymbolSet symbols_in(std::span<const Dim> dims) {
 SymbolSet symbols_in(const Plan& plan, std::span<const Operand> operands) {
     SymbolSet symbols = 0;
     for (const Operand& operand : operands) {
-        symbols |= symbols_in(std::span(plan.dims).subspan(operand.first_dim, 2 * operand.rank));
+        symbols |= symbols_in(plan.shape_and_strides_of(operand));
         symbols |= symbols_of(operand.byte_offset);
         symbols |= operand.constant != kNowhere ? symbols_in(plan.constants[operand.constant].elements) : 0;
     }
     return symbols;
+}
+
+/// Equal for two steps whose operands lie alike.
+std::vector<int64_t> layout_key(const Plan& plan, const Step& step) {
+    std::vector<int64_t> key{std::ssize(step.inputs)};
+    for (const std::vector<Operand>* operands : {&step.inputs, &step.outputs}) {
+        for (const Operand& operand : *operands) {
+            key.insert(key.end(), {static_cast<int64_t>(operand.type), static_cast<int64_t>(operand.rank)});
+            for (const Dim& dim : plan.shape_and_strides_of(operand)) {
+                key.insert(key.end(), {dim.factor(), dim.is_fixed() ? -1 : static_cast<int64_t>(dim.expression()->id)});
+            }
+        }
+    }
+    return key;
 }
 
 }  // namespace
@@ -395,6 +409,9 @@ void Planner::add_step(Step step, Routine routine) {
     step.symbols = symbols_in(*plan_, step.inputs) | symbols_in(*plan_, step.outputs);
     if (step.symbols != 0) {
         plan_->varying_steps.push_back(plan_->steps.size());
+        step.twin = first_with_layout_.emplace(layout_key(*plan_, step), plan_->steps.size()).first->second;
+        step.has_moving_operand =
+            std::ranges::any_of(step.inputs, [](const Operand& input) { return !input.byte_offset.is_fixed(); });
     }
     // Other sizes may need scratch memory where these do not.
     if (step.symbols != 0 || routine.scratch_size > 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "core/memory/flat_map.h"
@@ -71,6 +72,7 @@ private:
     std::string_view provider_ = "cpu";  // Of the latest instruction, which the copies that it needs count towards.
     FlatMap<const Edge*, Slot> slots_;
     std::vector<size_t> pending_reads_;  // For each buffer, by nodes that have not been planned yet.
+    std::map<std::vector<int64_t>, size_t> first_with_layout_;
     std::vector<Geometry> geometries_;
 };
 

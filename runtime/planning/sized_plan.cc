@@ -103,10 +103,11 @@ bool SizedPlan::resize_step(size_t index, int threads, Routine* prepared) {
         return false;
     }
     stages_[index].execute = std::move(routine.execute);
-    size_t next = stages_[index].first_location;
-    for (const std::vector<Operand>* operands : {&step.inputs, &step.outputs}) {
-        for (const Operand& operand : *operands) {
-            locations_[next++] = {operand.buffer, value_of(operand.byte_offset, values_)};
+    if (size_t next = stages_[index].first_location; is_new_ || step.has_moving_operand) {
+        for (const std::vector<Operand>* operands : {&step.inputs, &step.outputs}) {
+            for (const Operand& operand : *operands) {
+                locations_[next++] = {operand.buffer, value_of(operand.byte_offset, values_)};
+            }
         }
     }
     if (step.scratch != kNowhere) {

@@ -48,12 +48,13 @@ Tensor tensor_of(const Constant& constant, std::span<const int64_t> values) {
 }
 
 Routine SizedStep::prepare(int threads, std::vector<Geometry>& geometries) {
-    const size_t input_count = step_.inputs.size();
-    const size_t count = input_count + step_.outputs.size();
+    const Step& twin = step_.twin != kNowhere ? plan_.steps[step_.twin] : step_;
+    const size_t input_count = twin.inputs.size();
+    const size_t count = input_count + twin.outputs.size();
     geometries.resize(std::max(geometries.size(), count));
     for (size_t index = 0; index < count; ++index) {
-        const Operand& operand = index < input_count ? step_.inputs[index] : step_.outputs[index - input_count];
-        const std::span<const Dim> dims = std::span(plan_.dims).subspan(operand.first_dim, 2 * operand.rank);
+        const Operand& operand = index < input_count ? twin.inputs[index] : twin.outputs[index - input_count];
+        const std::span<const Dim> dims = plan_.shape_and_strides_of(operand);
         geometries[index].type = operand.type;
         fill(geometries[index].shape, dims.first(operand.rank), values_);
         fill(geometries[index].strides, dims.last(operand.rank), values_);
@@ -62,7 +63,7 @@ Routine SizedStep::prepare(int threads, std::vector<Geometry>& geometries) {
         return copy_routine(in_whole_bytes(geometries[0]), in_whole_bytes(geometries[1]), plan_.device);
     }
     const std::span<const Geometry> inputs = std::span(geometries).first(input_count);
-    const std::span<const Geometry> outputs = std::span(geometries).subspan(input_count, step_.outputs.size());
+    const std::span<const Geometry> outputs = std::span(geometries).subspan(input_count, twin.outputs.size());
     const auto infer = [&]() -> const Inference& { return inference(); };
     return step_.kernel->prepare({*step_.instruction->node, inputs, outputs.front(), outputs, threads, infer});
 }

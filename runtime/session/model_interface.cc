@@ -65,8 +65,11 @@ ModelInterface::ModelInterface(std::vector<ModelInput> inputs, std::vector<Value
 void ModelInterface::bind_inputs(const std::vector<NamedValue>& given, std::vector<const Value*>& by_input,
                                  std::vector<Value>& values) const {
     by_input.assign(inputs_.size(), nullptr);
+    size_t next = 0;
     for (const auto& [name, value] : given) {
-        const size_t index = input_index(name);
+        // Callers mostly keep the model's order, and a decoder has dozens of inputs with long, similar names.
+        const size_t index = next < inputs_.size() && inputs_[next].info.name == name ? next : input_index(name);
+        next = index + 1;
         require(by_input[index] == nullptr, "input '{}' is given twice", name);
         by_input[index] = &value;
     }
