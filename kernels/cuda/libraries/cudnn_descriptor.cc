@@ -5,6 +5,9 @@
 
 #include "core/fail.h"
 
+// NVIDIA's cudnn-frontend headers could replace this class. They link NVRTC, and one convolution through them takes
+// half a minute to compile and 590 kB of code.
+
 namespace sardonyx::cuda {
 namespace {
 
