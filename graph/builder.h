@@ -17,24 +17,10 @@ public:
     /// Inserts in front of a node that is about to be replaced.
     Builder(Graph& graph, Node& replaced) : graph_(graph), before_(&replaced), origin_(replaced.origin) {}
 
-    Edge* add(std::string_view op, std::vector<Edge*> inputs, Attributes attributes = {});
-    Node& add_node(std::string_view op, std::vector<Edge*> inputs, Attributes attributes, size_t output_count);
-    Node& add_node(const Operator& op, std::vector<Edge*> inputs, Attributes attributes, size_t output_count);
-
-    template <std::convertible_to<Parameters> T>
-    Edge* add(std::string_view op, std::vector<Edge*> inputs, T parameters) {
-        return add_node(op, std::move(inputs), std::move(parameters), 1).output();
-    }
-
-    template <std::convertible_to<Parameters> T>
-    Node& add_node(std::string_view op, std::vector<Edge*> inputs, T parameters, size_t output_count) {
-        return insert(definition_of(op), std::move(inputs), {}, std::move(parameters), output_count);
-    }
-
-    template <std::convertible_to<Parameters> T>
-    Node& add_node(const Operator& op, std::vector<Edge*> inputs, T parameters, size_t output_count) {
-        return insert(op, std::move(inputs), {}, std::move(parameters), output_count);
-    }
+    /// Without parameters, a node has its operator's defaults.
+    Edge* add(std::string_view op, std::vector<Edge*> inputs, Parameters parameters = {});
+    Node& add_node(std::string_view op, std::vector<Edge*> inputs, Parameters parameters, size_t output_count);
+    Node& add_node(const Operator& op, std::vector<Edge*> inputs, Parameters parameters, size_t output_count);
 
     /// The same computation as `node`, on other inputs.
     Node& add_like(const Node& node, std::vector<Edge*> inputs);
@@ -59,10 +45,6 @@ public:
     [[nodiscard]] const std::vector<Node*>& added_nodes() const { return added_nodes_; }
 
 private:
-    static const Operator& definition_of(std::string_view op);
-    Node& insert(const Operator& op, std::vector<Edge*> inputs, Attributes attributes, Parameters parameters,
-                 size_t output_count);
-
     Graph& graph_;
     Node* before_ = nullptr;
     std::string origin_;

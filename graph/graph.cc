@@ -15,7 +15,7 @@ const Tensor& Edge::constant() const {
 }
 
 std::vector<Graph*> Node::subgraphs() const {
-    std::vector<Graph*> graphs = attributes.graphs();
+    std::vector<Graph*> graphs;
     for (const NamedSubgraph& subgraph : parameters.subgraphs()) {
         graphs.push_back(subgraph.graph);
     }
@@ -138,8 +138,7 @@ bool Graph::erase_if_dead(Node& node) {
             }
         }
         candidate.erased_ = true;
-        candidate.attributes = {};  // They may hold subgraphs, with their weights.
-        candidate.parameters = {};
+        candidate.parameters = {};  // They may hold subgraphs, with their weights.
         parts_->erased_nodes.splice(parts_->erased_nodes.end(), parts_->nodes, candidate.position_);
     }
     return node.erased_;

@@ -11,7 +11,6 @@
 
 #include "core/memory/bump_resource.h"
 #include "core/tensor/layout.h"
-#include "graph/attributes.h"
 #include "graph/facts.h"
 #include "graph/operator.h"
 #include "graph/parameters.h"
@@ -59,7 +58,6 @@ private:
 
 class Node {
 public:
-    Attributes attributes;
     Parameters parameters;
     std::string origin;  ///< The node of the file that this one comes from, as errors name it.
 

@@ -15,7 +15,6 @@ public:
     Inference(const Node& node, std::span<const Facts* const> inputs);
 
     [[nodiscard]] const Node& node() const { return node_; }
-    [[nodiscard]] const Attributes& attributes() const { return node_.attributes; }
 
     template <typename T>
     [[nodiscard]] const T& parameters() const {

@@ -8,8 +8,8 @@
 
 #include "core/tensor/element_traits.h"
 #include "core/tensor/geometry.h"
-#include "graph/attributes.h"
 #include "graph/facts.h"
+#include "graph/parameters.h"
 #include "graph/view.h"
 
 namespace sardonyx {

@@ -32,8 +32,7 @@ std::string labels(const std::vector<Edge*>& edges) {
 
 std::string to_string(const Node& node) {
     std::string line = fmt::format("{} = {}({})", labels(node.outputs()), node.label(), labels(node.inputs()));
-    if (const std::string parameters = node.parameters.empty() ? to_string(node.attributes) : node.parameters.text();
-        !parameters.empty()) {
+    if (const std::string parameters = node.parameters.text(); !parameters.empty()) {
         line += " {" + parameters + "}";
     }
     line += " : " + to_string(node.output()->facts);

@@ -95,7 +95,6 @@ bool computes(const Node* node) {
 /// Appends a copy of a node that reads other edges.
 Node& append_copy(Graph& graph, const Node& node, std::vector<Edge*> inputs) {
     Node& copy = graph.add_node(node.op(), std::move(inputs), node.outputs().size(), nullptr);
-    copy.attributes = node.attributes;
     copy.parameters = node.parameters;
     copy.origin = node.origin;
     copy.provider = node.provider;

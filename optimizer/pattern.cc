@@ -33,8 +33,8 @@ bool is_scalar(const Edge& edge, const Node* reader, std::optional<double> wante
 }  // namespace
 
 Edge* Match::operator[](std::string_view name) const {
-    const auto binding = std::ranges::find(bindings_, name, &decltype(bindings_)::value_type::first);
-    return binding != bindings_.end() ? binding->second : nullptr;
+    const auto named = std::ranges::find(named_edges_, name, &decltype(named_edges_)::value_type::first);
+    return named != named_edges_.end() ? named->second : nullptr;
 }
 
 double Match::number(std::string_view name, double fallback) const {
@@ -80,11 +80,11 @@ bool Pattern::fit(Edge* edge, const Node* reader, Match& match, Rest rest) const
     if (const Edge* bound = match[term_->name]) {
         return bound == edge && rest();
     }
-    match.bindings_.emplace_back(term_->name, edge);
+    match.named_edges_.emplace_back(term_->name, edge);
     if (fit_unnamed(edge, reader, match, rest)) {
         return true;
     }
-    match.bindings_.pop_back();
+    match.named_edges_.pop_back();
     return false;
 }
 

@@ -36,7 +36,7 @@ private:
     friend class Pattern;
 
     Node& root_;
-    std::vector<std::pair<std::string_view, Edge*>> bindings_;
+    std::vector<std::pair<std::string_view, Edge*>> named_edges_;
     std::vector<const Node*> nodes_;
 };
 

@@ -50,8 +50,7 @@ void merge_small_constants(Graph& graph) {
 
 struct HashComputation {
     size_t operator()(const Node* node) const {
-        size_t hash = std::hash<std::string>()(to_string(node->attributes) + node->parameters.text()) ^
-                      std::hash<const void*>()(&node->op());
+        size_t hash = std::hash<std::string>()(node->parameters.text()) ^ std::hash<const void*>()(&node->op());
         for (const Edge* input : node->inputs()) {
             hash = hash * kHashMultiplier + (input != nullptr ? input->id() : 0);
         }
@@ -62,8 +61,7 @@ struct HashComputation {
 struct SameComputation {
     bool operator()(const Node* left, const Node* right) const {
         return &left->op() == &right->op() && left->inputs() == right->inputs() &&
-               left->attributes == right->attributes && left->parameters == right->parameters &&
-               left->outputs().size() == right->outputs().size();
+               left->parameters == right->parameters && left->outputs().size() == right->outputs().size();
     }
 };
 

@@ -39,18 +39,10 @@ GraphOutline outline_graph(const Graph& graph, const std::string& name, const Pr
         if (!result.layout.is_row_major()) {
             described.type += " " + to_string(result.layout);
         }
-        Attributes plain;
-        for (const auto& [key, value] : node.attributes.entries()) {
-            if (const auto* subgraph = std::get_if<std::shared_ptr<Graph>>(&value)) {
-                described.subgraphs.push_back(outline_graph(**subgraph, key, providers));
-            } else {
-                plain.set(key, value);
-            }
-        }
         for (const NamedSubgraph& subgraph : node.parameters.subgraphs()) {
             described.subgraphs.push_back(outline_graph(*subgraph.graph, std::string(subgraph.name), providers));
         }
-        described.attributes = node.parameters.empty() ? to_string(plain) : node.parameters.text();
+        described.attributes = node.parameters.text();
         outline.nodes.push_back(std::move(described));
     }
     return outline;

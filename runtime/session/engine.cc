@@ -211,7 +211,7 @@ void Engine::read_arguments(const std::vector<NamedValue>& inputs, const std::ve
         } else {
             require_members_on_host(input);
         }
-        normalize_truth_values(input);
+        clean_truth_values(input);
     }
     for (size_t index = 0; index < destinations.size(); ++index) {
         arguments.destinations.push_back(usable_destination(destinations, index, arguments.inputs));

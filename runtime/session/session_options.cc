@@ -107,7 +107,7 @@ SessionOptions& SessionOptions::set_map_weights(bool enabled) {
 SessionOptions& SessionOptions::add_initializer(std::string_view name, const Tensor& tensor) {
     require(tensor.device() == Device(), "initializer '{}' must lie in host memory", name);
     Value value = tensor;
-    normalize_truth_values(value);
+    clean_truth_values(value);
     require(state_->reading.initializers.emplace(name, value.tensor()).second, "initializer '{}' is added twice", name);
     return *this;
 }

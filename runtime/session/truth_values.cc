@@ -33,13 +33,13 @@ bool has_stray_bytes(const Value& value) {
 
 }  // namespace
 
-void normalize_truth_values(Value& value) {
+void clean_truth_values(Value& value) {
     if (!has_stray_bytes(value)) {
         return;
     }
     if (value.kind() == Value::Kind::kSequence) {
         std::vector<Value> members(value.elements().begin(), value.elements().end());
-        std::ranges::for_each(members, normalize_truth_values);
+        std::ranges::for_each(members, clean_truth_values);
         value = Value::sequence(std::move(members));
         return;
     }

@@ -37,7 +37,6 @@ pytestmark = pytest.mark.parametrize("name", CLAIMED)
 HARMLESS = {
     "EmbedLayerNormalization": {"mask_index_type"},  # It tells whether there is a mask, as the inputs do.
     "MatMulBnb4": {"training_mode"},  # It concerns the backward pass.
-    "MatMulNBits": {"accuracy_level"},  # It permits a faster product, which only the optimiser chooses.
     "RotaryEmbedding": {"is_packed_batching"},  # It only permits more tokens than the tables have rows.
 }
 

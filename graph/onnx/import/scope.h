@@ -7,6 +7,7 @@
 
 #include "core/memory/flat_map.h"
 #include "graph/graph.h"
+#include "graph/onnx/format/attributes.h"
 #include "graph/onnx/import/operator_support.h"
 
 namespace sardonyx {

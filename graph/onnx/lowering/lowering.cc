@@ -74,8 +74,7 @@ Outputs lower(const SourceNode& node, Builder& builder) {
     if (const Lowering* lowering = find_lowering(node.domain, node.op)) {
         return lowering->lower(node, builder);
     }
-    const size_t count = std::clamp<size_t>(node.wanted_outputs.size(), 1, find_operator(node.op)->max_outputs);
-    return builder.add_node(node.op, node.inputs, node.attributes, count).outputs();
+    return lower_as_is(node, {}, builder);
 }
 
 }  // namespace sardonyx

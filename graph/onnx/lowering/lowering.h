@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "graph/builder.h"
+#include "graph/onnx/format/attributes.h"
 #include "graph/ops/axes.h"
 
-// Lowering turns a node of any opset into the one form that the rest of the engine knows. An operator whose
-// definition already matches the file's needs no lowering.
+// Lowering turns a node of any opset into the one form that the rest of the engine knows, and its
+// attributes into parameters. An operator without attributes, whose definition matches the file's, needs no lowering.
 
 namespace sardonyx {
 

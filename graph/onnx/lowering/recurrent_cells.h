@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "graph/attributes.h"
+#include "graph/onnx/format/attributes.h"
 #include "graph/ops/nn/recurrence.h"
 
 namespace sardonyx {

@@ -4,6 +4,8 @@
 
 #include "core/fail.h"
 #include "graph/onnx/lowering/math_idioms.h"
+#include "graph/ops/axes.h"
+#include "graph/ops/tensor/shapes.h"
 
 namespace sardonyx {
 
@@ -34,11 +36,11 @@ Edge* SequenceSpeller::size_of(Edge* edge, int64_t axis) {
         return size(known.value());
     }
     return builder_.add("Shape", {edge},
-                        axis == -1 ? Attributes{{"start", axis}} : Attributes{{"start", axis}, {"end", axis + 1}});
+                        axis == -1 ? ShapeParameters{.start = axis} : ShapeParameters{.start = axis, .end = axis + 1});
 }
 
 Edge* SequenceSpeller::joined(std::vector<Edge*> parts, int64_t axis) {
-    return parts.size() == 1 ? parts.front() : builder_.add("Concat", std::move(parts), {{"axis", axis}});
+    return parts.size() == 1 ? parts.front() : builder_.add("Concat", std::move(parts), AlongAxis(axis));
 }
 
 Edge* SequenceSpeller::unsqueeze(Edge* edge, const Integers& axes) {
@@ -51,7 +53,7 @@ Edge* SequenceSpeller::slice(Edge* edge, int64_t axis, Edge* start, Edge* end) {
 
 std::vector<Edge*> SequenceSpeller::unstack(Edge* edge, int64_t axis, size_t count) {
     Edge* ones = builder_.integers(Integers(count, 1));
-    std::vector<Edge*> entries = builder_.add_node("Split", {edge, ones}, {{"axis", axis}}, count).outputs();
+    std::vector<Edge*> entries = builder_.add_node("Split", {edge, ones}, AlongAxis(axis), count).outputs();
     for (Edge*& entry : entries) {
         entry = builder_.add("Squeeze", {entry, size(axis)});
     }

@@ -1,6 +1,5 @@
 #include "graph/onnx/saving/attribute_encoding.h"
 
-#include "core/fail.h"
 #include "graph/onnx/format/tensor_codec.h"
 
 namespace sardonyx {
@@ -49,11 +48,9 @@ proto::Attribute encode_attribute(const std::string& name, const Attribute& valu
     } else if (const auto* tensor = std::get_if<Tensor>(&value)) {
         message.set_type(proto::Attribute::TENSOR);
         *message.mutable_t() = encode_tensor(*tensor);
-    } else if (const auto* type = std::get_if<ValueType>(&value)) {
-        message.set_type(proto::Attribute::TYPE);
-        *message.mutable_tp() = encode_type(*type);
     } else {
-        fail(ErrorCode::kInternal, "attribute '{}' is a subgraph", name);
+        message.set_type(proto::Attribute::TYPE);
+        *message.mutable_tp() = encode_type(std::get<ValueType>(value));
     }
     return message;
 }

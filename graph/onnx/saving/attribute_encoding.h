@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "graph/attributes.h"
+#include "graph/onnx/format/attributes.h"
 #include "onnx/format.pb.h"
 
 namespace sardonyx {

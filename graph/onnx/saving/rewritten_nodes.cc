@@ -18,7 +18,7 @@ constexpr int64_t kFirstOpsetWithOptionalGemmBias = 11;
 constexpr int64_t kFirstOpsetWithAllowZero = 14;
 
 StandardNode verbatim(const Node& node) {
-    return {std::string(node.op().name), {node.inputs().begin(), node.inputs().end()}, node.output(), node.attributes};
+    return {std::string(node.op().name), {node.inputs().begin(), node.inputs().end()}, node.output()};
 }
 
 Spelling spell_reshape(const Node& reshape, const ReplacedNode& replaced, const IsReadable& is_readable) {
@@ -27,7 +27,9 @@ Spelling spell_reshape(const Node& reshape, const ReplacedNode& replaced, const 
         return {};
     }
     StandardNode node = verbatim(reshape);
-    node.attributes = allows_zero ? Attributes{{"allowzero", 1}} : Attributes();
+    if (allows_zero) {
+        node.attributes.set("allowzero", 1);
+    }
 
     // Unless a size is copied, any shape of the same elements will do as the input.
     const Edge* sizes = reshape.input(1);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/onnx/format/attributes.h"
 
 namespace sardonyx {
 

@@ -9,21 +9,12 @@
 namespace sardonyx {
 namespace {
 
-/// The attribute that sets a parameter, if any does, and its default.
-struct Setting {
-    std::string_view attribute;
-    float fallback = 0;
-
-    [[nodiscard]] float from(const Attributes& attributes) const {
-        return attribute.empty() ? fallback : attributes.real(attribute, fallback);
-    }
-};
-
+/// An operator, its function, and the defaults of that.
 struct Entry {
     std::string_view op;
     UnaryKind kind;
-    Setting alpha;
-    Setting beta;
+    float alpha = 0;
+    float beta = 0;
 };
 
 constexpr std::array kEntries{
@@ -54,26 +45,20 @@ constexpr std::array kEntries{
     Entry{"Erf", UnaryKind::kErf},
     Entry{"Sigmoid", UnaryKind::kSigmoid},
     Entry{"Relu", UnaryKind::kRelu},
-    Entry{"LeakyRelu", UnaryKind::kLeakyRelu, {"alpha", 0.01F}},
-    Entry{"Selu", UnaryKind::kSelu, {"alpha", 1.67326319F}, {"gamma", 1.05070102F}},
-    Entry{"Elu", UnaryKind::kSelu, {"alpha", 1}, {"", 1}},
+    Entry{"LeakyRelu", UnaryKind::kLeakyRelu, 0.01F},
+    Entry{"Selu", UnaryKind::kSelu, 1.67326319F, 1.05070102F},
+    Entry{"Elu", UnaryKind::kSelu, 1, 1},
     Entry{"Softplus", UnaryKind::kSoftplus},
-    Entry{"HardSigmoid", UnaryKind::kHardSigmoid, {"alpha", 0.2F}, {"beta", 0.5F}},
+    Entry{"HardSigmoid", UnaryKind::kHardSigmoid, 0.2F, 0.5F},
     Entry{"HardSwish", UnaryKind::kHardSwish},
-    Entry{"Swish", UnaryKind::kSwish, {"alpha", 1}},
+    Entry{"Swish", UnaryKind::kSwish, 1},
     Entry{"Gelu", UnaryKind::kGelu},
-    Entry{"Celu", UnaryKind::kCelu, {"alpha", 1}},
+    Entry{"Celu", UnaryKind::kCelu, 1},
     Entry{"Softsign", UnaryKind::kSoftsign},
-    Entry{"ThresholdedRelu", UnaryKind::kThresholdedRelu, {"alpha", 1}},
+    Entry{"ThresholdedRelu", UnaryKind::kThresholdedRelu, 1},
     Entry{"Mish", UnaryKind::kMish},
-    Entry{"Shrink", UnaryKind::kShrink, {"lambd", 0.5F}, {"bias", 0}},
+    Entry{"Shrink", UnaryKind::kShrink, 0.5F, 0},
 };
-
-bool asks_for_tanh(const Attributes& attributes) {
-    const std::string_view form = attributes.text("approximate", "none");
-    require(form == "none" || form == "tanh", "attribute 'approximate' cannot be '{}'", form);
-    return form == "tanh";
-}
 
 const Entry* find_entry(std::string_view op) {
     const auto* entry = std::ranges::find(kEntries, op, &Entry::op);
@@ -110,19 +95,17 @@ std::optional<UnaryFunction> unary_function(const Node& node) {
         return std::nullopt;
     }
     if (const Entry* entry = find_entry(node.op().name)) {
-        return UnaryFunction{entry->kind, entry->alpha.fallback, entry->beta.fallback};
+        return UnaryFunction{entry->kind, entry->alpha, entry->beta};
     }
     return node.is("Clip") ? fixed_clamp(node) : std::nullopt;
 }
 
-UnaryFunction read_unary_function(std::string_view op, const Attributes& attributes) {
+UnaryFunction default_unary_function(std::string_view op) {
     const Entry* entry = find_entry(op);
     if (entry == nullptr) {
         fail(ErrorCode::kInternal, "{} is no function of one element", op);
     }
-    const bool is_tanh_gelu = entry->kind == UnaryKind::kGelu && asks_for_tanh(attributes);
-    return {is_tanh_gelu ? UnaryKind::kGeluTanh : entry->kind, entry->alpha.from(attributes),
-            entry->beta.from(attributes)};
+    return {entry->kind, entry->alpha, entry->beta};
 }
 
 std::string to_string(UnaryKind kind) {

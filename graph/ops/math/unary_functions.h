@@ -19,8 +19,8 @@ std::vector<std::string_view> unary_operators();
 /// Of a node of those operators, or of a Clip that float32 can compute between constant bounds.
 std::optional<UnaryFunction> unary_function(const Node& node);
 
-/// Of one of those operators in a file.
-UnaryFunction read_unary_function(std::string_view op, const Attributes& attributes);
+/// Of one of those operators.
+UnaryFunction default_unary_function(std::string_view op);
 
 /// The name of the operator that computes it.
 std::string to_string(UnaryKind kind);

@@ -204,21 +204,6 @@ void infer_deformed_windows(Inference& call) {
 
 }  // namespace
 
-WindowParameters read_window(const Attributes& attributes) {
-    WindowParameters window;
-    attributes.read("kernel_shape", window.kernel_shape);
-    attributes.read("strides", window.strides);
-    attributes.read("dilations", window.dilations);
-    attributes.read("pads", window.pads);
-    if (!attributes.text("auto_pad", "").empty()) {
-        attributes.read("auto_pad", window.auto_pad);
-    }
-    attributes.read("ceil_mode", window.ceil_mode);
-    attributes.read("output_padding", window.output_padding);
-    attributes.read("output_shape", window.output_shape);
-    return window;
-}
-
 Dims windowed_shape(const WindowParameters& window, const Dims& input, const Dim& channels, const Dims& kernel,
                     bool transposed) {
     require(!kernel.empty() && input.size() == kernel.size() + 2, "the input has {} axes, but the kernel needs {}",

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <span>
 
-#include "graph/attributes.h"
 #include "graph/dim.h"
+#include "graph/parameters.h"
 #include "kernels/common/window_axis.h"
 
 namespace sardonyx {
@@ -60,8 +60,6 @@ struct DeformedWindowsParameters {
 inline auto fields_of(const DeformedWindowsParameters& deformed) {
     return fields({{"window", deformed.window}, {"offset_groups", deformed.offset_groups}});
 }
-
-WindowParameters read_window(const Attributes& attributes);
 
 /// The window of a Conv or a pooling over an input of the given shape, with `auto_pad` and `ceil_mode` worked out.
 Window resolve_window(const WindowParameters& parameters, const Shape& input, std::span<const int64_t> kernel);

@@ -88,12 +88,6 @@ double expanded_depthwise_operations(const Inference& call) {
 
 }  // namespace
 
-ConvParameters read_conv(const Attributes& attributes) {
-    ConvParameters conv{.window = read_window(attributes)};
-    attributes.read("group", conv.groups);
-    return conv;
-}
-
 std::vector<Operator> convolution_operators() {
     return {
         {.name = "Conv",

@@ -32,8 +32,6 @@ inline auto fields_of(const ConvParameters& conv) {
                    {"group", conv.groups}});
 }
 
-ConvParameters read_conv(const Attributes& attributes);
-
 inline const ConvParameters& conv_parameters(const Node& node) {
     return node.parameters.as<ConvParameters>();
 }

@@ -3,6 +3,7 @@
 #include "graph/ops/tensor/reshaping.h"
 
 #include <algorithm>
+
 #include "core/fail.h"
 #include "core/tensor/stride_rules.h"
 #include "graph/inference.h"

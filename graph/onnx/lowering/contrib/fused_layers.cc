@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "graph/onnx/lowering/sequence_speller.h"
 #include "graph/ops/axes.h"
+#include "graph/ops/math/reductions.h"
 #include "graph/ops/math/unary_functions.h"
 
 namespace sardonyx {
@@ -28,7 +29,7 @@ Outputs gated_gelu(const SourceNode& node, Builder& builder) {
     Edge* sum = builder.add("Add", {node.input(0), node.input(1)});
     Edge* half = builder.add("Div", {spell.size_of(sum, -1), spell.size(2)});
     const std::vector<Edge*> halves =
-        builder.add_node("Split", {sum, spell.joined({half, half})}, {{"axis", -1}}, 2).outputs();
+        builder.add_node("Split", {sum, spell.joined({half, half})}, AlongAxis(-1), 2).outputs();
     return {builder.add("Mul", {halves[0], builder.add("Gelu", {halves[1]})})};
 }
 
@@ -145,7 +146,7 @@ Outputs pairwise_distances(const SourceNode& node, Builder& builder) {
     } else {
         Edge* differences = builder.add("Sub", {SequenceSpeller(builder).unsqueeze(node.input(0), {2}), columns});
         squares = builder.add("ReduceSum", {builder.add("Mul", {differences, differences}), builder.integers({1})},
-                              {{"keepdims", 0}});
+                              ReduceParameters{.keeps_axes = false});
     }
     return {metric == "euclidean" ? builder.add("Sqrt", {squares}) : squares};
 }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "graph/builder.h"
+#include "graph/onnx/format/attributes.h"
 
 // The operators of ai.onnx.ml keep their weights and tables in attributes, often under one name for each type.
 

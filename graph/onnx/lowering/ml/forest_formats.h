@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "graph/attributes.h"
+#include "graph/onnx/format/attributes.h"
 #include "graph/onnx/lowering/ml/forest.h"
 
 // The two ways in which files list decision trees. Each reader checks every length and index, and returns the

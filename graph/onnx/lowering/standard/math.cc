@@ -7,6 +7,7 @@
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/math_idioms.h"
 #include "graph/onnx/lowering/rank_choice.h"
+#include "graph/onnx/lowering/shared_attributes.h"
 #include "graph/ops/axes.h"
 #include "graph/ops/math/elementwise.h"
 #include "graph/ops/math/reductions.h"

@@ -2,6 +2,7 @@
 
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/math_idioms.h"
+#include "graph/onnx/lowering/shared_attributes.h"
 #include "graph/ops/math/unary_functions.h"
 #include "graph/ops/tensor/reshaping.h"
 

@@ -7,6 +7,7 @@
 #include "graph/onnx/lowering/lowering.h"
 #include "graph/onnx/lowering/math_idioms.h"
 #include "graph/onnx/lowering/quantized_forms.h"
+#include "graph/onnx/lowering/shared_attributes.h"
 #include "graph/ops/products/conv.h"
 #include "graph/ops/products/matmul.h"
 #include "graph/ops/quantized/quantization.h"
@@ -68,7 +69,7 @@ Edge* filter_parameter(Edge* parameter, Edge* filters, Builder& builder) {
     }
     Edge* spatial_axes = builder.add("Sub", {rank_vector(filters, builder), builder.integers({2})});
     Edge* ones = builder.add("Expand", {builder.integers({1}), spatial_axes});
-    return builder.reshape(parameter, builder.add("Concat", {builder.integers({-1}), ones}, {{"axis", 0}}));
+    return builder.reshape(parameter, builder.add("Concat", {builder.integers({-1}), ones}, AlongAxis(0)));
 }
 
 Edge* scaled_sums(Edge* sums, Edge* scale, Builder& builder) {

@@ -29,7 +29,7 @@ Outputs recur(const SourceNode& node, std::string_view cell, Edge* projected, Ed
     };
     Edge* hidden_bias = nullptr;
     if (Edge* bias = spell.widened(node.optional_input(kBias))) {
-        const std::vector<Edge*> halves = builder.add_node("Split", {bias}, {{"axis", 1}}, 2).outputs();
+        const std::vector<Edge*> halves = builder.add_node("Split", {bias}, AlongAxis(1), 2).outputs();
         projected = builder.add("Add", {projected, builder.reshape(halves[0], spell.size(-1))});
         hidden_bias = halves[1];
     }
@@ -66,7 +66,7 @@ Edge* steps_first(const SourceNode& node, Builder& builder) {
 Outputs recurrent_layer(const SourceNode& node, Builder& builder) {
     SequenceSpeller spell(builder);
     Edge* steps = steps_first(node, builder);
-    Edge* weights = builder.add("Flatten", {spell.widened(node.input(kInputWeights))}, {{"axis", 2}});
+    Edge* weights = builder.add("Flatten", {spell.widened(node.input(kInputWeights))}, AlongAxis(2));
     Edge* projected = builder.add("MatMul", {steps, weights}, MatMulParameters{.transposes_weights = true});
     return recur(node, node.op, projected, spell.widened(node.input(kHiddenWeights)), builder);
 }
@@ -94,7 +94,7 @@ Outputs quantized_lstm(const SourceNode& node, Builder& builder) {
     const auto of_all_columns = [&](Parameter parameter) {
         return builder.reshape(for_each_column(node.input(parameter), weights, builder), spell.size(-1));
     };
-    Edge* matrix = builder.add("Flatten", {builder.transpose(weights, {1, 0, 2})}, {{"axis", 1}});
+    Edge* matrix = builder.add("Flatten", {builder.transpose(weights, {1, 0, 2})}, AlongAxis(1));
     Edge* sums = spell.standard("MatMulInteger", {quantized[0], matrix, quantized[2], of_all_columns(kInputZero)});
     Edge* projected = builder.add("Mul", {real(sums), builder.add("Mul", {quantized[1], of_all_columns(kInputScale)})});
 

@@ -4,8 +4,11 @@
 
 #include "core/fail.h"
 #include "graph/onnx/lowering/lowering.h"
+#include "graph/onnx/lowering/shared_attributes.h"
+#include "graph/ops/math/reductions.h"
 #include "graph/ops/nn/windows.h"
 #include "graph/ops/products/conv.h"
+#include "graph/ops/tensor/shapes.h"
 
 namespace sardonyx {
 namespace {
@@ -36,7 +39,7 @@ Outputs max_pool(const SourceNode& node, Builder& builder) {
 Edge* sum_over_image(Edge* data, Builder& builder) {
     Edge* rank = builder.add("Shape", {builder.add("Shape", {data})});
     Edge* axes = builder.add("Range", {builder.integers({2}), rank, builder.integers({1})});
-    return builder.add("ReduceSum", {data, axes}, {{"noop_with_empty_axes", 1}});
+    return builder.add("ReduceSum", {data, axes}, ReduceParameters{.empty_means_none = true});
 }
 
 Outputs lp_pool(const SourceNode& node, Builder& builder) {
@@ -64,11 +67,9 @@ Outputs convolution(const SourceNode& node, Builder& builder) {
 Outputs deform_conv(const SourceNode& node, Builder& builder) {
     Edge* weights = node.input(1);
     Edge* offsets = node.input(2);
-    const auto leading_sizes = [&](Edge* edge) { return builder.add("Shape", {edge}, {{"end", 2}}); };
-    const auto spatial_sizes = [&](Edge* edge) { return builder.add("Shape", {edge}, {{"start", 2}}); };
-    const auto joined = [&](std::vector<Edge*> parts) {
-        return builder.add("Concat", std::move(parts), {{"axis", 0}});
-    };
+    const auto leading_sizes = [&](Edge* edge) { return builder.add("Shape", {edge}, ShapeParameters{.end = 2}); };
+    const auto spatial_sizes = [&](Edge* edge) { return builder.add("Shape", {edge}, ShapeParameters{.start = 2}); };
+    const auto joined = [&](std::vector<Edge*> parts) { return builder.add("Concat", std::move(parts), AlongAxis(0)); };
 
     DeformedWindowsParameters deformed{read_window(node.attributes)};
     node.attributes.read("offset_group", deformed.offset_groups);

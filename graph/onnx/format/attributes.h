@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <initializer_list>
 #include <map>
-#include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -14,9 +15,10 @@
 namespace sardonyx {
 
 using Attribute = std::variant<std::int64_t, float, std::string, Integers, std::vector<float>, std::vector<std::string>,
-                               Tensor, ValueType, std::shared_ptr<Graph>>;
+                               Tensor, ValueType>;
 
-/// A node's attributes. A getter throws when the attribute has another type, or is absent and has no fallback.
+/// The attributes of a file's node, but for its subgraphs. A getter throws when the attribute has another type, or is
+/// absent and has no fallback.
 class Attributes {
 public:
     using Map = std::map<std::string, Attribute, std::less<>>;
@@ -40,7 +42,6 @@ public:
     [[nodiscard]] const Tensor& tensor(std::string_view name) const;
     [[nodiscard]] ElementType element_type(std::string_view name, ElementType fallback) const;
     [[nodiscard]] const ValueType& type(std::string_view name) const;
-    [[nodiscard]] Graph& graph(std::string_view name) const;
 
     /// Throws if the attribute is none of the enum's names.
     template <NamedEnum Enum>
@@ -75,12 +76,7 @@ public:
         }
     }
 
-    /// Every subgraph.
-    [[nodiscard]] std::vector<Graph*> graphs() const;
-
     [[nodiscard]] const Map& entries() const { return entries_; }
-
-    bool operator==(const Attributes& other) const;
 
 private:
     template <typename T>
@@ -90,8 +86,5 @@ private:
 
     Map entries_;
 };
-
-/// Written as `axis=1, perm=[1, 0]`.
-std::string to_string(const Attributes& attributes);
 
 }  // namespace sardonyx

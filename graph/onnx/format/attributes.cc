@@ -1,4 +1,4 @@
-#include "graph/attributes.h"
+#include "graph/onnx/format/attributes.h"
 
 #include <fmt/ranges.h>
 
@@ -6,43 +6,8 @@
 
 #include "core/fail.h"
 #include "core/tensor/element_traits.h"
-#include "core/tensor/tensor_elements.h"
-#include "graph/facts.h"
 
 namespace sardonyx {
-namespace {
-
-struct SameValue {
-    bool operator()(const Tensor& left, const Tensor& right) const { return identical(left, right); }
-
-    template <typename Left, typename Right>
-    bool operator()(const Left& left, const Right& right) const {
-        if constexpr (std::is_same_v<Left, Right>) {
-            return left == right;
-        } else {
-            return false;
-        }
-    }
-};
-
-struct Describe {
-    std::string operator()(const Tensor& tensor) const { return to_string(Facts::of(tensor)); }
-    std::string operator()(const ValueType& type) const { return to_string(type); }
-    std::string operator()(const std::shared_ptr<Graph>& /*graph*/) const { return "graph"; }
-
-    template <typename T>
-    std::string operator()(const std::vector<T>& list) const {
-        constexpr size_t kMaxShown = 24;
-        return list.size() > kMaxShown ? fmt::format("[{} values]", list.size()) : fmt::format("{}", list);
-    }
-
-    template <typename T>
-    std::string operator()(const T& value) const {
-        return fmt::format("{}", value);
-    }
-};
-
-}  // namespace
 
 template <typename T>
 const T& Attributes::get(std::string_view name, std::string_view expected) const {
@@ -104,10 +69,6 @@ const ValueType& Attributes::type(std::string_view name) const {
     return get<ValueType>(name, "a type");
 }
 
-Graph& Attributes::graph(std::string_view name) const {
-    return *get<std::shared_ptr<Graph>>(name, "a graph");
-}
-
 void Attributes::read(std::string_view name, std::string& field) const {
     if (has(name)) {
         field = text(name);
@@ -137,30 +98,6 @@ size_t Attributes::position_among(std::string_view name, std::span<const std::st
     require(found != choices.end(), "attribute '{}' cannot be '{}'; it must be one of {}", name, text(name),
             fmt::format("{}", fmt::join(choices, ", ")));
     return static_cast<size_t>(found - choices.begin());
-}
-
-std::vector<Graph*> Attributes::graphs() const {
-    std::vector<Graph*> found;
-    for (const auto& [name, value] : entries_) {
-        if (const auto* subgraph = std::get_if<std::shared_ptr<Graph>>(&value)) {
-            found.push_back(subgraph->get());
-        }
-    }
-    return found;
-}
-
-bool Attributes::operator==(const Attributes& other) const {
-    return std::ranges::equal(entries_, other.entries_, [](const auto& left, const auto& right) {
-        return left.first == right.first && std::visit(SameValue(), left.second, right.second);
-    });
-}
-
-std::string to_string(const Attributes& attributes) {
-    std::vector<std::string> entries;
-    for (const auto& [name, value] : attributes.entries()) {
-        entries.push_back(name + "=" + std::visit(Describe(), value));
-    }
-    return fmt::format("{}", fmt::join(entries, ", "));
 }
 
 }  // namespace sardonyx
