@@ -10,7 +10,7 @@
 #include "graph/inference.h"
 
 // A node goes through three stages. It is bound to a `Kernel` once for a session, which prepares a `Routine` once for
-// a set of shapes, which executes in every run.
+// a set of sizes, which executes in every run. A decoder has new sizes for each token, so `prepare` should be quick.
 
 namespace sardonyx {
 
@@ -76,7 +76,7 @@ struct Operands {
 };
 
 struct Routine {
-    /// It must not allocate, and may be called by several runs at once. On a device it only queues work, which may be
+    /// It should not allocate, and may be called by several runs at once. On a device it only queues work, which may be
     /// recorded and replayed, so that must follow from the signature and the addresses alone.
     std::function<void(const Operands&)> execute;
 

@@ -55,7 +55,7 @@ def lengths(settings: Settings) -> Row:
     ours, theirs = (
         in_new_process(_new_over_warm, package, settings.threads) for package in ("sardonyx", "onnxruntime")
     )
-    return Row("MiniLM at a new length on every call, over the same lengths warm", ours, theirs)
+    return Row("MiniLM in int8 at a new length on every call, over the same lengths warm", ours, theirs)
 
 
 def _tokens_a_second(package: str, model: Path, threads: int) -> float:
@@ -77,7 +77,7 @@ def _memory_growth(package: str, model: Path, threads: int) -> float:
 
 def _new_over_warm(package: str, threads: int) -> float:
     """Each length's first run is paired with its last, once the engine has had three to settle."""
-    recipe = RECIPES["minilm"]
+    recipe = RECIPES["minilm_int8"]
     session = SessionEngine(package).open(cache.fetch(recipe), threads)
     session.run(None, recipe.inputs.make(InputSize(sequence=129)))
     ratios = []

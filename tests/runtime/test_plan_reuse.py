@@ -1,0 +1,74 @@
+"""One plan serves all the sizes that pass its guards, and no others."""
+
+import numpy as np
+import pytest
+
+import sardonyx
+from tests.support import Graph, assert_outputs_match, open_session, reference_outputs
+
+
+@pytest.fixture
+def count_plans(capfd):
+    def count(model, runs):
+        session = open_session(model, log_severity_level=0, log_verbosity_level=1)
+        for inputs in runs:
+            variant = model.with_inputs(*inputs)
+            assert_outputs_match(session.run(None, variant.feeds), reference_outputs(variant))
+        return capfd.readouterr().err.count("a new plan")
+
+    return count
+
+
+def test_windows_serve_any_image(count_plans):
+    graph = Graph()
+    x = graph.random_input(2, 3, 20, 30, dims=["batch", 3, "height", "width"])
+    small = graph.Conv(x, graph.weights(8, 3, 3, 3), strides=[2, 2], pads=[1, 1, 1, 1])
+    pooled = graph.MaxPool(graph.Relu(small), kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1)
+    model = graph.build(graph.ConvTranspose(pooled, graph.weights(8, 4, 2, 2), strides=[2, 2]))
+    shapes = [(2, 3, 20, 30), (3, 3, 33, 17), (2, 3, 64, 64), (5, 3, 18, 99)]
+    assert count_plans(model, [[graph.draw(shape)] for shape in shapes]) == 1
+
+
+def test_an_exporters_expand_serves_any_length(count_plans):
+    graph = Graph()
+    x = graph.random_input(2, 5, dims=["batch", "length"])
+    sizes = graph.Concat(graph.Shape(x), [-1], axis=0)
+    wanted = graph.Where(graph.Equal(sizes, [-1, -1, -1]), [1, 1, 1], sizes)
+    model = graph.build(graph.Expand(graph.weights(4), wanted) * graph.Unsqueeze(x, [2]))
+    assert count_plans(model, [[graph.draw(shape)] for shape in [(2, 5), (3, 70), (9, 9), (4, 2)]]) == 1
+
+
+def test_bounds_that_are_inputs_are_symbols_too(count_plans):
+    graph = Graph()
+    x = graph.random_input(40, 3)
+    model = graph.build(graph.Exp(graph.Slice(x, graph.input([2]), graph.input([7]))))
+    bounds = [(2, 7), (5, 30), (38, 1000), (3, 9)]
+    assert count_plans(model, [[graph.draw((40, 3)), np.int64([a]), np.int64([b])] for a, b in bounds]) == 1
+
+
+def test_sizes_that_were_equal_by_chance_may_part(count_plans):
+    graph = Graph()
+    model = graph.build(graph.Exp(graph.Transpose(graph.random_input(4, 4, dims=["rows", "columns"]))))
+    assert count_plans(model, [[graph.draw(shape)] for shape in [(4, 4), (6, 6), (4, 6), (9, 2), (3, 3)]]) == 2
+
+
+def test_sizes_that_are_computed_in_floats_are_planned_from_numbers(count_plans):
+    graph = Graph()
+    x = graph.random_input(9, dims=["length"])
+    root = graph.Cast(graph.Sqrt(graph.Cast(graph.Shape(x), to=1)), to=7)
+    model = graph.build(graph.Neg(graph.Slice(x, [0], root)))
+    assert count_plans(model, [[graph.draw((length,))] for length in (9, 16, 30)]) == 3
+
+
+def test_sizes_that_fail_a_guard_get_the_error_of_a_fresh_session():
+    graph = Graph()
+    left, right = (graph.random_input(6, dims=[name]) for name in ("left", "right"))
+    model = graph.build(graph.Reshape(left + right, [-1, 3]))
+    session = open_session(model)
+    for sizes, error in [((6, 6), None), ((6, 9), "do not broadcast"), ((8, 8), "cannot reshape"), ((9, 9), None)]:
+        variant = model.with_inputs(*(graph.draw((size,)) for size in sizes))
+        if error:
+            with pytest.raises(sardonyx.Error, match=error):
+                session.run(None, variant.feeds)
+        else:
+            assert_outputs_match(session.run(None, variant.feeds), reference_outputs(variant))
