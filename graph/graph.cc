@@ -64,6 +64,9 @@ Node& Graph::add_node(const Operator& op, std::vector<Edge*> inputs, size_t outp
     while (!inputs.empty() && inputs.back() == nullptr) {
         inputs.pop_back();
     }
+    if (std::ranges::find(operators_, &op) == operators_.end()) {
+        operators_.push_back(&op);
+    }
     const auto position = parts_->nodes.emplace(before != nullptr ? before->position_ : parts_->nodes.end());
     Node& node = *position;
     node.position_ = position;

@@ -112,6 +112,9 @@ public:
     [[nodiscard]] const std::vector<Edge*>& outputs() const { return outputs_; }
     [[nodiscard]] size_t edge_count() const { return parts_->edges.size(); }
 
+    /// Those of the present nodes and the erased ones, each once.
+    [[nodiscard]] std::span<const Operator* const> operators() const { return operators_; }
+
     /// The present nodes, for a loop that changes the graph.
     [[nodiscard]] std::vector<Node*> snapshot();
 
@@ -150,6 +153,7 @@ private:
     static void unlink(Node& node, size_t input);
 
     std::unique_ptr<Parts> parts_ = std::make_unique<Parts>();
+    std::vector<const Operator*> operators_;
     std::vector<Edge*> inputs_;
     std::vector<Edge*> outputs_;
     std::shared_ptr<ExpressionTable> sizes_;

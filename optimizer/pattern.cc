@@ -64,6 +64,16 @@ bool Pattern::may_start_at(const Operator& op) const {
     return term_->kind != Kind::kOperator || term_->op == op.name;
 }
 
+bool Pattern::may_occur_among(std::span<const Operator* const> operators) const {
+    const auto may_occur = [&](const Pattern& part) { return part.may_occur_among(operators); };
+    if (term_->kind == Kind::kEither) {
+        return std::ranges::any_of(term_->parts, may_occur);
+    }
+    return term_->kind != Kind::kOperator ||
+           (std::ranges::find(operators, term_->op, &Operator::name) != operators.end() &&
+            std::ranges::all_of(term_->parts, may_occur));
+}
+
 bool Pattern::find(Match& match, FunctionRef<bool()> accept) const {
     return fit(match.root().output(), nullptr, match, accept);
 }

@@ -65,6 +65,9 @@ public:
     /// Whether a node of this operator could be the root of a match.
     [[nodiscard]] bool may_start_at(const Operator& op) const;
 
+    /// Whether there could be a match in a graph that has only these operators.
+    [[nodiscard]] bool may_occur_among(std::span<const Operator* const> operators) const;
+
     /// Offers `accept` each way in which this fits the output of the match's root. It stops at the first that is
     /// accepted, and leaves that in `match`.
     bool find(Match& match, FunctionRef<bool()> accept) const;

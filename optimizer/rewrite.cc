@@ -82,12 +82,18 @@ bool try_rules(Graph& graph, Node& node, std::span<const NamedRule* const> rules
 /// The rules that may apply to each operator. In a large graph, most nodes are then passed over unread.
 class RulesByOperator {
 public:
-    explicit RulesByOperator(const std::vector<NamedRule>& rules) : rules_(rules) {}
+    RulesByOperator(const Graph& graph, const std::vector<NamedRule>& rules) : graph_(graph), rules_(rules) {}
 
     const std::vector<const NamedRule*>& operator[](const Operator& op) {
+        // A rewrite may have added the operator that another rule lacked.
+        if (operator_count_ != graph_.operators().size()) {
+            operator_count_ = graph_.operators().size();
+            known_.clear();
+        }
         const auto [entry, is_new] = known_.try_emplace(&op);
         for (size_t index = 0; is_new && index < rules_.size(); ++index) {
-            if (rules_[index].rule.pattern.may_start_at(op)) {
+            const Pattern& pattern = rules_[index].rule.pattern;
+            if (pattern.may_start_at(op) && pattern.may_occur_among(graph_.operators())) {
                 entry->second.push_back(&rules_[index]);
             }
         }
@@ -95,7 +101,9 @@ public:
     }
 
 private:
+    const Graph& graph_;
     const std::vector<NamedRule>& rules_;
+    size_t operator_count_ = 0;
     std::unordered_map<const Operator*, std::vector<const NamedRule*>> known_;
 };
 
@@ -112,10 +120,13 @@ bool rewrite(Graph& graph, const std::vector<NamedRule>& rules, Tally& tally) {
     for (const NamedRule& named : rules) {
         tally.counts.try_emplace(named.name);
     }
+    RulesByOperator rules_for(graph, rules);
+    if (std::ranges::all_of(graph.operators(), [&](const Operator* op) { return rules_for[*op].empty(); })) {
+        return false;
+    }
     // The next node is at the back. A rewritten node's readers come later, so they see the result.
     std::vector<Node*> work = graph.snapshot();
     std::ranges::reverse(work);
-    RulesByOperator rules_for(rules);
     bool changed = false;
     while (!work.empty()) {
         Node& node = *work.back();

@@ -106,6 +106,15 @@ TEST_F(Rewriting, ReplacesAMatchAndErasesIt) {
     EXPECT_FALSE(apply(graph, {swish}));
 }
 
+TEST_F(Rewriting, AppliesARuleWhoseOperatorAnotherRuleHasJustMade) {
+    // The first Mul is seen while there is no Swish, and the second after one has been made.
+    graph.add_output(builder.add("Mul", {graph.outputs()[0], x}));
+    Rule follower = rule_to("Tanh", op("Swish", {any("x")}) * any("x"));
+    follower.allows_shared_values = true;
+    EXPECT_TRUE(apply(graph, {swish, follower}));
+    EXPECT_THAT(operators(), ElementsAre("Swish", "Tanh"));
+}
+
 TEST_F(Rewriting, RefusesAnInnerValueWithAnotherReaderUnlessAllowed) {
     graph.add_output(builder.add("Neg", {gate}));
     EXPECT_FALSE(apply(graph, {swish}));

@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/axes.h"
 #include "tests/graph/graph_fixture.h"
