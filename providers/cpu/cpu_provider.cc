@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "graph/inference.h"
 #include "providers/cpu/bind_custom.h"
-#include "providers/cpu/binding_list.h"
+#include "providers/cpu/kernel_list.h"
 #include "providers/cpu/products/fused_product.h"
 
 namespace sardonyx {
@@ -24,31 +24,30 @@ bool is_vectorized(const ElementwiseStep& step) {
 }  // namespace
 
 CpuProvider::CpuProvider(Float32Product product, Convolutions convolutions) : product_(product) {
-    const auto add = [this](const std::vector<cpu::Binding>& family) {
-        for (const cpu::Binding& binding : family) {
-            bindings_.emplace(binding.op, binding);
+    const auto add = [this](const std::vector<cpu::KernelEntry>& family) {
+        for (const cpu::KernelEntry& entry : family) {
+            entries_.emplace(entry.op, entry);
         }
     };
-    for (const auto family : cpu::kBindingFamilies) {
+    for (const auto family : cpu::kKernelFamilies) {
         add(family());
     }
-    add(cpu::matmul_bindings(product));
-    add(cpu::convolution_bindings(product, convolutions));
+    add(cpu::matmul_entries(product));
+    add(cpu::convolution_entries(product, convolutions));
 }
 
 ElementType CpuProvider::working_type(const Node& node, ElementType type) const {
     if (product_form(node).multiplies_codes()) {
         return type;
     }
-    const auto binding = bindings_.find(node.op().name);
-    return binding != bindings_.end() && binding->second.working_type != nullptr ? binding->second.working_type(type)
-                                                                                 : type;
+    const auto entry = entries_.find(node.op().name);
+    return entry != entries_.end() && entry->second.working_type != nullptr ? entry->second.working_type(type) : type;
 }
 
 bool CpuProvider::wants_fused(std::string_view op, ElementType type) const {
     const bool hides_matmul = op == "MatMul" || op == "Attention";
     const bool is_short_gelu = op == "Gelu" && is_float(type) && bit_width(type) == 16;
-    return (type == ElementType::kFloat32 || is_short_gelu) && bindings_.contains(op) &&
+    return (type == ElementType::kFloat32 || is_short_gelu) && entries_.contains(op) &&
            !(product_ == Float32Product::kEigen && hides_matmul);
 }
 
@@ -71,13 +70,13 @@ Kernel CpuProvider::bind(const Node& node, WeightPacker* packer) const {
     if (node.op().custom) {
         return cpu::bind_custom(node);
     }
-    const auto binding = bindings_.find(node.op().name);
+    const auto entry = entries_.find(node.op().name);
     const ElementType type = data_type_of(node);
-    if (binding == bindings_.end() || working_type(node, type) != type) {
+    if (entry == entries_.end() || working_type(node, type) != type) {
         fail(ErrorCode::kNotImplemented, "the CPU provider has no kernel for {} of {}", node.op().name,
              type_name(type));
     }
-    return binding->second.bind(node, packer);
+    return entry->second.bind(node, packer);
 }
 
 }  // namespace sardonyx

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 #include "providers/cpu/products/float32_product.h"
 #include "providers/provider.h"
 
@@ -24,7 +24,7 @@ public:
     [[nodiscard]] Kernel bind(const Node& node, WeightPacker* packer) const override;
 
 private:
-    std::unordered_map<std::string_view, cpu::Binding> bindings_;
+    std::unordered_map<std::string_view, cpu::KernelEntry> entries_;
     Float32Product product_;
 };
 

@@ -7,12 +7,12 @@
 #include "kernels/cuda/attention.h"
 #include "kernels/cuda/device/token_positions.h"
 #include "kernels/cuda/elementwise.h"
-#include "providers/cuda/bindings.h"
+#include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
 namespace {
 
-Kernel bind_attention(const BindingRequest& request) {
+Kernel bind_attention(const BindRequest& request) {
     using namespace attention_input;
     static_assert(kSinks < kMaxInputs);
     std::vector<Access> inputs(kSinks + 1, kAnyStrides);
@@ -37,11 +37,11 @@ Job plan_cache(const Signature& signature) {
                               .length_step = signature.inputs[2].element_count() > 1 ? 1 : 0});
 }
 
-Kernel bind_cache(const BindingRequest& /*request*/) {
+Kernel bind_cache(const BindRequest& /*request*/) {
     return kernel_of({kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, plan_cache);
 }
 
-Kernel bind_rotation(const BindingRequest& request) {
+Kernel bind_rotation(const BindRequest& request) {
     const auto plan = [rope = request.node.parameters.as<RopeParameters>()](const Signature& signature) {
         const RopeShape shape = RopeShape::of(rope, signature.inputs, signature.output);
         return job_of(PairRotation{shape.entries * shape.tokens * shape.heads * (shape.size - shape.pairs),
@@ -52,7 +52,7 @@ Kernel bind_rotation(const BindingRequest& request) {
 
 }  // namespace
 
-std::vector<Binding> decoding_bindings() {
+std::vector<KernelEntry> decoding_entries() {
     return {
         {kAttention, bind_attention, is_device_float, attention_with_a_past},
         {"UpdateCache", bind_cache, is_computable},

@@ -2,7 +2,7 @@
 
 #include "graph/ops/math/elementwise.h"
 #include "kernels/cuda/elementwise.h"
-#include "providers/cuda/bindings.h"
+#include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
 namespace {
@@ -20,35 +20,35 @@ Kernel mapping(const ScalarFunction& function) {
     return kernel_of({kAnyStrides}, kAnyStrides, plan, {0, 1, 2});
 }
 
-Kernel bind_unary(const BindingRequest& request) {
+Kernel bind_unary(const BindRequest& request) {
     return mapping({.unary = unary_function(request.node).value()});
 }
 
 template <Form kForm>
-Kernel bind_form(const BindingRequest& /*request*/) {
+Kernel bind_form(const BindRequest& /*request*/) {
     return mapping({.form = kForm});
 }
 
 template <BinaryKind kKind>
-Kernel bind_binary(const BindingRequest& /*request*/) {
+Kernel bind_binary(const BindRequest& /*request*/) {
     return mapping({.form = Form::kBinary, .binary = kKind});
 }
 
 template <Comparison kComparison>
-Kernel bind_comparison(const BindingRequest& /*request*/) {
+Kernel bind_comparison(const BindRequest& /*request*/) {
     return mapping({.form = Form::kComparison, .comparison = kComparison});
 }
 
 template <BitwiseKind kKind>
-Kernel bind_bitwise(const BindingRequest& /*request*/) {
+Kernel bind_bitwise(const BindRequest& /*request*/) {
     return mapping({.form = Form::kBitwise, .bitwise = kKind});
 }
 
-Kernel bind_mod(const BindingRequest& request) {
+Kernel bind_mod(const BindRequest& request) {
     return mapping({.form = Form::kBinary, .binary = request.node.parameters.as<ModParameters>().kind()});
 }
 
-Kernel bind_pow(const BindingRequest& request) {
+Kernel bind_pow(const BindRequest& request) {
     const bool squares = request.node.input(1)->facts.single_number() == 2;
     return squares ? mapping({.unary = {UnaryKind::kSquare}}) : bind_binary<BinaryKind::kPower>(request);
 }
@@ -57,12 +57,12 @@ const char* unsupported_pow(const Node& node) {
     return fits_in_double_or_int64(node.input(1)->facts.type) ? nullptr : "with an exponent of uint64";
 }
 
-Kernel bind_clip(const BindingRequest& request) {
+Kernel bind_clip(const BindRequest& request) {
     const std::optional<UnaryFunction> clamp = unary_function(request.node);
     return mapping(clamp ? ScalarFunction{.unary = *clamp} : ScalarFunction{.form = Form::kClamp});
 }
 
-Kernel bind_is_inf(const BindingRequest& request) {
+Kernel bind_is_inf(const BindRequest& request) {
     constexpr float kInfinity = std::numeric_limits<float>::infinity();
     const auto [negative, positive] = request.node.parameters.as<IsInfParameters>();
     if (negative && positive) {
@@ -72,15 +72,15 @@ Kernel bind_is_inf(const BindingRequest& request) {
                     .unary = {.alpha = negative ? -kInfinity : kInfinity, .beta = positive ? kInfinity : -kInfinity}});
 }
 
-Kernel bind_range(const BindingRequest& /*request*/) {
+Kernel bind_range(const BindRequest& /*request*/) {
     return kernel_of({kAnyStrides}, kRowMajor, [](const Signature& signature) { return fill_range(signature.output); });
 }
 
 }  // namespace
 
-std::vector<Binding> elementwise_bindings() {
+std::vector<KernelEntry> elementwise_entries() {
     constexpr auto kTakes = fits_in_double_or_int64;
-    std::vector<Binding> bindings{
+    std::vector<KernelEntry> entries{
         {"Add", bind_binary<BinaryKind::kAdd>, kTakes},
         {"Sub", bind_binary<BinaryKind::kSubtract>, kTakes},
         {"Mul", bind_binary<BinaryKind::kMultiply>, kTakes},
@@ -112,9 +112,9 @@ std::vector<Binding> elementwise_bindings() {
     };
     for (const std::string_view op : unary_operators()) {
         const bool keeps_integers = op == "Abs" || op == "Neg" || op == "Sign" || op == "Relu";
-        bindings.push_back({op, bind_unary, keeps_integers ? kTakes : is_float});
+        entries.push_back({op, bind_unary, keeps_integers ? kTakes : is_float});
     }
-    return bindings;
+    return entries;
 }
 
 }  // namespace sardonyx::cuda

@@ -7,8 +7,8 @@
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/movement.h"
 #include "kernels/cuda/resize.h"
-#include "providers/cuda/bindings.h"
 #include "providers/cuda/cuda_stream.h"
+#include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
 namespace {
@@ -36,24 +36,24 @@ Routine prepare_concat(const Signature& signature) {
     }};
 }
 
-Kernel bind_concat(const BindingRequest& /*request*/) {
+Kernel bind_concat(const BindRequest& /*request*/) {
     return {{kAnyStrides}, kAnyStrides, prepare_concat};
 }
 
-Kernel bind_tile(const BindingRequest& /*request*/) {
+Kernel bind_tile(const BindRequest& /*request*/) {
     return kernel_of({kAnyStrides}, kAnyStrides, [](const Signature& signature) {
         return pad(signature.inputs[0], signature.output, Shape(signature.output.rank()), PadMode::kWrap);
     });
 }
 
-Kernel bind_pad(const BindingRequest& request) {
+Kernel bind_pad(const BindRequest& request) {
     return kernel_of({kAnyStrides}, kAnyStrides,
                      [mode = request.node.parameters.as<PadParameters>().mode](const Signature& signature) {
                          return pad(signature.inputs[0], signature.output, padding_of(signature.call())->before, mode);
                      });
 }
 
-Kernel bind_trilu(const BindingRequest& request) {
+Kernel bind_trilu(const BindRequest& request) {
     return kernel_of({kRowMajor}, kRowMajor,
                      [upper = request.node.parameters.as<TriluParameters>().upper](const Signature& signature) {
                          return keep_triangle(signature.output, upper, optional_input(signature, 1).type);
@@ -72,7 +72,7 @@ size_t indexed_axis(const Signature& signature) {
 }
 
 template <Indexing::Kind kKind>
-Kernel bind_gather(const BindingRequest& /*request*/) {
+Kernel bind_gather(const BindRequest& /*request*/) {
     return kernel_of({kAnyStrides}, kRowMajor, [](const Signature& signature) {
         return gather({kKind, indexed_axis(signature), signature.inputs[0], signature.inputs[1], signature.output});
     });
@@ -93,7 +93,7 @@ Job plan_scatter(const Signature& signature) {
 }
 
 template <Indexing::Kind kKind>
-Kernel bind_scatter(const BindingRequest& /*request*/) {
+Kernel bind_scatter(const BindRequest& /*request*/) {
     return kernel_of({kAnyStrides}, kRowMajor, plan_scatter<kKind>, {0});
 }
 
@@ -101,7 +101,7 @@ const char* unsupported_scatter(const Node& node) {
     return node.parameters.as<ScatterParameters>().reduction == ScatterReduction::kNone ? nullptr : "with a reduction";
 }
 
-Kernel bind_resize(const BindingRequest& /*request*/) {
+Kernel bind_resize(const BindRequest& /*request*/) {
     return kernel_of({kAnyStrides}, kAnyStrides, [](const Signature& signature) {
         return resize(signature.inputs[0], signature.output, resolve_resize(signature.call()),
                       signature.node.parameters.as<ResizeParameters>().method);
@@ -124,7 +124,7 @@ const char* unsupported_resize(const Node& node) {
 
 }  // namespace
 
-std::vector<Binding> movement_bindings() {
+std::vector<KernelEntry> movement_entries() {
     using Kind = Indexing::Kind;
     return {
         {"Concat", bind_concat, is_computable},

@@ -9,7 +9,7 @@
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/products.h"
 #include "kernels/cuda/windows.h"
-#include "providers/cuda/bindings.h"
+#include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
 namespace {
@@ -36,7 +36,7 @@ Epilogue epilogue_of(const Signature& signature, size_t axes_behind) {
     return epilogue;
 }
 
-Kernel bind_float_matmul(const BindingRequest& request) {
+Kernel bind_float_matmul(const BindRequest& request) {
     constexpr Access kOperand = for_library(kAnyStrides);
     const auto plan = [&blas = request.device.blas()](const Signature& signature) {
         const Geometry& right = signature.inputs[1];
@@ -47,7 +47,7 @@ Kernel bind_float_matmul(const BindingRequest& request) {
     return kernel_of({kOperand, kOperand, for_library(kRowMajor), kOperand}, kRowMajor, plan);
 }
 
-Kernel bind_block_product(const BindingRequest& request) {
+Kernel bind_block_product(const BindRequest& request) {
     return kernel_of(
         {for_library(kRowMajor)}, kRowMajor,
         [format = matmul_parameters(request.node).blocks, &blas = request.device.blas()](const Signature& signature) {
@@ -68,7 +68,7 @@ const char* unsupported_block_product(const Node& node) {
     return std::ranges::any_of(node.inputs(), is_double) ? "with scales or zero points of double" : nullptr;
 }
 
-Kernel bind_matmul(const BindingRequest& request) {
+Kernel bind_matmul(const BindRequest& request) {
     return product_form(request.node).has_blocks() ? bind_block_product(request) : bind_float_matmul(request);
 }
 
@@ -120,7 +120,7 @@ Job plan_convolution(CudaDevice& device, size_t innermost_axis, const void* pack
     return job;
 }
 
-Kernel bind_convolution(const BindingRequest& request) {
+Kernel bind_convolution(const BindRequest& request) {
     const Edge& filters = *request.node.input(1);
     const size_t innermost_axis = conv_parameters(request.node).is_depthwise(filters.facts) ? 0 : 1;
     const void* packed = pack_filters(filters, innermost_axis, request.packer);
@@ -144,11 +144,11 @@ Kernel pooling(PoolingKind kind) {
 }
 
 template <PoolingKind kKind>
-Kernel bind_pool(const BindingRequest& /*request*/) {
+Kernel bind_pool(const BindRequest& /*request*/) {
     return pooling(kKind);
 }
 
-Kernel bind_average_pool(const BindingRequest& request) {
+Kernel bind_average_pool(const BindRequest& request) {
     return pooling(request.node.parameters.as<PoolParameters>().counts_padding ? PoolingKind::kAverageWithPadding
                                                                                : PoolingKind::kAverage);
 }
@@ -165,7 +165,7 @@ bool can_apply(const ElementwiseProgram& epilogue) {
     return stages && !stages->has_gate && !stages->coding && is_activation(stages->activation.kind);
 }
 
-std::vector<Binding> product_bindings() {
+std::vector<KernelEntry> product_entries() {
     return {
         {"MatMul", bind_matmul, is_device_float, unsupported_matmul},
         {"Conv", bind_convolution, is_device_float, unsupported_convolution},

@@ -4,13 +4,13 @@
 #include "graph/ops/nn/normalizations.h"
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/reductions.h"
-#include "providers/cuda/bindings.h"
+#include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
 namespace {
 
 template <BinaryKind kKind, bool kAverages = false>
-Kernel bind_reduction(const BindingRequest& request) {
+Kernel bind_reduction(const BindRequest& request) {
     const bool is_pooling = request.node.op().name.starts_with("Global");
     return kernel_of({kAnyStrides}, kRowMajor, [is_pooling](const Signature& signature) {
         const AxisSet axes = is_pooling ? AxisSet().set() << 2 : *reduced_axes(signature.call());
@@ -18,7 +18,7 @@ Kernel bind_reduction(const BindingRequest& request) {
     });
 }
 
-Kernel bind_arg_extreme(const BindingRequest& request) {
+Kernel bind_arg_extreme(const BindRequest& request) {
     const bool largest = request.node.is("ArgMax");
     const auto extreme = request.node.parameters.as<ArgExtremeParameters>();
     return kernel_of({kAnyStrides}, kRowMajor, [=](const Signature& signature) {
@@ -34,7 +34,7 @@ Job plan_cumulative(const Signature& signature) {
                       {call.node().is("CumProd"), scan.exclusive, scan.reverse});
 }
 
-Kernel bind_cumulative(const BindingRequest& /*request*/) {
+Kernel bind_cumulative(const BindRequest& /*request*/) {
     return kernel_of({kRowMajor}, kRowMajor, plan_cumulative, {0});
 }
 
@@ -43,7 +43,7 @@ Job plan_softmax(const Signature& signature) {
     return softmax(tensor, tensor.shape[axis_of(signature.node, tensor.rank())], signature.node.is("LogSoftmax"));
 }
 
-Kernel bind_softmax(const BindingRequest& request) {
+Kernel bind_softmax(const BindRequest& request) {
     const Access along_axis{Access::Kind::kDense, request.node.parameters.as<AlongAxis>().axis};
     return kernel_of({along_axis}, along_axis, plan_softmax, {0});
 }
@@ -73,13 +73,13 @@ Job plan_group_normalization(const Signature& signature) {
 }
 
 template <Job (*kPlan)(const Signature&)>
-Kernel bind_normalization(const BindingRequest& /*request*/) {
+Kernel bind_normalization(const BindRequest& /*request*/) {
     return kernel_of({kRowMajor}, kRowMajor, kPlan, {0});
 }
 
 }  // namespace
 
-std::vector<Binding> reduction_bindings() {
+std::vector<KernelEntry> reduction_entries() {
     return {
         {"ReduceSum", bind_reduction<BinaryKind::kAdd>, is_device_number},
         {"ReduceMean", bind_reduction<BinaryKind::kAdd, true>, is_device_number},

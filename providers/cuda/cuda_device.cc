@@ -2,8 +2,8 @@
 
 #include "core/fail.h"
 #include "kernels/cuda/movement.h"
-#include "providers/cuda/bindings.h"
 #include "providers/cuda/cuda_stream.h"
+#include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
 

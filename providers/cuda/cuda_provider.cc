@@ -8,15 +8,15 @@ namespace sardonyx::cuda {
 
 CudaProvider::CudaProvider(const DeviceSettings& settings) : device_(std::make_shared<CudaDevice>(settings)) {
     for (const auto family :
-         {decoding_bindings, elementwise_bindings, movement_bindings, product_bindings, reduction_bindings}) {
-        for (const Binding& binding : family()) {
-            bindings_.emplace(binding.op, binding);
+         {decoding_entries, elementwise_entries, movement_entries, product_entries, reduction_entries}) {
+        for (const KernelEntry& entry : family()) {
+            entries_.emplace(entry.op, entry);
         }
     }
 }
 
 bool CudaProvider::wants_fused(std::string_view op, ElementType type) const {
-    return is_device_float(type) && bindings_.contains(op);
+    return is_device_float(type) && entries_.contains(op);
 }
 
 bool CudaProvider::wants_program(std::string_view /*op*/, const ElementwiseProgram& program) const {
@@ -24,7 +24,7 @@ bool CudaProvider::wants_program(std::string_view /*op*/, const ElementwiseProgr
 }
 
 std::optional<Layout> CudaProvider::fixed_layout(const Node& node, size_t rank) const {
-    const Access output = bindings_.contains(node.op().name) ? bind(node, nullptr).output : kRowMajor;
+    const Access output = entries_.contains(node.op().name) ? bind(node, nullptr).output : kRowMajor;
     if (output.kind == Access::Kind::kDense) {
         return rank < 2 ? Layout() : Layout::with_innermost(normalize_axis(output.innermost_axis, rank), rank);
     }
@@ -32,24 +32,24 @@ std::optional<Layout> CudaProvider::fixed_layout(const Node& node, size_t rank) 
 }
 
 std::optional<std::string> CudaProvider::refusal(const Node& node) const {
-    const auto found = bindings_.find(node.op().name);
-    if (found == bindings_.end()) {
+    const auto found = entries_.find(node.op().name);
+    if (found == entries_.end()) {
         return fmt::format("it has no kernel for {}", node.op().name);
     }
-    const Binding& binding = found->second;
+    const KernelEntry& entry = found->second;
     for (const ElementType type : {data_type_of(node), node.output()->facts.type}) {
-        if (!binding.takes(type)) {
+        if (!entry.takes(type)) {
             return fmt::format("it has no kernel for {} of {}", node.op().name, type_name(type));
         }
     }
-    if (const char* form = binding.unsupported_form != nullptr ? binding.unsupported_form(node) : nullptr) {
+    if (const char* form = entry.unsupported_form != nullptr ? entry.unsupported_form(node) : nullptr) {
         return fmt::format("it has no kernel for {} {}", node.op().name, form);
     }
     return std::nullopt;
 }
 
 Kernel CudaProvider::bind(const Node& node, WeightPacker* packer) const {
-    return bindings_.at(node.op().name).bind({node, *device_, packer});
+    return entries_.at(node.op().name).bind({node, *device_, packer});
 }
 
 }  // namespace sardonyx::cuda

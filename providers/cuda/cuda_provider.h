@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "providers/cuda/bindings.h"
+#include "providers/cuda/kernel_entry.h"
 #include "providers/provider.h"
 
 namespace sardonyx::cuda {
@@ -21,7 +21,7 @@ public:
 
 private:
     std::shared_ptr<CudaDevice> device_;
-    std::unordered_map<std::string_view, Binding> bindings_;
+    std::unordered_map<std::string_view, KernelEntry> entries_;
 };
 
 }  // namespace sardonyx::cuda

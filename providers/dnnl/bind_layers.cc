@@ -5,7 +5,7 @@
 
 #include "graph/ops/nn/normalizations.h"
 #include "graph/ops/nn/windows.h"
-#include "providers/dnnl/bindings.h"
+#include "providers/dnnl/kernel_entry.h"
 #include "providers/dnnl/sliding_window.h"
 
 namespace sardonyx::onednn {
@@ -101,9 +101,9 @@ Choice choose_response_normalization(const Inference& call) {
                                              usual_attributes(), kMayBeEmpty);
 }
 
-Kernel bind_layer(const Binding& binding, const Node& node, WeightPacker& /*packer*/) {
-    const Access access = binding.access(node);
-    return {{access, kRowMajor}, access, [choose = binding.choose](const Signature& signature) {
+Kernel bind_layer(const KernelEntry& entry, const Node& node, WeightPacker& /*packer*/) {
+    const Access access = entry.access(node);
+    return {{access, kRowMajor}, access, [choose = entry.choose](const Signature& signature) {
                 plan_for_threads(signature.threads);
                 const Primitive primitive(choose(signature.call()),
                                           {DNNL_ARG_SRC, DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_DST},
@@ -119,7 +119,7 @@ Kernel bind_layer(const Binding& binding, const Node& node, WeightPacker& /*pack
 
 }  // namespace
 
-std::vector<Binding> layer_bindings() {
+std::vector<KernelEntry> layer_entries() {
     return {
         {"AveragePool", channels_last, choose_pooling, bind_layer},
         {"GlobalAveragePool", channels_last, choose_pooling, bind_layer},

@@ -6,7 +6,7 @@
 #include "core/memory/aligned_memory.h"
 #include "core/rounding.h"
 #include "core/tensor/tensor_elements.h"
-#include "providers/dnnl/bindings.h"
+#include "providers/dnnl/kernel_entry.h"
 #include "providers/dnnl/product_shapes.h"
 #include "providers/dnnl/sample_call.h"
 
@@ -150,9 +150,9 @@ private:
     Primitive primitive_;  // Last, because choosing it sets the others.
 };
 
-Kernel bind_product(const Binding& binding, const Node& node, WeightPacker& packer) {
+Kernel bind_product(const KernelEntry& entry, const Node& node, WeightPacker& packer) {
     const std::optional<PackedWeights> weights = pack_weights(node, packer);
-    const Access access = binding.access(node);
+    const Access access = entry.access(node);
     Kernel kernel{
         {access, kRowMajor, kRowMajor, kAnyStrides, kRowMajor}, access, [weights](const Signature& signature) {
             const Product product(signature, weights);
@@ -173,7 +173,7 @@ Kernel bind_product(const Binding& binding, const Node& node, WeightPacker& pack
 
 }  // namespace
 
-std::vector<Binding> product_bindings() {
+std::vector<KernelEntry> product_entries() {
     return {
         {"MatMul", row_major, choose_product, bind_product},
         {"Conv", channels_last, choose_product, bind_product},

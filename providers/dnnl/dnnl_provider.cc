@@ -6,7 +6,7 @@
 
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
-#include "providers/dnnl/bindings.h"
+#include "providers/dnnl/kernel_entry.h"
 #include "providers/dnnl/post_ops.h"
 #include "providers/dnnl/product_shapes.h"
 #include "providers/dnnl/sample_call.h"
@@ -35,14 +35,14 @@ bool processor_has_vnni() {
     return processor_has(dnnl::cpu_isa::avx512_core_vnni) || processor_has(dnnl::cpu_isa::avx2_vnni);
 }
 
-bool runs_optimized(const Binding& binding, const Inference& call) {
+bool runs_optimized(const KernelEntry& entry, const Inference& call) {
     for (size_t index = 0; index < call.input_count(); ++index) {
         if (call.has(index) && product(call.shape(index)) == 0) {
             return false;
         }
     }
     try {
-        return is_optimized(binding.choose(call));
+        return is_optimized(entry.choose(call));
     } catch (const dnnl::error&) {
         return false;  // It cannot even describe the shapes.
     }
@@ -92,17 +92,17 @@ std::optional<std::string> type_refusal(const Node& node) {
 class DnnlProvider final : public Provider {
 public:
     DnnlProvider() {
-        for (const auto family : {product_bindings, layer_bindings}) {
-            for (const Binding& binding : family()) {
-                bindings_.emplace(binding.op, binding);
+        for (const auto family : {product_entries, layer_entries}) {
+            for (const KernelEntry& entry : family()) {
+                entries_.emplace(entry.op, entry);
             }
         }
     }
 
     [[nodiscard]] ElementType working_type(const Node& node, ElementType type) const override {
         const bool widens = type == ElementType::kFloat16 || (type == ElementType::kBFloat16 && refusal(node));
-        return widens && bindings_.contains(node.op().name) && !product_form(node).has_blocks() ? ElementType::kFloat32
-                                                                                                : type;
+        return widens && entries_.contains(node.op().name) && !product_form(node).has_blocks() ? ElementType::kFloat32
+                                                                                               : type;
     }
 
     [[nodiscard]] bool wants_fused(std::string_view op, ElementType type) const override {
@@ -115,13 +115,13 @@ public:
     }
 
     [[nodiscard]] std::optional<Layout> fixed_layout(const Node& node, size_t rank) const override {
-        const Access access = bindings_.at(node.op().name).access(node);
+        const Access access = entries_.at(node.op().name).access(node);
         return rank > 1 ? Layout::with_innermost(normalize_axis(access.innermost_axis, rank), rank) : Layout();
     }
 
     [[nodiscard]] std::optional<std::string> refusal(const Node& node) const override {
-        const auto binding = bindings_.find(node.op().name);
-        if (binding == bindings_.end()) {
+        const auto entry = entries_.find(node.op().name);
+        if (entry == entries_.end()) {
             return "it takes only convolutions, products, average pooling and normalisation";
         }
         if (std::optional<std::string> reason = type_refusal(node)) {
@@ -131,26 +131,26 @@ public:
         if (sample.get() == nullptr) {
             return "too little is known of its shapes";
         }
-        if (!runs_optimized(binding->second, *sample.get())) {
+        if (!runs_optimized(entry->second, *sample.get())) {
             return "oneDNN has only reference code for these shapes and attributes, or none";
         }
         return std::nullopt;
     }
 
     [[nodiscard]] Kernel bind(const Node& node, WeightPacker* packer) const override {
-        const Binding& binding = bindings_.at(node.op().name);
-        Kernel kernel = binding.bind(binding, node, *packer);
+        const KernelEntry& entry = entries_.at(node.op().name);
+        Kernel kernel = entry.bind(entry, node, *packer);
         if (data_type_of(node) != ElementType::kBFloat16) {
-            kernel.accepts = [&binding, threads = packer->pool().thread_count()](const Inference& call) {
+            kernel.accepts = [&entry, threads = packer->pool().thread_count()](const Inference& call) {
                 plan_for_threads(threads);
-                return runs_optimized(binding, call);
+                return runs_optimized(entry, call);
             };
         }
         return kernel;
     }
 
 private:
-    std::map<std::string_view, Binding> bindings_;
+    std::map<std::string_view, KernelEntry> entries_;
 };
 
 std::unique_ptr<Provider> create(OptionReader& options, const Logger& /*logger*/) {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "providers/dnnl/bindings.h"
+#include "providers/dnnl/kernel_entry.h"
 #include "providers/dnnl/post_ops.h"
 #include "providers/dnnl/sliding_window.h"
 

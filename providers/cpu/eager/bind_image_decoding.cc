@@ -1,6 +1,6 @@
 #include "graph/ops/eager/image_decoding.h"
 #include "kernels/cpu/image/image_decoder.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -14,7 +14,7 @@ Kernel bind_image_decoder(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> image_decoding_bindings() {
+std::vector<KernelEntry> image_decoding_entries() {
     return {{"ImageDecoder", bind_image_decoder}};
 }
 

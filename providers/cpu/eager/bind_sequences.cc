@@ -8,7 +8,7 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/eager/sequences.h"
 #include "kernels/cpu/movement/tensor_parts.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -137,7 +137,7 @@ Kernel bind_with(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> sequence_bindings() {
+std::vector<KernelEntry> sequence_entries() {
     return {
         {"SequenceEmpty", bind_function<construct>},
         {"SequenceConstruct", bind_function<construct>},

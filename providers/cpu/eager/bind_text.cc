@@ -12,7 +12,7 @@
 #include "kernels/cpu/text/splitting.h"
 #include "kernels/cpu/text/string_codes.h"
 #include "kernels/cpu/text/utf8.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -202,7 +202,7 @@ Kernel bind_murmur_hash(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> text_bindings() {
+std::vector<KernelEntry> text_entries() {
     return {
         {"NumberStrings", bind_text_function<number_strings>},
         {"RankStrings", bind_text_function<rank_strings>},

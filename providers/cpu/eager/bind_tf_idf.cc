@@ -10,7 +10,7 @@
 #include "core/threading/checkpoint.h"
 #include "graph/ops/eager/text.h"
 #include "kernels/cpu/text/ngram_counter.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -135,7 +135,7 @@ Kernel bind_tf_idf(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> tf_idf_bindings() {
+std::vector<KernelEntry> tf_idf_entries() {
     return {{"TfIdfVectorizer", bind_tf_idf}};
 }
 

@@ -3,7 +3,7 @@
 #include "graph/ops/math/conversions.h"
 #include "kernels/cpu/formats/number_streams.h"
 #include "kernels/cpu/text/number_text.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -27,7 +27,7 @@ Kernel bind_text_cast(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> conversion_bindings() {
+std::vector<KernelEntry> conversion_entries() {
     return {
         {"NarrowCast", bind_narrow_cast},
         {"TextCast", bind_text_cast},

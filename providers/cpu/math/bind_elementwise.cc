@@ -2,7 +2,7 @@
 #include "graph/ops/math/elementwise.h"
 #include "kernels/cpu/elementwise/elementwise.h"
 #include "kernels/cpu/elementwise/row_chain.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 #include "providers/cpu/math/elementwise_kernel.h"
 
 namespace sardonyx::cpu {
@@ -99,8 +99,8 @@ Kernel bind_chain(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> elementwise_bindings() {
-    std::vector<Binding> bindings{
+std::vector<KernelEntry> elementwise_entries() {
+    std::vector<KernelEntry> entries{
         {"Add", bind_binary<BinaryKind::kAdd>},
         {"Sub", bind_binary<BinaryKind::kSubtract>},
         {"Mul", bind_binary<BinaryKind::kMultiply>},
@@ -132,9 +132,9 @@ std::vector<Binding> elementwise_bindings() {
         {kChainOperator, bind_chain},
     };
     for (const std::string_view op : unary_operators()) {
-        bindings.push_back({op, bind_unary});
+        entries.push_back({op, bind_unary});
     }
-    return bindings;
+    return entries;
 }
 
 }  // namespace sardonyx::cpu

@@ -7,7 +7,7 @@
 #include "kernels/cpu/reduce/axis_scans.h"
 #include "kernels/cpu/reduce/top_k.h"
 #include "kernels/cpu/reduce/unique.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -53,7 +53,7 @@ Kernel bind_distinct_slices(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> ordering_bindings() {
+std::vector<KernelEntry> ordering_entries() {
     return {
         {"TopK", bind_top_k},
         {"Hardmax", bind_hardmax},

@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "graph/ops/math/random.h"
 #include "kernels/cpu/elementwise/random_numbers.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -63,7 +63,7 @@ Kernel bind_multinomial(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> random_bindings() {
+std::vector<KernelEntry> random_entries() {
     return {
         {"RandomUniform", bind_uniform},
         {"RandomNormal", bind_normal},

@@ -7,7 +7,7 @@
 #include "kernels/cpu/pool/pooling.h"
 #include "kernels/cpu/reduce/axis_scans.h"
 #include "kernels/cpu/reduce/reduction.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -118,7 +118,7 @@ Kernel bind_average_pool(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> reduction_bindings() {
+std::vector<KernelEntry> reduction_entries() {
     return {
         {"ReduceSum", bind_reduction<ReductionKind::kSum>},
         {"ReduceMean", bind_reduction<ReductionKind::kMean>},

@@ -5,7 +5,7 @@
 #include "graph/ops/math/signal.h"
 #include "kernels/cpu/signal/fourier.h"
 #include "kernels/cpu/signal/weights.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -91,7 +91,7 @@ Kernel bind_signal_operator(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> signal_bindings() {
+std::vector<KernelEntry> signal_entries() {
     return {
         {"DFT", bind_signal_operator<prepare_dft>, nearest_wide_float},
         {"STFT", bind_signal_operator<prepare_stft>, nearest_wide_float},

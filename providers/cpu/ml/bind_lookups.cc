@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "graph/ops/ml/lookups.h"
 #include "kernels/cpu/ml/key_index.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -59,7 +59,7 @@ Kernel bind_find_strings(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> ml_lookup_bindings() {
+std::vector<KernelEntry> ml_lookup_entries() {
     return {
         {"FindNumbers", bind_find_numbers},
         {"FindStrings", bind_find_strings},

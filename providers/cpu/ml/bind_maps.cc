@@ -11,7 +11,7 @@
 #include "graph/ops/ml/lookups.h"
 #include "kernels/cpu/ml/key_index.h"
 #include "kernels/cpu/text/number_text.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -116,7 +116,7 @@ Kernel bind_map_function(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> ml_map_bindings() {
+std::vector<KernelEntry> ml_map_entries() {
     return {
         {"CastMap", bind_map_function<CastMapParameters, cast_map>},
         {"DictVectorizer", bind_map_function<KeyParameters, vectorize_map>},

@@ -7,7 +7,7 @@
 #include "graph/ops/ml/predictors.h"
 #include "kernels/cpu/ml/support_vectors.h"
 #include "kernels/cpu/ml/tree_ensemble.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -85,7 +85,7 @@ Kernel bind_on_rows(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> ml_predictor_bindings() {
+std::vector<KernelEntry> ml_predictor_entries() {
     return {
         {"TreeScores", bind_tree_scores},
         {"SquaredDistances", bind_on_rows<prepare_squared_distances>},

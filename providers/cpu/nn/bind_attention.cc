@@ -1,7 +1,7 @@
 #include "graph/ops/nn/attention.h"
 #include "kernels/common/attention_geometry.h"
 #include "kernels/cpu/attention/attention.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -57,7 +57,7 @@ Kernel bind_attention(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> attention_bindings() {
+std::vector<KernelEntry> attention_entries() {
     return {{kAttention, bind_attention, only_float32}};
 }
 

@@ -3,7 +3,7 @@
 #include "graph/ops/nn/normalizations.h"
 #include "kernels/cpu/norm/channel_normalization.h"
 #include "kernels/cpu/norm/nhwc_group_normalization.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -57,7 +57,7 @@ Kernel bind_response_normalization(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> channel_normalization_bindings() {
+std::vector<KernelEntry> channel_normalization_entries() {
     return {
         {"GroupNormalization", bind_group_normalization, nearest_wide_float},
         {"LRN", bind_response_normalization, nearest_wide_float},

@@ -6,7 +6,7 @@
 #include "kernels/cpu/attention/kv_cache.h"
 #include "kernels/cpu/attention/linear_attention.h"
 #include "kernels/cpu/attention/rope.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -72,7 +72,7 @@ Kernel bind_linear_attention(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> decoding_bindings() {
+std::vector<KernelEntry> decoding_entries() {
     return {
         {"UpdateCache", bind_cache},
         {"RotatePairs", bind_rotation, nearest_wide_float},

@@ -4,7 +4,7 @@
 #include "graph/ops/nn/normalizations.h"
 #include "kernels/cpu/elementwise/elementwise.h"
 #include "kernels/cpu/norm/normalization.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -89,7 +89,7 @@ Kernel bind_normalization(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> normalization_bindings() {
+std::vector<KernelEntry> normalization_entries() {
     return {
         {"Softmax", bind_softmax, only_float32},
         {"LogSoftmax", bind_softmax, only_float32},

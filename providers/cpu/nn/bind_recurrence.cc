@@ -3,7 +3,7 @@
 #include "core/checked_arithmetic.h"
 #include "graph/ops/nn/recurrence.h"
 #include "kernels/cpu/recurrent/recurrence.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -82,7 +82,7 @@ Kernel bind_recurrence(const Node& node, WeightPacker* packer) {
 
 }  // namespace
 
-std::vector<Binding> recurrence_bindings() {
+std::vector<KernelEntry> recurrence_entries() {
     return {{"Recurrence", bind_recurrence, nearest_wide_float}};
 }
 

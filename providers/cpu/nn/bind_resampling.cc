@@ -8,7 +8,7 @@
 #include "kernels/cpu/reduce/box_suppression.h"
 #include "kernels/cpu/resample/point_sampling.h"
 #include "kernels/cpu/resample/resize.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -116,7 +116,7 @@ Kernel bind_non_max_suppression(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> resampling_bindings() {
+std::vector<KernelEntry> resampling_entries() {
     return {
         {"Resize", bind_resize},
         {"GridSample", bind_grid_sample, nearest_wide_float},

@@ -10,7 +10,7 @@
 #include "kernels/cpu/elementwise/row_functions.h"
 #include "kernels/cpu/pool/pooling_indices.h"
 #include "kernels/cpu/resample/point_sampling.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 #include "providers/cpu/products/fused_product.h"
 
 namespace sardonyx::cpu {
@@ -157,7 +157,7 @@ Kernel bind_max_unpool(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> window_bindings() {
+std::vector<KernelEntry> window_entries() {
     return {
         {"ConvTranspose", bind_conv_transpose, nearest_wide_float},
         {"Col2Im", bind_col2im, arithmetic_type},

@@ -14,7 +14,7 @@
 #include "kernels/cpu/conv/small_group_convolution.h"
 #include "kernels/cpu/conv/winograd.h"
 #include "kernels/cpu/gemm/generic_gemm.h"
-#include "providers/cpu/binding_list.h"
+#include "providers/cpu/kernel_list.h"
 #include "providers/cpu/products/float_weights.h"
 #include "providers/cpu/products/fused_product.h"
 #include "providers/cpu/products/quantized_products.h"
@@ -197,7 +197,7 @@ Kernel bind_expanded_depthwise(const Node& node, WeightPacker* packer) {
 }
 
 template <Float32Product kProduct>
-Binding convolution_binding(Convolutions convolutions) {
+KernelEntry convolution_binding(Convolutions convolutions) {
     using enum Convolutions;
     return {"Conv",
             convolutions == kDirect ? bind_convolution<kProduct, kDirect> : bind_convolution<kProduct, kFastest>,
@@ -206,7 +206,7 @@ Binding convolution_binding(Convolutions convolutions) {
 
 }  // namespace
 
-std::vector<Binding> convolution_bindings(Float32Product product, Convolutions convolutions) {
+std::vector<KernelEntry> convolution_entries(Float32Product product, Convolutions convolutions) {
     using enum Float32Product;
     return {
         product == kBFloat16 ? convolution_binding<kBFloat16>(convolutions)

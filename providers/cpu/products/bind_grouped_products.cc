@@ -3,7 +3,7 @@
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/products/matmul.h"
 #include "kernels/cpu/gemm/grouped_matmul.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -44,7 +44,7 @@ Kernel bind_grouped_matmul(const Node& node, WeightPacker* packer) {
 
 }  // namespace
 
-std::vector<Binding> grouped_product_bindings() {
+std::vector<KernelEntry> grouped_product_entries() {
     return {{"GroupedMatMul", bind_grouped_matmul, nearest_wide_float}};
 }
 

@@ -10,7 +10,7 @@
 #include "kernels/cpu/gemm/generic_gemm.h"
 #include "kernels/cpu/gemm/matmul.h"
 #include "kernels/cpu/gemm/packing.h"
-#include "providers/cpu/binding_list.h"
+#include "providers/cpu/kernel_list.h"
 #include "providers/cpu/products/float_weights.h"
 #include "providers/cpu/products/fused_product.h"
 #include "providers/cpu/products/quantized_products.h"
@@ -151,7 +151,7 @@ Kernel bind_matmul(const Node& node, WeightPacker* packer) {
 
 }  // namespace
 
-std::vector<Binding> matmul_bindings(Float32Product product) {
+std::vector<KernelEntry> matmul_entries(Float32Product product) {
     using enum Float32Product;
     const auto bind = product == kEigen      ? bind_matmul<kEigen>
                       : product == kBFloat16 ? bind_matmul<kBFloat16>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 // The kernels of MatMul and Conv for each quantised `WeightFormat`.
 

@@ -3,7 +3,7 @@
 #include "graph/ops/quantized/packing.h"
 #include "kernels/cpu/formats/digit_packing.h"
 #include "kernels/cpu/formats/gguf_blocks.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -43,7 +43,7 @@ Kernel bind_packed_blocks(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> packing_bindings() {
+std::vector<KernelEntry> packing_entries() {
     return {
         {"Pack", bind_pack},
         {"Unpack", bind_unpack},

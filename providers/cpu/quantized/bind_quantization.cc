@@ -8,7 +8,7 @@
 #include "kernels/cpu/elementwise/elementwise.h"
 #include "kernels/cpu/quantized/blockwise.h"
 #include "kernels/cpu/quantized/quantization.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 #include "providers/cpu/math/elementwise_kernel.h"
 #include "providers/cpu/quantized/byte_coding.h"
 
@@ -170,7 +170,7 @@ Kernel bind_gathered_blocks(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> quantization_bindings() {
+std::vector<KernelEntry> quantization_entries() {
     return {
         {"QuantizeLinear", bind_quantize},
         {"DequantizeLinear", bind_dequantize},

@@ -8,7 +8,7 @@
 #include "kernels/cpu/movement/indexing.h"
 #include "kernels/cpu/movement/triangle.h"
 #include "kernels/cpu/movement/true_elements.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -104,7 +104,7 @@ Kernel bind_non_zero(const Node& /*node*/, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> movement_bindings() {
+std::vector<KernelEntry> movement_entries() {
     return {
         {"Concat", bind_concat},
         {"Tile", bind_tile},

@@ -8,7 +8,7 @@
 #include "kernels/cpu/movement/scattered_means.h"
 #include "kernels/cpu/movement/scattering.h"
 #include "kernels/cpu/movement/sequence_reversal.h"
-#include "providers/cpu/bindings.h"
+#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -140,7 +140,7 @@ Kernel bind_reverse_sequence(const Node& node, WeightPacker* /*packer*/) {
 
 }  // namespace
 
-std::vector<Binding> scattering_bindings() {
+std::vector<KernelEntry> scattering_entries() {
     return {
         {"ScatterND", bind_scatter_nd},
         {"ScatterElements", bind_scatter_elements},

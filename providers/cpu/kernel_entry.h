@@ -10,7 +10,7 @@
 
 namespace sardonyx::cpu {
 
-struct Binding {
+struct KernelEntry {
     std::string_view op;
     Kernel (*bind)(const Node&, WeightPacker*);
 

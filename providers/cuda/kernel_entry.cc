@@ -1,4 +1,4 @@
-#include "providers/cuda/bindings.h"
+#include "providers/cuda/kernel_entry.h"
 
 #include <algorithm>
 

@@ -11,15 +11,15 @@
 
 namespace sardonyx::cuda {
 
-struct BindingRequest {
+struct BindRequest {
     const Node& node;
     CudaDevice& device;
     WeightPacker* packer;  ///< Null when only the layout of the output is wanted.
 };
 
-struct Binding {
+struct KernelEntry {
     std::string_view op;
-    Kernel (*bind)(const BindingRequest&);
+    Kernel (*bind)(const BindRequest&);
 
     /// Must hold for the type of the data and for that of the output.
     bool (*takes)(ElementType);
@@ -44,10 +44,10 @@ Kernel kernel_of(std::vector<Access> inputs, Access output, std::function<Job(co
 /// The geometry of an input, which has no type if it is omitted.
 Geometry optional_input(const Signature& signature, size_t index);
 
-std::vector<Binding> decoding_bindings();
-std::vector<Binding> elementwise_bindings();
-std::vector<Binding> movement_bindings();
-std::vector<Binding> product_bindings();
-std::vector<Binding> reduction_bindings();
+std::vector<KernelEntry> decoding_entries();
+std::vector<KernelEntry> elementwise_entries();
+std::vector<KernelEntry> movement_entries();
+std::vector<KernelEntry> product_entries();
+std::vector<KernelEntry> reduction_entries();
 
 }  // namespace sardonyx::cuda

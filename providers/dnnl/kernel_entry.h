@@ -11,7 +11,7 @@
 
 namespace sardonyx::onednn {
 
-struct Binding {
+struct KernelEntry {
     std::string_view op;
 
     /// How the first input and the output lie.
@@ -21,11 +21,11 @@ struct Binding {
     Choice (*choose)(const Inference&);
 
     /// The kernel has no `accepts` yet.
-    Kernel (*bind)(const Binding&, const Node&, WeightPacker&);
+    Kernel (*bind)(const KernelEntry&, const Node&, WeightPacker&);
 };
 
-std::vector<Binding> product_bindings();
-std::vector<Binding> layer_bindings();
+std::vector<KernelEntry> product_entries();
+std::vector<KernelEntry> layer_entries();
 
 inline Access row_major(const Node& /*node*/) {
     return kRowMajor;
