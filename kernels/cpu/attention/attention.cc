@@ -15,7 +15,13 @@ constexpr int64_t kMaxDecodedRows = 128;
 
 /// The keys of a step are cut up until there are this many tasks. It is not a multiple of the threads, because the cuts
 /// decide the order of a sum.
-constexpr int64_t kDecodingTasks = 48;
+constexpr int64_t kDecodingTasks = 32;
+
+/// Shorter streams of tokens end before the processor has learnt to fetch them ahead.
+constexpr int64_t kMinPartKeys = 512;
+
+/// So few keys are joined first and then read in one go, which saves more than reading them from the past would.
+constexpr int64_t kFewKeys = 128;
 
 /// The rows of a task, with their sums, stay in the second-level cache.
 constexpr int64_t kMaxTaskRows = 384;
@@ -25,6 +31,29 @@ constexpr int64_t kTasksPerThread = 6;
 /// Takes parts from both ends in turn. Causality makes later rows costlier, and so any run of tasks is of even cost.
 int64_t from_both_ends(int64_t index, int64_t count) {
     return index % 2 == 0 ? count - 1 - index / 2 : index / 2;
+}
+
+Tokens past_tokens(const CacheUpdate& join, const Tokens& present, int64_t head) {
+    const CacheShape& cache = join.shape;
+    const int64_t offset = CacheShape::offset(cache.past, head / cache.heads, head % cache.heads, 0);
+    return {present.type(), join.past, offset, {cache.past[2], 1}, cache.size};
+}
+
+/// Copies each block of the past to the present just after reading it, while it is in the processor's cache.
+void attend_and_join(FlashDecoding& decoding, const SharedHead& head, int64_t index, std::span<const CacheUpdate> joins,
+                     KeyRange slots, const PartialSums& partial) {
+    const SharedHead earlier =
+        head.reading(past_tokens(joins[0], head.keys(), index), past_tokens(joins[1], head.values(), index));
+    const int64_t past_length =
+        slots.size() > kFewKeys ? std::min(joins[0].shape.past_capacity, joins[1].shape.past_capacity) : 0;
+    for (int64_t first = slots.begin; first < slots.end; first += FlashDecoding::kBlockKeys) {
+        const KeyRange block = slots.within({first, first + FlashDecoding::kBlockKeys});
+        decoding.attend(earlier, block.within({0, past_length}), partial);
+        for (const CacheUpdate& join : joins) {
+            join.write(index, join.shape.past_capacity, block);
+        }
+        decoding.attend(head, block.within({past_length, block.end}), partial);
+    }
 }
 
 }  // namespace
@@ -37,7 +66,7 @@ Attention::Attention(const AttentionShape& shape, int threads)
     const int64_t heads = std::max<int64_t>(head_count(), 1);
     Workspace workspace;
     if (is_decoding_) {
-        parts_ = std::min(ceil_divide(kDecodingTasks, heads), shape.key_count / FlashDecoding::kBlockKeys + 1);
+        parts_ = std::min(ceil_divide(kDecodingTasks, heads), shape.key_count / kMinPartKeys + 1);
         PartialSums::take(workspace, shape.rows(), shape.value_size);
         partial_bytes_ = workspace.size();
         const FlashDecoding measured(shape, shape.rows(), workspace);
@@ -102,7 +131,6 @@ void Attention::attend_in_tiles(const AttentionOperands& operands, std::byte* sc
 
 void Attention::decode(const AttentionOperands& operands, std::span<const CacheUpdate> joins, std::byte* scratch,
                        ThreadPool& pool) const {
-    constexpr int64_t kBlockKeys = FlashDecoding::kBlockKeys;
     const auto slots_of = [&](const SharedHead& head) {
         return joins.empty() ? head.reach() : KeyRange{0, joins.front().shape.capacity};
     };
@@ -110,7 +138,7 @@ void Attention::decode(const AttentionOperands& operands, std::span<const CacheU
     for (int64_t entry = 0; entry < shape_.entries; ++entry) {
         longest = std::max(longest, slots_of(SharedHead(shape_, operands, entry * shape_.shared_heads)).size());
     }
-    const int64_t parts = std::min(parts_, ceil_divide(longest, kBlockKeys));
+    const int64_t parts = std::min(parts_, ceil_divide(longest, kMinPartKeys));
     const auto stored_sums = [&](int64_t task) {
         Workspace stored(scratch + threads_ * thread_bytes_ + task * partial_bytes_);
         return PartialSums::take(stored, shape_.rows(), shape_.value_size);
@@ -131,12 +159,10 @@ void Attention::decode(const AttentionOperands& operands, std::span<const CacheU
                                  slots.begin + slots.size() * (part + 1) / parts};
             const PartialSums partial = parts > 1 ? stored_sums(task) : own_sums;
             decoding.start(head, partial, part == 0);
-            for (int64_t first = share.begin; first < share.end; first += kBlockKeys) {
-                const KeyRange block = share.within({first, first + kBlockKeys});
-                for (const CacheUpdate& join : joins) {
-                    join.write(task / parts, join.shape.past_capacity, block);
-                }
-                decoding.attend(head, block.within(head.reach()), partial);
+            if (joins.empty()) {
+                decoding.attend(head, share, partial);
+            } else {
+                attend_and_join(decoding, head, task / parts, joins, share, partial);
             }
             if (parts == 1) {
                 decoding.finish(head, 1, [&](int64_t /*part*/) { return own_sums; });

@@ -9,7 +9,7 @@
 namespace sardonyx::cpu {
 
 /// Shares out an attention among threads: its rows for `FlashAttention`, or its keys for `FlashDecoding`. Its scratch
-/// memory grows only with the first few thousand keys.
+/// memory grows only with the first 16,000 keys or so.
 class Attention {
 public:
     Attention(const AttentionShape& shape, int threads);
@@ -17,7 +17,7 @@ public:
     [[nodiscard]] size_t scratch_size() const;
 
     /// `joins` is empty, or makes the keys and the values out of a past and fresh tokens. A decoder's step does that a
-    /// block at a time, just before it reads the block, so that the cache comes from memory only once.
+    /// block at a time, as it reads them, so that the cache comes from memory only once.
     void run(const AttentionOperands& operands, std::span<const CacheUpdate> joins, std::byte* scratch,
              ThreadPool& pool) const;
 

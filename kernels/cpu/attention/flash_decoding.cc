@@ -67,6 +67,13 @@ bool FlashDecoding::is_hidden_from_all(int64_t place) const {
 }
 
 void FlashDecoding::attend(const SharedHead& head, KeyRange keys, const PartialSums& partial) const {
+    keys = keys.within(head.reach());
+    for (int64_t first = keys.begin; first < keys.end; first += kBlockKeys) {
+        attend_to_block(head, keys.within({first, first + kBlockKeys}), partial);
+    }
+}
+
+void FlashDecoding::attend_to_block(const SharedHead& head, KeyRange keys, const PartialSums& partial) const {
     const auto is_clear = [&](const RowKeys& seen) { return seen.clear.covers(keys) && !seen.has_holes; };
     if (!head.has_bias() && std::all_of(seen_, seen_ + rows_, is_clear)) {
         return accumulate(head, keys, nullptr, partial);

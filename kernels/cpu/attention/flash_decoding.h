@@ -21,8 +21,8 @@ struct PartialSums {
 /// each token once for all of them. Several threads may each take a part of the keys, whose sums are then merged.
 class FlashDecoding {
 public:
-    /// The scores of so many keys stay in the first-level cache, and a sum over them rounds little.
-    static constexpr int64_t kBlockKeys = 128;
+    /// The scores of so many keys stay in the first-level cache, and the tokens in the second.
+    static constexpr int64_t kBlockKeys = 512;
 
     /// It has room for `rows` rows.
     FlashDecoding(const AttentionShape& shape, int64_t rows, Workspace& workspace);
@@ -30,7 +30,6 @@ public:
     /// Begins on all the rows of a head. Just one of the parts of the keys is to count the sinks.
     void start(const SharedHead& head, const PartialSums& partial, bool with_sinks);
 
-    /// Takes in at most a block of keys.
     void attend(const SharedHead& head, KeyRange keys, const PartialSums& partial) const;
 
     /// Writes the results of a whole head, given the sums of each part of its keys. `part(index)` finds those.
@@ -44,6 +43,7 @@ private:
     void start_rows(const SharedHead& head, int64_t first_row, int64_t rows, const PartialSums& partial,
                     bool with_sinks);
     void write_addends(const SharedHead& head, int64_t index, KeyRange keys, bool with_biases, float* addends) const;
+    void attend_to_block(const SharedHead& head, KeyRange keys, const PartialSums& partial) const;
     [[nodiscard]] bool is_hidden_from_all(int64_t place) const;
 
     /// `addends` is null, or has those of each row for these keys.

@@ -52,23 +52,23 @@ void for_each_strided(const T* elements, int64_t step, int64_t count, const Body
 
 }  // namespace
 
-Tokens::Tokens(const void* tensor, int64_t offset, const HeadStrides& strides, int64_t size)
-    : strides_(strides),
-      element_size_(static_cast<int64_t>(element_size(strides.type))),
+Tokens::Tokens(ElementType type, const void* tensor, int64_t offset, MatrixStrides strides, int64_t size)
+    : type_(type), strides_(strides),
+      element_size_(static_cast<int64_t>(element_size(type))),
       first_(static_cast<const std::byte*>(tensor) + offset * element_size_),
       size_(size) {}
 
 Tokens::Matrix Tokens::floats(KeyRange tokens, float* buffer) const {
-    if (strides_.type == ElementType::kFloat32) {
-        return {static_cast<const float*>(at(tokens.begin)), {strides_.row, strides_.column}};
+    if (type_ == ElementType::kFloat32) {
+        return {static_cast<const float*>(at(tokens.begin)), strides_};
     }
     copy(tokens, buffer);
     return {buffer, {size_, 1}};
 }
 
 TokenRows Tokens::rows(KeyRange tokens, float* buffer, bool takes_halves) const {
-    const bool are_halves = takes_halves && strides_.type == ElementType::kFloat16;
-    if (strides_.column == 1 && (are_halves || strides_.type == ElementType::kFloat32)) {
+    const bool are_halves = takes_halves && type_ == ElementType::kFloat16;
+    if (strides_.column == 1 && (are_halves || type_ == ElementType::kFloat32)) {
         return {at(tokens.begin), tokens.size(), size_, strides_.row, are_halves};
     }
     copy(tokens, buffer);
@@ -76,11 +76,11 @@ TokenRows Tokens::rows(KeyRange tokens, float* buffer, bool takes_halves) const 
 }
 
 void Tokens::copy(KeyRange tokens, float* destination) const {
-    if (strides_.type == ElementType::kFloat32) {
-        return copy_matrix(sizeof(float), tokens.size(), size_, at(tokens.begin), {strides_.row, strides_.column},
+    if (type_ == ElementType::kFloat32) {
+        return copy_matrix(sizeof(float), tokens.size(), size_, at(tokens.begin), strides_,
                            destination, {size_, 1});
     }
-    const Converter widen = converter(strides_.type, ElementType::kFloat32);
+    const Converter widen = converter(type_, ElementType::kFloat32);
     const int64_t at_once = strides_.column == 1 && strides_.row == size_ ? tokens.size() : 1;
     for (int64_t token = 0; token < tokens.size() && size_ > 0; token += at_once) {
         widen(at(tokens.begin + token), strides_.column, destination + token * size_, at_once * size_);
@@ -91,8 +91,8 @@ SharedHead::SharedHead(const AttentionShape& shape, const AttentionOperands& ope
     : shape_(shape),
       entry_(index / shape.shared_heads),
       head_(index % shape.shared_heads),
-      keys_(operands.keys, shape.offset(shape.keys, entry_, head_), shape.keys, shape.key_size),
-      values_(operands.values, shape.offset(shape.values, entry_, head_), shape.values, shape.value_size),
+      keys_(tokens_of(operands.keys, shape.keys, shape.key_size)),
+      values_(tokens_of(operands.values, shape.values, shape.value_size)),
       queries_(first_row_of(operands.queries, shape.queries)),
       mask_(first_row_of(operands.mask, shape.mask)),
       biases_{first_row_of(operands.biases[0], shape.biases[0]), first_row_of(operands.biases[1], shape.biases[1])},
@@ -100,6 +100,17 @@ SharedHead::SharedHead(const AttentionShape& shape, const AttentionOperands& ope
       output_(first_row_of(operands.output, shape.output)),
       first_position_(shape.first_position(entry_, operands.first_positions)),
       bounds_(shape.bounds_of(entry_, operands.key_bounds)) {}
+
+Tokens SharedHead::tokens_of(const void* tensor, const HeadStrides& operand, int64_t size) const {
+    return {operand.type, tensor, shape_.offset(operand, entry_, head_), {operand.row, operand.column}, size};
+}
+
+SharedHead SharedHead::reading(const Tokens& keys, const Tokens& values) const {
+    SharedHead other = *this;
+    other.keys_ = keys;
+    other.values_ = values;
+    return other;
+}
 
 bool SharedHead::is_same_for_all_rows(const HeadStrides& operand) const {
     return operand.row == 0 && (operand.head == 0 || shape_.group == 1);

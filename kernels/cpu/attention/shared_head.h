@@ -36,7 +36,9 @@ public:
         MatrixStrides strides;
     };
 
-    Tokens(const void* tensor, int64_t offset, const HeadStrides& strides, int64_t size);
+    Tokens(ElementType type, const void* tensor, int64_t offset, MatrixStrides strides, int64_t size);
+
+    [[nodiscard]] ElementType type() const { return type_; }
 
     // Both are where the tokens lie if that will do, and otherwise a dense copy in `buffer`.
     [[nodiscard]] Matrix floats(KeyRange tokens, float* buffer) const;
@@ -48,7 +50,8 @@ public:
 private:
     [[nodiscard]] const void* at(int64_t token) const { return first_ + token * strides_.row * element_size_; }
 
-    const HeadStrides& strides_;
+    ElementType type_;
+    MatrixStrides strides_;
     int64_t element_size_;
     const std::byte* first_;
     int64_t size_;
@@ -59,6 +62,9 @@ class SharedHead {
 public:
     /// `index` counts through the whole batch.
     SharedHead(const AttentionShape& shape, const AttentionOperands& operands, int64_t index);
+
+    /// The same rows, reading another copy of the tokens.
+    [[nodiscard]] SharedHead reading(const Tokens& keys, const Tokens& values) const;
 
     [[nodiscard]] const Tokens& keys() const { return keys_; }
     [[nodiscard]] const Tokens& values() const { return values_; }
@@ -98,6 +104,7 @@ private:
         return row / shape_.group * operand.row + row % shape_.group * operand.head;
     }
 
+    [[nodiscard]] Tokens tokens_of(const void* tensor, const HeadStrides& operand, int64_t size) const;
     [[nodiscard]] bool is_same_for_all_rows(const HeadStrides& operand) const;
     [[nodiscard]] Allowed allowed_by_mask(int64_t row, KeyRange keys) const;
 
