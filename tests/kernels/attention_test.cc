@@ -293,7 +293,7 @@ protected:
 };
 
 TEST_P(AttentionKernel, DecodesAFewQueries) {
-    check_cases(48, {1, 1, 3}, {1, 16, 128, 300});
+    check_cases(48, {1, 1, 3}, {1, 16, 128, 600});
 }
 
 TEST_P(AttentionKernel, TilesManyQueries) {
@@ -303,6 +303,7 @@ TEST_P(AttentionKernel, TilesManyQueries) {
 TEST_P(AttentionKernel, HandlesLongSequences) {
     check_cases(3, {400}, {9});
     check_cases(3, {7}, {1030});
+    check_cases(3, {2}, {2100});
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryMasking, AttentionKernel,

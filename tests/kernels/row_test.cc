@@ -37,16 +37,14 @@ TEST(SoftmaxRows, MatchTheDefinition) {
         SCOPED_TRACE(to_string(shape));
         const int64_t length = shape[1];
         const GuardedArray input(dense(shape), sampler);
-        const GuardedArray mask(dense({length}), sampler);
         const bool in_place = sampler.coin();
-        SoftmaxRow row{.count = length,
-                       .scale = sampler.one_of({1.0F, 0.125F, -3.0F, 20.0F}),
-                       .mask = sampler.coin() ? mask.data() : nullptr,
-                       .logarithm = sampler.coin()};
+        SoftmaxRow row{.count = length, .logarithm = sampler.coin()};
 
+        const float scale = sampler.one_of({1.0F, 0.125F, -3.0F, 20.0F});
         std::vector<double> expected(input.size());
         for (int64_t index = 0; index < input.size(); ++index) {
-            expected[index] = double{input[index]} * row.scale + (row.mask != nullptr ? mask[index % length] : 0);
+            input[index] *= scale;
+            expected[index] = input[index];
         }
         for (int64_t start = 0; start < input.size(); start += length) {
             reference_softmax(std::span(expected).subspan(start, length));
@@ -70,14 +68,11 @@ TEST(SoftmaxRows, MatchTheDefinition) {
 
 TEST(SoftmaxRows, SurviveHugeLogitsAndMarkHopelessRows) {
     const std::vector<float> input{3e38F, -3e38F, -1e4F, -1e4F, -kInfinity, 0, -kInfinity, -kInfinity, kNan, 1};
-    for (const bool zero_nan : {false, true}) {
-        const double hopeless = zero_nan ? 0 : kNan;
-        expect_result({1, 0, 0.5, 0.5, 0, 1, hopeless, hopeless, hopeless, hopeless}, 0, [&](ThreadPool& pool) {
-            std::vector<float> output(input.size());
-            softmax_rows({.input = input.data(), .output = output.data(), .count = 2, .zero_nan = zero_nan}, 5, pool);
-            return output;
-        });
-    }
+    expect_result({1, 0, 0.5, 0.5, 0, 1, kNan, kNan, kNan, kNan}, 0, [&](ThreadPool& pool) {
+        std::vector<float> output(input.size());
+        softmax_rows({.input = input.data(), .output = output.data(), .count = 2}, 5, pool);
+        return output;
+    });
 }
 
 std::vector<double> naive_normalization(const NormalizationRow& row, int64_t count) {

@@ -1,10 +1,12 @@
 """Products around a Softmax become Attention."""
 
+import re
+
 import numpy as np
 import pytest
 
 from tests.optimizer.variants import operand_orders, outside_readers
-from tests.support import Graph, check_model, check_reruns, element_type
+from tests.support import Graph, check_model, check_reruns, element_type, open_session
 
 FUSED = "Attention"
 MAX, MIN = 2**63 - 1, -(2**63)
@@ -115,6 +117,32 @@ def test_stays_when_scores_or_weights_are_needed_elsewhere(optimize):
     y = graph.Softmax(q @ k * SCALE + mask, axis=-1) @ v
     for model in outside_readers(graph, y, graph.computed[:-1]):
         assert FUSED not in optimize(model)
+
+
+def test_the_log_says_why_a_near_miss_stays(capfd):
+    graph = Graph()
+    q, k, v, mask = operands(graph)
+    weights = graph.Softmax(q @ k + mask)
+    open_session(graph.build(weights @ v, weights, graph.Softmax(k @ q, axis=2) @ v), log_severity_level=0)
+    reasons = re.findall(r"the rule attention refused .*: (.*)", capfd.readouterr().err)
+    assert sorted(reasons) == [
+        "a value inside the match is needed outside it",
+        "its softmax does not run along the keys",
+    ]
+
+
+@pytest.mark.parametrize("past", [0, 5, 700])
+def test_a_float16_cache_grows_without_being_widened(past, capfd):
+    graph = Graph()
+    x = graph.input(graph.draw((1, 2, 1, SIZE), "float16"))
+    q, *fresh = (x @ graph.constant(graph.draw((SIZE, SIZE), "float16") / 2) for _ in range(3))
+    pasts = [graph.input(graph.draw((1, 2, past, SIZE), "float16"), [1, 2, "past", SIZE]) for _ in fresh]
+    k, v = (graph.Concat(*parts, axis=2) for parts in zip(pasts, fresh, strict=True))
+    model = graph.build(graph.Softmax(q @ transposed(graph, k) * np.float16(SCALE)) @ v, k, v)
+    check_model(model)
+    capfd.readouterr()
+    open_session(model, log_severity_level=0)
+    assert re.search(r"= Attention\(.*, %input1, %input2\)", capfd.readouterr().err)
 
 
 def test_a_scaled_query_and_a_transposed_key_stay_available():

@@ -53,7 +53,8 @@ void for_each_strided(const T* elements, int64_t step, int64_t count, const Body
 }  // namespace
 
 Tokens::Tokens(ElementType type, const void* tensor, int64_t offset, MatrixStrides strides, int64_t size)
-    : type_(type), strides_(strides),
+    : type_(type),
+      strides_(strides),
       element_size_(static_cast<int64_t>(element_size(type))),
       first_(static_cast<const std::byte*>(tensor) + offset * element_size_),
       size_(size) {}
@@ -77,8 +78,7 @@ TokenRows Tokens::rows(KeyRange tokens, float* buffer, bool takes_halves) const 
 
 void Tokens::copy(KeyRange tokens, float* destination) const {
     if (type_ == ElementType::kFloat32) {
-        return copy_matrix(sizeof(float), tokens.size(), size_, at(tokens.begin), strides_,
-                           destination, {size_, 1});
+        return copy_matrix(sizeof(float), tokens.size(), size_, at(tokens.begin), strides_, destination, {size_, 1});
     }
     const Converter widen = converter(type_, ElementType::kFloat32);
     const int64_t at_once = strides_.column == 1 && strides_.row == size_ ? tokens.size() : 1;

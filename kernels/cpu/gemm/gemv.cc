@@ -3,11 +3,30 @@
 #include <algorithm>
 
 #include "core/rounding.h"
+#include "kernels/cpu/attention/attention_kernels.h"
 
 namespace sardonyx::cpu {
 namespace {
 
 constexpr int64_t kOutputsPerTask = 64;
+
+/// Long sums are taken in parts, which round less.
+constexpr int64_t kPartDepth = 128;
+
+// A decoder's step multiplies a vector by a matrix in the same two ways, so these borrow its loops.
+
+void multiply_each_row(const float* vector, const TokenRows& rows, float* results) {
+    attention_kernels().score_keys({vector, 1, 0}, rows, {results, 1, 0});
+}
+
+void sum_weighted_rows(const float* vector, const TokenRows& rows, float* results) {
+    std::fill_n(results, rows.size, 0.0F);
+    for (int64_t first = 0; first < rows.count; first += kPartDepth) {
+        const TokenRows part{static_cast<const float*>(rows.elements) + first * rows.stride,
+                             std::min(kPartDepth, rows.count - first), rows.size, rows.stride};
+        attention_kernels().weigh_values({vector + first, 1, 0}, part, {results, 1, 0});
+    }
+}
 
 bool has_contiguous_columns(const MatrixStacks& stacks) {
     return stacks.depth() == 1 || stacks.right.strides[stacks.batch_axes()] == 1;
@@ -59,9 +78,9 @@ void Gemv::run(const float* left, const float* right, float* output, const Epilo
             const int64_t offset = index * outputs_ + first;
             float* const results = output + offset;
             if (depth_step_ == 1) {
-                kernels.score_keys(vector, {matrix, count, depth_, output_step_}, results);
+                multiply_each_row(vector, {matrix, count, depth_, output_step_}, results);
             } else {
-                kernels.weigh_values(vector, {matrix, depth_, count, depth_step_}, results);
+                sum_weighted_rows(vector, {matrix, depth_, count, depth_step_}, results);
             }
             if (epilogue.bias != nullptr) {
                 add_bias(epilogue.bias, first, count, results);

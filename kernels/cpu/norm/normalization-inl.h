@@ -37,24 +37,20 @@ HWY_INLINE float sum_over_row(int64_t count, const Term& term) {
     return sum_of_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
-/// Writes the scaled and masked row to the output, and returns its largest element.
-HWY_INLINE float write_logits(const SoftmaxRow row) {
+HWY_INLINE float largest_logit(const SoftmaxRow row) {
     Vector largest = splat(-kInfinity);
     for_each_vector(row.count, [&](int64_t index, auto lanes) HWY_ATTR {
-        const Vector mask = row.mask != nullptr ? load_first(row.mask + index, lanes) : splat(0);
-        const Vector logits = hn::MulAdd(load_first(row.input + index, lanes), splat(row.scale), mask);
-        store_first(logits, row.output + index, lanes);
-        largest = hn::Max(largest, keep_first(logits, lanes, -kInfinity));
+        largest = hn::Max(largest, keep_first(load_first(row.input + index, lanes), lanes, -kInfinity));
     });
     return largest_lane(largest);
 }
 
-/// Takes the largest from each logit, and unless `logarithm` replaces it with its power. Returns the sum of the powers.
-HWY_INLINE float write_powers(float* logits, int64_t count, Vector largest, bool logarithm) {
-    return sum_over_row(count, [=](int64_t index, auto lanes) HWY_ATTR {
-        const Vector shifted = load_first(logits + index, lanes) - largest;
+/// Writes each logit less the largest or, unless the logarithm is wanted, its power. Returns the sum of the powers.
+HWY_INLINE float write_powers(const SoftmaxRow row, Vector largest) {
+    return sum_over_row(row.count, [=](int64_t index, auto lanes) HWY_ATTR {
+        const Vector shifted = load_first(row.input + index, lanes) - largest;
         const Vector power = bounded_exp(shifted);
-        store_first(logarithm ? shifted : power, logits + index, lanes);
+        store_first(row.logarithm ? shifted : power, row.output + index, lanes);
         return power;
     });
 }
@@ -74,11 +70,7 @@ inline float logarithm_of_total(float total, const float* shifted_logits, int64_
 inline void softmax(const SoftmaxRow& row) {
     float* const output = row.output;
     const bool logarithm = row.logarithm;
-    const float total = write_powers(output, row.count, splat(write_logits(row)), logarithm);
-    if (row.zero_nan && std::isnan(total)) {
-        std::fill_n(output, row.count, 0.0F);
-        return;
-    }
+    const float total = write_powers(row, splat(largest_logit(row)));
     const Vector factor = splat(logarithm ? 1 : 1 / total);
     const Vector offset = splat(logarithm ? -logarithm_of_total(total, output, row.count) : 0);
     for_each_vector(row.count, [=](int64_t index, auto lanes) HWY_ATTR {

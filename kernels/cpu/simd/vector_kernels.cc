@@ -10,8 +10,6 @@
 #include <hwy/highway.h>
 // clang-format on
 
-#include "kernels/cpu/attention/attention-inl.h"
-#include "kernels/cpu/attention/online_softmax-inl.h"
 #include "kernels/cpu/conv/sliding-inl.h"
 #include "kernels/cpu/conv/small_groups-inl.h"
 #include "kernels/cpu/conv/window-inl.h"
@@ -24,6 +22,7 @@
 #include "kernels/cpu/gemm/short_floats-inl.h"
 #include "kernels/cpu/movement/transposition-inl.h"
 #include "kernels/cpu/norm/normalization-inl.h"
+#include "kernels/cpu/reduce/extremes-inl.h"
 #include "kernels/cpu/simd/vector-inl.h"
 
 namespace sardonyx::cpu::HWY_NAMESPACE {
@@ -52,10 +51,6 @@ namespace sardonyx::cpu::HWY_NAMESPACE {
     .apply_unary = apply_unary,
     .apply_binary = apply_binary,
     .apply_unary_to_rows = apply_unary_to_rows,
-    .score_keys = score_keys,
-    .weigh_values = weigh_values,
-    .continue_softmax = continue_softmax,
-    .divide_columns = divide_columns,
     .find_extremes = find_extremes,
     .softmax = softmax,
     .normalize = normalize,

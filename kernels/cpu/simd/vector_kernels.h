@@ -133,25 +133,7 @@ struct SoftmaxRow {
     const float* input;
     float* output;  ///< It may be the input.
     int64_t count;
-    float scale = 1;
-    const float* mask = nullptr;  ///< Added after scaling.
     bool logarithm = false;
-    bool zero_nan = false;  ///< Whether a row that comes out as NaN becomes zeros.
-};
-
-/// One more block of keys for the softmax of some queries. Each array has `width` columns, one for each query.
-struct SoftmaxBlock {
-    float* scores;      ///< A row for each key. They become weights, which are relative to `largest`.
-    const float* mask;  ///< Null, or added after scaling.
-    int64_t keys;
-    int64_t width;  ///< Whole vectors.
-    float scale;
-
-    /// The largest logit so far, the total of the weights, and the weighted sums, which are all brought up to date.
-    float* largest;
-    float* totals;
-    float* sums;
-    int64_t sum_rows;
 };
 
 /// Both are NaN if any element is.
@@ -227,14 +209,6 @@ struct VectorKernels {
     bool (*apply_unary_to_rows)(const UnaryFunction&, const float* input, float* output, int64_t rows, int64_t columns,
                                 int64_t stride);
 
-    /// The product of the query with each row, and the sum of the rows by their weights.
-    void (*score_keys)(const float* query, StridedRows keys, float* scores);
-    void (*weigh_values)(const float* weights, StridedRows values, float* output);
-
-    void (*continue_softmax)(const SoftmaxBlock&);
-
-    /// With `zero_nan`, a column whose total is not positive becomes zeros.
-    void (*divide_columns)(float* sums, int64_t rows, int64_t width, const float* totals, bool zero_nan);
     Extremes (*find_extremes)(const float* elements, int64_t count);
 
     void (*softmax)(const SoftmaxRow&);
