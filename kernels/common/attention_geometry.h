@@ -43,8 +43,9 @@ inline HeadStrides token_strides_of(const Geometry& tensor) {
 /// `inputs` are those of the operator. With a past, `outputs` must include the joined keys and values.
 inline AttentionShape attention_shape(const AttentionParameters& parameters, std::span<const Geometry> inputs,
                                       std::span<const Geometry> outputs) {
-    using namespace attention_axes;
-    using namespace attention_input;
+    using attention_axes::kFirstEntryAxis, attention_axes::size_from_end;
+    using attention_axes::strides_of, attention_axes::token_strides_of;
+    using enum attention_input::Index;
     static const Geometry kOmitted;
     const auto input = [&](size_t index) -> const Geometry& {
         return index < inputs.size() ? inputs[index] : kOmitted;

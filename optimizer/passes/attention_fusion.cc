@@ -18,7 +18,8 @@
 namespace sardonyx {
 namespace {
 
-using namespace attention_input;
+using attention_input::Index;
+using enum attention_input::Index;
 
 /// The names under which a pattern finds a constant that multiplies, or one that divides.
 struct Scaling {

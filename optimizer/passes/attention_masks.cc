@@ -10,7 +10,8 @@
 namespace sardonyx {
 namespace {
 
-using namespace attention_input;
+using attention_input::Index;
+using enum attention_input::Index;
 
 const AttentionParameters& parameters_of(const Match& match) {
     return match.root().parameters.as<AttentionParameters>();

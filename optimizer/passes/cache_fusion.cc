@@ -10,7 +10,7 @@
 namespace sardonyx {
 namespace {
 
-using namespace attention_input;
+using enum attention_input::Index;
 
 Verdict grows_along_tokens(const Match& match) {
     for (const std::string_view present : {"keys", "values"}) {

@@ -12,7 +12,8 @@
 namespace sardonyx::cpu {
 namespace {
 
-using namespace attention_input;
+using attention_input::Index;
+using enum attention_input::Index;
 
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 constexpr float kLowest = std::numeric_limits<float>::lowest();

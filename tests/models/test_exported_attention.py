@@ -1,5 +1,6 @@
 """Tiny transformers from both of PyTorch's exporters and from Optimum: each layer has one Attention."""
 
+import itertools
 import re
 import warnings
 from typing import NamedTuple
@@ -62,8 +63,10 @@ def feeds_of(family, batch, tokens, past):
     feeds = {"input_ids": random.integers(2, 50, (batch, tokens)), "attention_mask": mask}
     if family.is_decoder:
         feeds["position_ids"] = np.tile(np.arange(past, past + tokens), (batch, 1))
-        for index in range(2 * LAYERS):
-            feeds[f"past{index}"] = random.standard_normal((batch, SHARED_HEADS, past, SIZE), np.float32)
+        for layer, part in itertools.product(range(LAYERS), ("key", "value")):
+            feeds[f"past_key_values.{layer}.{part}"] = random.standard_normal(
+                (batch, SHARED_HEADS, past, SIZE), np.float32
+            )
     return feeds
 
 
@@ -116,6 +119,6 @@ def check_export(family, path, capfd):
     assert not re.search(r"= (Softmax|LessOrEqual|GreaterOrEqual)\(", log)
     reference = reference_session(path)
     for sizes in [(2, 9, 0), (2, 1, 9), (1, 150, 3)]:
-        names = [each.name for each in session.get_inputs()]
-        feeds = dict(zip(names, feeds_of(family, *sizes).values(), strict=True))
+        available = feeds_of(family, *sizes)
+        feeds = {each.name: available[each.name] for each in session.get_inputs()}
         assert relative_error(session.run(None, feeds), reference.run(None, feeds)) < FLOAT32_TOLERANCE

@@ -6,7 +6,7 @@ namespace sardonyx {
 namespace {
 
 Edge* add_attention_node(const AttentionDescription& description, Builder& builder) {
-    using namespace attention_input;
+    using enum attention_input::Index;
     const ElementType own_type = description.queries->facts.type;
     const bool has_one_type = description.keys->facts.type == own_type && description.values->facts.type == own_type;
     const auto as_data = [&](Edge* edge) {
@@ -48,7 +48,7 @@ AttentionOutputs add_attention(const AttentionDescription& description, Builder&
 }
 
 AttentionDescription describe_attention(const Node& node) {
-    using namespace attention_input;
+    using enum attention_input::Index;
     return {.parameters = node.parameters.as<AttentionParameters>(),
             .queries = node.input(kQueries),
             .keys = node.input(kKeys),

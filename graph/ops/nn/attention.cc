@@ -9,7 +9,8 @@
 namespace sardonyx {
 namespace {
 
-using namespace attention_input;
+using attention_input::Index;
+using enum attention_input::Index;
 
 Dims leading_axes(const Dims& shape, size_t trailing) {
     return shape.slice(0, shape.size() - std::min(shape.size(), trailing));
