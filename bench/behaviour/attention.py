@@ -1,5 +1,6 @@
 """The rows about attention alone: what long sequences, masks and roomy caches cost."""
 
+import importlib
 import statistics
 import tempfile
 import time
@@ -12,7 +13,6 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper
 
-import sardonyx
 from bench.behaviour.probes import in_new_process
 from bench.behaviour.row import Row, Settings
 from bench.race.engines import SessionEngine
@@ -88,6 +88,7 @@ def _prompt_memory(attributes: Mapping[str, Any], threads: int) -> int:
     """What opening and running add to the peak, with the result and the cache but not the inputs."""
     tokens = {name: _random(1, _LONG, _HEAD_SIZE) for name in ("query", "key", "value")}
     inputs = {**tokens, "past_key": None, "past_value": None, **_lengths(_LONG)}
+    importlib.import_module("sardonyx")
     before = memory_bytes("VmRSS")
     heads = {"num_heads": 1, "kv_num_heads": 1}
     session = _open("GroupQueryAttention", inputs, ["result", "keys", "values"], {**heads, **attributes}, threads)
@@ -109,11 +110,12 @@ def _bound_step(room: int, threads: int) -> Callable[[], object]:
     inputs = {**tokens, **caches, **_lengths(100)}
     counts = {"num_heads": heads["query"], "kv_num_heads": heads["key"]}
     session = _open("GroupQueryAttention", inputs, ["result", "keys", "values"], counts, threads)
-    values = {name: sardonyx.OrtValue.ortvalue_from_numpy(array) for name, array in inputs.items() if array is not None}
+    lend = importlib.import_module("sardonyx").OrtValue.ortvalue_from_numpy
+    values = {name: lend(array) for name, array in inputs.items() if array is not None}
     binding = session.io_binding()
     for name, value in values.items():
         binding.bind_ortvalue_input(name, value)
-    binding.bind_ortvalue_output("result", sardonyx.OrtValue.ortvalue_from_numpy(tokens["query"].copy()))
+    binding.bind_ortvalue_output("result", lend(tokens["query"].copy()))
     binding.bind_ortvalue_output("keys", values["past_key"])
     binding.bind_ortvalue_output("values", values["past_value"])
     return lambda: session.run_with_iobinding(binding)

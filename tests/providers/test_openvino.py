@@ -36,6 +36,15 @@ def test_a_connected_model_is_one_group_that_reports_its_arithmetic():
     assert step.operations == pytest.approx(outputs * 2 * 4 * 3 * 3 + outputs, abs=5)
 
 
+@pytest.mark.parametrize("is_causal", [0, 1])
+def test_attention_is_spelled_out_so_that_it_can_take_the_products(is_causal):
+    draw = Sampler()
+    model = node_model("Attention", [draw((2, 4, 5, 8)), *draw((2, 2, 2, 7, 8))], opset=23, is_causal=is_causal)
+    steps = steps_of(model)
+    assert ops_run_by("openvino", steps)
+    assert not any(op.startswith(("Attention", "MatMul")) for op in ops_run_by("cpu", steps))
+
+
 def test_a_model_is_split_around_a_node_for_cpu_without_a_cycle():
     model = split_model()
     session = open_on(["openvino"], model)

@@ -59,10 +59,6 @@ void multiply(const VectorKernels& kernels, StridedRows left, const float* panel
     }
 }
 
-void raise_to(std::optional<float>& highest, float addend) {
-    highest = std::max(highest.value_or(addend), addend);
-}
-
 }  // namespace
 
 FlashAttention::FlashAttention(const AttentionShape& shape, int64_t panels, Workspace& workspace)
@@ -168,26 +164,33 @@ void FlashAttention::sweep(const SharedHead& head, std::span<Panel> panels, bool
         const KeyRange block = wanted.within({first, first + block_keys});
         loaded_ = {};
         for (Panel& panel : panels) {
-            KeyRange keys = panel.is_pending ? block.within(panel.visited) : KeyRange();
-            const bool has_addends = !keys.empty() && write_addends(head, panel, keys, true, addends_);
-            if (has_addends && leaves_out && head.has_bias()) {
-                // A model's own causal or padding mask is low for the last keys.
-                const TrimmedTile trimmed = kernels_.trim(addends_, keys.size(), panel.width, kMaskingAddend);
-                const bool are_hidden = shape_.parameters.hides() && trimmed.highest == kMinusInfinity;
-                if (trimmed.keys < keys.size() && !are_hidden) {
-                    raise_to(panel.highest_left_out, trimmed.highest);
-                }
-                keys.end = keys.begin + trimmed.keys;
-            }
-            if (!keys.empty() && loaded_.empty()) {
-                load(head, block);
-            }
-            if (!keys.empty()) {
-                attend(head, panel, keys, has_addends ? addends_ : nullptr);
+            if (panel.is_pending) {
+                visit(head, panel, block, leaves_out);
             }
         }
         checkpoint(std::ssize(panels) * products_.panel_width * block.size() * (floats_per_lane(shape_) + 32) / 16);
     }
+}
+
+void FlashAttention::visit(const SharedHead& head, Panel& panel, KeyRange block, bool leaves_out) {
+    KeyRange keys = block.within(panel.visited);
+    const bool has_addends = !keys.empty() && write_addends(head, panel, keys, true, addends_);
+    if (has_addends && leaves_out && head.has_bias()) {
+        // A model's own causal or padding mask is low for the last keys.
+        const TrimmedTile trimmed = kernels_.trim(addends_, keys.size(), panel.width, kMaskingAddend);
+        const bool are_hidden = shape_.parameters.hides() && trimmed.highest == kMinusInfinity;
+        if (trimmed.keys < keys.size() && !are_hidden) {
+            panel.highest_left_out = std::max(panel.highest_left_out.value_or(kMinusInfinity), trimmed.highest);
+        }
+        keys.end = keys.begin + trimmed.keys;
+    }
+    if (keys.empty()) {
+        return;
+    }
+    if (loaded_.empty()) {
+        load(head, block);
+    }
+    attend(head, panel, keys, has_addends ? addends_ : nullptr);
 }
 
 void FlashAttention::load(const SharedHead& head, KeyRange keys) {

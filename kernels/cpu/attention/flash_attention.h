@@ -44,6 +44,7 @@ private:
     void start(const SharedHead& head, Panel& panel, bool leaves_out) const;
     void pack_queries(const SharedHead& head, const Panel& panel) const;
     void sweep(const SharedHead& head, std::span<Panel> panels, bool leaves_out);
+    void visit(const SharedHead& head, Panel& panel, KeyRange block, bool leaves_out);
     void load(const SharedHead& head, KeyRange keys);
     void attend(const SharedHead& head, const Panel& panel, KeyRange keys, const float* addends) const;
     void finish(const SharedHead& head, const Panel& panel);

@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
+import tests.optimizer.attention_plants  # noqa: F401
+from tests.optimizer.test_planted_rewrites import planted_model
 from tests.providers.cuda.device_checks import check_on_device, cuda_session
 from tests.providers.non_finite import FUNCTIONS, PRODUCTS, check_non_finite
 from tests.support import Graph, Sampler, Tolerance, node_model
@@ -40,6 +42,15 @@ def test_attention(dtype, heads, queries, keys, key_size, value_size):
     model = graph.build(graph.Cast(graph.Softmax(query @ key + mask) @ value, to=onnx.TensorProto.FLOAT))
 
     assert "Attention" in check_on_device(model, tolerance)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["attention", "short_keys", "shared_heads", "selected_bias", "cut_mask", "triangular_bias", "positional_mask"],
+)
+def test_attention_that_is_raised_from_plain_operators(rule):
+    for seed in range(12):
+        assert "Attention" in check_on_device(planted_model(rule, None, seed, batch=2))
 
 
 @pytest.mark.parametrize("dtype", TYPES)
