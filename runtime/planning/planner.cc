@@ -105,11 +105,11 @@ void Planner::add_input(const Edge& edge, const Tensor& example, bool by_value) 
         const View view = View::dense(example.type(), shape);
         define(edge, {view, add_buffer(Buffer::Kind::kInput, view.byte_size(), plan_->inputs.size())});
     }
-    plan_->inputs.push_back(operand_of(slots_[&edge].placement, &edge));
+    plan_->inputs.push_back(operand_of(slot_of(edge).placement, &edge));
 }
 
 void Planner::add_constant(const Edge& edge, const Tensor& tensor) {
-    Slot& slot = slots_[&edge];
+    Slot& slot = new_slot(edge);
     slot.facts = Facts::of(tensor);
     slot.facts.elements = slot.facts.symbolic_elements();
     slot.placement.view = View::dense(tensor.type(), *slot.facts.shape);
@@ -117,7 +117,7 @@ void Planner::add_constant(const Edge& edge, const Tensor& tensor) {
 
 /// Most such values only help to decide a shape, so they get a tensor when something asks for one.
 void Planner::define_elements(const Edge& edge, const Shape& shape, const Dims& elements) {
-    Slot& slot = slots_[&edge];
+    Slot& slot = new_slot(edge);
     slot.facts = {.type = edge.facts.type, .shape = to_dims(shape), .elements = elements};
     slot.placement.view = View::dense(edge.facts.type, *slot.facts.shape);
 }
@@ -143,12 +143,20 @@ size_t Planner::constant_of(const Edge& edge) {
     return slot.constant;
 }
 
+Planner::Slot& Planner::new_slot(const Edge& edge) {
+    Slot& slot = *(slots_[&edge] = std::make_unique<Slot>());
+    slot.unplanned_uses = edge.uses().size() + (edge.is_graph_output() ? 1 : 0);
+    return slot;
+}
+
 Planner::Slot& Planner::slot_of(const Edge& edge) {
-    const auto [slot, is_new] = slots_.try_emplace(&edge);
-    if (is_new) {
-        // One of the graph's constants. If it has been packed, only its shape is left.
-        slot = {edge.facts, {View::dense(edge.facts.type, edge.facts.shape.value())}};
+    if (const std::unique_ptr<Slot>* known = slots_.find(&edge)) {
+        return **known;
     }
+    // One of the graph's constants. If it has been packed, only its shape is left.
+    Slot& slot = new_slot(edge);
+    slot.facts = edge.facts;
+    slot.placement.view = View::dense(edge.facts.type, edge.facts.shape.value());
     return slot;
 }
 
@@ -162,7 +170,7 @@ std::vector<const Facts*> Planner::planned_facts(const Node& node) {
 }
 
 void Planner::define(const Edge& edge, const Placement& placement) {
-    Slot& slot = slots_[&edge];
+    Slot& slot = new_slot(edge);
     slot.facts.type = edge.facts.type;
     slot.facts.shape = placement.view.shape;
     slot.placement = placement;
@@ -180,6 +188,12 @@ void Planner::add(const Instruction& instruction) {
         }
     } catch (...) {
         rethrow_with_context(describe_call(*instruction.node, facts));
+    }
+    // Slots are large, so those of a long model take turns in the same memory.
+    for (const Edge* input : instruction.node->inputs()) {
+        if (input != nullptr && --slot_of(*input).unplanned_uses == 0) {
+            slots_[input].reset();
+        }
     }
 }
 

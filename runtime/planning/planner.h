@@ -40,9 +40,11 @@ private:
         Facts facts;
         Placement placement;
         size_t constant = kNowhere;
+        size_t unplanned_uses = 0;
         std::optional<Tensor> resident;  ///< A constant's copy on the device.
     };
 
+    Slot& new_slot(const Edge& edge);
     Slot& slot_of(const Edge& edge);
     std::vector<const Facts*> planned_facts(const Node& node);
     void define(const Edge& edge, const Placement& placement);
@@ -70,7 +72,7 @@ private:
     std::shared_ptr<Plan> plan_ = std::make_shared<Plan>();
     std::vector<Routine> routines_;
     std::string_view provider_ = "cpu";  // Of the latest instruction, which the copies that it needs count towards.
-    FlatMap<const Edge*, Slot> slots_;
+    FlatMap<const Edge*, std::unique_ptr<Slot>> slots_;
     std::vector<size_t> pending_reads_;  // For each buffer, by nodes that have not been planned yet.
     std::map<std::vector<int64_t>, size_t> first_with_layout_;
     std::vector<Geometry> geometries_;
