@@ -25,7 +25,7 @@ struct InputRule {
         kIndex,
         kBool,
         kNumber,  ///< Any float or integer, whatever the other inputs are.
-        kTensor,  ///< Any tensor. `output_types` or the binding checks it.
+        kTensor,  ///< Any tensor. `output_types` or the kernel checks it.
         kValue,   ///< Any value, for an eager operator.
     };
 

@@ -104,7 +104,7 @@ inline void transform_half_filters(const void* taps, int64_t channels, int64_t w
 
 #else
 
-// Highway's stand-ins for the instructions neither round nor know infinity.
+// Highway's emulations of the instructions neither round nor know infinity.
 
 constexpr std::nullptr_t transform_half_filters = nullptr;  // NOLINT(readability-identifier-naming)
 
