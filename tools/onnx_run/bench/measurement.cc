@@ -5,6 +5,7 @@
 #include <cmath>
 #include <future>
 #include <numeric>
+#include <utility>
 
 #include "tools/onnx_run/progress.h"
 #include "tools/onnx_run/quantities.h"

@@ -1,5 +1,7 @@
 #include "tools/onnx_run/profile/profile.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <tuple>
