@@ -129,7 +129,7 @@ void FlashAttention::pack_queries(const SharedHead& head, const Panel& panel) co
 void FlashAttention::start(const SharedHead& head, Panel& panel, bool leaves_out) const {
     std::fill_n(panel.sums, shape_.value_size * panel.width, 0.0F);
     head.start_softmax(panel.first_row, panel.width, panel.largest, panel.totals, true);
-    const std::span<const RowKeys> rows(panel.seen, static_cast<size_t>(panel.count));
+    const std::span<const RowKeys> rows(panel.seen, head.all_rows_see_alike() ? 1 : static_cast<size_t>(panel.count));
     // A bias could make up for a penalty.
     const bool trusts_penalties = leaves_out && !head.has_bias() && shape_.parameters.penalty <= kMaskingAddend;
     KeyRange reach;

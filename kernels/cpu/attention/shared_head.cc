@@ -120,6 +120,10 @@ bool SharedHead::has_one_bias_for_all_rows() const {
     return is_same_for_all_rows(shape_.biases[0]) && is_same_for_all_rows(shape_.biases[1]);
 }
 
+bool SharedHead::all_rows_see_alike() const {
+    return is_same_for_all_rows(shape_.mask) && !shape_.parameters.window.is_bounded();
+}
+
 bool SharedHead::may_hide_keys() const {
     const AttentionParameters& parameters = shape_.parameters;
     return parameters.hides() &&
@@ -148,7 +152,7 @@ void SharedHead::find_seen_keys(int64_t first_row, std::span<RowKeys> rows) cons
         const Allowed allowed = shared.has_holes ? allowed_by_mask(row, clear) : Allowed{clear, false};
         return RowKeys{shape_.seen_keys(window, allowed.keys), allowed.has_holes};
     };
-    if (shares_mask && !shape_.parameters.window.is_bounded()) {
+    if (all_rows_see_alike()) {
         std::ranges::fill(rows, seen_by(first_row));
         return;
     }

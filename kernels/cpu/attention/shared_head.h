@@ -74,6 +74,7 @@ public:
 
     [[nodiscard]] bool has_bias() const { return shape_.biases[0].is_given(); }
     [[nodiscard]] bool has_one_bias_for_all_rows() const;
+    [[nodiscard]] bool all_rows_see_alike() const;
 
     /// Whether a result that is NaN may be so only because a hidden key had a weight of zero.
     [[nodiscard]] bool may_hide_keys() const;
@@ -101,7 +102,8 @@ private:
     };
 
     [[nodiscard]] int64_t offset_of(const HeadStrides& operand, int64_t row) const {
-        return row / shape_.group * operand.row + row % shape_.group * operand.head;
+        return shape_.group == 1 ? row * operand.row
+                                 : row / shape_.group * operand.row + row % shape_.group * operand.head;
     }
 
     [[nodiscard]] Tokens tokens_of(const void* tensor, const HeadStrides& operand, int64_t size) const;
