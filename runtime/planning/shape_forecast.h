@@ -1,11 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
+#include "graph/ops/eager/sequence_forecast.h"
 #include "runtime/execution/program.h"
-#include "runtime/planning/sequence_forecast.h"
 
 // What a subgraph would give, told by its shape functions without running it. A loop that never runs has no other way
 // to learn the width of its rows.

@@ -1,4 +1,4 @@
-#include "runtime/planning/sequence_forecast.h"
+#include "graph/ops/eager/sequence_forecast.h"
 
 #include <algorithm>
 #include <map>
