@@ -31,6 +31,12 @@ struct Access {
     /// Of an input's first element, in bytes. 0 is that of its type, and 1 admits weights that lie in a mapped file.
     /// Only a device's kernel may ask for more, up to `kAlignment`, which outputs and scratch memory there always have.
     int64_t alignment = 0;
+
+    /// A dense layout that satisfies it.
+    [[nodiscard]] Layout layout(size_t rank) const {
+        const bool has_choice = kind == Kind::kDense && rank > 1;
+        return has_choice ? Layout::with_innermost(normalize_axis(innermost_axis, rank), rank) : Layout();
+    }
 };
 
 inline constexpr Access kAnyStrides{};

@@ -2,10 +2,8 @@
 // and lets the float32 fusions apply. Only the roundings between nodes go: a Cast to 16 bits that the file asks for
 // stays, and so do the roundings before outputs, comparisons and subgraphs.
 
-#include <algorithm>
 #include <unordered_set>
 
-#include "graph/inference.h"
 #include "graph/ops/nn/attention.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"

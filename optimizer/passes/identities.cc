@@ -11,12 +11,9 @@
 namespace sardonyx {
 namespace {
 
-bool has_same_shape(const Edge* left, const Edge* right) {
-    return left->facts.shape && right->facts.shape && *left->facts.shape == *right->facts.shape;
-}
-
 bool keeps_shape(const Match& match) {
-    return has_same_shape(match.root().input(0), match.root().output());
+    const std::optional<Dims>& shape = match.root().input(0)->facts.shape;
+    return shape && shape == match.root().output()->facts.shape;
 }
 
 bool holds_only(const Edge* edge, int64_t value) {

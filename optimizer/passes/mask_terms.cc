@@ -5,6 +5,7 @@
 
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/tensor/assembling.h"
+#include "optimizer/passes/passes.h"
 
 namespace sardonyx {
 namespace {
@@ -16,10 +17,6 @@ constexpr int64_t kKeyAxis = -1;
 std::optional<int64_t> distance_in(const Edge* edge) {
     const std::optional<double> number = edge->facts.single_number();
     return number && std::abs(*number) < 0x1p40 ? std::optional(static_cast<int64_t>(*number)) : std::nullopt;
-}
-
-bool has_one_element(const Edge* edge) {
-    return edge->facts.shape && product(*edge->facts.shape) == 1;
 }
 
 /// Whether an Unsqueeze only adds axes in front of a matrix.

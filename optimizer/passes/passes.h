@@ -13,6 +13,10 @@ struct Folding {
     FoldingBudget budget;
 };
 
+inline bool has_one_element(const Edge* edge) {
+    return edge->facts.shape && product(*edge->facts.shape) == 1;
+}
+
 bool remove_dead_code(Graph& graph, Tally& tally);
 bool fold_constants(Graph& graph, Folding& folding, Tally& tally);
 

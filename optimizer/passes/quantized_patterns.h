@@ -5,6 +5,7 @@
 #include "graph/ops/products/matmul.h"
 #include "graph/ops/quantized/quantization.h"
 #include "graph/ops/tensor/reshaping.h"
+#include "optimizer/passes/passes.h"
 #include "optimizer/pattern.h"
 
 // What the fusions of quantised operators share. Each node is a QuantizeLinear or a DequantizeLinear.
@@ -13,10 +14,6 @@ namespace sardonyx {
 
 inline bool is_byte_code(ElementType type) {
     return type == ElementType::kInt8 || type == ElementType::kUInt8;
-}
-
-inline bool has_one_element(const Edge* edge) {
-    return edge->facts.shape && product(*edge->facts.shape) == 1;
 }
 
 /// Whether it is between float32 and 8-bit codes, with float32 scales and no blocks.

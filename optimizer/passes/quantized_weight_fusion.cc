@@ -1,6 +1,5 @@
 // Keeps quantised weights as they are where float32 data meets them: in matrix products and in embeddings.
 
-#include <algorithm>
 #include <bit>
 #include <limits>
 

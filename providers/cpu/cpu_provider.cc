@@ -24,9 +24,9 @@ bool is_vectorized(const ElementwiseStep& step) {
 }  // namespace
 
 CpuProvider::CpuProvider(Float32Product product, Convolutions convolutions) : product_(product) {
-    const auto add = [this](const std::vector<cpu::KernelEntry>& family) {
-        for (const cpu::KernelEntry& entry : family) {
-            entries_.emplace(entry.op, entry);
+    const auto add = [this](std::vector<cpu::KernelEntry> family) {
+        for (cpu::KernelEntry& entry : family) {
+            entries_.emplace(entry.op, std::move(entry));
         }
     };
     for (const auto family : cpu::kKernelFamilies) {
@@ -60,10 +60,7 @@ std::optional<Layout> CpuProvider::fixed_layout(const Node& node, size_t rank) c
         return Layout();
     }
     const Access access = bind(node, nullptr).output;
-    if (access.kind != Access::Kind::kDense) {
-        return std::nullopt;
-    }
-    return rank > 1 ? Layout::with_innermost(normalize_axis(access.innermost_axis, rank), rank) : Layout();
+    return access.kind == Access::Kind::kDense ? std::optional(access.layout(rank)) : std::nullopt;
 }
 
 Kernel CpuProvider::bind(const Node& node, WeightPacker* packer) const {
@@ -76,7 +73,12 @@ Kernel CpuProvider::bind(const Node& node, WeightPacker* packer) const {
         fail(ErrorCode::kNotImplemented, "the CPU provider has no kernel for {} of {}", node.op().name,
              type_name(type));
     }
-    return entry->second.bind(node, packer);
+    const auto& kernel = entry->second.kernel;
+    if (const auto* bind_and_pack = std::get_if<cpu::KernelEntry::BindAndPack>(&kernel)) {
+        return (*bind_and_pack)(node, packer);
+    }
+    const auto* bind_node = std::get_if<cpu::KernelEntry::Bind>(&kernel);
+    return bind_node != nullptr ? (*bind_node)(node) : std::get<Kernel>(kernel);
 }
 
 }  // namespace sardonyx

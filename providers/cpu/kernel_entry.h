@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "providers/kernel.h"
@@ -11,8 +13,12 @@
 namespace sardonyx::cpu {
 
 struct KernelEntry {
+    using Bind = Kernel (*)(const Node&);
+    using BindAndPack = std::function<Kernel(const Node&, WeightPacker*)>;
+
     std::string_view op;
-    Kernel (*bind)(const Node&, WeightPacker*);
+    /// The one kernel that serves every node, or what makes a node's own.
+    std::variant<Kernel, Bind, BindAndPack> kernel;
 
     /// The type in which the kernel computes data of the given one. Without this it takes every type.
     ElementType (*working_type)(ElementType) = nullptr;
@@ -20,6 +26,10 @@ struct KernelEntry {
 
 inline ElementType only_float32(ElementType /*type*/) {
     return ElementType::kFloat32;
+}
+
+inline ElementType only_float64(ElementType /*type*/) {
+    return ElementType::kFloat64;
 }
 
 /// float32 for the types that it holds exactly, and otherwise float64.

@@ -15,7 +15,6 @@ std::vector<KernelEntry> matmul_entries(Float32Product product);
 std::vector<KernelEntry> convolution_entries(Float32Product product, Convolutions convolutions);
 
 std::vector<KernelEntry> attention_entries();
-std::vector<KernelEntry> channel_normalization_entries();
 std::vector<KernelEntry> conversion_entries();
 std::vector<KernelEntry> decoding_entries();
 std::vector<KernelEntry> elementwise_entries();
@@ -34,26 +33,16 @@ std::vector<KernelEntry> scattering_entries();
 std::vector<KernelEntry> sequence_entries();
 std::vector<KernelEntry> signal_entries();
 std::vector<KernelEntry> text_entries();
-std::vector<KernelEntry> tf_idf_entries();
 std::vector<KernelEntry> window_entries();
 std::vector<KernelEntry> ml_lookup_entries();
-std::vector<KernelEntry> ml_map_entries();
 std::vector<KernelEntry> ml_predictor_entries();
 
 inline constexpr std::array kKernelFamilies{
-    attention_entries,      channel_normalization_entries,
-    conversion_entries,     decoding_entries,
-    elementwise_entries,    grouped_product_entries,
-    image_decoding_entries, movement_entries,
-    normalization_entries,  ordering_entries,
-    packing_entries,        quantization_entries,
-    random_entries,         recurrence_entries,
-    reduction_entries,      resampling_entries,
-    scattering_entries,     sequence_entries,
-    signal_entries,         text_entries,
-    tf_idf_entries,         window_entries,
-    ml_lookup_entries,      ml_map_entries,
-    ml_predictor_entries,
+    attention_entries,      conversion_entries,   decoding_entries,      elementwise_entries, grouped_product_entries,
+    image_decoding_entries, movement_entries,     normalization_entries, ordering_entries,    packing_entries,
+    quantization_entries,   random_entries,       recurrence_entries,    reduction_entries,   resampling_entries,
+    scattering_entries,     sequence_entries,     signal_entries,        text_entries,        window_entries,
+    ml_lookup_entries,      ml_predictor_entries,
 };
 
 }  // namespace sardonyx::cpu

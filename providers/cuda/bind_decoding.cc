@@ -37,10 +37,6 @@ Job plan_cache(const Signature& signature) {
                               .length_step = signature.inputs[2].element_count() > 1 ? 1 : 0});
 }
 
-Kernel bind_cache(const BindRequest& /*request*/) {
-    return kernel_of({kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, plan_cache);
-}
-
 Kernel bind_rotation(const BindRequest& request) {
     const auto plan = [rope = request.node.parameters.as<RopeParameters>()](const Signature& signature) {
         const RopeShape shape = RopeShape::of(rope, signature.inputs, signature.output);
@@ -55,7 +51,7 @@ Kernel bind_rotation(const BindRequest& request) {
 std::vector<KernelEntry> decoding_entries() {
     return {
         {kAttention, bind_attention, is_device_float, attention_with_a_past},
-        {"UpdateCache", bind_cache, is_computable},
+        {"UpdateCache", kernel_of({kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, plan_cache), is_computable},
         {"RotatePairs", bind_rotation, is_device_float},
     };
 }

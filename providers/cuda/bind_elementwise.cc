@@ -24,33 +24,25 @@ Kernel bind_unary(const BindRequest& request) {
     return mapping({.unary = unary_function(request.node).value()});
 }
 
-template <Form kForm>
-Kernel bind_form(const BindRequest& /*request*/) {
-    return mapping({.form = kForm});
+Kernel binary(BinaryKind kind) {
+    return mapping({.form = Form::kBinary, .binary = kind});
 }
 
-template <BinaryKind kKind>
-Kernel bind_binary(const BindRequest& /*request*/) {
-    return mapping({.form = Form::kBinary, .binary = kKind});
+Kernel comparison(Comparison kind) {
+    return mapping({.form = Form::kComparison, .comparison = kind});
 }
 
-template <Comparison kComparison>
-Kernel bind_comparison(const BindRequest& /*request*/) {
-    return mapping({.form = Form::kComparison, .comparison = kComparison});
-}
-
-template <BitwiseKind kKind>
-Kernel bind_bitwise(const BindRequest& /*request*/) {
-    return mapping({.form = Form::kBitwise, .bitwise = kKind});
+Kernel bitwise(BitwiseKind kind) {
+    return mapping({.form = Form::kBitwise, .bitwise = kind});
 }
 
 Kernel bind_mod(const BindRequest& request) {
-    return mapping({.form = Form::kBinary, .binary = request.node.parameters.as<ModParameters>().kind()});
+    return binary(request.node.parameters.as<ModParameters>().kind());
 }
 
 Kernel bind_pow(const BindRequest& request) {
     const bool squares = request.node.input(1)->facts.single_number() == 2;
-    return squares ? mapping({.unary = {UnaryKind::kSquare}}) : bind_binary<BinaryKind::kPower>(request);
+    return squares ? mapping({.unary = {UnaryKind::kSquare}}) : binary(BinaryKind::kPower);
 }
 
 const char* unsupported_pow(const Node& node) {
@@ -72,8 +64,8 @@ Kernel bind_is_inf(const BindRequest& request) {
                     .unary = {.alpha = negative ? -kInfinity : kInfinity, .beta = positive ? kInfinity : -kInfinity}});
 }
 
-Kernel bind_range(const BindRequest& /*request*/) {
-    return kernel_of({kAnyStrides}, kRowMajor, [](const Signature& signature) { return fill_range(signature.output); });
+Job plan_range(const Signature& signature) {
+    return fill_range(signature.output);
 }
 
 }  // namespace
@@ -81,34 +73,34 @@ Kernel bind_range(const BindRequest& /*request*/) {
 std::vector<KernelEntry> elementwise_entries() {
     constexpr auto kTakes = fits_in_double_or_int64;
     std::vector<KernelEntry> entries{
-        {"Add", bind_binary<BinaryKind::kAdd>, kTakes},
-        {"Sub", bind_binary<BinaryKind::kSubtract>, kTakes},
-        {"Mul", bind_binary<BinaryKind::kMultiply>, kTakes},
-        {"Div", bind_binary<BinaryKind::kDivide>, kTakes},
+        {"Add", binary(BinaryKind::kAdd), kTakes},
+        {"Sub", binary(BinaryKind::kSubtract), kTakes},
+        {"Mul", binary(BinaryKind::kMultiply), kTakes},
+        {"Div", binary(BinaryKind::kDivide), kTakes},
         {"Mod", bind_mod, kTakes},
         {"Pow", bind_pow, is_float, unsupported_pow},
-        {"PRelu", bind_binary<BinaryKind::kPRelu>, kTakes},
-        {"Min", bind_binary<BinaryKind::kMin>, kTakes},
-        {"Max", bind_binary<BinaryKind::kMax>, kTakes},
+        {"PRelu", binary(BinaryKind::kPRelu), kTakes},
+        {"Min", binary(BinaryKind::kMin), kTakes},
+        {"Max", binary(BinaryKind::kMax), kTakes},
         {"Clip", bind_clip, kTakes},
-        {"Equal", bind_comparison<Comparison::kEqual>, kTakes},
-        {"Less", bind_comparison<Comparison::kLess>, kTakes},
-        {"LessOrEqual", bind_comparison<Comparison::kLessOrEqual>, kTakes},
-        {"Greater", bind_comparison<Comparison::kGreater>, kTakes},
-        {"GreaterOrEqual", bind_comparison<Comparison::kGreaterOrEqual>, kTakes},
-        {"IsNaN", bind_form<Form::kIsNan>, kTakes},
+        {"Equal", comparison(Comparison::kEqual), kTakes},
+        {"Less", comparison(Comparison::kLess), kTakes},
+        {"LessOrEqual", comparison(Comparison::kLessOrEqual), kTakes},
+        {"Greater", comparison(Comparison::kGreater), kTakes},
+        {"GreaterOrEqual", comparison(Comparison::kGreaterOrEqual), kTakes},
+        {"IsNaN", mapping({.form = Form::kIsNan}), kTakes},
         {"IsInf", bind_is_inf, kTakes},
-        {"And", bind_bitwise<BitwiseKind::kAnd>, kTakes},
-        {"Or", bind_bitwise<BitwiseKind::kOr>, kTakes},
-        {"Xor", bind_bitwise<BitwiseKind::kXor>, kTakes},
-        {"Not", bind_comparison<Comparison::kEqual>, kTakes},  // With the zero that stands for a second input.
-        {"BitwiseAnd", bind_bitwise<BitwiseKind::kAnd>, kTakes},
-        {"BitwiseOr", bind_bitwise<BitwiseKind::kOr>, kTakes},
-        {"BitwiseXor", bind_bitwise<BitwiseKind::kXor>, kTakes},
-        {"BitwiseNot", bind_bitwise<BitwiseKind::kNot>, kTakes},
-        {"Where", bind_form<Form::kSelect>, kTakes},
-        {"Cast", bind_form<Form::kUnary>, kTakes},
-        {"Range", bind_range, kTakes},
+        {"And", bitwise(BitwiseKind::kAnd), kTakes},
+        {"Or", bitwise(BitwiseKind::kOr), kTakes},
+        {"Xor", bitwise(BitwiseKind::kXor), kTakes},
+        {"Not", comparison(Comparison::kEqual), kTakes},  // With the zero that stands for a second input.
+        {"BitwiseAnd", bitwise(BitwiseKind::kAnd), kTakes},
+        {"BitwiseOr", bitwise(BitwiseKind::kOr), kTakes},
+        {"BitwiseXor", bitwise(BitwiseKind::kXor), kTakes},
+        {"BitwiseNot", bitwise(BitwiseKind::kNot), kTakes},
+        {"Where", mapping({.form = Form::kSelect}), kTakes},
+        {"Cast", mapping({.form = Form::kUnary}), kTakes},
+        {"Range", kernel_of({kAnyStrides}, kRowMajor, plan_range), kTakes},
     };
     for (const std::string_view op : unary_operators()) {
         const bool keeps_integers = op == "Abs" || op == "Neg" || op == "Sign" || op == "Relu";

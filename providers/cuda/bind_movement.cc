@@ -36,28 +36,18 @@ Routine prepare_concat(const Signature& signature) {
     }};
 }
 
-Kernel bind_concat(const BindRequest& /*request*/) {
-    return {{kAnyStrides}, kAnyStrides, prepare_concat};
+Job plan_tile(const Signature& signature) {
+    return pad(signature.inputs[0], signature.output, Shape(signature.output.rank()), PadMode::kWrap);
 }
 
-Kernel bind_tile(const BindRequest& /*request*/) {
-    return kernel_of({kAnyStrides}, kAnyStrides, [](const Signature& signature) {
-        return pad(signature.inputs[0], signature.output, Shape(signature.output.rank()), PadMode::kWrap);
-    });
+Job plan_pad(const Signature& signature) {
+    const PadMode mode = signature.node.parameters.as<PadParameters>().mode;
+    return pad(signature.inputs[0], signature.output, padding_of(signature.call())->before, mode);
 }
 
-Kernel bind_pad(const BindRequest& request) {
-    return kernel_of({kAnyStrides}, kAnyStrides,
-                     [mode = request.node.parameters.as<PadParameters>().mode](const Signature& signature) {
-                         return pad(signature.inputs[0], signature.output, padding_of(signature.call())->before, mode);
-                     });
-}
-
-Kernel bind_trilu(const BindRequest& request) {
-    return kernel_of({kRowMajor}, kRowMajor,
-                     [upper = request.node.parameters.as<TriluParameters>().upper](const Signature& signature) {
-                         return keep_triangle(signature.output, upper, optional_input(signature, 1).type);
-                     });
+Job plan_trilu(const Signature& signature) {
+    const bool upper = signature.node.parameters.as<TriluParameters>().upper;
+    return keep_triangle(signature.output, upper, optional_input(signature, 1).type);
 }
 
 /// For tuples of indices, the number of batch axes.
@@ -71,18 +61,16 @@ size_t indexed_axis(const Signature& signature) {
     return scatter != nullptr ? normalize_axis(scatter->axis, rank) : axis_of(node, rank);
 }
 
-template <Indexing::Kind kKind>
-Kernel bind_gather(const BindRequest& /*request*/) {
-    return kernel_of({kAnyStrides}, kRowMajor, [](const Signature& signature) {
-        return gather({kKind, indexed_axis(signature), signature.inputs[0], signature.inputs[1], signature.output});
+Kernel gathering(Indexing::Kind kind) {
+    return kernel_of({kAnyStrides}, kRowMajor, [kind](const Signature& signature) {
+        return gather({kind, indexed_axis(signature), signature.inputs[0], signature.inputs[1], signature.output});
     });
 }
 
-template <Indexing::Kind kKind>
-Job plan_scatter(const Signature& signature) {
+Job plan_scatter(Indexing::Kind kind, const Signature& signature) {
     const Job copy = strided_copy(signature.inputs[0], signature.output);
     const Job update =
-        scatter({kKind, indexed_axis(signature), signature.output, signature.inputs[1], signature.inputs[2]});
+        scatter({kind, indexed_axis(signature), signature.output, signature.inputs[1], signature.inputs[2]});
     const auto run = [copy, update](const Addresses& at, const Queue& queue) {
         if (at.inputs[0] != at.output) {
             copy.run(at, queue);
@@ -92,20 +80,17 @@ Job plan_scatter(const Signature& signature) {
     return {run, update.scratch_size};
 }
 
-template <Indexing::Kind kKind>
-Kernel bind_scatter(const BindRequest& /*request*/) {
-    return kernel_of({kAnyStrides}, kRowMajor, plan_scatter<kKind>, {0});
+Kernel scattering(Indexing::Kind kind) {
+    return kernel_of({kAnyStrides}, kRowMajor, std::bind_front(plan_scatter, kind), {0});
 }
 
 const char* unsupported_scatter(const Node& node) {
     return node.parameters.as<ScatterParameters>().reduction == ScatterReduction::kNone ? nullptr : "with a reduction";
 }
 
-Kernel bind_resize(const BindRequest& /*request*/) {
-    return kernel_of({kAnyStrides}, kAnyStrides, [](const Signature& signature) {
-        return resize(signature.inputs[0], signature.output, resolve_resize(signature.call()),
-                      signature.node.parameters.as<ResizeParameters>().method);
-    });
+Job plan_resize(const Signature& signature) {
+    return resize(signature.inputs[0], signature.output, resolve_resize(signature.call()),
+                  signature.node.parameters.as<ResizeParameters>().method);
 }
 
 const char* unsupported_resize(const Node& node) {
@@ -127,16 +112,16 @@ const char* unsupported_resize(const Node& node) {
 std::vector<KernelEntry> movement_entries() {
     using Kind = Indexing::Kind;
     return {
-        {"Concat", bind_concat, is_computable},
-        {"Tile", bind_tile, is_computable},
-        {"Pad", bind_pad, is_computable},
-        {"Trilu", bind_trilu, is_computable},
-        {"Gather", bind_gather<Kind::kGather>, is_computable},
-        {"GatherElements", bind_gather<Kind::kGatherElements>, is_computable},
-        {"GatherND", bind_gather<Kind::kGatherNd>, is_computable},
-        {"ScatterElements", bind_scatter<Kind::kGatherElements>, is_computable, unsupported_scatter},
-        {"ScatterND", bind_scatter<Kind::kGatherNd>, is_computable, unsupported_scatter},
-        {"Resize", bind_resize, is_computable, unsupported_resize},
+        {"Concat", Kernel{{kAnyStrides}, kAnyStrides, prepare_concat}, is_computable},
+        {"Tile", kernel_of({kAnyStrides}, kAnyStrides, plan_tile), is_computable},
+        {"Pad", kernel_of({kAnyStrides}, kAnyStrides, plan_pad), is_computable},
+        {"Trilu", kernel_of({kRowMajor}, kRowMajor, plan_trilu), is_computable},
+        {"Gather", gathering(Kind::kGather), is_computable},
+        {"GatherElements", gathering(Kind::kGatherElements), is_computable},
+        {"GatherND", gathering(Kind::kGatherNd), is_computable},
+        {"ScatterElements", scattering(Kind::kGatherElements), is_computable, unsupported_scatter},
+        {"ScatterND", scattering(Kind::kGatherNd), is_computable, unsupported_scatter},
+        {"Resize", kernel_of({kAnyStrides}, kAnyStrides, plan_resize), is_computable, unsupported_resize},
     };
 }
 

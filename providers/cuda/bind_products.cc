@@ -143,11 +143,6 @@ Kernel pooling(PoolingKind kind) {
     });
 }
 
-template <PoolingKind kKind>
-Kernel bind_pool(const BindRequest& /*request*/) {
-    return pooling(kKind);
-}
-
 Kernel bind_average_pool(const BindRequest& request) {
     return pooling(request.node.parameters.as<PoolParameters>().counts_padding ? PoolingKind::kAverageWithPadding
                                                                                : PoolingKind::kAverage);
@@ -169,8 +164,8 @@ std::vector<KernelEntry> product_entries() {
     return {
         {"MatMul", bind_matmul, is_device_float, unsupported_matmul},
         {"Conv", bind_convolution, is_device_float, unsupported_convolution},
-        {"MaxPool", bind_pool<PoolingKind::kMaximum>, is_device_float, unsupported_pool},
-        {"SumPool", bind_pool<PoolingKind::kSum>, is_device_float, unsupported_pool},
+        {"MaxPool", pooling(PoolingKind::kMaximum), is_device_float, unsupported_pool},
+        {"SumPool", pooling(PoolingKind::kSum), is_device_float, unsupported_pool},
         {"AveragePool", bind_average_pool, is_device_float, unsupported_pool},
     };
 }

@@ -18,13 +18,10 @@ Kernel bind_reduction(const BindRequest& request) {
     });
 }
 
-Kernel bind_arg_extreme(const BindRequest& request) {
-    const bool largest = request.node.is("ArgMax");
-    const auto extreme = request.node.parameters.as<ArgExtremeParameters>();
-    return kernel_of({kAnyStrides}, kRowMajor, [=](const Signature& signature) {
-        const Geometry& input = signature.inputs[0];
-        return find_extremes(input, normalize_axis(extreme.axis, input.rank()), largest, extreme.prefers_last);
-    });
+Job plan_arg_extreme(const Signature& signature) {
+    const auto& extreme = signature.node.parameters.as<ArgExtremeParameters>();
+    const size_t axis = normalize_axis(extreme.axis, signature.inputs[0].rank());
+    return find_extremes(signature.inputs[0], axis, signature.node.is("ArgMax"), extreme.prefers_last);
 }
 
 Job plan_cumulative(const Signature& signature) {
@@ -32,10 +29,6 @@ Job plan_cumulative(const Signature& signature) {
     const auto& scan = call.parameters<CumulativeParameters>();
     return accumulate(signature.output, normalize_axis(call.planned_integers(1).front(), signature.output.rank()),
                       {call.node().is("CumProd"), scan.exclusive, scan.reverse});
-}
-
-Kernel bind_cumulative(const BindRequest& /*request*/) {
-    return kernel_of({kRowMajor}, kRowMajor, plan_cumulative, {0});
 }
 
 Job plan_softmax(const Signature& signature) {
@@ -72,9 +65,8 @@ Job plan_group_normalization(const Signature& signature) {
                       .subtracts_mean = true});
 }
 
-template <Job (*kPlan)(const Signature&)>
-Kernel bind_normalization(const BindRequest& /*request*/) {
-    return kernel_of({kRowMajor}, kRowMajor, kPlan, {0});
+Kernel in_place(Job (*plan)(const Signature&)) {
+    return kernel_of({kRowMajor}, kRowMajor, plan, {0});
 }
 
 }  // namespace
@@ -88,15 +80,15 @@ std::vector<KernelEntry> reduction_entries() {
         {"ReduceMax", bind_reduction<BinaryKind::kMax>, is_device_number},
         {"GlobalAveragePool", bind_reduction<BinaryKind::kAdd, true>, is_device_float},
         {"GlobalMaxPool", bind_reduction<BinaryKind::kMax>, is_device_float},
-        {"ArgMin", bind_arg_extreme, is_device_number},
-        {"ArgMax", bind_arg_extreme, is_device_number},
-        {"CumSum", bind_cumulative, is_device_number},
-        {"CumProd", bind_cumulative, is_device_number},
+        {"ArgMin", kernel_of({kAnyStrides}, kRowMajor, plan_arg_extreme), is_device_number},
+        {"ArgMax", kernel_of({kAnyStrides}, kRowMajor, plan_arg_extreme), is_device_number},
+        {"CumSum", in_place(plan_cumulative), is_device_number},
+        {"CumProd", in_place(plan_cumulative), is_device_number},
         {"Softmax", bind_softmax, is_device_float},
         {"LogSoftmax", bind_softmax, is_device_float},
-        {"LayerNormalization", bind_normalization<plan_layer_normalization>, is_device_float},
-        {"RMSNormalization", bind_normalization<plan_layer_normalization>, is_device_float},
-        {"GroupNormalization", bind_normalization<plan_group_normalization>, is_device_float},
+        {"LayerNormalization", in_place(plan_layer_normalization), is_device_float},
+        {"RMSNormalization", in_place(plan_layer_normalization), is_device_float},
+        {"GroupNormalization", in_place(plan_group_normalization), is_device_float},
     };
 }
 

@@ -25,10 +25,7 @@ bool CudaProvider::wants_program(std::string_view /*op*/, const ElementwiseProgr
 
 std::optional<Layout> CudaProvider::fixed_layout(const Node& node, size_t rank) const {
     const Access output = entries_.contains(node.op().name) ? bind(node, nullptr).output : kRowMajor;
-    if (output.kind == Access::Kind::kDense) {
-        return rank < 2 ? Layout() : Layout::with_innermost(normalize_axis(output.innermost_axis, rank), rank);
-    }
-    return std::nullopt;
+    return output.kind == Access::Kind::kDense ? std::optional(output.layout(rank)) : std::nullopt;
 }
 
 std::optional<std::string> CudaProvider::refusal(const Node& node) const {
@@ -49,7 +46,9 @@ std::optional<std::string> CudaProvider::refusal(const Node& node) const {
 }
 
 Kernel CudaProvider::bind(const Node& node, WeightPacker* packer) const {
-    return entries_.at(node.op().name).bind({node, *device_, packer});
+    const auto& kernel = entries_.at(node.op().name).kernel;
+    return std::holds_alternative<Kernel>(kernel) ? std::get<Kernel>(kernel)
+                                                  : std::get<1>(kernel)({node, *device_, packer});
 }
 
 }  // namespace sardonyx::cuda

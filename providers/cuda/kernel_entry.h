@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "kernels/common/elementwise_program.h"
@@ -19,7 +20,8 @@ struct BindRequest {
 
 struct KernelEntry {
     std::string_view op;
-    Kernel (*bind)(const BindRequest&);
+    /// The one kernel that serves every node, or what makes a node's own.
+    std::variant<Kernel, Kernel (*)(const BindRequest&)> kernel;
 
     /// Must hold for the type of the data and for that of the output.
     bool (*takes)(ElementType);

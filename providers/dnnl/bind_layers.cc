@@ -101,32 +101,32 @@ Choice choose_response_normalization(const Inference& call) {
                                              usual_attributes(), kMayBeEmpty);
 }
 
-Kernel bind_layer(const KernelEntry& entry, const Node& node, WeightPacker& /*packer*/) {
-    const Access access = entry.access(node);
-    return {{access, kRowMajor}, access, [choose = entry.choose](const Signature& signature) {
-                plan_for_threads(signature.threads);
-                const Primitive primitive(choose(signature.call()),
-                                          {DNNL_ARG_SRC, DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_DST},
-                                          signature.threads);
-                const auto execute = [primitive](const Operands& operands) {
-                    primitive.run(std::array<const void*, 4>{operands.input(0), operands.input(kScaleInput),
-                                                             operands.input(kShiftInput), operands.output},
-                                  operands.scratch, operands.pool);
-                };
-                return Routine{execute, primitive.scratch_size()};
-            }};
+Routine prepare_layer(Choice (*choose)(const Inference&), const Signature& signature) {
+    plan_for_threads(signature.threads);
+    const Primitive primitive(choose(signature.call()), {DNNL_ARG_SRC, DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_DST},
+                              signature.threads);
+    const auto execute = [primitive](const Operands& operands) {
+        const std::array<const void*, 4> addresses{operands.input(0), operands.input(kScaleInput),
+                                                   operands.input(kShiftInput), operands.output};
+        primitive.run(addresses, operands.scratch, operands.pool);
+    };
+    return {execute, primitive.scratch_size()};
+}
+
+Kernel bind_layer(const KernelEntry& entry, const Node& /*node*/, WeightPacker& /*packer*/) {
+    return {{entry.access, kRowMajor}, entry.access, std::bind_front(prepare_layer, entry.choose)};
 }
 
 }  // namespace
 
 std::vector<KernelEntry> layer_entries() {
     return {
-        {"AveragePool", channels_last, choose_pooling, bind_layer},
-        {"GlobalAveragePool", channels_last, choose_pooling, bind_layer},
-        {"LayerNormalization", row_major, choose_layer_normalization, bind_layer},
-        {"RMSNormalization", row_major, choose_layer_normalization, bind_layer},
-        {"GroupNormalization", channels_last, choose_group_normalization, bind_layer},
-        {"LRN", channels_last, choose_response_normalization, bind_layer},
+        {"AveragePool", kChannelsLast, choose_pooling, bind_layer},
+        {"GlobalAveragePool", kChannelsLast, choose_pooling, bind_layer},
+        {"LayerNormalization", kRowMajor, choose_layer_normalization, bind_layer},
+        {"RMSNormalization", kRowMajor, choose_layer_normalization, bind_layer},
+        {"GroupNormalization", kChannelsLast, choose_group_normalization, bind_layer},
+        {"LRN", kChannelsLast, choose_response_normalization, bind_layer},
     };
 }
 

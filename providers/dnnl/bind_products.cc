@@ -152,7 +152,7 @@ private:
 
 Kernel bind_product(const KernelEntry& entry, const Node& node, WeightPacker& packer) {
     const std::optional<PackedWeights> weights = pack_weights(node, packer);
-    const Access access = entry.access(node);
+    const Access access = entry.access;
     Kernel kernel{
         {access, kRowMajor, kRowMajor, kAnyStrides, kRowMajor}, access, [weights](const Signature& signature) {
             const Product product(signature, weights);
@@ -175,9 +175,9 @@ Kernel bind_product(const KernelEntry& entry, const Node& node, WeightPacker& pa
 
 std::vector<KernelEntry> product_entries() {
     return {
-        {"MatMul", row_major, choose_product, bind_product},
-        {"Conv", channels_last, choose_product, bind_product},
-        {"ConvTranspose", channels_last, choose_product, bind_product},
+        {"MatMul", kRowMajor, choose_product, bind_product},
+        {"Conv", kChannelsLast, choose_product, bind_product},
+        {"ConvTranspose", kChannelsLast, choose_product, bind_product},
     };
 }
 

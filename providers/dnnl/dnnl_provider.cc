@@ -115,8 +115,7 @@ public:
     }
 
     [[nodiscard]] std::optional<Layout> fixed_layout(const Node& node, size_t rank) const override {
-        const Access access = entries_.at(node.op().name).access(node);
-        return rank > 1 ? Layout::with_innermost(normalize_axis(access.innermost_axis, rank), rank) : Layout();
+        return entries_.at(node.op().name).access.layout(rank);
     }
 
     [[nodiscard]] std::optional<std::string> refusal(const Node& node) const override {

@@ -15,7 +15,7 @@ struct KernelEntry {
     std::string_view op;
 
     /// How the first input and the output lie.
-    Access (*access)(const Node&);
+    Access access;
 
     /// For a call whose shapes are known, with any weights in the layout that oneDNN likes best.
     Choice (*choose)(const Inference&);
@@ -26,14 +26,6 @@ struct KernelEntry {
 
 std::vector<KernelEntry> product_entries();
 std::vector<KernelEntry> layer_entries();
-
-inline Access row_major(const Node& /*node*/) {
-    return kRowMajor;
-}
-
-inline Access channels_last(const Node& /*node*/) {
-    return kChannelsLast;
-}
 
 /// For a call whose shapes are known.
 inline Shape input_shape(const Inference& call, size_t index) {

@@ -7,7 +7,6 @@
 
 #include "core/fail.h"
 #include "core/tensor/tensor_elements.h"
-#include "graph/inference.h"
 #include "providers/openvino/operators.h"
 
 namespace sardonyx::openvino {

@@ -2,7 +2,6 @@
 
 #include "core/io/file_weights.h"
 #include "core/io/mapped_file.h"
-#include "core/tensor/tensor_elements.h"
 #include "core/tensor/tensor_ownership.h"
 #include "optimizer/grouping.h"
 #include "runtime/execution/control_flow.h"

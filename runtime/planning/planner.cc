@@ -15,17 +15,12 @@ namespace {
 
 constexpr int64_t kMaxTensorBytes = int64_t{1} << 40;
 
-Layout dense_layout(const Access& access, size_t rank) {
-    const bool has_choice = access.kind == Access::Kind::kDense && rank > 1;
-    return has_choice ? Layout::with_innermost(normalize_axis(access.innermost_axis, rank), rank) : Layout();
-}
-
 bool satisfies(const View& view, const Access& access) {
     switch (access.kind) {
         case Access::Kind::kContiguousRows:
             return view.shape.empty() || view.strides.back() == 1 || view.shape.back() <= 1;
         case Access::Kind::kDense:
-            return view.is_dense(dense_layout(access, view.shape.size()));
+            return view.is_dense(access.layout(view.shape.size()));
         default:
             return true;
     }
@@ -38,7 +33,7 @@ View output_view(const Edge& edge, const Dims& shape, const Access& access) {
             return tagged;
         }
     }
-    return View::dense(edge.facts.type, shape, dense_layout(access, shape.size()));
+    return View::dense(edge.facts.type, shape, access.layout(shape.size()));
 }
 
 Dim byte_offset(const View& view) {
@@ -353,7 +348,7 @@ Planner::Placement Planner::conform(const Access& access, const Edge& edge) {
         return {slot_of(edge).placement.view};
     }
     Placement placement = placement_of(edge, access);
-    const Layout layout = dense_layout(access, placement.view.shape.size());
+    const Layout layout = access.layout(placement.view.shape.size());
     const bool is_misaligned = access.alignment > 1 && byte_offset(placement.view) % access.alignment != 0;
     if (!satisfies(placement.view, access) || is_misaligned) {
         return copied(placement, layout, edge);

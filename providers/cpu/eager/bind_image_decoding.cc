@@ -5,7 +5,7 @@
 namespace sardonyx::cpu {
 namespace {
 
-Kernel bind_image_decoder(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_image_decoder(const Node& node) {
     const PixelFormat format = node.parameters.as<ImageDecoderParameters>().format;
     return {.compute = [format](std::span<const Value> inputs, ThreadPool&) {
         return std::vector<Value>{decode_image(inputs[0].tensor().values<uint8_t>(), format)};

@@ -123,13 +123,12 @@ Value has_element(Inputs inputs) {
     return scalar_tensor(ElementType::kBool, is_given(inputs, 0) ? 1 : 0);
 }
 
-template <Value (*kFunction)(Inputs)>
-Kernel bind_function(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {.compute = [](Inputs inputs, ThreadPool&) { return std::vector{kFunction(inputs)}; }};
+Kernel eager(Value (*function)(Inputs)) {
+    return {.compute = [function](Inputs inputs, ThreadPool&) { return std::vector{function(inputs)}; }};
 }
 
 template <typename T, Value (*kFunction)(Inputs, const T&)>
-Kernel bind_with(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_with(const Node& node) {
     return {.compute = [parameters = node.parameters.as<T>()](Inputs inputs, ThreadPool&) {
         return std::vector{kFunction(inputs, parameters)};
     }};
@@ -139,17 +138,17 @@ Kernel bind_with(const Node& node, WeightPacker* /*packer*/) {
 
 std::vector<KernelEntry> sequence_entries() {
     return {
-        {"SequenceEmpty", bind_function<construct>},
-        {"SequenceConstruct", bind_function<construct>},
-        {"SequenceInsert", bind_function<insert>},
-        {"SequenceErase", bind_function<erase>},
-        {"SequenceAt", bind_function<member_at>},
-        {"SequenceLength", bind_function<length_of>},
+        {"SequenceEmpty", eager(construct)},
+        {"SequenceConstruct", eager(construct)},
+        {"SequenceInsert", eager(insert)},
+        {"SequenceErase", eager(erase)},
+        {"SequenceAt", eager(member_at)},
+        {"SequenceLength", eager(length_of)},
         {"SplitToSequence", bind_with<SplitToSequenceParameters, split>},
         {"ConcatFromSequence", bind_with<ConcatFromSequenceParameters, concatenate>},
-        {"Optional", bind_function<wrap>},
-        {"OptionalGetElement", bind_function<unwrap>},
-        {"OptionalHasElement", bind_function<has_element>},
+        {"Optional", eager(wrap)},
+        {"OptionalGetElement", eager(unwrap)},
+        {"OptionalHasElement", eager(has_element)},
     };
 }
 

@@ -1,6 +1,7 @@
 // Operators on strings.
 
 #include <algorithm>
+#include <memory>
 #include <unordered_set>
 
 #include "core/fail.h"
@@ -11,6 +12,7 @@
 #include "kernels/cpu/text/murmur_hash.h"
 #include "kernels/cpu/text/splitting.h"
 #include "kernels/cpu/text/string_codes.h"
+#include "kernels/cpu/text/tf_idf.h"
 #include "kernels/cpu/text/utf8.h"
 #include "providers/cpu/kernel_entry.h"
 
@@ -28,11 +30,6 @@ Kernel on_text_tensors(TextKernel function) {
         const std::vector<Tensor> results = compute(tensors);
         return std::vector<Value>(results.begin(), results.end());
     }};
-}
-
-template <std::vector<Tensor> (*kFunction)(std::span<const Tensor>)>
-Kernel bind_text_function(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return on_text_tensors(kFunction);
 }
 
 std::vector<Tensor> look_up_codes(std::span<const Tensor> inputs) {
@@ -159,11 +156,11 @@ private:
 };
 
 template <typename Function, typename T>
-Kernel bind_text_class(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_text_class(const Node& node) {
     return on_text_tensors(Function(node.parameters.as<T>()));
 }
 
-Kernel bind_string_split(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_string_split(const Node& node) {
     const auto& split = node.parameters.as<StringSplitParameters>();
     const std::string delimiter = split.delimiter;
     // A negative limit becomes one that no string reaches.
@@ -179,7 +176,7 @@ Kernel bind_string_split(const Node& node, WeightPacker* /*packer*/) {
     });
 }
 
-Kernel bind_regex_full_match(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_regex_full_match(const Node& node) {
     constexpr int64_t kCyclesPerMatch = 200;
     return on_text_tensors(
         [pattern = TextPattern(node.parameters.as<RegexParameters>().pattern)](std::span<const Tensor> inputs) {
@@ -193,26 +190,38 @@ Kernel bind_regex_full_match(const Node& node, WeightPacker* /*packer*/) {
         });
 }
 
-Kernel bind_murmur_hash(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_murmur_hash(const Node& node) {
     const auto seed = static_cast<std::uint32_t>(node.parameters.as<MurmurHashParameters>().seed);
     return on_text_tensors([seed, type = node.output()->facts.type](std::span<const Tensor> inputs) {
         return std::vector<Tensor>{murmur_hashes(inputs[0], seed, type)};
     });
 }
 
+Kernel bind_tf_idf(const Node& node) {
+    const auto& given = node.parameters.as<TfIdfParameters>();
+    const NgramVocabulary vocabulary{given.string_pool, given.integer_pool, given.starts, given.columns,
+                                     given.weights,     given.shortest,     given.longest};
+    const auto vectorizer = std::make_shared<const TfIdfVectorizer>(vocabulary, data_type_of(node), given.most_skipped,
+                                                                    given.weighting == NgramWeighting::kWeight);
+    return {.compute = [vectorizer](std::span<const Value> inputs, ThreadPool& pool) {
+        return std::vector<Value>{vectorizer->apply(inputs[0].tensor(), pool)};
+    }};
+}
+
 }  // namespace
 
 std::vector<KernelEntry> text_entries() {
     return {
-        {"NumberStrings", bind_text_function<number_strings>},
-        {"RankStrings", bind_text_function<rank_strings>},
-        {"LookUpStrings", bind_text_function<look_up_codes>},
-        {"StringConcat", bind_text_function<concatenate_strings>},
+        {"NumberStrings", on_text_tensors(number_strings)},
+        {"RankStrings", on_text_tensors(rank_strings)},
+        {"LookUpStrings", on_text_tensors(look_up_codes)},
+        {"StringConcat", on_text_tensors(concatenate_strings)},
         {"StringNormalizer", bind_text_class<StringNormalizer, StringNormalizerParameters>},
         {"StringSplit", bind_string_split},
         {"RegexFullMatch", bind_regex_full_match},
         {"MurmurHash3", bind_murmur_hash},
         {"Tokenizer", bind_text_class<Tokenizer, TokenizerParameters>},
+        {"TfIdfVectorizer", bind_tf_idf},
     };
 }
 

@@ -8,17 +8,13 @@
 namespace sardonyx::cpu {
 namespace {
 
-Kernel bind_narrow_cast(const Node& node, WeightPacker* /*packer*/) {
-    const NarrowRounding rounding = node.parameters.as<CastParameters>().rounding;
-    return {{kRowMajor}, kRowMajor, [rounding](const Signature& signature) {
-                const Geometry& output = signature.output;
-                const NarrowCast cast(signature.inputs[0].type, output.type, rounding, output.element_count());
-                return Routine{
-                    [cast](const Operands& operands) { cast.run(operands.input(0), operands.output, operands.pool); }};
-            }};
+Routine prepare_narrow_cast(const Signature& signature) {
+    const NarrowRounding rounding = signature.node.parameters.as<CastParameters>().rounding;
+    const NarrowCast cast(signature.inputs[0].type, signature.output.type, rounding, signature.output.element_count());
+    return {[cast](const Operands& operands) { cast.run(operands.input(0), operands.output, operands.pool); }};
 }
 
-Kernel bind_text_cast(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_text_cast(const Node& node) {
     return {.compute = [to = node.output()->facts.type](std::span<const Value> inputs, ThreadPool&) {
         const Tensor& input = inputs[0].tensor();
         return std::vector<Value>{to == ElementType::kString ? numbers_to_text(input) : text_to_numbers(input, to)};
@@ -29,7 +25,7 @@ Kernel bind_text_cast(const Node& node, WeightPacker* /*packer*/) {
 
 std::vector<KernelEntry> conversion_entries() {
     return {
-        {"NarrowCast", bind_narrow_cast},
+        {"NarrowCast", Kernel{{kRowMajor}, kRowMajor, prepare_narrow_cast}},
         {"TextCast", bind_text_cast},
     };
 }

@@ -12,40 +12,36 @@ ElementType type_of(const Node& node, size_t input = 0) {
     return node.input(input)->facts.type;
 }
 
-Kernel bind_unary(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_unary(const Node& node) {
     return elementwise_kernel(unary_rows(unary_function(node).value(), type_of(node)));
 }
 
 template <BinaryKind kKind>
-Kernel bind_binary(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_binary(const Node& node) {
     return elementwise_kernel(binary_rows(kKind, type_of(node)));
 }
 
 template <Comparison kComparison>
-Kernel bind_comparison(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_comparison(const Node& node) {
     return elementwise_kernel(comparison_rows(kComparison, type_of(node)));
 }
 
 template <BitwiseKind kKind>
-Kernel bind_bitwise(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_bitwise(const Node& node) {
     return elementwise_kernel(bitwise_rows(kKind, type_of(node)));
 }
 
-Kernel bind_bit_shift(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_bit_shift(const Node& node) {
     const bool is_left = node.parameters.as<BitShiftParameters>().direction == ShiftDirection::kLeft;
     return elementwise_kernel(
         bitwise_rows(is_left ? BitwiseKind::kShiftLeft : BitwiseKind::kShiftRight, type_of(node)));
 }
 
-Kernel bind_not(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return elementwise_kernel(negation_rows());
-}
-
-Kernel bind_mod(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_mod(const Node& node) {
     return elementwise_kernel(binary_rows(node.parameters.as<ModParameters>().kind(), type_of(node)));
 }
 
-Kernel bind_pow(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_pow(const Node& node) {
     const ElementType base = type_of(node);
     const ElementType exponent = type_of(node, 1);
     if (node.input(1)->facts.single_number() == 2) {
@@ -59,30 +55,30 @@ Kernel bind_pow(const Node& node, WeightPacker* /*packer*/) {
     return elementwise_kernel(binary_rows(BinaryKind::kPower, share_a_type ? base : ElementType::kFloat64));
 }
 
-Kernel bind_clip(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_clip(const Node& node) {
     const std::optional<UnaryFunction> clamp = unary_function(node);
     return elementwise_kernel(clamp ? unary_rows(*clamp, type_of(node)) : clamp_rows(type_of(node)));
 }
 
-Kernel bind_is_nan(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_is_nan(const Node& node) {
     return elementwise_kernel(classification_rows(true, false, false, type_of(node)));
 }
 
-Kernel bind_is_inf(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_is_inf(const Node& node) {
     const auto& signs = node.parameters.as<IsInfParameters>();
     return elementwise_kernel(
         classification_rows(false, signs.detects_negative, signs.detects_positive, type_of(node)));
 }
 
-Kernel bind_where(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_where(const Node& node) {
     return elementwise_kernel(selection_rows(type_of(node, 1)));
 }
 
-Kernel bind_cast(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_cast(const Node& node) {
     return elementwise_kernel(conversion_rows(node.output()->facts.type));
 }
 
-Kernel bind_chain(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_chain(const Node& node) {
     static_assert(kMaxChainInputs <= Elementwise::kMaxInputs);
     std::vector<RowLink> links;
     for (const ElementwiseStep& step : node.parameters.as<ChainParameters>().steps) {
@@ -121,7 +117,7 @@ std::vector<KernelEntry> elementwise_entries() {
         {"BitwiseXor", bind_bitwise<BitwiseKind::kXor>},
         {"BitwiseNot", bind_bitwise<BitwiseKind::kNot>},
         {"BitShift", bind_bit_shift},
-        {"Not", bind_not},
+        {"Not", elementwise_kernel(negation_rows())},
         {"Mod", bind_mod},
         {"Pow", bind_pow},
         {"Clip", bind_clip},

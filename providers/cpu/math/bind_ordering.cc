@@ -12,17 +12,14 @@
 namespace sardonyx::cpu {
 namespace {
 
-Kernel bind_top_k(const Node& node, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, [parameters = node.parameters.as<TopKParameters>()](const Signature& signature) {
-                const size_t axis = normalize_axis(parameters.axis, signature.inputs[0].rank());
-                const TopK top(signature.inputs[0], axis, signature.output.shape[axis], parameters.largest,
-                               signature.threads);
-                const auto execute = [top](const Operands& operands) {
-                    top.run(operands.input(0), operands.output, operands.result<int64_t>(1), operands.scratch,
-                            operands.pool);
-                };
-                return Routine{execute, top.scratch_size()};
-            }};
+Routine prepare_top_k(const Signature& signature) {
+    const auto& parameters = signature.node.parameters.as<TopKParameters>();
+    const size_t axis = normalize_axis(parameters.axis, signature.inputs[0].rank());
+    const TopK top(signature.inputs[0], axis, signature.output.shape[axis], parameters.largest, signature.threads);
+    const auto execute = [top](const Operands& operands) {
+        top.run(operands.input(0), operands.output, operands.result<int64_t>(1), operands.scratch, operands.pool);
+    };
+    return {execute, top.scratch_size()};
 }
 
 Routine prepare_hardmax(const Signature& signature) {
@@ -37,11 +34,7 @@ Routine prepare_hardmax(const Signature& signature) {
     return {execute, winners.byte_size()};
 }
 
-Kernel bind_hardmax(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kAnyStrides}, kRowMajor, prepare_hardmax};
-}
-
-Kernel bind_distinct_slices(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_distinct_slices(const Node& node) {
     const auto slices = node.parameters.as<DistinctSlicesParameters>();
     return {.compute = [=](std::span<const Value> inputs, ThreadPool& /*pool*/) -> std::vector<Value> {
         const Tensor& data = inputs[0].tensor();
@@ -55,8 +48,8 @@ Kernel bind_distinct_slices(const Node& node, WeightPacker* /*packer*/) {
 
 std::vector<KernelEntry> ordering_entries() {
     return {
-        {"TopK", bind_top_k},
-        {"Hardmax", bind_hardmax},
+        {"TopK", Kernel{{kRowMajor}, kRowMajor, prepare_top_k}},
+        {"Hardmax", Kernel{{kAnyStrides}, kRowMajor, prepare_hardmax}},
         {"DistinctSlices", bind_distinct_slices},
     };
 }

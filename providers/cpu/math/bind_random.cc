@@ -10,10 +10,6 @@
 namespace sardonyx::cpu {
 namespace {
 
-ElementType drawn_in_float64(ElementType /*type*/) {
-    return ElementType::kFloat64;
-}
-
 std::shared_ptr<RandomStream> stream_of(const Node& node) {
     return std::make_shared<RandomStream>(node.parameters.as<RandomParameters>().seed);
 }
@@ -29,17 +25,17 @@ Kernel distribution_kernel(const Node& node, Fill fill, double first_parameter, 
             }};
 }
 
-Kernel bind_uniform(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_uniform(const Node& node) {
     const auto& random = node.parameters.as<RandomParameters>();
     return distribution_kernel(node, &RandomStream::fill_uniform, random.low, random.high);
 }
 
-Kernel bind_normal(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_normal(const Node& node) {
     const auto& random = node.parameters.as<RandomParameters>();
     return distribution_kernel(node, &RandomStream::fill_normal, random.mean, random.scale);
 }
 
-Kernel bind_dropout_mask(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_dropout_mask(const Node& node) {
     return {{kRowMajor}, kRowMajor, [stream = stream_of(node)](const Signature& signature) {
                 return Routine{[stream, mask = signature.output](const Operands& operands) {
                     const double ratio = *operands.input<double>(1);
@@ -49,7 +45,7 @@ Kernel bind_dropout_mask(const Node& node, WeightPacker* /*packer*/) {
             }};
 }
 
-Kernel bind_multinomial(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_multinomial(const Node& node) {
     return {{kRowMajor}, kRowMajor, [stream = stream_of(node)](const Signature& signature) {
                 const Geometry logits = signature.inputs[0];
                 const auto execute = [stream, logits, samples = signature.output](const Operands& operands) {
@@ -67,8 +63,8 @@ std::vector<KernelEntry> random_entries() {
     return {
         {"RandomUniform", bind_uniform},
         {"RandomNormal", bind_normal},
-        {"DropoutMask", bind_dropout_mask, drawn_in_float64},
-        {"Multinomial", bind_multinomial, drawn_in_float64},
+        {"DropoutMask", bind_dropout_mask, only_float64},
+        {"Multinomial", bind_multinomial, only_float64},
     };
 }
 

@@ -18,33 +18,28 @@ Routine reduce(ReductionKind kind, const Geometry& input, const AxisSet& axes) {
     }};
 }
 
-template <ReductionKind kKind>
-Kernel bind_reduction(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kAnyStrides}, kRowMajor, [](const Signature& signature) {
-                return reduce(kKind, signature.inputs[0], *reduced_axes(signature.call()));
+Kernel reduction_kernel(ReductionKind kind) {
+    return {{kAnyStrides}, kRowMajor, [kind](const Signature& signature) {
+                return reduce(kind, signature.inputs[0], *reduced_axes(signature.call()));
             }};
 }
 
-template <ReductionKind kKind>
-Kernel bind_global_pool(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kAnyStrides}, kRowMajor, [](const Signature& signature) {
-                return reduce(kKind, signature.inputs[0], AxisSet().set() << 2);
+Kernel global_pooling_kernel(ReductionKind kind) {
+    return {{kAnyStrides}, kRowMajor, [kind](const Signature& signature) {
+                return reduce(kind, signature.inputs[0], AxisSet().set() << 2);
             }};
 }
 
-template <bool kLargest>
-Kernel bind_arg_extreme(const Node& node, WeightPacker* /*packer*/) {
-    return {
-        {kAnyStrides}, kRowMajor, [extreme = node.parameters.as<ArgExtremeParameters>()](const Signature& signature) {
-            const size_t axis = normalize_axis(extreme.axis, signature.inputs[0].rank());
-            return Routine{[=, input = signature.inputs[0]](const Operands& operands) {
-                find_extremes(input, axis, kLargest, extreme.prefers_last, operands.input(0),
-                              operands.result<int64_t>(), operands.pool);
-            }};
-        }};
+Routine prepare_arg_extreme(const Signature& signature) {
+    const auto extreme = signature.node.parameters.as<ArgExtremeParameters>();
+    const size_t axis = normalize_axis(extreme.axis, signature.inputs[0].rank());
+    return {[=, input = signature.inputs[0], largest = signature.node.is("ArgMax")](const Operands& operands) {
+        find_extremes(input, axis, largest, extreme.prefers_last, operands.input(0), operands.result<int64_t>(),
+                      operands.pool);
+    }};
 }
 
-Kernel bind_cumulative(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_cumulative(const Node& node) {
     const auto& scan = node.parameters.as<CumulativeParameters>();
     const Accumulation how{.multiplies = node.is("CumProd"), .exclusive = scan.exclusive, .reverse = scan.reverse};
     return {{kRowMajor}, kRowMajor, [=](const Signature& signature) {
@@ -57,38 +52,29 @@ Kernel bind_cumulative(const Node& node, WeightPacker* /*packer*/) {
             }};
 }
 
-Kernel bind_log_cumulative(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {
-        {kRowMajor}, kRowMajor, [](const Signature& signature) {
-            const auto execute = [tensor = signature.output,
-                                  axis = axis_of(signature.node, signature.output.rank())](const Operands& operands) {
-                accumulate_powers_along(tensor, axis, operands.input(0), operands.output, operands.pool);
-            };
-            return Routine{.execute = execute, .overwritable_inputs = {0}};
-        }};
+Routine prepare_log_cumulative(const Signature& signature) {
+    const auto execute = [tensor = signature.output,
+                          axis = axis_of(signature.node, signature.output.rank())](const Operands& operands) {
+        accumulate_powers_along(tensor, axis, operands.input(0), operands.output, operands.pool);
+    };
+    return {.execute = execute, .overwritable_inputs = {0}};
 }
 
-Kernel bind_inner_products(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kContiguousRows}, kRowMajor, [](const Signature& signature) {
-                const InnerProducts products(signature.inputs[0], signature.inputs[1], signature.output.shape);
-                return Routine{[products](const Operands& operands) {
-                    products.run(operands.input<float>(0), operands.input<float>(1), operands.result<float>(),
-                                 operands.pool);
-                }};
-            }};
+Routine prepare_inner_products(const Signature& signature) {
+    const InnerProducts products(signature.inputs[0], signature.inputs[1], signature.output.shape);
+    return {[products](const Operands& operands) {
+        products.run(operands.input<float>(0), operands.input<float>(1), operands.result<float>(), operands.pool);
+    }};
 }
 
-Kernel bind_determinant(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
-                const Geometry matrices = signature.inputs[0];
-                const auto execute = [matrices, count = signature.output.element_count()](const Operands& operands) {
-                    auto* copies = reinterpret_cast<double*>(operands.scratch);
-                    std::copy_n(operands.input<double>(0), matrices.element_count(), copies);
-                    compute_determinants(copies, count, matrices.shape.back(), operands.result<double>(),
-                                         operands.pool);
-                };
-                return Routine{execute, matrices.byte_size()};
-            }};
+Routine prepare_determinant(const Signature& signature) {
+    const Geometry matrices = signature.inputs[0];
+    const auto execute = [matrices, count = signature.output.element_count()](const Operands& operands) {
+        auto* copies = reinterpret_cast<double*>(operands.scratch);
+        std::copy_n(operands.input<double>(0), matrices.element_count(), copies);
+        compute_determinants(copies, count, matrices.shape.back(), operands.result<double>(), operands.pool);
+    };
+    return {execute, matrices.byte_size()};
 }
 
 Kernel pooling_kernel(PoolingKind kind) {
@@ -103,15 +89,7 @@ Kernel pooling_kernel(PoolingKind kind) {
             }};
 }
 
-Kernel bind_max_pool(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return pooling_kernel(PoolingKind::kMaximum);
-}
-
-Kernel bind_sum_pool(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return pooling_kernel(PoolingKind::kSum);
-}
-
-Kernel bind_average_pool(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_average_pool(const Node& node) {
     return pooling_kernel(node.parameters.as<PoolParameters>().counts_padding ? PoolingKind::kAverageWithPadding
                                                                               : PoolingKind::kAverage);
 }
@@ -120,22 +98,22 @@ Kernel bind_average_pool(const Node& node, WeightPacker* /*packer*/) {
 
 std::vector<KernelEntry> reduction_entries() {
     return {
-        {"ReduceSum", bind_reduction<ReductionKind::kSum>},
-        {"ReduceMean", bind_reduction<ReductionKind::kMean>},
-        {"ReduceProd", bind_reduction<ReductionKind::kProduct>},
-        {"ReduceMin", bind_reduction<ReductionKind::kMin>},
-        {"ReduceMax", bind_reduction<ReductionKind::kMax>},
-        {"GlobalAveragePool", bind_global_pool<ReductionKind::kMean>},
-        {"GlobalMaxPool", bind_global_pool<ReductionKind::kMax>},
-        {"ArgMin", bind_arg_extreme<false>},
-        {"ArgMax", bind_arg_extreme<true>},
+        {"ReduceSum", reduction_kernel(ReductionKind::kSum)},
+        {"ReduceMean", reduction_kernel(ReductionKind::kMean)},
+        {"ReduceProd", reduction_kernel(ReductionKind::kProduct)},
+        {"ReduceMin", reduction_kernel(ReductionKind::kMin)},
+        {"ReduceMax", reduction_kernel(ReductionKind::kMax)},
+        {"GlobalAveragePool", global_pooling_kernel(ReductionKind::kMean)},
+        {"GlobalMaxPool", global_pooling_kernel(ReductionKind::kMax)},
+        {"ArgMin", Kernel{{kAnyStrides}, kRowMajor, prepare_arg_extreme}},
+        {"ArgMax", Kernel{{kAnyStrides}, kRowMajor, prepare_arg_extreme}},
         {"CumSum", bind_cumulative},
         {"CumProd", bind_cumulative},
-        {"LogCumSumExp", bind_log_cumulative},
-        {"InnerProducts", bind_inner_products},
-        {"Det", bind_determinant, [](ElementType) { return ElementType::kFloat64; }},
-        {"MaxPool", bind_max_pool, type_of_maxima},
-        {"SumPool", bind_sum_pool, nearest_wide_float},
+        {"LogCumSumExp", Kernel{{kRowMajor}, kRowMajor, prepare_log_cumulative}},
+        {"InnerProducts", Kernel{{kContiguousRows}, kRowMajor, prepare_inner_products}},
+        {"Det", Kernel{{kRowMajor}, kRowMajor, prepare_determinant}, only_float64},
+        {"MaxPool", pooling_kernel(PoolingKind::kMaximum), type_of_maxima},
+        {"SumPool", pooling_kernel(PoolingKind::kSum), nearest_wide_float},
         {"AveragePool", bind_average_pool, nearest_wide_float},
     };
 }

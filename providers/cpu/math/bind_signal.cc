@@ -84,19 +84,14 @@ Routine prepare_mel_weights(const Signature& signature) {
     }};
 }
 
-template <Routine (*kPrepare)(const Signature&)>
-Kernel bind_signal_operator(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, kPrepare};
-}
-
 }  // namespace
 
 std::vector<KernelEntry> signal_entries() {
     return {
-        {"DFT", bind_signal_operator<prepare_dft>, nearest_wide_float},
-        {"STFT", bind_signal_operator<prepare_stft>, nearest_wide_float},
-        {"CosineWindow", bind_signal_operator<prepare_cosine_window>},
-        {"MelWeightMatrix", bind_signal_operator<prepare_mel_weights>},
+        {"DFT", Kernel{{kRowMajor}, kRowMajor, prepare_dft}, nearest_wide_float},
+        {"STFT", Kernel{{kRowMajor}, kRowMajor, prepare_stft}, nearest_wide_float},
+        {"CosineWindow", Kernel{{kRowMajor}, kRowMajor, prepare_cosine_window}},
+        {"MelWeightMatrix", Kernel{{kRowMajor}, kRowMajor, prepare_mel_weights}},
     };
 }
 

@@ -1,10 +1,11 @@
-// Operators that look the elements of a tensor up among keys.
+// Operators that look the elements of a tensor up among keys, and those between maps and rows.
 
 #include <memory>
 
 #include "core/fail.h"
 #include "graph/ops/ml/lookups.h"
 #include "kernels/cpu/ml/key_index.h"
+#include "kernels/cpu/ml/maps.h"
 #include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
@@ -42,12 +43,12 @@ Kernel number_search_kernel(const KeySearch& search) {
             }};
 }
 
-Kernel bind_find_numbers(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_find_numbers(const Node& node) {
     const KeySearch search(node.parameters.as<KeyParameters>());
     return is_float(data_type_of(node)) ? number_search_kernel<double>(search) : number_search_kernel<int64_t>(search);
 }
 
-Kernel bind_find_strings(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_find_strings(const Node& node) {
     return {.compute = [search = KeySearch(node.parameters.as<KeyParameters>())](std::span<const Value> inputs,
                                                                                  ThreadPool& pool) {
         const std::span<const std::string> keys = inputs[0].tensor().values<std::string>();
@@ -57,12 +58,26 @@ Kernel bind_find_strings(const Node& node, WeightPacker* /*packer*/) {
     }};
 }
 
+template <Value (*kFunction)(const Value&, const Tensor& keys)>
+Kernel bind_with_keys(const Node& node) {
+    return {.compute = [keys = node.parameters.as<KeyParameters>().keys](std::span<const Value> inputs, ThreadPool&) {
+        return std::vector{kFunction(inputs[0], keys)};
+    }};
+}
+
+Kernel bind_cast_map(const Node& node) {
+    return {.compute = [cast = node.parameters.as<CastMapParameters>()](std::span<const Value> inputs, ThreadPool&) {
+        return std::vector{cast_map(inputs[0], cast.to, cast.length)};
+    }};
+}
+
 }  // namespace
 
 std::vector<KernelEntry> ml_lookup_entries() {
     return {
-        {"FindNumbers", bind_find_numbers},
-        {"FindStrings", bind_find_strings},
+        {"FindNumbers", bind_find_numbers},   {"FindStrings", bind_find_strings},
+        {"CastMap", bind_cast_map},           {"DictVectorizer", bind_with_keys<vectorize_map>},
+        {"ZipMap", bind_with_keys<zip_rows>},
     };
 }
 

@@ -22,7 +22,7 @@ Kernel tree_kernel(const TreeLists& lists) {
             }};
 }
 
-Kernel bind_tree_scores(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_tree_scores(const Node& node) {
     const auto& lists = node.parameters.as<TreeLists>();
     return data_type_of(node) == ElementType::kFloat32 ? tree_kernel<float>(lists) : tree_kernel<double>(lists);
 }
@@ -78,19 +78,14 @@ Routine prepare_couple_pairs(const Signature& signature) {
     return for_each_row(signature, pairs * kCyclesPerPair, scratch_length * sizeof(float), couple);
 }
 
-template <Routine (*kPrepare)(const Signature&)>
-Kernel bind_on_rows(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, kPrepare};
-}
-
 }  // namespace
 
 std::vector<KernelEntry> ml_predictor_entries() {
     return {
         {"TreeScores", bind_tree_scores},
-        {"SquaredDistances", bind_on_rows<prepare_squared_distances>},
-        {"VoteInPairs", bind_on_rows<prepare_vote_in_pairs>},
-        {"CouplePairs", bind_on_rows<prepare_couple_pairs>},
+        {"SquaredDistances", Kernel{{kRowMajor}, kRowMajor, prepare_squared_distances}},
+        {"VoteInPairs", Kernel{{kRowMajor}, kRowMajor, prepare_vote_in_pairs}},
+        {"CouplePairs", Kernel{{kRowMajor}, kRowMajor, prepare_couple_pairs}},
     };
 }
 

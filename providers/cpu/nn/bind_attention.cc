@@ -42,17 +42,14 @@ Routine prepare_attention(const AttentionParameters& parameters, const Signature
     return {execute, attention.scratch_size()};
 }
 
-Kernel bind_attention(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_attention(const Node& node) {
     std::vector<Access> inputs(kPastValues + 1, kAnyStrides);
     inputs[kQueries] = kContiguousRows;
     inputs[kFirstPositions] = inputs[kKeyBounds] = inputs[kSinks] = kRowMajor;
     if (node.input(kPastKeys) != nullptr) {
         inputs[kKeys] = inputs[kValues] = inputs[kPastKeys] = inputs[kPastValues] = kContiguousRows;
     }
-    return {inputs, kContiguousRows,
-            [parameters = node.parameters.as<AttentionParameters>()](const Signature& signature) {
-                return prepare_attention(parameters, signature);
-            }};
+    return {inputs, kContiguousRows, std::bind_front(prepare_attention, node.parameters.as<AttentionParameters>())};
 }
 
 }  // namespace

@@ -20,11 +20,7 @@ Routine prepare_cache(const Signature& signature) {
     return {.execute = execute, .extended_input = signature.has(0) ? std::optional<size_t>(0) : std::nullopt};
 }
 
-Kernel bind_cache(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_cache};
-}
-
-Kernel bind_rotation(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_rotation(const Node& node) {
     const auto prepare = [rope = node.parameters.as<RopeParameters>()](const Signature& signature) {
         return Routine{[shape = RopeShape::of(rope, signature.inputs, signature.output)](const Operands& operands) {
             rotate_pairs(shape,
@@ -36,12 +32,10 @@ Kernel bind_rotation(const Node& node, WeightPacker* /*packer*/) {
     return {{kContiguousRows, kRowMajor}, kContiguousRows, prepare};
 }
 
-Kernel bind_half_rotation(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kContiguousRows}, kContiguousRows, [](const Signature& signature) {
-                return Routine{[rotation = Rope(signature.inputs, signature.output)](const Operands& operands) {
-                    rotation.run(operands.inputs, operands.result<float>(), operands.pool);
-                }};
-            }};
+Routine prepare_half_rotation(const Signature& signature) {
+    return {[rotation = Rope(signature.inputs, signature.output)](const Operands& operands) {
+        rotation.run(operands.inputs, operands.result<float>(), operands.pool);
+    }};
 }
 
 Routine prepare_linear_attention(const Signature& signature) {
@@ -66,18 +60,14 @@ Routine prepare_linear_attention(const Signature& signature) {
     }};
 }
 
-Kernel bind_linear_attention(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, prepare_linear_attention};
-}
-
 }  // namespace
 
 std::vector<KernelEntry> decoding_entries() {
     return {
-        {"UpdateCache", bind_cache},
+        {"UpdateCache", Kernel{{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_cache}},
         {"RotatePairs", bind_rotation, nearest_wide_float},
-        {"RotateHalves", bind_half_rotation},
-        {"LinearAttention", bind_linear_attention, nearest_wide_float},
+        {"RotateHalves", Kernel{{kContiguousRows}, kContiguousRows, prepare_half_rotation}},
+        {"LinearAttention", Kernel{{kRowMajor}, kRowMajor, prepare_linear_attention}, nearest_wide_float},
     };
 }
 

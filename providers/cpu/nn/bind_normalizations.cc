@@ -1,8 +1,10 @@
-// Softmax and layer normalisation.
+// Softmax, and normalisations over layers, instances, groups and windows of channels.
 
 #include "graph/ops/axes.h"
 #include "graph/ops/nn/normalizations.h"
 #include "kernels/cpu/elementwise/elementwise.h"
+#include "kernels/cpu/norm/channel_normalization.h"
+#include "kernels/cpu/norm/nhwc_group_normalization.h"
 #include "kernels/cpu/norm/normalization.h"
 #include "providers/cpu/kernel_entry.h"
 
@@ -12,7 +14,7 @@ namespace {
 constexpr size_t kGainInput = 1;
 constexpr size_t kShiftInput = 2;
 
-Kernel bind_softmax(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_softmax(const Node& node) {
     const Access along_axis{Access::Kind::kDense, node.parameters.as<AlongAxis>().axis};
     return {{along_axis}, along_axis, [logarithm = node.is("LogSoftmax")](const Signature& signature) {
                 const int64_t length = signature.output.shape[axis_of(signature.node, signature.output.rank())];
@@ -56,7 +58,7 @@ std::function<void(const Operands&)> gain_and_shift_afterwards(const Signature& 
     };
 }
 
-Routine prepare_normalization(const Signature& signature, const NormalizationParameters& norm, bool subtract_mean) {
+Routine prepare_normalization(const NormalizationParameters& norm, bool subtract_mean, const Signature& signature) {
     const size_t axis = normalize_axis(norm.axis, signature.output.rank());
     const int64_t length = element_count(signature.output.shape.from(axis));
     const int64_t rows = signature.output.element_count() / length;
@@ -79,11 +81,55 @@ Routine prepare_normalization(const Signature& signature, const NormalizationPar
     return {.execute = execute, .overwritable_inputs = {0}};
 }
 
-Kernel bind_normalization(const Node& node, WeightPacker* /*packer*/) {
-    const auto norm = node.parameters.as<NormalizationParameters>();
-    const bool subtract_mean = node.is("LayerNormalization");
-    return {{kRowMajor}, kRowMajor, [=](const Signature& signature) {
-                return prepare_normalization(signature, norm, subtract_mean);
+Kernel bind_normalization(const Node& node) {
+    const auto& norm = node.parameters.as<NormalizationParameters>();
+    return {{kRowMajor}, kRowMajor, std::bind_front(prepare_normalization, norm, node.is("LayerNormalization"))};
+}
+
+GroupNormalization group_normalization(const Signature& signature) {
+    const auto& norm = signature.node.parameters.as<GroupNormalizationParameters>();
+    return {.tensor = signature.output,
+            .groups = norm.groups.value_or(signature.output.shape[1]),
+            .per_group = norm.per_group,
+            .epsilon = norm.epsilon};
+}
+
+Routine prepare_pixel_group_normalization(const Signature& signature) {
+    const NhwcGroupNormalization layer(group_normalization(signature));
+    const auto execute = [layer](const Operands& operands) {
+        layer.run(operands.input<float>(0), operands.input<float>(1), operands.input<float>(2),
+                  operands.result<float>(), operands.scratch, operands.pool);
+    };
+    return {.execute = execute, .scratch_size = layer.scratch_size(), .overwritable_inputs = {0}};
+}
+
+Routine prepare_group_normalization(const Signature& signature) {
+    const GroupNormalization layer = group_normalization(signature);
+    const auto execute = [layer](const Operands& operands) {
+        layer.run(operands.input(0), operands.input(1), operands.input(2), operands.output, operands.pool);
+    };
+    return {.execute = execute, .overwritable_inputs = {0}};
+}
+
+Kernel bind_group_normalization(const Node& node) {
+    const Edge& input = *node.input(0);
+    const Dim channels = input.facts.dim(1);
+    const bool is_channels_last =
+        !input.layout.is_row_major() && input.layout == Layout::channels_last(input.facts.rank().value_or(0));
+    if (is_channels_last && input.facts.type == ElementType::kFloat32 && channels.is_constant() &&
+        channels.value() >= NhwcGroupNormalization::kLeastChannels) {
+        return {{kChannelsLast, kRowMajor, kRowMajor}, kChannelsLast, prepare_pixel_group_normalization};
+    }
+    return {{kRowMajor}, kRowMajor, prepare_group_normalization};
+}
+
+Kernel bind_response_normalization(const Node& node) {
+    const auto& norm = node.parameters.as<LrnParameters>();
+    const ResponseNormalization layer{.window = norm.size, .alpha = norm.alpha, .beta = norm.beta, .bias = norm.bias};
+    return {{kChannelsLast}, kChannelsLast, [layer](const Signature& signature) {
+                return Routine{[layer, tensor = signature.output](const Operands& operands) {
+                    layer.run(tensor, operands.input(0), operands.output, operands.pool);
+                }};
             }};
 }
 
@@ -95,6 +141,8 @@ std::vector<KernelEntry> normalization_entries() {
         {"LogSoftmax", bind_softmax, only_float32},
         {"LayerNormalization", bind_normalization, only_float32},
         {"RMSNormalization", bind_normalization, only_float32},
+        {"GroupNormalization", bind_group_normalization, nearest_wide_float},
+        {"LRN", bind_response_normalization, nearest_wide_float},
     };
 }
 

@@ -27,10 +27,6 @@ Routine prepare_resize(const Signature& signature) {
     return {execute, resize->scratch_size()};
 }
 
-Kernel bind_resize(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kAnyStrides}, kAnyStrides, prepare_resize};
-}
-
 Routine prepare_grid_sample(const Signature& signature) {
     const GridSampling sampling{signature.inputs[0], signature.output, signature.node.parameters.as<SamplingMethod>()};
     const auto execute = [sampling](const Operands& operands) {
@@ -39,7 +35,7 @@ Routine prepare_grid_sample(const Signature& signature) {
     return {execute, sampling.scratch_size(signature.threads)};
 }
 
-Kernel bind_grid_sample(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_grid_sample(const Node& node) {
     // Vectors run along the channels, unless there are too few to fill one.
     constexpr int64_t kMinVectorChannels = 8;
     const Dim channels = node.input(0)->facts.dim(1);
@@ -47,13 +43,11 @@ Kernel bind_grid_sample(const Node& node, WeightPacker* /*packer*/) {
     return {{access, kRowMajor}, access, prepare_grid_sample};
 }
 
-Kernel bind_affine_grid(const Node& node, WeightPacker* /*packer*/) {
-    const bool aligned = node.parameters.as<AffineGridParameters>().align_corners;
-    return {{kRowMajor}, kRowMajor, [aligned](const Signature& signature) {
-                return Routine{[aligned, grid = signature.output](const Operands& operands) {
-                    make_affine_grid(grid, aligned, operands.input(0), operands.output, operands.pool);
-                }};
-            }};
+Routine prepare_affine_grid(const Signature& signature) {
+    const bool aligned = signature.node.parameters.as<AffineGridParameters>().align_corners;
+    return {[aligned, grid = signature.output](const Operands& operands) {
+        make_affine_grid(grid, aligned, operands.input(0), operands.output, operands.pool);
+    }};
 }
 
 Routine prepare_roi_align(const Signature& signature) {
@@ -69,18 +63,12 @@ Routine prepare_roi_align(const Signature& signature) {
     }};
 }
 
-Kernel bind_roi_align(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kChannelsLast, kRowMajor}, kChannelsLast, prepare_roi_align};
-}
-
-Kernel bind_max_roi_pool(const Node& node, WeightPacker* /*packer*/) {
-    const float scale = node.parameters.as<RoiParameters>().scale;
-    return {{kChannelsLast, kRowMajor}, kChannelsLast, [scale](const Signature& signature) {
-                const RegionMaxPooling pooling{signature.inputs[0], signature.output.shape, scale};
-                return Routine{[pooling](const Operands& operands) {
-                    pooling.run(operands.input(0), operands.input(1), operands.output, operands.pool);
-                }};
-            }};
+Routine prepare_max_roi_pool(const Signature& signature) {
+    const float scale = signature.node.parameters.as<RoiParameters>().scale;
+    const RegionMaxPooling pooling{signature.inputs[0], signature.output.shape, scale};
+    return {[pooling](const Operands& operands) {
+        pooling.run(operands.input(0), operands.input(1), operands.output, operands.pool);
+    }};
 }
 
 std::optional<double> suppression_setting(std::span<const Value> inputs, size_t index) {
@@ -110,7 +98,7 @@ std::vector<Value> suppress_boxes(bool centered, std::span<const Value> inputs, 
     return {suppression.select(boxes.values<float>().data(), scores.values<float>().data(), pool)};
 }
 
-Kernel bind_non_max_suppression(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_non_max_suppression(const Node& node) {
     return {.compute = std::bind_front(suppress_boxes, node.parameters.as<BoxSuppressionParameters>().centered)};
 }
 
@@ -118,11 +106,11 @@ Kernel bind_non_max_suppression(const Node& node, WeightPacker* /*packer*/) {
 
 std::vector<KernelEntry> resampling_entries() {
     return {
-        {"Resize", bind_resize},
+        {"Resize", Kernel{{kAnyStrides}, kAnyStrides, prepare_resize}},
         {"GridSample", bind_grid_sample, nearest_wide_float},
-        {"AffineGrid", bind_affine_grid, nearest_wide_float},
-        {"RoiAlign", bind_roi_align, nearest_wide_float},
-        {"MaxRoiPool", bind_max_roi_pool, nearest_wide_float},
+        {"AffineGrid", Kernel{{kRowMajor}, kRowMajor, prepare_affine_grid}, nearest_wide_float},
+        {"RoiAlign", Kernel{{kChannelsLast, kRowMajor}, kChannelsLast, prepare_roi_align}, nearest_wide_float},
+        {"MaxRoiPool", Kernel{{kChannelsLast, kRowMajor}, kChannelsLast, prepare_max_roi_pool}, nearest_wide_float},
         {"NonMaxSuppression", bind_non_max_suppression},
     };
 }

@@ -76,23 +76,20 @@ Routine folding_routine(const TransposedWalk& walk) {
     }};
 }
 
-Kernel bind_col2im(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
-                const Geometry& images = signature.output;
-                const Window window = resolve_window(signature.node.parameters.as<WindowParameters>(), images.shape,
-                                                     signature.call().planned_integers(2));
-                const TransposedWalk walk(images.shape[0] * images.shape[1], window, 1);
-                if (images.type == ElementType::kFloat32) {
-                    return folding_routine<float>(walk);
-                }
-                // Signed integers have the same bits as unsigned ones, which may wrap around.
-                return images.type == ElementType::kFloat64 ? folding_routine<double>(walk)
-                                                            : folding_routine<std::uint64_t>(walk);
-            }};
+Routine prepare_col2im(const Signature& signature) {
+    const Geometry& images = signature.output;
+    const Window window = resolve_window(signature.node.parameters.as<WindowParameters>(), images.shape,
+                                         signature.call().planned_integers(2));
+    const TransposedWalk walk(images.shape[0] * images.shape[1], window, 1);
+    if (images.type == ElementType::kFloat32) {
+        return folding_routine<float>(walk);
+    }
+    // Signed integers have the same bits as unsigned ones, which may wrap around.
+    return images.type == ElementType::kFloat64 ? folding_routine<double>(walk) : folding_routine<std::uint64_t>(walk);
 }
 
 /// The sum of two strings is their concatenation.
-Kernel bind_string_col2im(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_string_col2im(const Node& node) {
     return {.compute = [&node](std::span<const Value> inputs, ThreadPool& pool) {
         const Tensor& columns = inputs[0].tensor();
         const std::array facts{Facts::of(columns), Facts::of(inputs[1].tensor()), Facts::of(inputs[2].tensor())};
@@ -114,36 +111,30 @@ Kernel bind_string_col2im(const Node& node, WeightPacker* /*packer*/) {
     }};
 }
 
-Kernel bind_deformed_windows(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kChannelsLast, kRowMajor}, kChannelsLast, [](const Signature& signature) {
-                const auto& deformed = signature.node.parameters.as<DeformedWindowsParameters>();
-                const Geometry& images = signature.inputs[0];
-                const DeformedSampling sampling{
-                    images, resolve_window(deformed.window, images.shape, signature.call().planned_integers(1)),
-                    deformed.offset_groups};
-                const auto execute = [sampling](const Operands& operands) {
-                    sampling.run(operands.input(0), operands.input(2), operands.input(3), operands.output,
-                                 operands.scratch, operands.pool);
-                };
-                return Routine{execute, sampling.scratch_size(signature.threads)};
-            }};
+Routine prepare_deformed_windows(const Signature& signature) {
+    const auto& deformed = signature.node.parameters.as<DeformedWindowsParameters>();
+    const Geometry& images = signature.inputs[0];
+    const DeformedSampling sampling{images,
+                                    resolve_window(deformed.window, images.shape, signature.call().planned_integers(1)),
+                                    deformed.offset_groups};
+    const auto execute = [sampling](const Operands& operands) {
+        sampling.run(operands.input(0), operands.input(2), operands.input(3), operands.output, operands.scratch,
+                     operands.pool);
+    };
+    return {execute, sampling.scratch_size(signature.threads)};
 }
 
-Kernel bind_max_pool_with_indices(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kChannelsLast}, kChannelsLast, [](const Signature& signature) {
-                const auto& pool = signature.node.parameters.as<PoolParameters>();
-                const Geometry& input = signature.inputs[0];
-                const IndexedMaxPooling pooling(input, resolve_window(pool, input.shape), pool.column_major,
-                                                signature.threads);
-                const auto execute = [pooling](const Operands& operands) {
-                    pooling.run(operands.input(0), operands.output, operands.result<int64_t>(1), operands.scratch,
-                                operands.pool);
-                };
-                return Routine{execute, pooling.scratch_size()};
-            }};
+Routine prepare_max_pool_with_indices(const Signature& signature) {
+    const auto& pool = signature.node.parameters.as<PoolParameters>();
+    const Geometry& input = signature.inputs[0];
+    const IndexedMaxPooling pooling(input, resolve_window(pool, input.shape), pool.column_major, signature.threads);
+    const auto execute = [pooling](const Operands& operands) {
+        pooling.run(operands.input(0), operands.output, operands.result<int64_t>(1), operands.scratch, operands.pool);
+    };
+    return {execute, pooling.scratch_size()};
 }
 
-Kernel bind_max_unpool(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_max_unpool(const Node& node) {
     require(node.input(1)->facts.type == ElementType::kInt64, "the indices must be int64");
     return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
                 const auto& sliding = signature.node.parameters.as<WindowParameters>();
@@ -160,10 +151,11 @@ Kernel bind_max_unpool(const Node& node, WeightPacker* /*packer*/) {
 std::vector<KernelEntry> window_entries() {
     return {
         {"ConvTranspose", bind_conv_transpose, nearest_wide_float},
-        {"Col2Im", bind_col2im, arithmetic_type},
+        {"Col2Im", Kernel{{kRowMajor}, kRowMajor, prepare_col2im}, arithmetic_type},
         {"StringCol2Im", bind_string_col2im},
-        {"DeformedWindows", bind_deformed_windows, nearest_wide_float},
-        {"MaxPoolWithIndices", bind_max_pool_with_indices, type_of_maxima},
+        {"DeformedWindows", Kernel{{kChannelsLast, kRowMajor}, kChannelsLast, prepare_deformed_windows},
+         nearest_wide_float},
+        {"MaxPoolWithIndices", Kernel{{kChannelsLast}, kChannelsLast, prepare_max_pool_with_indices}, type_of_maxima},
         {"MaxUnpool", bind_max_unpool},
     };
 }

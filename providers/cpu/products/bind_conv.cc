@@ -22,13 +22,11 @@
 namespace sardonyx::cpu {
 namespace {
 
-Kernel double_convolution() {
-    return {{kRowMajor}, kRowMajor, [](const Signature& signature) {
-                return Routine{[shape = convolution_shape(signature)](const Operands& operands) {
-                    convolve_doubles(shape, operands.input<double>(0), operands.input<double>(1),
-                                     operands.input<double>(2), operands.result<double>(), operands.pool);
-                }};
-            }};
+Routine prepare_double_convolution(const Signature& signature) {
+    return {[shape = convolution_shape(signature)](const Operands& operands) {
+        convolve_doubles(shape, operands.input<double>(0), operands.input<double>(1), operands.input<double>(2),
+                         operands.result<double>(), operands.pool);
+    }};
 }
 
 template <typename Algorithm>
@@ -132,7 +130,7 @@ Kernel bind_float_convolution(const Node& node, Float32Product product, Convolut
                               WeightPacker* packer) {
     if (node.output()->facts.type == ElementType::kFloat64) {
         require_standard(node);
-        return double_convolution();
+        return {{kRowMajor}, kRowMajor, prepare_double_convolution};
     }
     const Weights floats{*node.input(1), ElementType::kFloat32};
     const Facts& filters = node.input(1)->facts;
@@ -158,15 +156,14 @@ Kernel bind_float_convolution(const Node& node, Float32Product product, Convolut
     return convolution_kernel<Convolution>(node, kAnyStrides, weights, packer);
 }
 
-template <Float32Product kProduct, Convolutions kConvolutions>
-Kernel bind_convolution(const Node& node, WeightPacker* packer) {
+Kernel bind_convolution(Float32Product product, Convolutions convolutions, const Node& node, WeightPacker* packer) {
     switch (product_form(node).weights) {
         case WeightFormat::kInt8:
-            return bind_int8_conv();
+            return {{kContiguousRows, kRowMajor}, kRowMajor, prepare_integer_convolution};
         case WeightFormat::kPackedInt8:
             return bind_packed_int8_conv(node, packer);
         default:
-            return bind_float_convolution(node, kProduct, kConvolutions, packer);
+            return bind_float_convolution(node, product, convolutions, packer);
     }
 }
 
@@ -196,21 +193,11 @@ Kernel bind_expanded_depthwise(const Node& node, WeightPacker* packer) {
     return {{kChannelsLast, kUnread, kRowMajor, kUnread, kRowMajor}, kChannelsLast, prepare};
 }
 
-template <Float32Product kProduct>
-KernelEntry convolution_binding(Convolutions convolutions) {
-    using enum Convolutions;
-    return {"Conv",
-            convolutions == kDirect ? bind_convolution<kProduct, kDirect> : bind_convolution<kProduct, kFastest>,
-            nearest_wide_float};
-}
-
 }  // namespace
 
 std::vector<KernelEntry> convolution_entries(Float32Product product, Convolutions convolutions) {
-    using enum Float32Product;
     return {
-        product == kBFloat16 ? convolution_binding<kBFloat16>(convolutions)
-                             : convolution_binding<kPacked>(convolutions),
+        {"Conv", std::bind_front(bind_convolution, product, convolutions), nearest_wide_float},
         {kExpandedDepthwiseOperator, bind_expanded_depthwise},
     };
 }

@@ -131,32 +131,27 @@ Kernel bind_float_matmul(const Node& node, Float32Product product, WeightPacker*
     return kernel;
 }
 
-template <Float32Product kProduct>
-Kernel bind_matmul(const Node& node, WeightPacker* packer) {
+Kernel bind_matmul(Float32Product product, const Node& node, WeightPacker* packer) {
     switch (product_form(node).weights) {
         case WeightFormat::kInt8:
-            return bind_int8_matmul();
+            return {{kContiguousRows, kContiguousRows, kRowMajor}, kRowMajor, prepare_integer_matmul};
         case WeightFormat::kPackedInt8:
             return bind_packed_int8_matmul(node, packer);
         case WeightFormat::kBlocks:
-            return bind_block_matmul(node);
+            return {{kRowMajor}, kRowMajor, prepare_block_product};
         case WeightFormat::kPackedBlocks:
             return bind_packed_block_matmul(node, packer);
         case WeightFormat::kPlain:
         case WeightFormat::kFloat16:
             break;
     }
-    return bind_float_matmul(node, kProduct, packer);
+    return bind_float_matmul(node, product, packer);
 }
 
 }  // namespace
 
 std::vector<KernelEntry> matmul_entries(Float32Product product) {
-    using enum Float32Product;
-    const auto bind = product == kEigen      ? bind_matmul<kEigen>
-                      : product == kBFloat16 ? bind_matmul<kBFloat16>
-                                             : bind_matmul<kPacked>;
-    return {{"MatMul", bind, arithmetic_type}};
+    return {{"MatMul", std::bind_front(bind_matmul, product), arithmetic_type}};
 }
 
 }  // namespace sardonyx::cpu

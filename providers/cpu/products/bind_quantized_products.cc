@@ -20,6 +20,8 @@ Routine integer_routine(const Algorithm& algorithm) {
     return {execute, algorithm.scratch_size()};
 }
 
+}  // namespace
+
 Routine prepare_integer_matmul(const Signature& signature) {
     const std::span<const Geometry> inputs = signature.inputs;
     return integer_routine(IntegerMatMul(inputs[0], inputs[kWeightsInput], inputs[kDataZeroPointInput],
@@ -31,7 +33,8 @@ Routine prepare_integer_convolution(const Signature& signature) {
                                               signature.inputs[kWeightZeroPointsInput], signature.threads));
 }
 
-Routine prepare_block_product(const BlockFormat& format, const Signature& signature) {
+Routine prepare_block_product(const Signature& signature) {
+    const BlockFormat& format = matmul_parameters(signature.node).blocks;
     const BlockQuantizedMatMul product(signature.output.element_count() / format.columns, format, signature.threads);
     const auto execute = [product](const Operands& operands) {
         const BlockWeights::Memory weights{.codes = operands.input<std::uint8_t>(kWeightsInput),
@@ -42,20 +45,6 @@ Routine prepare_block_product(const BlockFormat& format, const Signature& signat
                     operands.scratch, operands.pool);
     };
     return {execute, product.scratch_size()};
-}
-
-}  // namespace
-
-Kernel bind_int8_matmul() {
-    return {{kContiguousRows, kContiguousRows, kRowMajor}, kRowMajor, prepare_integer_matmul};
-}
-
-Kernel bind_int8_conv() {
-    return {{kContiguousRows, kRowMajor}, kRowMajor, prepare_integer_convolution};
-}
-
-Kernel bind_block_matmul(const Node& node) {
-    return {{kRowMajor}, kRowMajor, std::bind_front(prepare_block_product, matmul_parameters(node).blocks)};
 }
 
 }  // namespace sardonyx::cpu

@@ -8,46 +8,38 @@
 namespace sardonyx::cpu {
 namespace {
 
-Kernel bind_pack(const Node& node, WeightPacker* /*packer*/) {
-    return {
-        {kAnyStrides}, kRowMajor, [parameters = node.parameters.as<PackingParameters>()](const Signature& signature) {
-            const size_t axis = normalize_axis(parameters.axis, signature.output.rank());
-            const PackedAxis packing{signature.inputs[0], signature.output, axis, parameters.groups};
-            return Routine{[packing](const Operands& operands) {
-                pack_digits(packing, operands.input<std::uint8_t>(0), operands.output, operands.pool);
-            }};
-        }};
+Routine prepare_pack(const Signature& signature) {
+    const auto& parameters = signature.node.parameters.as<PackingParameters>();
+    const size_t axis = normalize_axis(parameters.axis, signature.output.rank());
+    const PackedAxis packing{signature.inputs[0], signature.output, axis, parameters.groups};
+    return {[packing](const Operands& operands) {
+        pack_digits(packing, operands.input<std::uint8_t>(0), operands.output, operands.pool);
+    }};
 }
 
-Kernel bind_unpack(const Node& node, WeightPacker* /*packer*/) {
-    return {
-        {kAnyStrides}, kRowMajor, [parameters = node.parameters.as<PackingParameters>()](const Signature& signature) {
-            const size_t axis = normalize_axis(parameters.axis, signature.output.rank());
-            const PackedAxis packing{signature.output, signature.inputs[0], axis, parameters.groups};
-            return Routine{[packing](const Operands& operands) {
-                unpack_digits(packing, operands.input(0), operands.result<std::uint8_t>(), operands.pool);
-            }};
-        }};
+Routine prepare_unpack(const Signature& signature) {
+    const auto& parameters = signature.node.parameters.as<PackingParameters>();
+    const size_t axis = normalize_axis(parameters.axis, signature.output.rank());
+    const PackedAxis packing{signature.output, signature.inputs[0], axis, parameters.groups};
+    return {[packing](const Operands& operands) {
+        unpack_digits(packing, operands.input(0), operands.result<std::uint8_t>(), operands.pool);
+    }};
 }
 
-Kernel bind_packed_blocks(const Node& node, WeightPacker* /*packer*/) {
-    const GgufFormat format = node.parameters.as<PackedBlocksParameters>().format;
-    return {{kRowMajor}, kRowMajor, [format](const Signature& signature) {
-                const int64_t count = signature.output.element_count() / format.elements;
-                return Routine{[format, count](const Operands& operands) {
-                    decode_gguf_blocks(format, operands.input<std::uint8_t>(0), count, operands.result<float>(),
-                                       operands.pool);
-                }};
-            }};
+Routine prepare_packed_blocks(const Signature& signature) {
+    const GgufFormat format = signature.node.parameters.as<PackedBlocksParameters>().format;
+    return {[format, count = signature.output.element_count() / format.elements](const Operands& operands) {
+        decode_gguf_blocks(format, operands.input<std::uint8_t>(0), count, operands.result<float>(), operands.pool);
+    }};
 }
 
 }  // namespace
 
 std::vector<KernelEntry> packing_entries() {
     return {
-        {"Pack", bind_pack},
-        {"Unpack", bind_unpack},
-        {"DequantizePacked", bind_packed_blocks},
+        {"Pack", Kernel{{kAnyStrides}, kRowMajor, prepare_pack}},
+        {"Unpack", Kernel{{kAnyStrides}, kRowMajor, prepare_unpack}},
+        {"DequantizePacked", Kernel{{kRowMajor}, kRowMajor, prepare_packed_blocks}},
     };
 }
 

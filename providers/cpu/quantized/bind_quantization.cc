@@ -80,7 +80,7 @@ Kernel quantization_kernel(const Node& node, const RowFunction& function) {
     return blockwise_quantization(function, {.saturate = quantization.saturate});
 }
 
-Kernel bind_quantize(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_quantize(const Node& node) {
     const ElementType precision = node.parameters.as<QuantizationParameters>().precision;
     const ElementType codes = node.output()->facts.type;
     if (precision == ElementType::kFloat32 && (codes == ElementType::kInt8 || codes == ElementType::kUInt8)) {
@@ -94,24 +94,22 @@ Kernel bind_quantize(const Node& node, WeightPacker* /*packer*/) {
     return quantization_kernel(node, quantization_rows(codes, precision));
 }
 
-Kernel bind_dequantize(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_dequantize(const Node& node) {
     return quantization_kernel(node, dequantization_rows());
 }
 
 template <BinaryKind kKind>
-Kernel bind_byte_arithmetic(const Node& node, WeightPacker* /*packer*/) {
+Kernel bind_byte_arithmetic(const Node& node) {
     const auto& [left, right, output] = node.parameters.as<ByteArithmeticParameters>();
     return elementwise_kernel(
         byte_arithmetic_rows(kKind, {byte_coding(left), byte_coding(right), byte_coding(output)}));
 }
 
-Kernel bind_lookup(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kAnyStrides, kUnread}, kAnyStrides, [](const Signature& signature) {
-                std::array<std::uint8_t, 256> table{};
-                std::ranges::copy(signature.call().planned_integers(1), table.begin());
-                return loop_routine(byte_lookup_rows(signature.inputs[0].type, signature.output.type, table),
-                                    signature.inputs, signature.output);
-            }};
+Routine prepare_lookup(const Signature& signature) {
+    std::array<std::uint8_t, 256> table{};
+    std::ranges::copy(signature.call().planned_integers(1), table.begin());
+    return loop_routine(byte_lookup_rows(signature.inputs[0].type, signature.output.type, table), signature.inputs,
+                        signature.output);
 }
 
 Routine prepare_dynamic_quantization(const Signature& signature) {
@@ -126,10 +124,6 @@ Routine prepare_dynamic_quantization(const Signature& signature) {
         }
     };
     return {execute, dynamic_quantization_scratch(signature.threads)};
-}
-
-Kernel bind_dynamic_quantization(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, prepare_dynamic_quantization};
 }
 
 /// The codes in a tensor whose bytes may each hold several.
@@ -164,21 +158,17 @@ Routine prepare_gathered_blocks(const Signature& signature) {
     }};
 }
 
-Kernel bind_gathered_blocks(const Node& /*node*/, WeightPacker* /*packer*/) {
-    return {{kRowMajor}, kRowMajor, prepare_gathered_blocks};
-}
-
 }  // namespace
 
 std::vector<KernelEntry> quantization_entries() {
     return {
         {"QuantizeLinear", bind_quantize},
         {"DequantizeLinear", bind_dequantize},
-        {"DynamicQuantizeLinear", bind_dynamic_quantization},
+        {"DynamicQuantizeLinear", Kernel{{kRowMajor}, kRowMajor, prepare_dynamic_quantization}},
         {"QuantizedAdd", bind_byte_arithmetic<BinaryKind::kAdd>},
         {"QuantizedMul", bind_byte_arithmetic<BinaryKind::kMultiply>},
-        {"LookUpCodes", bind_lookup},
-        {"GatherBlockQuantized", bind_gathered_blocks},
+        {"LookUpCodes", Kernel{{kAnyStrides, kUnread}, kAnyStrides, prepare_lookup}},
+        {"GatherBlockQuantized", Kernel{{kRowMajor}, kRowMajor, prepare_gathered_blocks}},
     };
 }
 

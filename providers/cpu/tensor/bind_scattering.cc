@@ -45,10 +45,6 @@ Routine updating_a_copy(const Signature& signature, const std::function<void(con
     return {.execute = execute, .overwritable_inputs = {0}};
 }
 
-bool takes_means(const Node& node) {
-    return node.parameters.as<ScatterParameters>().reduction == ScatterReduction::kMean;
-}
-
 Kernel bind_scattered_means(const Node& node) {
     const ElementType type = node.output()->facts.type;
     require(is_float(type) || is_integer(type), "the reduction 'mean' needs numbers, not {}", type_name(type));
@@ -71,82 +67,69 @@ Kernel bind_scattered_means(const Node& node) {
     return {{kAnyStrides, kRowMajor}, kRowMajor, prepare};
 }
 
-Kernel bind_scatter_nd(const Node& node, WeightPacker* /*packer*/) {
-    if (takes_means(node)) {
+Routine prepare_scatter_nd(Combiner combine, const Signature& signature) {
+    const Geometry data = signature.output;
+    return updating_a_copy(signature, [=, indices = signature.inputs[1]](const Operands& operands) {
+        scatter_nd(data, {indices, operands.input(1)}, operands.input(2), combine, operands.output, operands.pool);
+    });
+}
+
+Routine prepare_scatter_elements(Combiner combine, const Signature& signature) {
+    const Geometry data = signature.output;
+    const size_t axis = scattered_axis(signature);
+    return updating_a_copy(signature, [=, indices = signature.inputs[1]](const Operands& operands) {
+        scatter_elements(data, {indices, operands.input(1)}, axis, operands.input(2), combine, operands.output,
+                         operands.pool);
+    });
+}
+
+Kernel bind_scatter(const Node& node) {
+    if (node.parameters.as<ScatterParameters>().reduction == ScatterReduction::kMean) {
         return bind_scattered_means(node);
     }
-    const auto prepare = [combine = scatter_reduction(node)](const Signature& signature) {
-        const Geometry data = signature.output;
-        return updating_a_copy(signature, [=, indices = signature.inputs[1]](const Operands& operands) {
-            scatter_nd(data, {indices, operands.input(1)}, operands.input(2), combine, operands.output, operands.pool);
+    const auto prepare = node.is("ScatterND") ? prepare_scatter_nd : prepare_scatter_elements;
+    return {{kAnyStrides, kRowMajor}, kRowMajor, std::bind_front(prepare, scatter_reduction(node))};
+}
+
+Routine prepare_tensor_scatter(const Signature& signature) {
+    const auto scatter = signature.node.parameters.as<TensorScatterParameters>();
+    const Geometry cache = signature.output;
+    const Geometry update = signature.inputs[1];
+    const std::optional<Geometry> starts = signature.has(2) ? std::optional(signature.inputs[2]) : std::nullopt;
+    Routine routine =
+        updating_a_copy(signature, [=, axis = normalize_axis(scatter.axis, cache.rank())](const Operands& operands) {
+            scatter_windows(cache, {update, operands.input(1)},
+                            starts ? std::optional(Source{*starts, operands.input(2)}) : std::nullopt, axis,
+                            scatter.mode == WriteMode::kCircular, operands.output, operands.pool);
         });
-    };
-    return {{kAnyStrides, kRowMajor}, kRowMajor, prepare};
+    routine.extended_input = 0;
+    return routine;
 }
 
-Kernel bind_scatter_elements(const Node& node, WeightPacker* /*packer*/) {
-    if (takes_means(node)) {
-        return bind_scattered_means(node);
-    }
-    const auto prepare = [combine = scatter_reduction(node)](const Signature& signature) {
-        const Geometry data = signature.output;
-        const size_t axis = scattered_axis(signature);
-        return updating_a_copy(signature, [=, indices = signature.inputs[1]](const Operands& operands) {
-            scatter_elements(data, {indices, operands.input(1)}, axis, operands.input(2), combine, operands.output,
-                             operands.pool);
-        });
-    };
-    return {{kAnyStrides, kRowMajor}, kRowMajor, prepare};
+Routine prepare_one_hot(const Signature& signature) {
+    const size_t axis = axis_of(signature.node, signature.output.rank());
+    return {[axis, output = signature.output, indices = signature.inputs[0]](const Operands& operands) {
+        write_one_hot(output, axis, {indices, operands.input(0)}, operands.input(2), operands.output, operands.pool);
+    }};
 }
 
-Kernel bind_tensor_scatter(const Node& node, WeightPacker* /*packer*/) {
-    const auto prepare = [scatter = node.parameters.as<TensorScatterParameters>()](const Signature& signature) {
-        const Geometry cache = signature.output;
-        const Geometry update = signature.inputs[1];
-        const std::optional<Geometry> starts = signature.has(2) ? std::optional(signature.inputs[2]) : std::nullopt;
-        Routine routine = updating_a_copy(
-            signature, [=, axis = normalize_axis(scatter.axis, cache.rank())](const Operands& operands) {
-                scatter_windows(cache, {update, operands.input(1)},
-                                starts ? std::optional(Source{*starts, operands.input(2)}) : std::nullopt, axis,
-                                scatter.mode == WriteMode::kCircular, operands.output, operands.pool);
-            });
-        routine.extended_input = 0;
-        return routine;
-    };
-    return {{kAnyStrides, kRowMajor}, kRowMajor, prepare};
-}
-
-Kernel bind_one_hot(const Node& /*node*/, WeightPacker* /*packer*/) {
-    const auto prepare = [](const Signature& signature) {
-        const size_t axis = axis_of(signature.node, signature.output.rank());
-        return Routine{[axis, output = signature.output, indices = signature.inputs[0]](const Operands& operands) {
-            write_one_hot(output, axis, {indices, operands.input(0)}, operands.input(2), operands.output,
+Routine prepare_reverse_sequence(const Signature& signature) {
+    const bool time_first = signature.node.parameters.as<ReverseSequenceParameters>().time_first;
+    return {[=, data = signature.inputs[0], lengths = signature.inputs[1]](const Operands& operands) {
+        reverse_sequences({data, operands.input(0)}, {lengths, operands.input(1)}, time_first, operands.output,
                           operands.pool);
-        }};
-    };
-    return {{kRowMajor}, kRowMajor, prepare};
-}
-
-Kernel bind_reverse_sequence(const Node& node, WeightPacker* /*packer*/) {
-    const bool time_first = node.parameters.as<ReverseSequenceParameters>().time_first;
-    const auto prepare = [time_first](const Signature& signature) {
-        return Routine{[=, data = signature.inputs[0], lengths = signature.inputs[1]](const Operands& operands) {
-            reverse_sequences({data, operands.input(0)}, {lengths, operands.input(1)}, time_first, operands.output,
-                              operands.pool);
-        }};
-    };
-    return {{kRowMajor}, kRowMajor, prepare};
+    }};
 }
 
 }  // namespace
 
 std::vector<KernelEntry> scattering_entries() {
     return {
-        {"ScatterND", bind_scatter_nd},
-        {"ScatterElements", bind_scatter_elements},
-        {"TensorScatter", bind_tensor_scatter},
-        {"OneHot", bind_one_hot},
-        {"ReverseSequence", bind_reverse_sequence},
+        {"ScatterND", bind_scatter},
+        {"ScatterElements", bind_scatter},
+        {"TensorScatter", Kernel{{kAnyStrides, kRowMajor}, kRowMajor, prepare_tensor_scatter}},
+        {"OneHot", Kernel{{kRowMajor}, kRowMajor, prepare_one_hot}},
+        {"ReverseSequence", Kernel{{kRowMajor}, kRowMajor, prepare_reverse_sequence}},
     };
 }
 

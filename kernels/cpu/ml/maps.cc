@@ -1,17 +1,17 @@
-// Operators that turn a map into a row, or rows into maps.
+#include "kernels/cpu/ml/maps.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 #include <map>
 
 #include "core/fail.h"
+#include "core/tensor/element_traits.h"
 #include "core/tensor/number_conversion.h"
 #include "core/tensor/string_elements.h"
 #include "core/tensor/tensor_elements.h"
-#include "graph/ops/ml/lookups.h"
 #include "kernels/cpu/ml/key_index.h"
 #include "kernels/cpu/text/number_text.h"
-#include "providers/cpu/kernel_entry.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -25,22 +25,6 @@ void copy_element(const Tensor& source, int64_t from, Tensor& destination, int64
     const size_t size = element_size(source.type());
     std::memcpy(static_cast<std::byte*>(destination.mutable_data()) + to * size,
                 static_cast<const std::byte*>(source.data()) + from * size, size);
-}
-
-Value vectorize_map(const Value& map, const KeyParameters& lookup) {
-    const Tensor& vocabulary = lookup.keys;
-    const int64_t length = vocabulary.shape()[0];
-    const KeyIndex entries(map.map_keys());
-    Tensor row(map.map_values().type(), {1, length});
-    for (int64_t column = 0; column < length; ++column) {
-        const int64_t entry = vocabulary.type() == ElementType::kString
-                                  ? entries.find(vocabulary.values<std::string>()[column])
-                                  : entries.find(vocabulary.values<int64_t>()[column]);
-        if (entry != entries.absent()) {
-            copy_element(map.map_values(), entry, row, column);
-        }
-    }
-    return row;
 }
 
 /// The number that the text starts with, so that "2.5" is the integer 2.
@@ -68,15 +52,32 @@ void convert_element(const Tensor& source, int64_t from, Tensor& destination, in
     }
 }
 
-Value cast_map(const Value& map, const CastMapParameters& cast) {
+}  // namespace
+
+Value vectorize_map(const Value& map, const Tensor& vocabulary) {
+    const int64_t length = vocabulary.shape()[0];
+    const KeyIndex entries(map.map_keys());
+    Tensor row(map.map_values().type(), {1, length});
+    for (int64_t column = 0; column < length; ++column) {
+        const int64_t entry = vocabulary.type() == ElementType::kString
+                                  ? entries.find(vocabulary.values<std::string>()[column])
+                                  : entries.find(vocabulary.values<int64_t>()[column]);
+        if (entry != entries.absent()) {
+            copy_element(map.map_values(), entry, row, column);
+        }
+    }
+    return row;
+}
+
+Value cast_map(const Value& map, ElementType type, std::optional<int64_t> sparse_length) {
     std::map<int64_t, int64_t> entries;
-    const Integers keys = to_integers(map.map_keys());
+    const std::vector<int64_t> keys = to_integers(map.map_keys());
     for (int64_t entry = 0; entry < std::ssize(keys); ++entry) {
         entries[keys[entry]] = entry;
     }
-    const bool is_sparse = cast.length.has_value();
-    const int64_t length = cast.length.value_or(std::ssize(entries));
-    Tensor row(cast.to, {1, length});
+    const bool is_sparse = sparse_length.has_value();
+    const int64_t length = sparse_length.value_or(std::ssize(entries));
+    Tensor row(type, {1, length});
     if (row.type() == ElementType::kString) {
         std::ranges::fill(row.mutable_values<std::string>(), "0");
     }
@@ -91,8 +92,7 @@ Value cast_map(const Value& map, const CastMapParameters& cast) {
     return row;
 }
 
-Value zip_rows(const Value& input, const KeyParameters& lookup) {
-    const Tensor& keys = lookup.keys;
+Value zip_rows(const Value& input, const Tensor& keys) {
     const int64_t length = keys.shape()[0];
     const std::span<const int64_t> shape = input.tensor().shape();
     require(shape.size() == 1 || shape.size() == 2, "the input must have one or two axes, not {}", shape.size());
@@ -105,23 +105,6 @@ Value zip_rows(const Value& input, const KeyParameters& lookup) {
         maps.push_back(Value::map(shared_keys, Tensor::borrow({length}, rest.first(length)).clone()));
     }
     return Value::sequence(std::move(maps));
-}
-
-template <typename T, Value (*kFunction)(const Value&, const T&)>
-Kernel bind_map_function(const Node& node, WeightPacker* /*packer*/) {
-    return {.compute = [parameters = node.parameters](std::span<const Value> inputs, ThreadPool&) {
-        return std::vector{kFunction(inputs[0], parameters.as<T>())};
-    }};
-}
-
-}  // namespace
-
-std::vector<KernelEntry> ml_map_entries() {
-    return {
-        {"CastMap", bind_map_function<CastMapParameters, cast_map>},
-        {"DictVectorizer", bind_map_function<KeyParameters, vectorize_map>},
-        {"ZipMap", bind_map_function<KeyParameters, zip_rows>},
-    };
 }
 
 }  // namespace sardonyx::cpu
