@@ -260,9 +260,12 @@ Verdict has_shared_heads(const Match& match) {
     }
     const Dim shared_heads = keys.heads().dim(1);
     const Facts& queries = attention.input(kQueries)->facts;
+    // A node that shares heads already takes more query heads than the repeated ones, and refuses fewer.
+    const bool fits_queries = attention.parameters.as<AttentionParameters>().shares_heads
+                                  ? queries.dim(1) == keys.head_count()
+                                  : !differ(queries.dim(1), keys.head_count());
     const bool forms_groups = shared_heads.is_constant() && shared_heads == values.heads().dim(1) &&
-                              keys.copies().dim(2) == values.copies().dim(2) && queries.rank() == 4 &&
-                              !differ(queries.dim(1), keys.head_count());
+                              keys.copies().dim(2) == values.copies().dim(2) && queries.rank() == 4 && fits_queries;
     const auto adds_no_axis = [&](Index mask) {
         return attention.input(mask) == nullptr || attention.input(mask)->facts.rank().value_or(5) <= 4;
     };

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.optimizer.variants import operand_orders, outside_readers
-from tests.support import Graph, check_model, check_reruns, element_type, open_session
+from tests.support import Graph, check_model, check_rejected, check_reruns, element_type, open_session
 
 FUSED = "Attention"
 MAX, MIN = 2**63 - 1, -(2**63)
@@ -240,3 +240,30 @@ def test_float64_keeps_its_precision():
     graph = Graph()
     q, k, v = (graph.input(graph.draw((2, 3, 4, 4), "float64")) for _ in range(3))
     check_model(graph.build(graph.Softmax(q @ k * np.float64(0.1)) @ v))
+
+
+@pytest.mark.parametrize("heads", [1, 2, 3])
+@pytest.mark.parametrize("is_added", [False, True])
+def test_a_triangle_for_each_batch_entry_keeps_its_axis(heads, is_added):
+    g = Graph()
+    q, k, v = (g.random_input(2, heads, 5, 8, dims=["batch", "heads", "length", 8]) for _ in range(3))
+    scores, sizes = q @ transposed(g, k), g.Gather(g.Shape(q), [0, 2, 2])
+    if is_added:
+        masked = scores + g.Unsqueeze(g.Trilu(g.Expand(np.float32(-1e9), sizes), np.int64(1), upper=1), [1])
+    else:
+        seen = g.Cast(g.Unsqueeze(g.Trilu(g.Expand(np.float32(1), sizes), upper=0), [1]), to=element_type("bool"))
+        masked = g.Where(seen, scores, np.float32(-1e9))
+    check_model(g.build(g.Softmax(masked, axis=-1) @ v))
+
+
+def test_repeated_heads_may_be_shared_again_by_the_operator():
+    g = Graph(opset=23)
+    q = g.random_input(1, 2, 3, 8, dims=[1, "heads", 3, 8])
+    k, v = (
+        g.Reshape(g.Expand(g.Unsqueeze(g.random_input(1, 1, 3, 8), [2]), [1, 1, 2, 3, 8]), [1, 2, 3, 8])
+        for _ in range(2)
+    )
+    model = g.build(g.Attention(q, k, v))
+    _, *others = model.feeds.values()
+    check_reruns(model, [[g.draw((1, heads, 3, 8)), *others] for heads in (2, 4)])
+    check_rejected(model, g.draw((1, 1, 3, 8)), *others, mentioning="cannot share")

@@ -103,8 +103,9 @@ def test_a_bad_index_must_be_refused(run_harness):
 def test_right_answers_do_not_excuse_leaving_the_arithmetic_to_another(run_harness):
     name = "resnet_stage.float32"
     hand_over_convolutions = """
+import re
 [profile] = results.glob('*/profile.json')
-profile.write_text(profile.read_text().replace('Conv","provider":"cpu"', 'Conv","provider":"other"'))
+profile.write_text(re.sub('(?<="op":"Conv)([^"]*","provider":)"cpu"', lambda m: m[1] + '"other"', profile.read_text()))
 """
 
     _, verdicts = run_harness(sabotage=hand_over_convolutions, pattern=name)
