@@ -19,11 +19,11 @@ std::optional<int64_t> distance_in(const Edge* edge) {
     return number && std::abs(*number) < 0x1p40 ? std::optional(static_cast<int64_t>(*number)) : std::nullopt;
 }
 
-/// Whether an Unsqueeze only adds axes in front of a matrix.
+/// Whether an Unsqueeze only adds axes in front of a matrix, or of a stack of them, as broadcasting would.
 bool keeps_matrix(const Node& unsqueeze) {
-    const Facts& input = unsqueeze.input(0)->facts;
-    const Facts& output = unsqueeze.output()->facts;
-    return input.dim(kQueryAxis) == output.dim(kQueryAxis) && input.dim(kKeyAxis) == output.dim(kKeyAxis);
+    const std::optional<Dims>& input = unsqueeze.input(0)->facts.shape;
+    const std::optional<Dims>& output = unsqueeze.output()->facts.shape;
+    return input && output && input->size() >= 2 && output->from(output->size() - input->size()) == *input;
 }
 
 }  // namespace

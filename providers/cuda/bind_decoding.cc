@@ -13,7 +13,7 @@ namespace sardonyx::cuda {
 namespace {
 
 Kernel bind_attention(const BindRequest& request) {
-    using namespace attention_input;
+    using enum attention_input::Index;
     static_assert(kSinks < kMaxInputs);
     std::vector<Access> inputs(kSinks + 1, kAnyStrides);
     inputs[kFirstPositions] = inputs[kKeyBounds] = inputs[kSinks] = kRowMajor;

@@ -6,7 +6,7 @@
 namespace sardonyx::cpu {
 namespace {
 
-using namespace attention_input;
+using enum attention_input::Index;
 
 AttentionOperands operands_of(const Operands& operands, const void* keys, const void* values) {
     return {.queries = operands.input<float>(kQueries),
