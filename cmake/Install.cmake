@@ -3,9 +3,8 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# The API's structs may grow in a minor release, so a program keeps the library that it was compiled for.
-set_target_properties(sardonyx PROPERTIES
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# A release in which one of the API's structs grows needs another soname.
+set_target_properties(sardonyx PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 install(TARGETS sardonyx EXPORT Sardonyx INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/sardonyx TYPE INCLUDE)
 

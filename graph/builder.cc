@@ -22,7 +22,7 @@ Node& Builder::add_node(std::string_view op, std::vector<Edge*> inputs, Paramete
 
 Node& Builder::add_node(const Operator& op, std::vector<Edge*> inputs, Parameters parameters, size_t output_count) {
     Node& node = graph_.add_node(op, std::move(inputs), output_count, before_);
-    node.parameters = parameters.empty() ? op.defaults : std::move(parameters);
+    node.parameters = parameters.empty() ? Parameters(op.defaults) : std::move(parameters);
     node.origin = origin_;
     const std::vector<Facts> types = infer_types(node);
     for (size_t index = 0; index < output_count; ++index) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include "core/tensor/geometry.h"
 
 #include "core/tensor/geometry.h"
 #include "kernels/common/pad_mode.h"

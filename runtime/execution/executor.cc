@@ -104,7 +104,8 @@ void Executor::run_steps(const SizedPlan& plan, const ExecutionContext& context)
             // A large model's weights push these lists out of every cache. A stage's addresses can be found only once
             // the stage itself has arrived, so that is asked for one turn earlier.
             if (next + 2 < stages.size()) {
-                __builtin_prefetch(&addresses_[stages[next + 1].first_location + stages[next + 1].input_count]);
+                const size_t first_output = stages[next + 1].first_location + stages[next + 1].input_count;
+                __builtin_prefetch(static_cast<const void*>(&addresses_[first_output]));
                 __builtin_prefetch(&stages[next + 2].output_count);
             }
             run_step(plan, next, context);

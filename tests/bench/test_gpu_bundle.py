@@ -48,7 +48,7 @@ def test_onnx_run_takes_all_but_the_runtimes_from_the_bundle(run, bundle):
 
     loaded = [Path(line.partition("calling init: ")[2]) for line in log.splitlines() if "calling init: " in line]
     from_elsewhere = {path.name.partition(".")[0] for path in loaded if path.parent != bundle / "lib"}
-    assert bundle / "lib" / "libsardonyx.so.0.1" in loaded
+    assert bundle / "lib" / "libsardonyx.so.0" in loaded
     assert from_elsewhere <= {"ld-linux-x86-64", "ld-linux-aarch64", "libc", "libm", "libgcc_s", "libstdc++"}
 
 
