@@ -31,7 +31,7 @@ int64_t size_in_turn(const std::string& name, int turn) {
     if (turn >= kTurns - 3) {
         return kTurns - 1 - turn;
     }
-    const int64_t own = std::strtol(name.c_str() + name.find_last_not_of("0123456789") + 1, nullptr, 10);
+    const int64_t own = std::strtol(name.c_str() + (name.find_last_not_of("0123456789") + 1), nullptr, 10);
     const bool changes = turn > 0 && (std::hash<std::string>()(name) >> turn) % 2 == 1;
     return (own > 0 ? std::min<int64_t>(own, 256) : 3) + (changes ? 4 * turn - 5 : 0);
 }
