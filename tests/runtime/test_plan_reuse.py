@@ -29,6 +29,14 @@ def test_windows_serve_any_image(count_plans):
     assert count_plans(model, [[graph.draw(shape)] for shape in shapes]) == 1
 
 
+def test_resizing_by_a_whole_number_or_to_a_shape_serves_any_image(count_plans):
+    graph = Graph()
+    x = graph.random_input(1, 3, 5, 6, dims=[1, 3, "height", "width"])
+    doubled = graph.Resize(x, None, np.float32([1, 1, 2, 2]))
+    model = graph.build(graph.Resize(doubled, None, None, graph.Shape(x), mode="linear") + x)
+    assert count_plans(model, [[graph.draw((1, 3, *sides))] for sides in [(5, 6), (9, 4), (20, 33)]]) == 1
+
+
 def test_an_exporters_expand_serves_any_length(count_plans):
     graph = Graph()
     x = graph.random_input(2, 5, dims=["batch", "length"])

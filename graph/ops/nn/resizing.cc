@@ -43,8 +43,9 @@ Dim scaled_size(const Dim& size, double scale) {
         return size;
     }
     const bool is_whole = scale == std::floor(scale) && scale <= kMaxResizedLength;
-    if (!size.is_constant()) {
-        return is_whole ? size * static_cast<int64_t>(scale) : Dim();
+    const Dim multiple = is_whole ? size * static_cast<int64_t>(scale) : Dim();
+    if (!size.is_constant() || multiple <= static_cast<int64_t>(kMaxResizedLength)) {
+        return multiple;
     }
     // A fractional scale is a rounded float32, and rounding the product alike makes 10 times 0.7 come to 7.
     const double length = static_cast<double>(size.value()) * scale;
@@ -60,11 +61,13 @@ void apply_resize_scales(const std::vector<double>& scales, const Shape& axes, R
     }
 }
 
-void apply_resize_sizes(const Dims& sizes, const Shape& axes, ResizeTarget& target) {
+/// Scales are quotients of numbers, and would tie a plan to those, so they are left out unless they are wanted.
+void apply_resize_sizes(const Dims& sizes, const Shape& axes, bool wants_scales, ResizeTarget& target) {
     require(sizes.size() == axes.size(), "there are {} sizes for {} axes", sizes.size(), axes.size());
     for (size_t index = 0; index < axes.size(); ++index) {
         Dim& size = target.shape[axes[index]];
-        if (size.is_constant() && sizes[index].is_constant() && size != sizes[index]) {
+        const bool is_valid = size > 0 && sizes[index] >= 0 && sizes[index] <= static_cast<int64_t>(kMaxResizedLength);
+        if ((wants_scales || !is_valid) && differ(size, sizes[index])) {
             const auto wanted = static_cast<double>(sizes[index].value());
             require(wanted >= 0 && size != 0, "an axis of {} cannot be resized to {}", size.value(), wanted);
             target.scales[axes[index]] = {static_cast<double>(resized_length(wanted)),
@@ -90,7 +93,7 @@ void keep_aspect_ratio(AspectPolicy policy, const Dims& input, const Shape& axes
     }
 }
 
-ResizeTarget resize_target(const Inference& call) {
+ResizeTarget resize_target(const Inference& call, bool wants_scales) {
     const Shape axes = resized_axes(call);
     // Opset 11 spells an omitted input as an empty one.
     const auto length_of = [&](size_t index) { return call.has(index) ? product(call.shape(index)) : Dim(0); };
@@ -104,18 +107,20 @@ ResizeTarget resize_target(const Inference& call) {
         apply_resize_scales(to_doubles(*call.input(kResizeScales).constant), axes, target);
     } else if (differ(size_count, 0)) {
         require(size_count == std::ssize(axes), "there are {} sizes for {} axes", size_count.value(), axes.size());
-        apply_resize_sizes(call.input(kResizeSizes).symbolic_elements().value_or(Dims(axes.size())), axes, target);
-        if (const AspectPolicy policy = call.parameters<ResizeParameters>().aspect; policy != AspectPolicy::kStretch) {
+        const AspectPolicy policy = call.parameters<ResizeParameters>().aspect;
+        const Dims sizes = call.input(kResizeSizes).symbolic_elements().value_or(Dims(axes.size()));
+        apply_resize_sizes(sizes, axes, wants_scales || policy != AspectPolicy::kStretch, target);
+        if (policy != AspectPolicy::kStretch) {
             keep_aspect_ratio(policy, call.shape(0), axes, target);
         }
     } else {
-        apply_resize_sizes(Dims(axes.size()), axes, target);
+        apply_resize_sizes(Dims(axes.size()), axes, wants_scales, target);
     }
     return target;
 }
 
 void infer_resize(Inference& call) {
-    call.set_shape(resize_target(call).shape);
+    call.set_shape(resize_target(call, /*wants_scales=*/false).shape);
 }
 
 /// Spreads `length` outputs evenly from one input position to another.
@@ -173,7 +178,7 @@ void crop_to_region(const Inference& call, ResizeAxes& resolved) {
 }  // namespace
 
 ResizeAxes resolve_resize(const Inference& call) {
-    const ResizeTarget target = resize_target(call);
+    const ResizeTarget target = resize_target(call, /*wants_scales=*/true);
     const CoordinateMapping mode = call.parameters<ResizeParameters>().mapping;
     const bool crops = mode == CoordinateMapping::kCrop;
     ResizeAxes resolved;
