@@ -2,6 +2,7 @@
 
 import pytest
 
+from bench.behaviour.probes import in_new_process
 from bench.models import cache, catalogue
 from bench.models.inputs import InputSize
 from tests.providers.cuda.device_checks import check_every_node_is_queued
@@ -11,4 +12,6 @@ from tests.providers.cuda.device_checks import check_every_node_is_queued
 def test_every_node_queues_work(gpu, name):
     gpu.computes = False
     recipe = catalogue.RECIPES[name]
-    check_every_node_is_queued(gpu, str(cache.fetch(recipe)), recipe.inputs.make(InputSize(batch=2, sequence=37)))
+    # An export imports PyTorch, which would register its own kernels with the stand-in.
+    model = in_new_process(cache.fetch, recipe)
+    check_every_node_is_queued(gpu, str(model), recipe.inputs.make(InputSize(batch=2, sequence=37)))
