@@ -87,7 +87,7 @@ std::shared_ptr<SizedPlan> PlanCache::size_known_plan(std::span<const Tensor> in
     for (const std::shared_ptr<const Plan>& plan : plans_.items()) {
         if (plan->solve(inputs, values)) {
             if (auto sized = std::make_shared<SizedPlan>(plan); sized->resize(values, threads)) {
-                plans_.find(plan.get());
+                plans_.find(plan.get());  // That makes it the most recent.
                 return sized;
             }
         }
@@ -107,9 +107,13 @@ std::shared_ptr<const SizedPlan> PlanCache::after_miss(const Segment& segment, s
     if (is_passing && own.plan != nullptr && own.plan->plan()->solve(inputs, own.values)) {
         own.key.reset();
         sized = std::move(own.plan);
-        sized = sized->resize(own.values, threads) ? sized : nullptr;
+        if (!sized->resize(own.values, threads)) {
+            sized.reset();
+        }
     }
-    sized = sized != nullptr ? sized : size_known_plan(inputs, own.values, threads);
+    if (sized == nullptr) {
+        sized = size_known_plan(inputs, own.values, threads);
+    }
     const bool is_new = sized == nullptr;
     if (is_new) {
         sized = make_plan(segment, inputs, context.pool, context.mode);

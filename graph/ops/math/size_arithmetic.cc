@@ -53,11 +53,14 @@ std::optional<Dims> computed_elements(const Inference& call) {
         return std::nullopt;
     }
     const Rule* const rule = std::ranges::find(kRules, call.node().op().name, &Rule::op);
+    if (rule == kRules.end()) {
+        return std::nullopt;
+    }
     std::array<Dims, std::tuple_size_v<Elements>> inputs;
     size_t count = 0;
     for (size_t input = 0; input < call.input_count(); ++input) {
         inputs.at(input) = call.input(input).symbolic_elements().value_or(Dims());
-        if (rule == kRules.end() || inputs.at(input).empty()) {
+        if (inputs.at(input).empty()) {
             return std::nullopt;
         }
         count = std::max(count, inputs.at(input).size());
