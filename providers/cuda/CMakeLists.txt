@@ -1,1 +1,2 @@
-sardonyx_provider(cuda LIBRARIES sardonyx_cuda_kernels)
+sardonyx_provider(cuda LIBRARIES sardonyx_cuda_planning)
+target_link_libraries(sardonyx_cuda PRIVATE sardonyx_cuda_kernels)

@@ -1,12 +1,11 @@
 // Attention, with its caches and rotary embedding.
 
-#include "core/rounding.h"
 #include "graph/ops/nn/attention.h"
 #include "graph/ops/nn/decoding.h"
 #include "kernels/common/attention_geometry.h"
-#include "kernels/cuda/attention.h"
-#include "kernels/cuda/device/token_positions.h"
-#include "kernels/cuda/elementwise.h"
+#include "kernels/cuda/attention/attention.h"
+#include "kernels/cuda/attention/token_positions.h"
+#include "kernels/cuda/elementwise/elementwise.h"
 #include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
@@ -29,19 +28,13 @@ const char* attention_with_a_past(const Node& node) {
 }
 
 Job plan_cache(const Signature& signature) {
-    const CacheShape shape = CacheShape::of(signature.inputs[0], signature.inputs[1], signature.output);
-    const int64_t chunks = ceil_divide(shape.size, kChunkBytes / shape.element_size);
-    return job_of(CacheUpdate{.tasks = shape.entries * shape.heads * shape.capacity * chunks,
-                              .shape = shape,
-                              .chunks_per_row = chunks,
-                              .length_step = signature.inputs[2].element_count() > 1 ? 1 : 0});
+    return update_cache(CacheShape::of(signature.inputs[0], signature.inputs[1], signature.output),
+                        signature.inputs[2].element_count() > 1);
 }
 
 Kernel bind_rotation(const BindRequest& request) {
     const auto plan = [rope = request.node.parameters.as<RopeParameters>()](const Signature& signature) {
-        const RopeShape shape = RopeShape::of(rope, signature.inputs, signature.output);
-        return job_of(PairRotation{shape.entries * shape.tokens * shape.heads * (shape.size - shape.pairs),
-                                   signature.output.type, shape});
+        return rotate_pairs(RopeShape::of(rope, signature.inputs, signature.output), signature.output.type);
     };
     return kernel_of({kContiguousRows, kRowMajor}, kContiguousRows, plan);
 }

@@ -1,7 +1,7 @@
 #include <limits>
 
 #include "graph/ops/math/elementwise.h"
-#include "kernels/cuda/elementwise.h"
+#include "kernels/cuda/elementwise/elementwise.h"
 #include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {

@@ -4,9 +4,9 @@
 #include "graph/ops/nn/resizing.h"
 #include "graph/ops/tensor/assembling.h"
 #include "graph/ops/tensor/indexing.h"
-#include "kernels/cuda/elementwise.h"
-#include "kernels/cuda/movement.h"
-#include "kernels/cuda/resize.h"
+#include "kernels/cuda/elementwise/elementwise.h"
+#include "kernels/cuda/movement/movement.h"
+#include "kernels/cuda/resample/resize.h"
 #include "providers/cuda/cuda_stream.h"
 #include "providers/cuda/kernel_entry.h"
 
@@ -71,7 +71,7 @@ Job plan_scatter(Indexing::Kind kind, const Signature& signature) {
     const Job copy = strided_copy(signature.inputs[0], signature.output);
     const Job update =
         scatter({kind, indexed_axis(signature), signature.output, signature.inputs[1], signature.inputs[2]});
-    const auto run = [copy, update](const Addresses& at, const Queue& queue) {
+    const auto run = [copy, update](const Addresses& at, Queue& queue) {
         if (at.inputs[0] != at.output) {
             copy.run(at, queue);
         }

@@ -2,8 +2,9 @@
 
 #include "graph/ops/math/reductions.h"
 #include "graph/ops/nn/normalizations.h"
-#include "kernels/cuda/elementwise.h"
-#include "kernels/cuda/reductions.h"
+#include "kernels/cuda/elementwise/elementwise.h"
+#include "kernels/cuda/norm/rows.h"
+#include "kernels/cuda/reduce/reductions.h"
 #include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {

@@ -1,7 +1,7 @@
 #include "providers/cuda/cuda_device.h"
 
 #include "core/fail.h"
-#include "kernels/cuda/movement.h"
+#include "kernels/cuda/movement/movement.h"
 #include "providers/cuda/cuda_stream.h"
 #include "providers/cuda/kernel_entry.h"
 

@@ -13,6 +13,7 @@ namespace sardonyx::cuda {
 struct DeviceSettings {
     DeviceTraits traits;
     bool use_tf32 = false;
+    bool overlaps_launches = false;
 
     /// The stream on which the caller wants all work. Null is CUDA's default stream.
     std::optional<CUstream_st*> user_stream;

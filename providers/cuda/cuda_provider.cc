@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "kernels/cuda/elementwise.h"
+#include "kernels/cuda/elementwise/elementwise.h"
 
 namespace sardonyx::cuda {
 
 CudaProvider::CudaProvider(const DeviceSettings& settings) : device_(std::make_shared<CudaDevice>(settings)) {
-    for (const auto family :
-         {decoding_entries, elementwise_entries, movement_entries, product_entries, reduction_entries}) {
+    for (const auto family : {convolution_entries, decoding_entries, elementwise_entries, matmul_entries,
+                              movement_entries, reduction_entries}) {
         for (const KernelEntry& entry : family()) {
             entries_.emplace(entry.op, entry);
         }

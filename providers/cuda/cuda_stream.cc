@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "providers/cuda/stream_queue.h"
 
 namespace sardonyx::cuda {
 namespace {
@@ -110,8 +111,8 @@ std::unique_ptr<Recording> CudaStream::record(FunctionRef<void()> enqueue) {
 
 void CudaStream::run(const Job& job, Addresses addresses) {
     addresses.fault = fault_on_device_;
-    job.run(addresses,
-            {is_recording_ ? own_stream_.get() : stream_, cudnn_, device_->settings().traits.shared_memory_limit});
+    StreamQueue queue(is_recording_ ? own_stream_.get() : stream_, cudnn_, device_->settings().overlaps_launches);
+    job.run(addresses, queue);
 }
 
 }  // namespace sardonyx::cuda

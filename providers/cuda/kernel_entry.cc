@@ -1,6 +1,7 @@
 #include "providers/cuda/kernel_entry.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "providers/cuda/cuda_stream.h"
 
@@ -15,6 +16,8 @@ Routine routine_of(Job job, std::vector<size_t> overwritable_inputs) {
     auto execute = [job = std::move(job)](const Operands& operands) {
         Addresses addresses{.output = operands.output, .scratch = operands.scratch};
         std::copy_n(operands.inputs.begin(), std::min(operands.inputs.size(), kMaxInputs), addresses.inputs.begin());
+        std::ranges::copy(operands.outputs | std::views::drop(1) | std::views::take(addresses.further_outputs.size()),
+                          addresses.further_outputs.begin());
         static_cast<CudaStream*>(operands.stream)->run(job, addresses);
     };
     return {std::move(execute), scratch_size, std::move(overwritable_inputs)};

@@ -46,10 +46,11 @@ Kernel kernel_of(std::vector<Access> inputs, Access output, std::function<Job(co
 /// The geometry of an input, which has no type if it is omitted.
 Geometry optional_input(const Signature& signature, size_t index);
 
+std::vector<KernelEntry> convolution_entries();
 std::vector<KernelEntry> decoding_entries();
 std::vector<KernelEntry> elementwise_entries();
+std::vector<KernelEntry> matmul_entries();
 std::vector<KernelEntry> movement_entries();
-std::vector<KernelEntry> product_entries();
 std::vector<KernelEntry> reduction_entries();
 
 }  // namespace sardonyx::cuda

@@ -14,9 +14,6 @@ namespace {
 constexpr ErrorCode kUnavailable = ErrorCode::kProviderUnavailable;
 constexpr int kLeastComputeCapability = 8;
 
-/// Kernels have a little shared memory besides what they ask for at launch.
-constexpr size_t kStaticSharedMemory = 1024;
-
 std::string cuda_version(int number) {
     return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
 }
@@ -62,7 +59,8 @@ DeviceTraits find_device(int index) {
     }
     return {.index = index,
             .multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
-            .shared_memory_limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticSharedMemory};
+            .compute_capability =
+                10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor)};
 }
 
 void require_matching_cudnn() {

@@ -103,6 +103,7 @@ struct Multiplication {
     bool has_bias;
     bool has_residual;
     cublasLtMatmulHeuristicResult_t choice;
+    std::uint64_t serial = new_serial();
 
     [[nodiscard]] cublasLtMatmulDescOpaque_t operation(const void* bias) const {
         cublasLtMatmulDescOpaque_t operation{};
@@ -149,7 +150,18 @@ struct Multiplication {
         return found > 0 && choice.state == CUBLAS_STATUS_SUCCESS;
     }
 
-    void operator()(const Addresses& at, const Queue& queue) const {
+    void operator()(const Addresses& at, Queue& queue) const {
+        const std::array identity{serial,
+                                  word_of(at.inputs[0]),
+                                  word_of(at.inputs[1]),
+                                  word_of(at.inputs[2]),
+                                  word_of(at.inputs[3]),
+                                  word_of(at.output),
+                                  word_of(at.scratch)};
+        queue.call(identity, [&](cudaStream_t stream) { enqueue(at, stream); });
+    }
+
+    void enqueue(const Addresses& at, cudaStream_t stream) const {
         auto product = operation(at.inputs[2]);
         auto [a_layout, b_layout, result_layout] = std::array{a.layout(), b.layout(), result.layout()};
         const float alpha = 1;
@@ -157,7 +169,7 @@ struct Multiplication {
         check_blas(cublasLtMatmul(handle, &product, &alpha, at.inputs[1], &a_layout, at.inputs[0], &b_layout, &beta,
                                   has_residual ? at.inputs[3] : at.output, &result_layout, at.output, &result_layout,
                                   &choice.algo, choice.workspaceSize > 0 ? workspace_in(at.scratch) : nullptr,
-                                  choice.workspaceSize, queue.stream),
+                                  choice.workspaceSize, stream),
                    "multiply");
     }
 };

@@ -3,7 +3,7 @@
 #include <memory>
 #include <mutex>
 
-#include "kernels/cuda/epilogue.h"
+#include "kernels/cuda/gemm/epilogue.h"
 
 struct cublasLtContext;
 

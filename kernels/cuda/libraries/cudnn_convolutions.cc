@@ -141,7 +141,18 @@ public:
         }
     }
 
-    void operator()(const Addresses& at, const Queue& queue) const {
+    void operator()(const Addresses& at, Queue& queue) const {
+        const std::array identity{serial_,
+                                  word_of(at.inputs[0]),
+                                  word_of(at.inputs[1]),
+                                  word_of(at.inputs[2]),
+                                  word_of(at.inputs[3]),
+                                  word_of(at.output),
+                                  word_of(at.scratch)};
+        queue.call(identity, [&](cudaStream_t stream) { enqueue(at, queue.cudnn().get(), stream); });
+    }
+
+    void enqueue(const Addresses& at, cudnnHandle_t handle, cudaStream_t stream) const {
         AxisVector<const void*> addresses;
         for (const int64_t id : ids_) {
             addresses.push_back(id == kOutput ? at.output : at.inputs[id - kInput]);
@@ -151,14 +162,14 @@ public:
             .set_all<int64_t>(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids_)
             .set<const void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, has_workspace_ ? workspace_in(at.scratch) : nullptr)
             .finalize();
-        cudnnHandle_t handle = queue.cudnn.get();
-        check(cudnnSetStream(handle, queue.stream), "take a stream");
+        check(cudnnSetStream(handle, stream), "take a stream");
         const std::lock_guard lock(*mutex_);
         check(cudnnBackendExecute(handle, plan_.get(), operands.get()), "convolve");
     }
 
 private:
     Descriptor plan_;
+    std::uint64_t serial_ = new_serial();
     bool has_workspace_;
     Shape ids_{kInput, kFilters, kOutput};
 

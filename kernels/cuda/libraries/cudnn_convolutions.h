@@ -7,7 +7,7 @@
 
 #include "core/memory/recent_cache.h"
 #include "kernels/common/convolution_shape.h"
-#include "kernels/cuda/epilogue.h"
+#include "kernels/cuda/gemm/epilogue.h"
 
 struct cudnnContext;
 

@@ -32,7 +32,6 @@ def check_every_node_is_queued(gpu, model, feeds):
 
     session.run(None, feeds)
     assert gpu.launches + gpu.products + gpu.convolutions >= len(placement)
-    assert gpu.direct_convolutions == 0
 
     # A graph is captured once its working memory has had the same address twice.
     for _ in range(2):

@@ -11,9 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import sessions
+# A process that finds the main library here, as through LD_LIBRARY_PATH, gets the provider in its host form.
+FOLDER = Path(__file__).parents[3] / "build/release/stand_in"
+LIBRARY = FOLDER.parent / "lib/libcuda_stand_in.so"
 
-LIBRARY = Path(__file__).parents[3] / "build/release/lib/libcuda_stand_in.so"
+if LIBRARY.exists():
+    ctypes.CDLL(str(FOLDER / "libsardonyx.so.0"))
 
 SETTINGS = (
     "driver_version",
@@ -31,7 +34,6 @@ COUNTERS = (
     "tf32_products",
     "convolutions",
     "tensor_core_convolutions",
-    "direct_convolutions",
     "replays",
     "last_stream",
 )
@@ -55,13 +57,13 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def _stand_in():
-    return Gpu.in_dll(ctypes.CDLL(str(LIBRARY), ctypes.RTLD_GLOBAL), "stand_in_gpu")
+    return Gpu.in_dll(ctypes.CDLL(str(LIBRARY)), "stand_in_gpu")
 
 
 @pytest.fixture(autouse=True)
 def gpu(_stand_in, monkeypatch):
     """Its counters start at zero, and its settings are put back afterwards."""
-    monkeypatch.setattr(sessions, "_PROVIDERS", ["CUDAExecutionProvider", "CPUExecutionProvider"])
+    monkeypatch.setattr("tests.support.sessions._PROVIDERS", ["CUDAExecutionProvider", "CPUExecutionProvider"])
     for name in SETTINGS:
         monkeypatch.setattr(_stand_in, name, getattr(_stand_in, name))
     for name in COUNTERS:

@@ -2,8 +2,11 @@
 
 #include <cublasLt.h>
 
-#include "kernels/cuda/device/functions.h"
-#include "kernels/cuda/device/numbers.h"
+// The primitives come before the device code that uses them.
+#include "tests/providers/cuda/host_form/primitives.h"
+//
+#include "kernels/cuda/device/functions.cuh"
+#include "kernels/cuda/device/numbers.cuh"
 #include "tests/providers/cuda/stand_in/stand_in.h"
 
 namespace sardonyx::stand_in {

@@ -118,8 +118,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int /*device
     const std::map<cudaDeviceAttr, std::int64_t> attributes{
         {cudaDevAttrComputeCapabilityMajor, stand_in_gpu.compute_capability},
         {cudaDevAttrComputeCapabilityMinor, 0},
-        {cudaDevAttrMultiProcessorCount, 8},
-        {cudaDevAttrMaxSharedMemoryPerBlockOptin, kSharedMemoryLimit}};
+        {cudaDevAttrMultiProcessorCount, 8}};
     *value = static_cast<int>(attributes.at(name));
     return cudaSuccess;
 }

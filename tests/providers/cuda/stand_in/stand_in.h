@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <functional>
 
-// A library that takes the place of a GPU in tests, on one thread. Loaded first, it receives the calls that the real
-// `libsardonyx_cuda.so` makes to NVIDIA's libraries, refuses those that break their rules, and counts the rest.
+// A library that takes the place of a GPU in tests. It receives the calls that the provider makes to NVIDIA's
+// libraries, refuses those that break their rules, and counts the rest.
 //
-// Work waits until its stream is synchronised. Then each task of a kernel runs on the host, by a team of one, and a
-// product is computed from its definition. So this says nothing of how threads cooperate, or of what cuDNN computes.
+// Work waits until its stream is synchronised. Then a kernel runs in its host form, and a product is computed from its
+// definition.
 
 namespace sardonyx::stand_in {
 
@@ -31,13 +31,10 @@ struct Gpu {
     std::int64_t tf32_products = 0;
     std::int64_t convolutions = 0;
     std::int64_t tensor_core_convolutions = 0;
-    std::int64_t direct_convolutions = 0;  ///< Launches of the slow kind, which is not depthwise.
     std::int64_t replays = 0;
     std::int64_t last_stream = 0;
     std::int64_t live_objects = 0;
 };
-
-inline constexpr int kSharedMemoryLimit = 227 << 10;
 
 /// Puts work on the stream, or in the graph that the stream is capturing.
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);

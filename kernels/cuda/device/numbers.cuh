@@ -1,0 +1,221 @@
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <cmath>
+#include <type_traits>
+
+#include "kernels/cuda/device/indices.cuh"
+#include "sardonyx/element_type.h"
+
+// Reading and writing elements whose type is known only at run time. All threads take the same branch, which costs a
+// kernel that waits for memory little, and saves compiling it for every type.
+
+namespace sardonyx::cuda {
+
+/// For float32, float16 and bfloat16.
+constexpr int float_size(ElementType type) {
+    return type == ElementType::kFloat32 ? 4 : 2;
+}
+
+SARDONYX_DEVICE float widen(ElementType type, std::uint16_t bits) {
+    return type == ElementType::kFloat16 ? __half2float(__ushort_as_half(bits))
+                                         : __bfloat162float(__ushort_as_bfloat16(bits));
+}
+
+SARDONYX_DEVICE std::uint16_t narrow(ElementType type, float value) {
+    return type == ElementType::kFloat16 ? __half_as_ushort(__float2half(value))
+                                         : __bfloat16_as_ushort(__float2bfloat16(value));
+}
+
+SARDONYX_DEVICE float load_float(ElementType type, const void* data, int64_t offset) {
+    return type == ElementType::kFloat32 ? static_cast<const float*>(data)[offset]
+                                         : widen(type, static_cast<const std::uint16_t*>(data)[offset]);
+}
+
+SARDONYX_DEVICE void store_float(ElementType type, void* data, int64_t offset, float value) {
+    if (type == ElementType::kFloat32) {
+        static_cast<float*>(data)[offset] = value;
+    } else {
+        static_cast<std::uint16_t*>(data)[offset] = narrow(type, value);
+    }
+}
+
+inline constexpr int kQuadLanes = 4;
+
+/// Four floats, which one instruction can move.
+struct alignas(16) Quad {
+    std::array<float, kQuadLanes> lanes;
+
+    SARDONYX_DEVICE float& operator[](int lane) { return lanes[lane]; }
+    SARDONYX_DEVICE float operator[](int lane) const { return lanes[lane]; }
+};
+
+struct alignas(8) NarrowQuad {
+    std::array<std::uint16_t, kQuadLanes> lanes;
+};
+
+SARDONYX_DEVICE Quad splat(float value) {
+    return {{value, value, value, value}};
+}
+
+/// `function(lane)` for each lane. Spelling them out keeps a quad in registers.
+template <typename Function>
+SARDONYX_DEVICE Quad each_lane(const Function& function) {
+    return {{function(0), function(1), function(2), function(3)}};
+}
+
+/// How many lanes lie before the end of a row.
+SARDONYX_DEVICE int lanes_within(int64_t first, int64_t end) {
+    return static_cast<int>(clamped(end - first, 0, kQuadLanes));
+}
+
+SARDONYX_DEVICE bool is_quad_aligned(ElementType type, const void* data, int64_t offset) {
+    const int size = float_size(type);
+    return ((reinterpret_cast<std::uintptr_t>(data) + offset * size) & (kQuadLanes * size - 1)) == 0;
+}
+
+SARDONYX_DEVICE Quad load_aligned_quad(ElementType type, const void* data, int64_t offset) {
+    if (type == ElementType::kFloat32) {
+        return *reinterpret_cast<const Quad*>(static_cast<const float*>(data) + offset);
+    }
+    const NarrowQuad bits = *reinterpret_cast<const NarrowQuad*>(static_cast<const std::uint16_t*>(data) + offset);
+    return each_lane([&](int lane) { return widen(type, bits.lanes[lane]); });
+}
+
+SARDONYX_DEVICE void store_aligned_quad(ElementType type, void* data, int64_t offset, const Quad& quad) {
+    if (type == ElementType::kFloat32) {
+        *reinterpret_cast<Quad*>(static_cast<float*>(data) + offset) = quad;
+    } else {
+        *reinterpret_cast<NarrowQuad*>(static_cast<std::uint16_t*>(data) + offset) = {
+            {narrow(type, quad[0]), narrow(type, quad[1]), narrow(type, quad[2]), narrow(type, quad[3])}};
+    }
+}
+
+/// Reads `length` floats that are `step` apart, in one access where it can. The other lanes get `filler`.
+SARDONYX_DEVICE Quad load_quad(ElementType type, const void* data, int64_t offset, int64_t step, int length,
+                               float filler = 0) {
+    if (length == kQuadLanes && step == 1 && is_quad_aligned(type, data, offset)) {
+        return load_aligned_quad(type, data, offset);
+    }
+    return each_lane([&](int lane) { return lane < length ? load_float(type, data, offset + lane * step) : filler; });
+}
+
+SARDONYX_DEVICE void store_quad(ElementType type, void* data, int64_t offset, int64_t step, int length,
+                                const Quad& quad) {
+    if (length == kQuadLanes && step == 1 && is_quad_aligned(type, data, offset)) {
+        store_aligned_quad(type, data, offset, quad);
+        return;
+    }
+    for (int lane = 0; lane < kQuadLanes; ++lane) {
+        if (lane < length) {
+            store_float(type, data, offset + lane * step, quad[lane]);
+        }
+    }
+}
+
+SARDONYX_DEVICE float sum_of(const Quad& quad) {
+    return (quad[0] + quad[1]) + (quad[2] + quad[3]);
+}
+
+/// For int32 and int64.
+SARDONYX_DEVICE int64_t load_index(ElementType type, const void* data, int64_t offset) {
+    return type == ElementType::kInt64 ? static_cast<const int64_t*>(data)[offset]
+                                       : static_cast<const std::int32_t*>(data)[offset];
+}
+
+/// An element of any type but uint64. One of no type, which stands for an omitted input, is zero.
+template <typename Number>
+SARDONYX_DEVICE Number load_number(ElementType type, const void* data, int64_t offset) {
+    switch (type) {
+        case ElementType::kFloat32:
+        case ElementType::kFloat16:
+        case ElementType::kBFloat16:
+            return static_cast<Number>(load_float(type, data, offset));
+        case ElementType::kFloat64:
+            return static_cast<Number>(static_cast<const double*>(data)[offset]);
+        case ElementType::kBool:
+            return static_cast<const std::uint8_t*>(data)[offset] != 0 ? 1 : 0;
+        case ElementType::kInt8:
+            return static_cast<const std::int8_t*>(data)[offset];
+        case ElementType::kUInt8:
+            return static_cast<const std::uint8_t*>(data)[offset];
+        case ElementType::kInt16:
+            return static_cast<const std::int16_t*>(data)[offset];
+        case ElementType::kUInt16:
+            return static_cast<const std::uint16_t*>(data)[offset];
+        case ElementType::kUInt32:
+            return static_cast<Number>(static_cast<const std::uint32_t*>(data)[offset]);
+        case ElementType::kInt32:
+        case ElementType::kInt64:
+            return static_cast<Number>(load_index(type, data, offset));
+        default:
+            return 0;
+    }
+}
+
+/// As on the CPU, NaN becomes zero, and a float beyond 64 bits saturates.
+template <typename Number>
+SARDONYX_DEVICE int64_t to_integer(Number value) {
+    if constexpr (std::is_floating_point_v<Number>) {
+        if (std::isnan(value)) {
+            return 0;
+        }
+        if (std::fabs(value) >= static_cast<Number>(0x1p63)) {
+            return value > 0 ? std::numeric_limits<int64_t>::max() : std::numeric_limits<int64_t>::min();
+        }
+    }
+    return static_cast<int64_t>(value);
+}
+
+/// A double that rounds to 16 bits as `value` would. The nearest double to a large integer may fall exactly on a tie,
+/// so the bits that do not fit are folded into the last one that does.
+template <typename Number>
+SARDONYX_DEVICE double before_narrowing(Number value) {
+    if constexpr (std::is_integral_v<Number>) {
+        constexpr int64_t kExactLimit = int64_t{1} << 53;
+        constexpr int64_t kLastKept = 1 << 11;
+        if ((value > kExactLimit || value < -kExactLimit) && value % kLastKept != 0) {
+            return static_cast<double>((value & -kLastKept) | kLastKept);
+        }
+    }
+    return static_cast<double>(value);
+}
+
+template <typename Number>
+SARDONYX_DEVICE void store_number(ElementType type, void* data, int64_t offset, Number value) {
+    switch (type) {
+        case ElementType::kFloat32:
+            static_cast<float*>(data)[offset] = static_cast<float>(value);
+            break;
+        case ElementType::kFloat16:
+            static_cast<__half*>(data)[offset] = __double2half(static_cast<double>(value));
+            break;
+        case ElementType::kBFloat16:
+            static_cast<__nv_bfloat16*>(data)[offset] = __double2bfloat16(before_narrowing(value));
+            break;
+        case ElementType::kFloat64:
+            static_cast<double*>(data)[offset] = static_cast<double>(value);
+            break;
+        case ElementType::kBool:
+            static_cast<std::uint8_t*>(data)[offset] = value != 0 ? 1 : 0;
+            break;
+        case ElementType::kInt8:
+        case ElementType::kUInt8:
+            static_cast<std::uint8_t*>(data)[offset] = static_cast<std::uint8_t>(to_integer(value));
+            break;
+        case ElementType::kInt16:
+        case ElementType::kUInt16:
+            static_cast<std::uint16_t*>(data)[offset] = static_cast<std::uint16_t>(to_integer(value));
+            break;
+        case ElementType::kInt32:
+        case ElementType::kUInt32:
+            static_cast<std::uint32_t*>(data)[offset] = static_cast<std::uint32_t>(to_integer(value));
+            break;
+        default:
+            static_cast<int64_t*>(data)[offset] = to_integer(value);
+    }
+}
+
+}  // namespace sardonyx::cuda

@@ -1,0 +1,42 @@
+#include "kernels/cuda/gemm/epilogue.h"
+
+#include <utility>
+
+#include "kernels/cuda/elementwise/elementwise.h"
+
+namespace sardonyx::cuda {
+
+std::optional<Job> plan_with_epilogue(const Geometry& product, const Epilogue& epilogue, const Geometry& output,
+                                      ProductPlanner plan) {
+    const bool fills_output = same_placement(product, output);
+    if (fills_output && (!epilogue.residual || same_placement(*epilogue.residual, product))) {
+        if (std::optional<Job> fused = plan(epilogue); fused || epilogue.is_empty()) {
+            return fused;
+        }
+    }
+    std::optional<Job> job = plan({});
+    if (!job) {
+        return std::nullopt;
+    }
+    const std::array terms{product, epilogue.bias.value_or(Geometry()), epilogue.residual.value_or(Geometry())};
+    const size_t offset = fills_output ? 0 : job->reserve(product.byte_size());
+    job->run = [=, multiply = std::move(job->run), finish = sum_and_activate(terms, epilogue.activation, output).run](
+                   const Addresses& at, Queue& queue) {
+        void* result = fills_output ? at.output : at.scratch + offset;
+        multiply(at.with({at.inputs[0], at.inputs[1]}, result), queue);
+        finish(at.with({result, at.inputs[2], at.inputs[3]}, at.output), queue);
+    };
+    return job;
+}
+
+Job with_prepared_input(Job job, size_t index, const Job& preparation, size_t size) {
+    const size_t offset = job.reserve(size);
+    job.run = [=, prepare = preparation.run, run = std::move(job.run)](Addresses at, Queue& queue) {
+        prepare(at.with({at.inputs[index]}, at.scratch + offset), queue);
+        at.inputs[index] = at.scratch + offset;
+        run(at, queue);
+    };
+    return job;
+}
+
+}  // namespace sardonyx::cuda

@@ -1,0 +1,35 @@
+#include "providers/cuda/product_operands.h"
+
+#include "graph/ops/products/product_form.h"
+#include "kernels/cuda/elementwise/elementwise.h"
+
+namespace sardonyx::cuda {
+
+Epilogue epilogue_of(const Signature& signature, size_t axes_behind) {
+    Epilogue epilogue;
+    if (signature.has(kBiasInput)) {
+        Shape shape(axes_behind + 1, 1);
+        shape[0] = signature.inputs[kBiasInput].element_count();
+        epilogue.bias = Geometry::dense(signature.output.type, shape);
+    }
+    if (signature.has(kEpilogueInput)) {
+        epilogue.residual = signature.inputs[kEpilogueInput];
+    }
+    epilogue.activation = EpilogueStages::of(product_form(signature.node).epilogue).value().activation;
+    return epilogue;
+}
+
+const char* unsupported_form(const Node& node) {
+    const ProductForm& form = product_form(node);
+    if (form.weights != WeightFormat::kPlain) {
+        return "with weights of that format";
+    }
+    return can_apply(form.epilogue) ? nullptr : "with that epilogue";
+}
+
+bool can_apply(const ElementwiseProgram& epilogue) {
+    const std::optional<EpilogueStages> stages = EpilogueStages::of(epilogue);
+    return stages && !stages->has_gate && !stages->coding && is_activation(stages->activation.kind);
+}
+
+}  // namespace sardonyx::cuda
