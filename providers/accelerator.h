@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "allocators/allocator.h"
 #include "core/function_ref.h"
@@ -25,8 +26,13 @@ class Stream {
 public:
     virtual ~Stream() = default;
 
-    /// Is called before a thread first uses the stream in a run.
+    /// Is called before a thread uses the stream, and after the memory that the work will write has been allocated. The
+    /// work then follows what other libraries have queued, which may write its inputs or read that memory's last
+    /// contents.
     virtual void activate() {}
+
+    /// Threads that may share the host's part of large copies, until the next `activate`.
+    virtual void lend(ThreadPool& /*pool*/) {}
 
     // The host's memory must be left alone until the next `synchronize`.
     virtual void upload(const void* host, void* device, size_t size) = 0;
@@ -41,11 +47,24 @@ public:
     virtual std::unique_ptr<Recording> record(FunctionRef<void()> /*enqueue*/) { return nullptr; }
 };
 
+/// What a device does in a second at the most. A multiplication and an addition are two operations.
+struct DeviceLimits {
+    double bytes = 0;
+    double float32_operations = 0;
+    double float16_operations = 0;
+    double int8_operations = 0;
+};
+
 /// A device. As an allocator it gives plain device memory, which the runtime puts an arena on.
 class Accelerator : public Allocator {
 public:
     [[nodiscard]] virtual Device device() const = 0;
     [[nodiscard]] virtual std::unique_ptr<Stream> make_stream() = 0;
+
+    /// Waits for all the work that the process has queued on the device, through any library.
+    virtual void synchronize() {}
+
+    [[nodiscard]] virtual std::optional<DeviceLimits> limits() const { return std::nullopt; }
 
     /// Copies input 0 to the output. They have one shape and type. The source may have any strides, even zero or
     /// negative ones, and the destination is dense in some layout.

@@ -20,6 +20,10 @@ struct ProviderEntry {
     /// Throws `kProviderUnavailable`, with the cause and the cure, if the provider cannot start. The runtime reads the
     /// options `arena` and `memory_limit` itself.
     std::unique_ptr<Provider> (*create)(OptionReader& options, const Logger& logger);
+
+    /// For a provider whose start would change the process: throws as `create` would, as far as that can be told
+    /// without starting. Where it is null, a list of providers calls `create` to find out.
+    void (*foresee)() = nullptr;
 };
 
 }  // namespace sardonyx
