@@ -5,11 +5,11 @@ if(NOT SARDONYX_BUILD_CUDA OR SARDONYX_SANITIZERS)
     return()
 endif()
 
-find_package(CUDAToolkit 12.0 QUIET)
+find_package(CUDAToolkit 12.5 QUIET)
 find_path(SARDONYX_CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 find_library(SARDONYX_CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR})
 if(NOT (CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cublasLt AND SARDONYX_CUDNN_INCLUDE_DIR AND SARDONYX_CUDNN_LIBRARY))
-    message(STATUS "The cuda provider is left out: it needs the CUDA toolkit, from version 12, and cuDNN 9")
+    message(STATUS "The cuda provider is left out: it needs the CUDA toolkit, from version 12.5, and cuDNN 9")
     return()
 endif()
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "allocators/allocator.h"
 #include "core/function_ref.h"
@@ -12,13 +14,19 @@
 
 namespace sardonyx {
 
-/// Work that was queued once and can be queued again in one call, with the same addresses.
-class Recording {
-public:
-    virtual ~Recording() = default;
+/// Describes work that may come again, so that a stream can learn to queue it in fewer calls.
+struct Submission {
+    /// Work of one origin is often alike. It is only compared.
+    const void* origin;
 
-    /// Queues the work on the stream that recorded it.
-    virtual void replay() = 0;
+    /// Not empty. Work of one origin and identity is the very same, with the same addresses.
+    std::span<const std::uint64_t> identity;
+};
+
+/// When a device worked on something, by the host's clock.
+struct Interval {
+    std::chrono::steady_clock::time_point start;
+    std::chrono::steady_clock::time_point end;
 };
 
 /// A queue of work on a device, which runs in order but maybe later. Each concurrent run has one of its own.
@@ -42,9 +50,20 @@ public:
     /// Waits for everything queued, and then throws for any of it that failed, such as an index out of range.
     virtual void synchronize() = 0;
 
-    /// Records, without running it, what the routines that `enqueue` executes put on this stream. Null if it cannot.
-    /// The recording may be destroyed on any thread, and always before the stream.
-    virtual std::unique_ptr<Recording> record(FunctionRef<void()> /*enqueue*/) { return nullptr; }
+    /// Has the effect of calling `enqueue`, which only executes routines on this stream. It may call it several times,
+    /// or not at all.
+    virtual void submit(const Submission& /*submission*/, FunctionRef<void()> enqueue) { enqueue(); }
+
+    /// Calls `enqueue` with each index of `intervals`, synchronises, and tells when the work of each call ran.
+    virtual void time(std::span<Interval> intervals, FunctionRef<void(size_t index)> enqueue) {
+        synchronize();
+        for (size_t index = 0; index < intervals.size(); ++index) {
+            intervals[index].start = std::chrono::steady_clock::now();
+            enqueue(index);
+            synchronize();
+            intervals[index].end = std::chrono::steady_clock::now();
+        }
+    }
 };
 
 /// What a device does in a second at the most. A multiplication and an addition are two operations.

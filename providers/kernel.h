@@ -69,6 +69,10 @@ struct Operands {
     ThreadPool& pool;
     Stream* stream = nullptr;  ///< On a device, where all the addresses then are, the queue for the work.
 
+    // On a device, a kernel may round a size up within these, so that nearby sizes queue the same work.
+    std::span<const std::byte> readable;  ///< Working memory, where what lies past an operand is garbage.
+    std::span<std::byte> writable;        ///< Empty, or the first output with the unused room behind it.
+
     template <typename T = void>
     [[nodiscard]] const T* input(size_t index) const {
         return index < inputs.size() ? static_cast<const T*>(inputs[index]) : nullptr;

@@ -59,6 +59,15 @@ struct Launch {
     const Addresses& addresses;
 };
 
+/// Memory around a job's operands, which lets it round a size up so that nearby sizes queue the very same work.
+struct Slack {
+    /// All of this may be read, though what lies past an operand is garbage. It includes the scratch memory.
+    std::span<const std::byte> readable;
+
+    /// The first output, and what lies behind it that nothing else uses. Empty if there is no such room.
+    std::span<std::byte> writable;
+};
+
 /// All work for the device goes through here, so that it can be run, recorded, or compared with a recording.
 class Queue {
 public:
@@ -70,6 +79,13 @@ public:
     virtual void call(std::span<const std::uint64_t> identity, FunctionRef<void(CUstream_st*)> enqueue) = 0;
 
     virtual CudnnHandle& cudnn() = 0;
+
+    /// For the job that is being queued.
+    [[nodiscard]] const Slack& slack() const { return slack_; }
+    void set_slack(const Slack& slack) { slack_ = slack; }
+
+private:
+    Slack slack_;
 };
 
 /// For the identity of a call: a number that nothing else in the process gets, and an address.

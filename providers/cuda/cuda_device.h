@@ -14,6 +14,8 @@ struct DeviceSettings {
     DeviceTraits traits;
     bool use_tf32 = false;
     bool overlaps_launches = false;
+    bool allows_graphs = true;
+    bool demands_graphs = false;  ///< Even where capturing one would disturb the process's other users of the GPU.
 
     /// The stream on which the caller wants all work. Null is CUDA's default stream.
     std::optional<CUstream_st*> user_stream;

@@ -1,30 +1,11 @@
 #include "providers/cuda/cuda_stream.h"
 
-#include <exception>
 #include <utility>
 
 #include "core/fail.h"
-#include "providers/cuda/stream_queue.h"
 
 namespace sardonyx::cuda {
 namespace {
-
-class GraphRecording final : public Recording {
-public:
-    GraphRecording(cudaGraphExec_t graph, cudaStream_t stream) : graph_(graph), stream_(stream) {}
-
-    void replay() override { check(cudaGraphLaunch(graph_.get(), stream_), "replay a graph"); }
-
-private:
-    Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;
-    cudaStream_t stream_;
-};
-
-cudaStream_t create_stream() {
-    cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "make a stream");
-    return stream;
-}
 
 void throw_for(FaultWord word) {
     const int64_t cause = word >> kFaultBits;
@@ -49,6 +30,7 @@ CudaStream::CudaStream(std::shared_ptr<CudaDevice> device)
       own_stream_(create_stream()),
       stream_(device_->settings().user_stream.value_or(own_stream_.get())),
       staging_(stream_),
+      recorder_(device_->settings(), stream_, cudnn_),
       fault_(allocate_pinned(sizeof(FaultWord))) {
     *static_cast<FaultWord*>(fault_.get()) = 0;
     void* mapped = nullptr;
@@ -77,41 +59,24 @@ void CudaStream::synchronize() {
     throw_for(std::exchange(*static_cast<FaultWord*>(fault_.get()), 0));
 }
 
-std::unique_ptr<Recording> CudaStream::record(FunctionRef<void()> enqueue) {
-    if (device_->cudnn().is_in_use()) {
-        // Making the handle allocates, which a capture forbids.
-        cudnn_.get();
-    }
-    check(cudaStreamBeginCapture(own_stream_.get(), cudaStreamCaptureModeThreadLocal), "begin a capture");
-    is_recording_ = true;
-    std::optional<std::string> obstacle;
-    try {
-        enqueue();
-    } catch (const std::exception& error) {
-        // The caller then queues the work plainly, and meets the error again unless capturing was its cause.
-        obstacle = error.what();
-    }
-    is_recording_ = false;
-
-    cudaGraph_t captured = nullptr;
-    cudaError_t status = cudaStreamEndCapture(own_stream_.get(), &captured);
-    const Owned<cudaGraph_t, cudaGraphDestroy> graph(captured);
-    if (!obstacle && status == cudaSuccess) {
-        cudaGraphExec_t executable = nullptr;
-        status = cudaGraphInstantiateWithFlags(&executable, captured, 0);
-        if (status == cudaSuccess) {
-            return std::make_unique<GraphRecording>(executable, stream_);
+void CudaStream::submit(const Submission& submission, FunctionRef<void()> enqueue) {
+    recorder_.submit(submission, [&](Queue& queue) {
+        submitted_to_ = &queue;
+        try {
+            enqueue();
+        } catch (...) {
+            submitted_to_ = nullptr;
+            throw;
         }
-    }
-    dismiss(status);
-    device_->settings().logger.write(LogLevel::kWarning, "cuda: runs of this shape will use no graph: " +
-                                                             obstacle.value_or(cudaGetErrorString(status)));
-    return nullptr;
+        submitted_to_ = nullptr;
+    });
 }
 
-void CudaStream::run(const Job& job, Addresses addresses) {
+void CudaStream::run(const Job& job, Addresses addresses, const Slack& slack) {
     addresses.fault = fault_on_device_;
-    StreamQueue queue(is_recording_ ? own_stream_.get() : stream_, cudnn_, device_->settings().overlaps_launches);
+    StreamQueue plain = recorder_.plain_queue();
+    Queue& queue = submitted_to_ != nullptr ? *submitted_to_ : plain;
+    queue.set_slack(slack);
     job.run(addresses, queue);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "providers/cuda/cuda_device.h"
+#include "providers/cuda/recorder.h"
 #include "providers/cuda/staging.h"
 
 namespace sardonyx::cuda {
@@ -15,20 +16,18 @@ public:
     void download(const void* device, void* host, size_t size) override;
     void copy(const void* source, void* destination, size_t size) override;
     void synchronize() override;
-    std::unique_ptr<Recording> record(FunctionRef<void()> enqueue) override;
+    void submit(const Submission& submission, FunctionRef<void()> enqueue) override;
 
-    void run(const Job& job, Addresses addresses);
+    void run(const Job& job, Addresses addresses, const Slack& slack = {});
 
 private:
     std::shared_ptr<CudaDevice> device_;
-
-    /// Recording always happens here, because other threads may be putting work on a caller's stream.
-    Owned<cudaStream_t, cudaStreamDestroy> own_stream_;
-
+    OwnedStream own_stream_;
     cudaStream_t stream_;
-    bool is_recording_ = false;
     Staging staging_;
     CudnnHandle cudnn_;
+    Recorder recorder_;
+    Queue* submitted_to_ = nullptr;
 
     /// Kernels write straight to the host, so that a run without a fault pays for no copy.
     PinnedMemory fault_;

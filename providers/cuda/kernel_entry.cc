@@ -18,7 +18,7 @@ Routine routine_of(Job job, std::vector<size_t> overwritable_inputs) {
         std::copy_n(operands.inputs.begin(), std::min(operands.inputs.size(), kMaxInputs), addresses.inputs.begin());
         std::ranges::copy(operands.outputs | std::views::drop(1) | std::views::take(addresses.further_outputs.size()),
                           addresses.further_outputs.begin());
-        static_cast<CudaStream*>(operands.stream)->run(job, addresses);
+        static_cast<CudaStream*>(operands.stream)->run(job, addresses, {operands.readable, operands.writable});
     };
     return {std::move(execute), scratch_size, std::move(overwritable_inputs)};
 }

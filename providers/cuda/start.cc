@@ -81,12 +81,15 @@ std::optional<cudaStream_t> read_user_stream(OptionReader& options) {
 
 std::unique_ptr<Provider> create(OptionReader& options, const Logger& logger) {
     options.ignore({"cudnn_conv1d_pad_to_nc1d", "cudnn_conv_algo_search", "cudnn_conv_use_max_workspace",
-                    "do_copy_in_default_stream", "enable_cuda_graph", "enable_skip_layer_norm_strict_mode",
-                    "fuse_conv_bias", "gpu_external_alloc", "gpu_external_empty_cache", "gpu_external_free",
-                    "prefer_nhwc", "sdpa_kernel", "tunable_op_enable", "tunable_op_max_tuning_duration_ms",
-                    "tunable_op_tuning_enable", "use_ep_level_unified_stream"});
-    DeviceSettings settings{
-        .use_tf32 = options.flag("use_tf32", false), .user_stream = read_user_stream(options), .logger = logger};
+                    "do_copy_in_default_stream", "enable_skip_layer_norm_strict_mode", "fuse_conv_bias",
+                    "gpu_external_alloc", "gpu_external_empty_cache", "gpu_external_free", "prefer_nhwc", "sdpa_kernel",
+                    "tunable_op_enable", "tunable_op_max_tuning_duration_ms", "tunable_op_tuning_enable",
+                    "use_ep_level_unified_stream"});
+    DeviceSettings settings{.use_tf32 = options.flag("use_tf32", false),
+                            .allows_graphs = options.flag("enable_cuda_graph", true),
+                            .demands_graphs = options.flag("enable_cuda_graph", false),
+                            .user_stream = read_user_stream(options),
+                            .logger = logger};
     settings.traits = find_device(static_cast<int>(options.number("device_id", 0, std::numeric_limits<int>::max())));
     require_matching_cudnn();
     logger.write(LogLevel::kInfo,

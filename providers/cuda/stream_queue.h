@@ -1,8 +1,20 @@
 #pragma once
 
 #include "kernels/cuda/queue.h"
+#include "kernels/cuda/status.h"
 
 namespace sardonyx::cuda {
+
+using OwnedStream = Owned<cudaStream_t, cudaStreamDestroy>;
+
+/// On the current device. It does not wait for the default stream.
+OwnedStream create_stream();
+
+/// Raises the kernel's limit, if this launch needs that.
+void allow_shared_memory(const Launch& launch);
+
+/// As CUDA's calls take them.
+std::array<void*, 2> arguments_of(const Launch& launch);
 
 /// Puts work straight on a stream.
 class StreamQueue : public Queue {
@@ -16,6 +28,8 @@ public:
         enqueue(stream_);
     }
     CudnnHandle& cudnn() override { return cudnn_; }
+
+    [[nodiscard]] CUstream_st* stream() const { return stream_; }
 
 private:
     CUstream_st* stream_;

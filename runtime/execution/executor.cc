@@ -211,18 +211,11 @@ void Executor::queue_on(Stream& stream, const SizedPlan& plan, std::byte* slab, 
             execute(plan, step, context, &stream, step_by_step);
         }
     };
-    // Recording costs more than a run saves, so it waits until the same work comes a second time.
-    const std::shared_ptr<Replay> replay = step_by_step ? nullptr : plan.replays().find({&stream, slab});
-    if (replay == nullptr && !step_by_step) {
-        plan.replays().insert({&stream, slab}, std::make_shared<Replay>());
-    }
-    if (replay != nullptr && !std::exchange(replay->was_attempted, true)) {
-        replay->recording = stream.record(queue_steps);
-    }
-    if (replay != nullptr && replay->recording != nullptr) {
-        replay->recording->replay();
-    } else {
+    if (step_by_step) {
         queue_steps();
+    } else {
+        const std::array<std::uint64_t, 2> identity{plan.version(), reinterpret_cast<std::uintptr_t>(slab)};
+        stream.submit({plan.plan().get(), identity}, queue_steps);
     }
 }
 

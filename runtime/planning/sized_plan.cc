@@ -1,6 +1,7 @@
 #include "runtime/planning/sized_plan.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <numeric>
 #include <utility>
@@ -36,9 +37,8 @@ bool SizedPlan::resize(std::span<const int64_t> values, int threads, std::span<R
     const SymbolSet changed = is_new_ ? 0 : plan_->sizes.differences(values_, values);
     values_.assign(values.begin(), values.end());
     live_bytes_.clear();
-    if (plan_->device != nullptr) {
-        replays_ = std::make_unique<RecentCache<Replay::Key, Replay>>();
-    }
+    static std::atomic<std::uint64_t> last_version;
+    version_ = ++last_version;
     for (size_t turn = 0; turn < (is_new_ ? blocks_.size() : plan_->varying_buffers.size()); ++turn) {
         resize_buffer(is_new_ ? turn : plan_->varying_buffers[turn]);
     }

@@ -4,19 +4,10 @@
 #include <memory>
 #include <vector>
 
-#include "providers/accelerator.h"
 #include "runtime/planning/call.h"
 #include "runtime/planning/memory_pattern.h"
 
 namespace sardonyx {
-
-/// A plan's work as one stream recorded it for one slab.
-struct Replay {
-    using Key = std::pair<const Stream*, const std::byte*>;
-
-    bool was_attempted = false;
-    std::unique_ptr<Recording> recording;
-};
 
 /// A plan with numbers for its sizes, and a routine for each step. Runs may share one while nothing resizes it.
 ///
@@ -72,8 +63,8 @@ public:
     [[nodiscard]] const std::vector<Region>& regions() const { return pattern_->regions(); }
     [[nodiscard]] size_t slab_size() const { return slab_size_; }
 
-    /// Only on a device.
-    [[nodiscard]] RecentCache<Replay::Key, Replay>& replays() const { return *replays_; }
+    /// Changes with each resizing, and no other sized plan in the process has the same.
+    [[nodiscard]] std::uint64_t version() const { return version_; }
 
     /// For errors and profiles.
     [[nodiscard]] Call call(size_t step) const;
@@ -102,7 +93,7 @@ private:
     size_t total_size_ = 0;  // Of the buffers in the slab.
     int magnitude_ = 0;      // Of the total that the pattern is for.
     size_t slab_size_ = 0;
-    std::unique_ptr<RecentCache<Replay::Key, Replay>> replays_;
+    std::uint64_t version_ = 0;
 
     mutable ForkSafeMutex mutex_;
     mutable std::vector<size_t> live_bytes_;

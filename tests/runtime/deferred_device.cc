@@ -1,6 +1,7 @@
 #include "tests/runtime/deferred_device.h"
 
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include "core/fail.h"
@@ -20,56 +21,54 @@ std::byte* flipped(const void* address) {
     return reinterpret_cast<std::byte*>(number);  // NOLINT(performance-no-int-to-ptr)
 }
 
-class DeferredRecording final : public Recording {
-public:
-    DeferredRecording(Queue work, Queue& target, DevicePanel& panel)
-        : work_(std::move(work)), target_(target), panel_(panel) {}
-
-    void replay() override {
-        ++panel_.replays;
-        target_.insert(target_.end(), work_.begin(), work_.end());
-    }
-
-private:
-    Queue work_;
-    Queue& target_;
-    DevicePanel& panel_;
-};
-
 class DeferredStream final : public Stream {
 public:
     explicit DeferredStream(DevicePanel& panel) : panel_(panel) { ++panel.streams; }
 
     void upload(const void* host, void* device, size_t size) override {
         ++panel_.uploads;
-        copy(flipped(host), device, size);
+        transfer(flipped(host), device, size);
     }
 
     void download(const void* device, void* host, size_t size) override {
         ++panel_.downloads;
-        copy(device, flipped(host), size);
+        transfer(device, flipped(host), size);
     }
 
     void copy(const void* source, void* destination, size_t size) override {
-        queue.emplace_back([=] { std::memcpy(flipped(destination), flipped(source), size); });
+        ++panel_.copies;
+        transfer(source, destination, size);
     }
 
     void synchronize() override {
+        ++panel_.waits;
         for (const auto& work : std::exchange(queue, {})) {
             work();
         }
     }
 
-    std::unique_ptr<Recording> record(FunctionRef<void()> enqueue) override {
-        Queue earlier = std::exchange(queue, {});
-        enqueue();
-        return std::make_unique<DeferredRecording>(std::exchange(queue, std::move(earlier)), queue, panel_);
+    /// It trusts the identity, so one that hides a change gives a wrong result.
+    void submit(const Submission& submission, FunctionRef<void()> enqueue) override {
+        const std::pair key(submission.origin, std::vector(submission.identity.begin(), submission.identity.end()));
+        if (recordings_.contains(key)) {
+            ++panel_.replays;
+        } else {
+            Queue earlier = std::exchange(queue, {});
+            enqueue();
+            recordings_[key] = std::exchange(queue, std::move(earlier));
+        }
+        queue.insert(queue.end(), recordings_[key].begin(), recordings_[key].end());
     }
 
     Queue queue;
 
 private:
+    void transfer(const void* source, void* destination, size_t size) {
+        queue.emplace_back([=] { std::memcpy(flipped(destination), flipped(source), size); });
+    }
+
     DevicePanel& panel_;
+    std::map<std::pair<const void*, std::vector<std::uint64_t>>, Queue> recordings_;
 };
 
 /// `weights`, if it is not null, takes the place of the second input.

@@ -21,6 +21,8 @@ struct DevicePanel {
     std::atomic<int> streams = 0;
     std::atomic<int> uploads = 0;
     std::atomic<int> downloads = 0;
+    std::atomic<int> copies = 0;
+    std::atomic<int> waits = 0;
     std::atomic<int> replays = 0;
 };
 

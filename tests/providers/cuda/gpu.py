@@ -27,6 +27,8 @@ SETTINGS = (
     "has_epilogues",
     "has_cudnn_engines",
     "breaks_captures",
+    "breaks_patches",
+    "has_green_contexts",
 )
 COUNTERS = (
     "launches",
@@ -35,6 +37,9 @@ COUNTERS = (
     "convolutions",
     "tensor_core_convolutions",
     "replays",
+    "patches",
+    "green_captures",
+    "primary_captures",
     "last_stream",
 )
 

@@ -1,6 +1,7 @@
 // Launches. A kernel's address is that of its host form.
 
 #include <map>
+#include <utility>
 
 #include "tests/providers/cuda/host_form/threads.h"
 #include "tests/providers/cuda/stand_in/stand_in.h"
@@ -24,6 +25,18 @@ bool fits(const void* address, const cuda::Grid& grid) {
 
 }  // namespace
 
+std::function<void()> kernel_work(const cudaLaunchConfig_t& config, const void* kernel, void** arguments) {
+    const cuda::Grid grid{config.gridDim, config.blockDim, config.dynamicSmemBytes};
+    if (!fits(kernel, grid)) {
+        return nullptr;
+    }
+    return [grid, thread = static_cast<const host_form::Function*>(kernel)->bind(arguments)] {
+        if (stand_in_gpu.computes != 0) {
+            host_form::run_grid(grid, thread);
+        }
+    };
+}
+
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
@@ -36,16 +49,12 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute name, int
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* address, void** arguments) {
-    const cuda::Grid grid{config->gridDim, config->blockDim, config->dynamicSmemBytes};
-    if (!fits(address, grid)) {
+    std::function<void()> work = kernel_work(*config, address, arguments);
+    if (!work) {
         return cudaErrorInvalidConfiguration;
     }
     ++stand_in_gpu.launches;
-    return enqueue(config->stream, [grid, thread = static_cast<const host_form::Function*>(address)->bind(arguments)] {
-        if (stand_in_gpu.computes != 0) {
-            host_form::run_grid(grid, thread);
-        }
-    });
+    return enqueue(config->stream, std::move(work), address);
 }
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

@@ -1,4 +1,4 @@
-// Devices, memory, streams and graphs.
+// Devices, memory and streams.
 
 #include <cstdlib>
 #include <cstring>
@@ -19,7 +19,6 @@ using Work = std::vector<std::function<void()>>;
 
 struct StreamState {
     Work waiting;
-    std::unique_ptr<Work> capture;
 };
 
 /// Any address names a stream, so that a test can make up the caller's.
@@ -33,7 +32,6 @@ struct Allocation {
 };
 
 std::map<const std::byte*, Allocation> allocations;
-bool is_capturing = false;
 
 template <typename Handle>
 cudaError_t create(Handle* handle, Work work = {}) {
@@ -50,7 +48,7 @@ cudaError_t destroy(void* handle) {
 
 cudaError_t allocate(void** memory, size_t size, Space space) {
     constexpr size_t kAlignment = 256;
-    if (is_capturing) {
+    if (is_capturing()) {
         return cudaErrorStreamCaptureUnsupported;
     }
     if (space == Space::kDevice && std::cmp_greater(size, stand_in_gpu.largest_allocation)) {
@@ -86,15 +84,12 @@ bool lies_in(Space space, const void* memory, size_t size) {
 
 }  // namespace
 
-cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
-    StreamState& state = streams[stream];
-    if (is_capturing && (state.capture == nullptr || stand_in_gpu.breaks_captures != 0)) {
-        return cudaErrorStreamCaptureInvalidated;
+cudaError_t enqueue(cudaStream_t stream, std::function<void()> work, const void* kernel) {
+    if (is_capturing()) {
+        return capture(stream, std::move(work), kernel);
     }
-    if (!is_capturing) {
-        stand_in_gpu.last_stream = reinterpret_cast<std::intptr_t>(stream);
-    }
-    (is_capturing ? *state.capture : state.waiting).push_back(std::move(work));
+    stand_in_gpu.last_stream = reinterpret_cast<std::intptr_t>(stream);
+    streams[stream].waiting.push_back(std::move(work));
     return cudaSuccess;
 }
 
@@ -172,52 +167,18 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     streams.erase(stream);
+    forget_stream(stream);
     return destroy(stream);
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    if (is_capturing) {
+    if (is_capturing()) {
         return cudaErrorStreamCaptureUnsupported;
     }
     for (const auto& work : std::exchange(streams[stream].waiting, {})) {
         work();
     }
     return cudaSuccess;
-}
-
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
-    if (stream == nullptr || std::exchange(is_capturing, true)) {
-        return cudaErrorStreamCaptureUnsupported;
-    }
-    streams[stream].capture = std::make_unique<Work>();
-    return cudaSuccess;
-}
-
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-    is_capturing = false;
-    const std::unique_ptr<Work> captured = std::move(streams[stream].capture);
-    return stand_in_gpu.breaks_captures != 0 ? cudaErrorStreamCaptureInvalidated : create(graph, *captured);
-}
-
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long) {
-    return create(executable, *reinterpret_cast<Work*>(graph));
-}
-
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-    ++stand_in_gpu.replays;
-    return enqueue(stream, [graph = *reinterpret_cast<Work*>(executable)] {
-        for (const auto& work : graph) {
-            work();
-        }
-    });
-}
-
-cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
-    return destroy(graph);
-}
-
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
-    return destroy(executable);
 }
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

@@ -24,6 +24,8 @@ struct Gpu {
     std::int64_t has_epilogues = 1;
     std::int64_t has_cudnn_engines = 0;
     std::int64_t breaks_captures = 0;
+    std::int64_t breaks_patches = 0;
+    std::int64_t has_green_contexts = 1;
 
     // What it may read.
     std::int64_t launches = 0;
@@ -32,12 +34,23 @@ struct Gpu {
     std::int64_t convolutions = 0;
     std::int64_t tensor_core_convolutions = 0;
     std::int64_t replays = 0;
+    std::int64_t patches = 0;
+    std::int64_t green_captures = 0;
+    std::int64_t primary_captures = 0;  ///< Each would fail another thread's wait for the whole device.
     std::int64_t last_stream = 0;
     std::int64_t live_objects = 0;
 };
 
 /// Puts work on the stream, or in the graph that the stream is capturing.
-cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
+cudaError_t enqueue(cudaStream_t stream, std::function<void()> work, const void* kernel = nullptr);
+
+/// What a launch would run. Empty if CUDA would refuse it.
+std::function<void()> kernel_work(const cudaLaunchConfig_t& config, const void* kernel, void** arguments);
+
+/// Whether the calling thread is capturing a graph, and so may neither allocate nor wait.
+bool is_capturing();
+cudaError_t capture(cudaStream_t stream, std::function<void()> work, const void* kernel);
+void forget_stream(cudaStream_t stream);
 
 }  // namespace sardonyx::stand_in
 
