@@ -1,7 +1,8 @@
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS *.cc)
 add_library(sardonyx_cuda_planning OBJECT ${host_sources})
 target_include_directories(sardonyx_cuda_planning PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(sardonyx_cuda_planning PUBLIC sardonyx_settings fmt::fmt CUDA::cudart CUDA::cublasLt CUDA::cudnn)
+target_link_libraries(sardonyx_cuda_planning PUBLIC sardonyx_settings fmt::fmt CUDA::cudart CUDA::cublasLt CUDA::cudnn
+    ${CMAKE_DL_LIBS})
 target_compile_options(sardonyx_cuda_planning PRIVATE $<$<CONFIG:Release>:-O2>)
 
 # The tests compile these once more, for the host.
