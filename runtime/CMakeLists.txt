@@ -5,3 +5,5 @@ sardonyx_component(runtime
 
 set_source_files_properties(session/environment.cc
     PROPERTIES COMPILE_DEFINITIONS SARDONYX_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(placement/nvidia_packages.cc
+    PROPERTIES COMPILE_DEFINITIONS SARDONYX_CUDA_MAJOR=$<IF:$<BOOL:${SARDONYX_HAS_CUDA}>,${CUDAToolkit_VERSION_MAJOR},0>)

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "kernels/cuda/movement/movement.h"
 #include "providers/cuda/cuda_stream.h"
+#include "providers/cuda/device_limits.h"
 #include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
@@ -10,6 +11,15 @@ namespace sardonyx::cuda {
 std::unique_ptr<Stream> CudaDevice::make_stream() {
     const DeviceScope scope(settings_.traits.index);
     return std::make_unique<CudaStream>(shared_from_this());
+}
+
+void CudaDevice::synchronize() {
+    const DeviceScope scope(settings_.traits.index);
+    check(cudaDeviceSynchronize(), "wait for the device");
+}
+
+std::optional<DeviceLimits> CudaDevice::limits() const {
+    return limits_of(settings_.traits, settings_.use_tf32);
 }
 
 Routine CudaDevice::strided_copy(const Geometry& source, const Geometry& destination) const {

@@ -33,6 +33,8 @@ public:
 
     [[nodiscard]] Device device() const override { return {Device::Kind::kCuda, settings_.traits.index}; }
     [[nodiscard]] std::unique_ptr<Stream> make_stream() override;
+    void synchronize() override;
+    [[nodiscard]] std::optional<DeviceLimits> limits() const override;
     [[nodiscard]] Routine strided_copy(const Geometry& source, const Geometry& destination) const override;
 
     [[nodiscard]] const DeviceSettings& settings() const { return settings_; }

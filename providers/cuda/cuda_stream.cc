@@ -23,12 +23,27 @@ void throw_for(FaultWord word) {
     }
 }
 
+cudaEvent_t create_event() {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "make an event");
+    return event;
+}
+
+/// Not while another thread captures a blocking stream, whose capture any use of the default stream would end.
+bool can_use_default_stream() {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    const cudaError_t status = cudaStreamIsCapturing(cudaStreamLegacy, &capture);
+    dismiss(status);
+    return status != cudaErrorStreamCaptureImplicit;
+}
+
 }  // namespace
 
 CudaStream::CudaStream(std::shared_ptr<CudaDevice> device)
     : device_(std::move(device)),
       own_stream_(create_stream()),
       stream_(device_->settings().user_stream.value_or(own_stream_.get())),
+      default_work_(create_event()),
       staging_(stream_),
       recorder_(device_->settings(), stream_, cudnn_),
       fault_(allocate_pinned(sizeof(FaultWord))) {
@@ -40,6 +55,12 @@ CudaStream::CudaStream(std::shared_ptr<CudaDevice> device)
 
 void CudaStream::activate() {
     check(cudaSetDevice(device_->settings().traits.index), "select the device");
+    staging_.set_pool(nullptr);
+    // The legacy default stream itself follows every blocking stream, which the per-thread default streams are.
+    if (stream_ != nullptr && stream_ != cudaStreamLegacy && can_use_default_stream()) {
+        check(cudaEventRecord(default_work_.get(), cudaStreamLegacy), "mark the default stream's work");
+        check(cudaStreamWaitEvent(stream_, default_work_.get(), 0), "follow the default stream");
+    }
 }
 
 void CudaStream::upload(const void* host, void* device, size_t size) {

@@ -12,6 +12,7 @@ public:
     explicit CudaStream(std::shared_ptr<CudaDevice> device);
 
     void activate() override;
+    void lend(ThreadPool& pool) override { staging_.set_pool(&pool); }
     void upload(const void* host, void* device, size_t size) override;
     void download(const void* device, void* host, size_t size) override;
     void copy(const void* source, void* destination, size_t size) override;
@@ -24,6 +25,7 @@ private:
     std::shared_ptr<CudaDevice> device_;
     OwnedStream own_stream_;
     cudaStream_t stream_;
+    Owned<cudaEvent_t, cudaEventDestroy> default_work_;
     Staging staging_;
     CudnnHandle cudnn_;
     Recorder recorder_;

@@ -3,72 +3,18 @@
 #include <cudnn_graph.h>
 #include <fmt/core.h>
 
-#include "core/fail.h"
+#include <limits>
+
 #include "kernels/cuda/status.h"
+#include "providers/cuda/availability.h"
 #include "providers/cuda/cuda_provider.h"
 #include "providers/plugin.h"
 
 namespace sardonyx::cuda {
 namespace {
 
-constexpr ErrorCode kUnavailable = ErrorCode::kProviderUnavailable;
-constexpr int kLeastComputeCapability = 8;
-
-std::string cuda_version(int number) {
-    return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
-}
-
-[[noreturn]] void fail_to_count_devices(cudaError_t status) {
-    int driver = 0;
-    dismiss(cudaDriverGetVersion(&driver));
-    if (driver == 0 || status == cudaErrorStubLibrary) {
-        fail(kUnavailable,
-             "there is no NVIDIA driver; install one for CUDA {} or, in a container, give it access to the GPU",
-             cuda_version(CUDART_VERSION));
-    }
-    if (status == cudaErrorInsufficientDriver) {
-        fail(kUnavailable, "the NVIDIA driver serves CUDA up to {}, but this build needs {}; install a newer driver",
-             cuda_version(driver), cuda_version(CUDART_VERSION));
-    }
-    if (status == cudaErrorNoDevice) {
-        fail(kUnavailable, "the NVIDIA driver sees no GPU; check nvidia-smi and the variable CUDA_VISIBLE_DEVICES");
-    }
-    fail(kUnavailable,
-         "CUDA cannot start: {} ({}); check nvidia-smi, and do not use a GPU in a process forked from one that has",
-         cudaGetErrorString(status), cudaGetErrorName(status));
-}
-
-DeviceTraits find_device(int index) {
-    int count = 0;
-    if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-        dismiss(status);
-        fail_to_count_devices(status);
-    }
-    if (index >= count) {
-        fail(kUnavailable, "there is no GPU {}; give 'device_id' a number below {}, or check CUDA_VISIBLE_DEVICES",
-             index, count);
-    }
-    const auto attribute = [index](cudaDeviceAttr name) {
-        int value = 0;
-        check(cudaDeviceGetAttribute(&value, name, index), "describe the device");
-        return value;
-    };
-    if (const int major = attribute(cudaDevAttrComputeCapabilityMajor); major < kLeastComputeCapability) {
-        fail(kUnavailable, "GPU {} has compute capability {}.{}; use one of {}.0 or more", index, major,
-             attribute(cudaDevAttrComputeCapabilityMinor), kLeastComputeCapability);
-    }
-    return {.index = index,
-            .multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
-            .compute_capability =
-                10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor)};
-}
-
-void require_matching_cudnn() {
-    if (const auto version = static_cast<int>(cudnnGetCudartVersion()); version / 1000 != CUDART_VERSION / 1000) {
-        fail(kUnavailable, "the cuDNN that was loaded is for CUDA {}; put one for CUDA {} first on the library path",
-             cuda_version(version), CUDART_VERSION / 1000);
-    }
-}
+/// Code for an older GPU runs on a newer one, but does not wait for the kernel before it.
+constexpr int kLeastOverlappingCode = 90;
 
 std::optional<cudaStream_t> read_user_stream(OptionReader& options) {
     constexpr std::uint64_t kNone = std::numeric_limits<std::uint64_t>::max();
@@ -92,9 +38,11 @@ std::unique_ptr<Provider> create(OptionReader& options, const Logger& logger) {
                             .logger = logger};
     settings.traits = find_device(static_cast<int>(options.number("device_id", 0, std::numeric_limits<int>::max())));
     require_matching_cudnn();
+    settings.overlaps_launches = probe_kernels(settings.traits) >= kLeastOverlappingCode;
     logger.write(LogLevel::kInfo,
-                 fmt::format("cuda: GPU {} with {} multiprocessors, cuDNN {}, TF32 {}", settings.traits.index,
-                             settings.traits.multiprocessors, cudnnGetVersion(), settings.use_tf32 ? "on" : "off"));
+                 fmt::format("cuda: GPU {} with {} multiprocessors, cuDNN {}, TF32 {}, dependent launch {}",
+                             settings.traits.index, settings.traits.multiprocessors, cudnnGetVersion(),
+                             settings.use_tf32 ? "on" : "off", settings.overlaps_launches ? "on" : "off"));
     return std::make_unique<CudaProvider>(settings);
 }
 
@@ -102,6 +50,7 @@ std::unique_ptr<Provider> create(OptionReader& options, const Logger& logger) {
 }  // namespace sardonyx::cuda
 
 const sardonyx::ProviderEntry* sardonyx_provider_entry() {
-    static const sardonyx::ProviderEntry kEntry{sardonyx::kBuildIdentity, sardonyx::cuda::create};
+    static const sardonyx::ProviderEntry kEntry{sardonyx::kBuildIdentity, sardonyx::cuda::create,
+                                                sardonyx::cuda::foresee_device};
     return &kEntry;
 }

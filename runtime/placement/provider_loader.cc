@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "core/fail.h"
+#include "runtime/placement/nvidia_packages.h"
 #include "runtime/profiling/diagnostics.h"
 #include "runtime/session/option_names.h"
 #include "sardonyx/environment.h"
@@ -32,6 +33,10 @@ const ProviderEntry& open_library(const ProviderName& provider) {
         fail(ErrorCode::kProviderUnavailable, "it is not in this build, which has no '{}'; install {} and build again",
              path.string(), provider.dependency);
     }
+    if (provider.ours == std::string_view("cuda")) {
+        // In a wheel, that is the folder of the packages.
+        load_nvidia_packages(own_folder.parent_path());
+    }
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     void* symbol = library != nullptr ? dlsym(library, "sardonyx_provider_entry") : nullptr;
     if (symbol == nullptr) {
@@ -47,13 +52,22 @@ const ProviderEntry& open_library(const ProviderName& provider) {
     return entry;
 }
 
-std::optional<std::string> obstacle_to(const std::string& name) {
+std::string cannot_start(std::string_view name) {
+    return fmt::format("provider '{}' cannot start", name);
+}
+
+std::optional<std::string> obstacle_to(const ProviderName& provider) {
     try {
-        OptionReader defaults("option", {});
-        load_provider(name, defaults, {.threshold = LogLevel::kFatal});
+        const ProviderEntry& entry = open_library(provider);
+        if (entry.foresee != nullptr) {
+            entry.foresee();
+        } else {
+            OptionReader defaults("option", {});
+            entry.create(defaults, {.threshold = LogLevel::kFatal});
+        }
         return std::nullopt;
-    } catch (const Error& error) {
-        return error.what();
+    } catch (const std::exception& error) {
+        return fmt::format("{}: {}", cannot_start(provider.ours), error.what());
     }
 }
 
@@ -83,7 +97,7 @@ std::unique_ptr<Provider> load_provider(const std::string& name, OptionReader& o
         }
         return open_library(*provider).create(options, logger);
     } catch (...) {
-        rethrow_with_context(fmt::format("provider '{}' cannot start", name));
+        rethrow_with_context(cannot_start(name));
     }
 }
 
@@ -91,7 +105,7 @@ std::vector<diagnostics::ProviderStatus> diagnostics::try_providers() {
     std::vector<ProviderStatus> statuses;
     for (const ProviderName& provider : kProviderNames) {
         const std::string name(provider.ours);
-        statuses.push_back({name, name == kCpuProvider ? std::nullopt : obstacle_to(name)});
+        statuses.push_back({name, name == kCpuProvider ? std::nullopt : obstacle_to(provider)});
     }
     return statuses;
 }

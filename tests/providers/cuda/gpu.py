@@ -17,11 +17,17 @@ LIBRARY = FOLDER.parent / "lib/libcuda_stand_in.so"
 
 if LIBRARY.exists():
     ctypes.CDLL(str(FOLDER / "libsardonyx.so.0"))
+    # With it come the toolkit's libraries, before the provider could find those of PyTorch's packages.
+    ctypes.CDLL(str(LIBRARY))
 
 SETTINGS = (
     "driver_version",
     "device_count",
     "compute_capability",
+    "kernel_architecture",
+    "kernel_error",
+    "sticky_error",
+    "neighbour_capture",
     "largest_allocation",
     "computes",
     "has_epilogues",
@@ -40,6 +46,15 @@ COUNTERS = (
     "patches",
     "green_captures",
     "primary_captures",
+    "waits",
+    "device_waits",
+    "uploaded_bytes",
+    "downloaded_bytes",
+    "copied_bytes",
+    "pointer_queries",
+    "broken_captures",
+    "is_started",
+    "started_devices",
     "last_stream",
 )
 

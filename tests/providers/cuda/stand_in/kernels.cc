@@ -17,6 +17,7 @@ bool fits(const void* address, const cuda::Grid& grid) {
     constexpr unsigned kMaxAlongX = (1U << 31) - 1;
     constexpr unsigned kMaxAlongOthers = 65535;
     const unsigned threads = grid.threads.x * grid.threads.y * grid.threads.z;
+    const GpuLock lock = lock_gpu();
     const auto raised = raised_shared_limits.find(address);
     return threads > 0 && threads <= static_cast<const host_form::Function*>(address)->max_threads &&
            grid.blocks.x <= kMaxAlongX && grid.blocks.y <= kMaxAlongOthers && grid.blocks.z <= kMaxAlongOthers &&
@@ -44,8 +45,9 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute name, int
     if (name != cudaFuncAttributeMaxDynamicSharedMemorySize || static_cast<size_t>(value) > cuda::kMaxSharedBytes) {
         return cudaErrorInvalidValue;
     }
+    const GpuLock lock = lock_gpu();
     raised_shared_limits[kernel] = value;
-    return cudaSuccess;
+    return use_context();
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* address, void** arguments) {
@@ -53,6 +55,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ad
     if (!work) {
         return cudaErrorInvalidConfiguration;
     }
+    const GpuLock lock = lock_gpu();
     ++stand_in_gpu.launches;
     return enqueue(config->stream, std::move(work), address);
 }
