@@ -15,9 +15,11 @@ CLIENT_HEADERS = (
     "include/",
     "core/platform/",
     "core/tensor/float_format.h",
+    "runtime/placement/nvidia_packages.h",
     "runtime/profiling/diagnostics.h",
     "runtime/profiling/file_report.h",
     "runtime/session/option_names.h",
+    "runtime/session/tensor_transfer.h",
 )
 
 # What each folder may include besides its own files. Tests and benchmarks may include anything.

@@ -6,6 +6,7 @@
 #include "bindings/ort_api/table.h"
 #include "bindings/ort_api/values.h"
 #include "runtime/session/option_names.h"
+#include "runtime/session/tensor_transfer.h"
 
 namespace sardonyx::ort {
 namespace {
@@ -139,7 +140,7 @@ void run_async(const OpenSession& session, const ClientRunOptions* options, cons
 }
 
 struct ClientBinding : IoBinding {
-    using IoBinding::IoBinding;
+    explicit ClientBinding(const Session& owner) : IoBinding(owner), session(owner) {}
 
     void note_output(std::string_view name) {
         if (std::ranges::find(output_names, name) == output_names.end()) {
@@ -147,6 +148,7 @@ struct ClientBinding : IoBinding {
         }
     }
 
+    Session session;
     std::vector<std::string> output_names;
 };
 
@@ -175,8 +177,10 @@ void list_output_values(const ClientBinding& binding, Allocator& allocator, Clie
     std::ranges::transform(made, values, [](std::unique_ptr<ClientValue>& value) { return value.release(); });
 }
 
-/// A run has finished with its inputs and outputs when it returns.
-void synchronize(ClientBinding& /*binding*/) {}
+/// A run has finished its own work when it returns, so this is for the client's work on the bound memory.
+void synchronize(ClientBinding& binding) {
+    transfer::wait_for(binding.session);
+}
 
 void define_bindings(Table& api) {
     api.define<"CreateIoBinding">([](const OpenSession& session) { return std::make_unique<ClientBinding>(session); });

@@ -15,7 +15,7 @@ set_target_properties(sardonyx_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUT
 
 file(MAKE_DIRECTORY ${package_folder})
 foreach(name IN ITEMS
-        __init__.py __main__.py _alias.py _arrow_columns.py _async_runs.py _command.py _cuda_driver.py _environment.py
+        __init__.py __main__.py _alias.py _arrow_columns.py _async_runs.py _command.py _environment.py
         _errors.py _fingerprints.py _io_binding.py _logging.py _model_info.py _native.pyi _options.py _providers.py
         _run_options.py _session.py _drop_in _value.py backend.py py.typed ray.py)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sardonyx/${name} ${package_folder}/${name} SYMBOLIC)

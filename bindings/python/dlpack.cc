@@ -3,11 +3,13 @@
 #include <nanobind/ndarray.h>
 
 #include <array>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "bindings/python/arrays.h"
 #include "bindings/python/interpreter.h"
+#include "runtime/session/tensor_transfer.h"
 #include "sardonyx/error.h"
 
 namespace sardonyx::python {
@@ -75,8 +77,24 @@ Device to_device(int dlpack_type, int index) {
 
 Tensor borrow(nb::ndarray<> source) {
     const std::shared_ptr<nb::ndarray<>> array = destroyed_with_gil(std::move(source));
-    return Tensor::borrow(to_element_type(array->dtype()), std::span(array->shape_ptr(), array->ndim()),
-                          to_device(array->device_type(), array->device_id()), array->data(), array->nbytes(), array);
+    const Device device = to_device(array->device_type(), array->device_id());
+    if (device != Device()) {
+        // Runs follow only the default stream, and neither a capsule nor PyTorch's default orders the producer's to it.
+        const GilRelease other_threads_may_run;
+        transfer::wait_for(device);
+    }
+    return Tensor::borrow(to_element_type(array->dtype()), std::span(array->shape_ptr(), array->ndim()), device,
+                          array->data(), array->nbytes(), array);
+}
+
+/// A consumer lets go once it has queued its work. Its stream may be gone by then, so this waits for the whole device.
+void release_after_consumer(void* kept) noexcept {
+    const std::unique_ptr<const Tensor> tensor(static_cast<Tensor*>(kept));
+    try {
+        const GilRelease other_threads_may_run;
+        transfer::wait_for(tensor->device());
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next use of the device reports it.
+    }
 }
 
 }  // namespace
@@ -93,13 +111,15 @@ Tensor from_dlpack(nb::handle source) {
                 std::string("cannot get a dense array through DLPack from this ") + nb::inst_name(source).c_str());
 }
 
-nb::object to_dlpack(const Tensor& tensor) {
+nb::object to_dlpack(const Tensor& tensor, bool for_own_stream) {
     const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
     const Device device = tensor.device();
     const int device_type = device.kind == Device::Kind::kCpu ? nb::device::cpu::value : nb::device::cuda::value;
-    return nb::cast(nb::ndarray<nb::array_api>(Tensor(tensor).mutable_data(), shape.size(), shape.data(),
-                                               to_owner(tensor), nullptr, to_dtype(tensor.type()), device_type,
-                                               device.index));
+    const nb::object owner = for_own_stream && device != Device()
+                                 ? nb::object(nb::capsule(new Tensor(tensor), release_after_consumer))
+                                 : to_owner(tensor);
+    return nb::cast(nb::ndarray<nb::array_api>(Tensor(tensor).mutable_data(), shape.size(), shape.data(), owner,
+                                               nullptr, to_dtype(tensor.type()), device_type, device.index));
 }
 
 }  // namespace sardonyx::python

@@ -12,7 +12,8 @@ namespace sardonyx::python {
 /// read-only or not dense are copied.
 Tensor from_dlpack(nanobind::handle source);
 
-/// An object with `__dlpack__` that shares the tensor's elements and keeps them alive.
-nanobind::object to_dlpack(const Tensor& tensor);
+/// An object with `__dlpack__` that shares the tensor's elements and keeps them alive. Runs follow the work on a
+/// device's default stream. For a consumer with a stream of its own, the elements stay until its work is done.
+nanobind::object to_dlpack(const Tensor& tensor, bool for_own_stream);
 
 }  // namespace sardonyx::python

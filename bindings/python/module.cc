@@ -1,6 +1,7 @@
 // sardonyx._native: loading and running. What does not need to be fast is Python, in the package beside this file.
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -9,6 +10,7 @@
 #include "bindings/python/classes.h"
 #include "bindings/python/errors.h"
 #include "bindings/python/interpreter.h"
+#include "runtime/placement/nvidia_packages.h"
 #include "runtime/session/option_names.h"
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
@@ -23,6 +25,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
     python::bind_session(module);
     module.def("version", &sardonyx::version);
     module.def("available_providers", &sardonyx::available_providers, nanobind::call_guard<python::GilRelease>());
+    module.def("set_package_folders", &sardonyx::set_package_folders);
     nanobind::dict provider_names;
     for (const sardonyx::ProviderName& name : sardonyx::kProviderNames) {
         provider_names[nanobind::cast(name.ours)] = name.in_onnx_runtime;

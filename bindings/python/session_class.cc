@@ -11,6 +11,7 @@
 #include "bindings/python/errors.h"
 #include "bindings/python/feed.h"
 #include "bindings/python/interpreter.h"
+#include "runtime/session/tensor_transfer.h"
 #include "sardonyx/sardonyx.h"
 
 namespace sardonyx::python {
@@ -170,6 +171,10 @@ auto command(const SessionHandle& handle, const Arguments&... arguments) {
     return std::invoke(kMethod, *session, arguments...);
 }
 
+void wait_for_devices(const Session& session) {
+    transfer::wait_for(session);
+}
+
 nb::dict metadata(const SessionHandle& handle) {
     const ModelMetadata metadata = handle.session->metadata();
     nb::dict properties;
@@ -222,6 +227,7 @@ void bind_session(nb::module_& module) {
         .def("_end_profiling", &command<&Session::end_profiling>)
         .def("release_memory", &command<&Session::release_memory>,
              "Gives the system the working memory that no run is using.")
+        .def("_wait_for_devices", &command<&wait_for_devices>)
         .def("_run_bound", &run_bound, nb::arg(), nb::arg(), nb::arg().none())
         .def("_run_async", &run_async, nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
         .def("run", &run, nb::arg("output_names").none(), nb::arg("input_feed"),

@@ -1,10 +1,9 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-#include <cstring>
 #include <functional>
 #include <new>
+#include <optional>
 #include <string>
 
 #include "bindings/python/arrays.h"
@@ -12,6 +11,7 @@
 #include "bindings/python/dlpack.h"
 #include "bindings/python/interpreter.h"
 #include "bindings/python/values.h"
+#include "runtime/session/tensor_transfer.h"
 #include "sardonyx/error.h"
 
 namespace sardonyx::python {
@@ -52,20 +52,14 @@ Value reinterpret(const Value& value, std::uint8_t type_number) {
     return Tensor::borrow(type, bits->shape(), bits->mutable_data(), bits->byte_size(), bits);
 }
 
-/// Both are tensors on the host, of one type and shape.
-void assign(const Value& target_value, const Value& source_value) {
-    Tensor target = target_value.tensor();
-    const Tensor& source = source_value.tensor();
-    if (source.type() == ElementType::kString) {
-        std::ranges::copy(source.values<std::string>(), target.mutable_values<std::string>().begin());
-    } else if (source.byte_size() != 0) {
-        std::memmove(target.mutable_data(), source.data(), source.byte_size());
+/// Both are tensors of one type and shape.
+void assign(const Value& target, const Value& source) {
+    // The GIL keeps other threads from the strings that are being replaced.
+    std::optional<GilRelease> other_threads_may_run;
+    if (target.tensor().device() != Device() || source.tensor().device() != Device()) {
+        other_threads_may_run.emplace();
     }
-}
-
-Value copy_to(const Value& value, Device device) {
-    const GilRelease other_threads_may_run;
-    return value.tensor().copy_to(device);
+    transfer::copy(source.tensor(), target.tensor());
 }
 
 /// A method of the tensor that a value must be.
@@ -101,10 +95,12 @@ void bind_value(nb::module_& module) {
         .def("_members", members)
         .def("_entries", entries)
         .def("_to_python", &to_python)
-        .def("_to_dlpack", [](const Value& value) { return to_dlpack(value.tensor()); })
+        .def("_to_dlpack",
+             [](const Value& value, bool for_own_stream) { return to_dlpack(value.tensor(), for_own_stream); })
         .def("_reinterpret", &reinterpret)
         .def("_assign", &assign)
-        .def("_copy_to", &copy_to)
+        .def("_copy_to",
+             [](const Value& value, Device device) { return Value(copy_without_gil(value.tensor(), device)); })
         .def("_device", &of_tensor<&Tensor::device>)
         .def("element_type", [](const Value& value) { return static_cast<int>(value.tensor().type()); })
         .def("shape", shape)

@@ -5,6 +5,7 @@
 
 #include "bindings/element_type_names.h"
 #include "bindings/python/arrays.h"
+#include "bindings/python/interpreter.h"
 #include "sardonyx/error.h"
 
 namespace sardonyx::python {
@@ -93,10 +94,16 @@ Value to_value(nb::handle source, std::string_view declared, BorrowedArrays& arr
     return to_tensor(source, element_type_of(declared), arrays);
 }
 
+Tensor copy_without_gil(const Tensor& tensor, Device device) {
+    const GilRelease other_threads_may_run;
+    return tensor.copy_to(device);
+}
+
 nb::object to_python(const Value& value) {
     switch (value.kind()) {
         case Value::Kind::kTensor:
-            return to_array(value.tensor().device() == Device() ? value.tensor() : value.tensor().copy_to(Device()));
+            return to_array(value.tensor().device() == Device() ? value.tensor()
+                                                                : copy_without_gil(value.tensor(), Device()));
         case Value::Kind::kSequence: {
             nb::list members;
             for (const Value& member : value.elements()) {

@@ -23,4 +23,6 @@ Value to_value(nanobind::handle source, std::string_view declared, BorrowedArray
 /// A tensor on a device is copied to the host.
 nanobind::object to_python(const Value& value);
 
+Tensor copy_without_gil(const Tensor& tensor, Device device);
+
 }  // namespace sardonyx::python

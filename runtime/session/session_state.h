@@ -8,6 +8,7 @@ namespace sardonyx {
 /// For the diagnostics, which set what the installed API cannot.
 Settings& settings_of(SessionOptions& options);
 Profiler& profiler_of(const Session& session);
+const ProviderSet& providers_of(const Session& session);
 
 class [[gnu::visibility("hidden")]] Session::State : public Engine {
 public:
@@ -19,6 +20,7 @@ private:
 
     static const State& behind(const Session& session) { return *session.state_; }
     friend Profiler& profiler_of(const Session& session) { return behind(session).profiler(); }
+    friend const ProviderSet& providers_of(const Session& session) { return behind(session).providers(); }
 };
 
 struct [[gnu::visibility("hidden")]] IoBinding::State {

@@ -6,7 +6,7 @@ from typing import Any
 from sardonyx import _native
 from sardonyx._errors import InvalidArgumentError, check_count, check_name
 from sardonyx._run_options import RunOptions
-from sardonyx._value import ElementType, OrtValue, synchronize, type_number
+from sardonyx._value import ElementType, OrtValue, type_number
 
 
 class IOBinding:
@@ -83,12 +83,12 @@ class IOBinding:
         return [(output._copy_to(host) if output.is_tensor() else output)._to_python() for output in self._outputs]
 
     def synchronize_inputs(self) -> None:
-        """Waits for the work that other libraries have queued on the devices of the bound tensors."""
-        for bound in (*self._inputs.values(), *self._places.values()):
-            synchronize(bound)
+        """Waits for the work that other libraries have queued on the session's devices, on any stream."""
+        self._session._wait_for_devices()
 
     def synchronize_outputs(self) -> None:
-        """Does nothing, because a run has finished its outputs when it returns."""
+        """The same. A run has finished its own work when it returns."""
+        self._session._wait_for_devices()
 
     def _run(self, session: _native.Session, run_options: RunOptions | None) -> None:
         if session is not self._session:

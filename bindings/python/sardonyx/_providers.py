@@ -1,5 +1,6 @@
 """Execution providers under ONNX Runtime's names, and the forms in which programs list them."""
 
+import sys
 from collections.abc import Mapping, Sequence
 
 from sardonyx import _native
@@ -13,6 +14,9 @@ ProviderChoice = dict[str, dict[str, str]]
 CPU = _native.PROVIDER_NAMES["cpu"]
 CUDA = _native.PROVIDER_NAMES["cuda"]
 
+# The CUDA provider looks there for the libraries of NVIDIA's packages.
+_native.set_package_folders([entry for entry in sys.path if isinstance(entry, str) and entry])
+
 
 def get_all_providers() -> list[str]:
     """Every provider that Sardonyx has, whether or not it can start on this machine."""
@@ -20,7 +24,10 @@ def get_all_providers() -> list[str]:
 
 
 def get_available_providers() -> list[str]:
-    """The providers that can start on this machine. `CPUExecutionProvider` is the last."""
+    """The providers that can start on this machine. `CPUExecutionProvider` is the last.
+
+    Asking does not start CUDA, so workers that are forked afterwards can still use it.
+    """
     return [public_name(name) for name in _native.available_providers()]
 
 
@@ -30,7 +37,7 @@ def get_device() -> str:
 
 
 def preload_dlls(cuda: bool = True, cudnn: bool = True, msvc: bool = True, directory: str | None = None) -> None:
-    """Does nothing, because a provider loads its libraries when a session asks for it."""
+    """Does nothing, because the CUDA provider finds its libraries when it is first asked for."""
 
 
 def public_name(name: str) -> str:

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from sardonyx import _cuda_driver, _native
+from sardonyx import _native
 from sardonyx._errors import InvalidArgumentError
 
 ElementType = int | DTypeLike
 """A NumPy type, or the number that ONNX's `TensorProto` gives a type."""
 
 _TYPE_NUMBERS = range(1, 27)
+
+_DEFAULT_STREAMS = (None, 0, 1, 2)
+"""DLPack's names for CUDA's default streams, whose work every run follows."""
 
 
 class _Kind(enum.IntEnum):
@@ -50,10 +53,7 @@ class OrtValue(_native.Value):
     @staticmethod
     def from_dlpack(data: object, /) -> "OrtValue":
         """Shares the memory of another library's tensor. One that is read-only or not dense is copied."""
-        value = OrtValue(OrtValue._from_dlpack(data))
-        # The engine's streams do not wait for the producer's.
-        synchronize(value)
-        return value
+        return OrtValue(OrtValue._from_dlpack(data))
 
     def numpy(self) -> Any:
         """What `run` would return. An array of numbers on the host shares this value's memory."""
@@ -64,10 +64,7 @@ class OrtValue(_native.Value):
         source = data if isinstance(data, OrtValue) else OrtValue.ortvalue_from_numpy(data)
         if (source.element_type(), source.shape()) != (self.element_type(), self.shape()):
             raise InvalidArgumentError(f"cannot update {self!r} with {source!r}")
-        if self.device_name() == "cpu":
-            self._assign(source if source.device_name() == "cpu" else source._copy_to(self._device()))
-        else:
-            _cuda_driver.copy(self._device().index, self.data_ptr(), source.data_ptr(), self.tensor_size_in_bytes())
+        self._assign(source)
 
     def data_type(self) -> str:
         """As ONNX writes it, such as `tensor(float)`. An empty sequence or optional does not know what it lacks."""
@@ -95,12 +92,13 @@ class OrtValue(_native.Value):
         array = np.asarray(self.numpy(), dtype)
         return array.copy() if copy else array
 
-    def __dlpack__(self, *, copy: bool | None = None, **options: object) -> Any:
+    def __dlpack__(self, *, stream: object = None, copy: bool | None = None, **options: object) -> Any:
         # The consumer's stream has nothing to wait for: a run has finished its outputs when it returns.
-        return (self._copy_to(self._device()) if copy else self)._to_dlpack().__dlpack__(**options)
+        shared = self._copy_to(self._device()) if copy else self
+        return shared._to_dlpack(stream not in _DEFAULT_STREAMS).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        device_type, index = self._to_dlpack().__dlpack_device__()
+        device_type, index = self._to_dlpack(False).__dlpack_device__()
         return device_type, index
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -118,12 +116,6 @@ def type_number(element_type: ElementType) -> int:
     if element_type not in _TYPE_NUMBERS:
         raise InvalidArgumentError(f"{element_type} is not the number of an ONNX element type")
     return element_type
-
-
-def synchronize(value: object) -> None:
-    """If `value` lies on a device, waits for all the work that is queued there."""
-    if isinstance(value, OrtValue) and value.device_name() == "cuda":
-        _cuda_driver.synchronize(value._device().index)
 
 
 def _on_device(value: _native.Value, device_type: str, device_id: int) -> OrtValue:
