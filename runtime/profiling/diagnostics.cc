@@ -50,6 +50,15 @@ GraphOutline outline_graph(const Graph& graph, const std::string& name, const Pr
 
 }  // namespace
 
+std::optional<DeviceLimits> device_limits(const Session& session) {
+    for (const ActiveProvider& active : providers_of(session).all()) {
+        if (active.device != nullptr) {
+            return active.device->accelerator().limits();
+        }
+    }
+    return std::nullopt;
+}
+
 int available_cores() {
     return sardonyx::available_cores();
 }

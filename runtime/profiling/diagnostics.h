@@ -13,6 +13,7 @@
 
 #include "graph/outline.h"
 #include "kernels/cpu/image/image.h"
+#include "providers/accelerator.h"
 #include "sardonyx/session.h"
 
 // What our own tools need beyond the installed API. It is not installed, and no part of the public promise.
@@ -28,8 +29,11 @@ struct ProviderStatus {
     std::optional<std::string> obstacle;  ///< Why it cannot start.
 };
 
-/// Starts each provider that a build can have, in the order of `available_providers`.
+/// Asks each provider that a build can have whether it could start, in the order of `available_providers`.
 std::vector<ProviderStatus> try_providers();
+
+/// Those of the first device that the session runs on, if there is one.
+std::optional<DeviceLimits> device_limits(const Session& session);
 
 /// The default number of intra-op threads.
 int available_cores();

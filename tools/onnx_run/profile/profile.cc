@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <string_view>
 #include <tuple>
 
 namespace onnx_run {
@@ -13,12 +14,26 @@ Cost cost_of(const NodeEvent& event) {
     return {.node = event.node, .op = event.op, .provider = event.provider, .shapes = event.shapes};
 }
 
+bool has_gpu_limits(const Cost& cost, const MachineLimits& limits) {
+    return limits.gpu && cost.provider == "cuda";
+}
+
+double peak_operations(const Cost& cost, std::string_view type, const MachineLimits& limits) {
+    if (!has_gpu_limits(cost, limits)) {
+        return limits.flops;
+    }
+    if (type == "float16" || type == "bfloat16") {
+        return limits.gpu->float16_operations;
+    }
+    return type == "int8" || type == "uint8" ? limits.gpu->int8_operations : limits.gpu->float32_operations;
+}
+
 void set_floor(Cost& cost, const MachineLimits& limits) {
-    if (cost.bytes > 0 && !(limits.is_of_host && cost.provider == "cuda")) {
-        const double computing_ms = 1000 * cost.operations / limits.flops;
-        const double moving_ms = 1000 * cost.bytes / limits.bytes_per_second;
-        cost.floor_ms = std::max(computing_ms, moving_ms);
-        cost.is_bound_by_memory = moving_ms > computing_ms;
+    if (cost.bytes > 0) {
+        const double bandwidth = has_gpu_limits(cost, limits) ? limits.gpu->bytes : limits.bytes_per_second;
+        const double moving_ms = 1000 * cost.bytes / bandwidth;
+        cost.floor_ms = std::max(cost.computing_ms, moving_ms);
+        cost.is_bound_by_memory = moving_ms > cost.computing_ms;
     }
 }
 
@@ -33,6 +48,7 @@ std::vector<Cost> cost_nodes(const std::vector<TracedRun>& runs, const TracedRun
         ++cost.calls;
         cost.operations += event.operations;
         cost.bytes += event.bytes;
+        cost.computing_ms += 1000 * event.operations / peak_operations(cost, event.type, limits);
     }
     std::vector<std::vector<double>> times(costs.size(), std::vector<double>(runs.size()));
     for (std::size_t run = 0; run < runs.size(); ++run) {
@@ -62,6 +78,7 @@ std::vector<Cost> cost_operators(const std::vector<Cost>& nodes, const MachineLi
         total->ms += node.ms;
         total->operations += node.operations;
         total->bytes += node.bytes;
+        total->computing_ms += node.computing_ms;
     }
     for (Cost& total : totals) {
         set_floor(total, limits);
@@ -99,8 +116,14 @@ Profile Profile::summarize(const std::vector<TracedRun>& runs, const MachineLimi
 }
 
 std::string Profile::describe_limits() const {
-    return fmt::format("The machine's limits are {:.0f} GFLOP/s and {:.1f} GB/s from memory.", limits.flops / 1e9,
-                       limits.bytes_per_second / 1e9);
+    std::string text = fmt::format("The machine's limits are {:.0f} GFLOP/s and {:.1f} GB/s from memory.",
+                                   limits.flops / 1e9, limits.bytes_per_second / 1e9);
+    if (const auto& gpu = limits.gpu) {
+        text += fmt::format(
+            " The GPU's are {:.0f} GFLOP/s in float32, {:.0f} in float16, {:.0f} in int8, and {:.0f} GB/s.",
+            gpu->float32_operations / 1e9, gpu->float16_operations / 1e9, gpu->int8_operations / 1e9, gpu->bytes / 1e9);
+    }
+    return text;
 }
 
 }  // namespace onnx_run

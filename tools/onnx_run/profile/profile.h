@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/profile/trace.h"
 
 namespace onnx_run {
@@ -11,7 +12,7 @@ namespace onnx_run {
 struct MachineLimits {
     double flops = 0;
     double bytes_per_second = 0;
-    bool is_of_host = true;  ///< Then it says nothing of a GPU.
+    std::optional<sardonyx::DeviceLimits> gpu;  ///< For the nodes that ran on it, in place of those two.
 };
 
 /// What a node, or all nodes of one operator, cost in one run.
@@ -24,6 +25,7 @@ struct Cost {
     double ms = 0;  ///< The median over the runs.
     double operations = 0;
     double bytes = 0;
+    double computing_ms = 0;  ///< What the operations take at the peak for their type.
 
     /// The time that the machine's arithmetic or its memory needs at the least. Nothing if that is not known.
     std::optional<double> floor_ms;

@@ -21,10 +21,12 @@ std::string join_operands(const Json& operands) {
 
 NodeEvent read_event(const Json& event) {
     const Json& arguments = event.at("args");
+    const std::string inputs = join_operands(arguments.at("inputs"));
     return {.node = arguments.at("node").get<std::string>(),
             .op = arguments.at("op").get<std::string>(),
             .provider = arguments.at("provider").get<std::string>(),
-            .shapes = join_operands(arguments.at("inputs")) + " → " + join_operands(arguments.at("outputs")),
+            .shapes = inputs + " → " + join_operands(arguments.at("outputs")),
+            .type = inputs.substr(0, inputs.find('[')),
             .thread = event.at("tid").get<std::int64_t>(),
             .start_ms = event.at("ts").get<double>() / 1000,
             .duration_ms = event.at("dur").get<double>() / 1000,

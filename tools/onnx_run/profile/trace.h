@@ -14,6 +14,7 @@ struct NodeEvent {
     std::string op;
     std::string provider;
     std::string shapes;
+    std::string type;  ///< Of the elements of its first input.
     std::int64_t thread = 0;
     double start_ms = 0;  ///< From the start of its run.
     double duration_ms = 0;

@@ -72,7 +72,7 @@ public:
             std::ignore = session.run(inputs.values, {}, session_flags_.run_options());
         }
         const std::string trace = trace_runs(session, inputs.values, session_flags_, runs_);
-        const Profile profile = Profile::summarize(read_trace(trace), find_limits());
+        const Profile profile = Profile::summarize(read_trace(trace), find_limits(session));
         report.set("model", model_);
         inputs.describe(report);
         describe(profile, report);
@@ -90,13 +90,14 @@ public:
     }
 
 private:
-    [[nodiscard]] MachineLimits find_limits() const {
+    [[nodiscard]] MachineLimits find_limits(const sardonyx::Session& session) const {
         const int cores = sardonyx::diagnostics::available_cores();
         const int threads = session_flags_.threads > 0 ? std::min(session_flags_.threads, cores) : cores;
+        const bool are_given = peak_gflops_ > 0 && peak_gbps_ > 0;
         return {.flops = peak_gflops_ > 0 ? peak_gflops_ * 1e9 : measure_peak_flops(threads, kArithmeticTrials),
                 .bytes_per_second =
                     peak_gbps_ > 0 ? peak_gbps_ * 1e9 : measure_read_bandwidth(threads, kMemoryBytes, kMemoryTrials),
-                .is_of_host = peak_gflops_ == 0 || peak_gbps_ == 0};
+                .gpu = are_given ? std::nullopt : sardonyx::diagnostics::device_limits(session)};
     }
 
     void describe(const Profile& profile, Report& report) const {
@@ -115,6 +116,12 @@ private:
         report.set("working_memory_bytes", run.peak_live_bytes());
         report.set("limits",
                    Json{{"flops", profile.limits.flops}, {"bytes_per_second", profile.limits.bytes_per_second}});
+        if (const auto& gpu = profile.limits.gpu) {
+            report.set("gpu_limits", Json{{"float32_flops", gpu->float32_operations},
+                                          {"float16_flops", gpu->float16_operations},
+                                          {"int8_operations", gpu->int8_operations},
+                                          {"bytes_per_second", gpu->bytes}});
+        }
         report.set("operators", json_array(profile.operators, cost_to_json));
         report.set("nodes", json_array(profile.nodes, cost_to_json));
     }
