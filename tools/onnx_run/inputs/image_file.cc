@@ -109,7 +109,7 @@ std::vector<double> parse_per_channel(const std::string& text, std::int64_t chan
 
 /// What a full pixel becomes before it is normalised.
 double find_white(const Image& image, const Tensor& tensor, const ImageFlags& flags) {
-    if (is_float(tensor.type())) {
+    if (onnx_run::is_float(tensor.type())) {
         return flags.white;
     }
     if (image.samples.type() != ElementType::kFloat32) {
@@ -139,7 +139,7 @@ double pick_channel(std::span<const double> pixel, std::int64_t channel, std::in
 /// Writes every `step`-th element from `first` on. The two usual types go the quick way.
 void store_levels(std::span<const double> levels, Tensor& tensor, std::size_t first, std::size_t step) {
     const ElementType type = tensor.type();
-    const bool is_whole = !is_float(type);
+    const bool is_whole = !onnx_run::is_float(type);
     void* const elements = tensor.mutable_data();
     for (std::size_t index = first; const double level : levels) {
         if (type == ElementType::kFloat32 && std::abs(level) <= std::numeric_limits<float>::max()) {
