@@ -253,20 +253,16 @@ cudnnContext* CudnnHandle::get() {
 }
 
 std::optional<Job> Cudnn::plan(const ConvolutionShape& shape, const Epilogue& epilogue) {
-    // The engines that apply ReLU fastest do not promise to keep NaN.
+    // An engine that keeps NaN through a ReLU has the note STRICT_NAN_PROP. None of those on tensor cores does.
     if (epilogue.activation.kind != UnaryKind::kIdentity) {
         return std::nullopt;
     }
-    const std::vector<int64_t> key = key_of(shape, epilogue);
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<const std::optional<Job>> job = known_.find(key);
-    if (job == nullptr) {
+    return known_.find_or_make(key_of(shape, epilogue), [&] {
         const DeviceScope scope(device_);
-        job = std::make_shared<std::optional<Job>>(search(handle_.get(), shape, epilogue, use_tf32_));
-        known_.insert(key, job);
         is_in_use_ = true;
-    }
-    return *job;
+        return search(handle_.get(), shape, epilogue, use_tf32_);
+    });
 }
 
 }  // namespace sardonyx::cuda

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <vector>
 
-#include "core/memory/recent_cache.h"
 #include "kernels/common/convolution_shape.h"
 #include "kernels/cuda/gemm/epilogue.h"
+#include "kernels/cuda/libraries/choice_cache.h"
 
 struct cudnnContext;
 
@@ -29,6 +29,7 @@ public:
     Cudnn(int device, bool use_tf32) : device_(device), use_tf32_(use_tf32) {}
 
     /// The first engine that the library's heuristic names and that is fit, or nothing. No engine is ever timed.
+    /// Equal convolutions share one plan, and with it the identity of their calls.
     std::optional<Job> plan(const ConvolutionShape& shape, const Epilogue& epilogue);
 
     /// Whether any job needs a stream's handle.
@@ -41,8 +42,8 @@ private:
     std::mutex mutex_;
     CudnnHandle handle_;
 
-    /// The blocks of a network repeat their shapes.
-    RecentCache<std::vector<int64_t>, const std::optional<Job>> known_;
+    /// Refusals too. A large network has about a hundred different convolutions at one size of input.
+    ChoiceCache<std::vector<int64_t>, std::optional<Job>, 1024> known_;
 };
 
 }  // namespace sardonyx::cuda

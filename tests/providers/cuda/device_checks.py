@@ -32,6 +32,7 @@ def check_every_node_is_queued(gpu, model, feeds):
 
     session.run(None, feeds)
     assert gpu.launches + gpu.products + gpu.convolutions >= len(placement)
+    assert "DirectConvolution" not in gpu.take_kernels()
 
     # A graph is captured once its working memory has had the same address twice.
     for _ in range(2):

@@ -59,8 +59,8 @@ def resnet(dtype):
     relu = net.graph.Relu
     x = relu(net.conv(net.input(2, 3, 29, 23), 3, 8, 7, stride=2))
     x = net.graph.MaxPool(x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    inner = relu(net.conv(relu(net.conv(x, 8, 6, 1)), 6, 6, 3, stride=2))
-    x = relu(net.conv(inner, 6, 12, 1) + net.conv(x, 8, 12, 1, stride=2))
+    inner = relu(net.conv(relu(net.conv(x, 8, 12, 1)), 12, 12, 3, stride=2))
+    x = relu(net.conv(inner, 12, 12, 1) + net.conv(x, 8, 12, 1, stride=2))
     return net.classifier(relu(net.conv(x, 12, 12, 3, group=2) + x), 12)
 
 

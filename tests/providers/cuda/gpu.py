@@ -68,6 +68,12 @@ class Gpu(ctypes.Structure):
         gc.collect()
         return self.live_objects
 
+    def take_kernels(self):
+        """The names of the kernels that were launched since the last call, with their template arguments, as text."""
+        take = ctypes.CDLL(str(LIBRARY)).stand_in_take_kernels
+        take.restype = ctypes.c_char_p
+        return take().decode()
+
 
 def pytest_collection_modifyitems(items):
     if not LIBRARY.exists():
@@ -88,4 +94,5 @@ def gpu(_stand_in, monkeypatch):
         monkeypatch.setattr(_stand_in, name, getattr(_stand_in, name))
     for name in COUNTERS:
         setattr(_stand_in, name, 0)
+    _stand_in.take_kernels()
     return _stand_in

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <typeinfo>
 #include <utility>
 
 #include "kernels/cuda/device/primitives.cuh"
@@ -27,6 +28,11 @@ template <typename Kernel>
 std::function<void()> bind(void (*function)(Kernel, cuda::Addresses), void** arguments) {
     return [function, kernel = *static_cast<const Kernel*>(arguments[0]),
             addresses = *static_cast<const cuda::Addresses*>(arguments[1])] { function(kernel, addresses); };
+}
+
+template <typename Kernel>
+const char* name_of(void (* /*function*/)(Kernel, cuda::Addresses)) {
+    return typeid(Kernel).name();
 }
 
 template <typename Number>
@@ -70,7 +76,7 @@ namespace sardonyx::cuda {
 template <auto kFunction, int kMaxThreads>
 const void* function_address() {
     static const host_form::Function kHostForm{[](void** arguments) { return host_form::bind(kFunction, arguments); },
-                                               kMaxThreads};
+                                               kMaxThreads, host_form::name_of(kFunction)};
     return &kHostForm;
 }
 

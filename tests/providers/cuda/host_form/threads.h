@@ -32,6 +32,7 @@ struct Function {
     /// Copies the arguments, as a launch does, and returns what each thread calls.
     std::function<void()> (*bind)(void** arguments);
     unsigned max_threads;
+    const char* mangled_name;  ///< Of the kernel's struct.
 };
 
 void run_grid(const cuda::Grid& grid, const std::function<void()>& thread);

@@ -1,6 +1,12 @@
 // Launches. A kernel's address is that of its host form.
 
+#include <cxxabi.h>
+
+#include <cstdlib>
 #include <map>
+#include <memory>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "tests/providers/cuda/host_form/threads.h"
@@ -12,6 +18,7 @@ namespace {
 constexpr size_t kDefaultSharedBytes = 48 << 10;
 
 std::map<const void*, size_t> raised_shared_limits;
+std::set<const void*> launched_kernels;
 
 bool fits(const void* address, const cuda::Grid& grid) {
     constexpr unsigned kMaxAlongX = (1U << 31) - 1;
@@ -41,6 +48,20 @@ std::function<void()> kernel_work(const cudaLaunchConfig_t& config, const void* 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
+/// For `gpu.py`: a line for each kernel that was launched since the last call.
+const char* stand_in_take_kernels() {
+    static std::string lines;
+    const GpuLock lock = lock_gpu();
+    lines.clear();
+    for (const void* const kernel : std::exchange(launched_kernels, {})) {
+        const char* const mangled = static_cast<const host_form::Function*>(kernel)->mangled_name;
+        const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr),
+                                                          std::free);
+        lines.append(name != nullptr ? name.get() : mangled).push_back('\n');
+    }
+    return lines.c_str();
+}
+
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute name, int value) {
     if (name != cudaFuncAttributeMaxDynamicSharedMemorySize || static_cast<size_t>(value) > cuda::kMaxSharedBytes) {
         return cudaErrorInvalidValue;
@@ -57,6 +78,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ad
     }
     const GpuLock lock = lock_gpu();
     ++stand_in_gpu.launches;
+    launched_kernels.insert(address);
     return enqueue(config->stream, std::move(work), address);
 }
 }

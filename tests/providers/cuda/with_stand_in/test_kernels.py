@@ -103,16 +103,16 @@ def test_non_finite_numbers_stay(function):
 @pytest.mark.parametrize(
     ("shape", "attributes", "launches"),
     [
-        ((2, 4, 9), {"dilations": [2]}, 0),
-        ((2, 4, 9, 8), {"group": 2, "strides": [2, 1]}, 0),
-        ((2, 4, 9, 8), {"pads": [0, 0, 1, 1]}, 1),
-        ((1, 4, 5, 6, 7), {"pads": [1] * 6}, 0),
+        ((2, 6, 9), {"dilations": [2]}, 0),
+        ((2, 6, 9, 8), {"group": 2, "strides": [2, 1]}, 0),
+        ((2, 6, 9, 8), {"pads": [0, 0, 1, 1]}, 1),
+        ((1, 6, 5, 6, 7), {"pads": [1] * 6}, 0),
     ],
 )
 def test_cudnn_accepts_the_descriptions_of_convolutions(gpu, shape, attributes, launches):
     gpu.has_cudnn_engines = True
     draw = Sampler()
-    filters = draw((6, 4 // attributes.get("group", 1), *[3] * (len(shape) - 2)))
+    filters = draw((6, 6 // attributes.get("group", 1), *[3] * (len(shape) - 2)))
     model = node_model("Conv", [draw(shape), filters, draw((6,))], form="constant weights", **attributes)
 
     cuda_session(model.data).run(None, model.feeds)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/tensor/geometry.h"
+#include "kernels/common/pooling_kind.h"
+#include "kernels/common/window_axis.h"
+#include "kernels/cuda/job.h"
+
+// Pooling with up to three spatial axes. Tensors are channels-last, and start at a multiple of 16 bytes.
+
+namespace sardonyx::cuda {
+
+/// For floats, and the maximum also for int8 and uint8.
+Job pool(PoolingKind kind, const Window& window, const Geometry& output);
+
+/// The second output tells where each maximum was. An index counts through the whole input, with the spatial axes in
+/// row-major or column-major order. It is -1 for a window of padding alone.
+Job pool_maxima_with_indices(const Window& window, bool column_major, const Geometry& output);
+
+}  // namespace sardonyx::cuda
