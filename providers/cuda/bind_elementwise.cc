@@ -36,17 +36,29 @@ Kernel bitwise(BitwiseKind kind) {
     return mapping({.form = Form::kBitwise, .bitwise = kind});
 }
 
+Kernel bind_bit_shift(const BindRequest& request) {
+    const bool is_left = request.node.parameters.as<BitShiftParameters>().direction == ShiftDirection::kLeft;
+    return bitwise(is_left ? BitwiseKind::kShiftLeft : BitwiseKind::kShiftRight);
+}
+
 Kernel bind_mod(const BindRequest& request) {
     return binary(request.node.parameters.as<ModParameters>().kind());
 }
 
+bool squares(const Node& pow) {
+    return pow.input(1)->facts.single_number() == 2;
+}
+
 Kernel bind_pow(const BindRequest& request) {
-    const bool squares = request.node.input(1)->facts.single_number() == 2;
-    return squares ? mapping({.unary = {UnaryKind::kSquare}}) : binary(BinaryKind::kPower);
+    return squares(request.node) ? mapping({.unary = {UnaryKind::kSquare}}) : binary(BinaryKind::kPower);
 }
 
 const char* unsupported_pow(const Node& node) {
-    return fits_in_double_or_int64(node.input(1)->facts.type) ? nullptr : "with an exponent of uint64";
+    const ElementType exponent = node.input(1)->facts.type;
+    if (!is_float(node.input(0)->facts.type) && is_device_float(exponent) && !squares(node)) {
+        return "of integers with an exponent that is a float";  // Only double would keep whole results exact.
+    }
+    return fits_in_double_or_int64(exponent) ? nullptr : "with an exponent of uint64";
 }
 
 Kernel bind_clip(const BindRequest& request) {
@@ -64,6 +76,15 @@ Kernel bind_is_inf(const BindRequest& request) {
                     .unary = {.alpha = negative ? -kInfinity : kInfinity, .beta = positive ? kInfinity : -kInfinity}});
 }
 
+Job plan_chain(const Signature& signature) {
+    return run_program(signature.node.parameters.as<ChainParameters>().steps, signature.inputs, signature.output);
+}
+
+const char* unsupported_chain(const Node& node) {
+    static_assert(kMaxChainInputs <= kMaxProgramInputs);
+    return can_interpret(node.parameters.as<ChainParameters>().steps) ? nullptr : "with those steps";
+}
+
 Job plan_range(const Signature& signature) {
     return fill_range(signature.output);
 }
@@ -78,7 +99,7 @@ std::vector<KernelEntry> elementwise_entries() {
         {"Mul", binary(BinaryKind::kMultiply), kTakes},
         {"Div", binary(BinaryKind::kDivide), kTakes},
         {"Mod", bind_mod, kTakes},
-        {"Pow", bind_pow, is_float, unsupported_pow},
+        {"Pow", bind_pow, kTakes, unsupported_pow},
         {"PRelu", binary(BinaryKind::kPRelu), kTakes},
         {"Min", binary(BinaryKind::kMin), kTakes},
         {"Max", binary(BinaryKind::kMax), kTakes},
@@ -94,12 +115,15 @@ std::vector<KernelEntry> elementwise_entries() {
         {"Or", bitwise(BitwiseKind::kOr), kTakes},
         {"Xor", bitwise(BitwiseKind::kXor), kTakes},
         {"Not", comparison(Comparison::kEqual), kTakes},  // With the zero that stands for a second input.
-        {"BitwiseAnd", bitwise(BitwiseKind::kAnd), kTakes},
-        {"BitwiseOr", bitwise(BitwiseKind::kOr), kTakes},
-        {"BitwiseXor", bitwise(BitwiseKind::kXor), kTakes},
-        {"BitwiseNot", bitwise(BitwiseKind::kNot), kTakes},
+        {"BitwiseAnd", bitwise(BitwiseKind::kAnd), is_computable},
+        {"BitwiseOr", bitwise(BitwiseKind::kOr), is_computable},
+        {"BitwiseXor", bitwise(BitwiseKind::kXor), is_computable},
+        {"BitwiseNot", bitwise(BitwiseKind::kNot), is_computable},
+        {"BitShift", bind_bit_shift, is_computable},
         {"Where", mapping({.form = Form::kSelect}), kTakes},
         {"Cast", mapping({.form = Form::kUnary}), kTakes},
+        {kChainOperator, kernel_of({kAnyStrides}, kAnyStrides, plan_chain, {0, 1, 2, 3, 4}), is_device_float,
+         unsupported_chain},
         {"Range", kernel_of({kAnyStrides}, kRowMajor, plan_range), kTakes},
     };
     for (const std::string_view op : unary_operators()) {

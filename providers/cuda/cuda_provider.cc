@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "graph/ops/math/elementwise.h"
 #include "kernels/cuda/elementwise/elementwise.h"
 
 namespace sardonyx::cuda {
@@ -19,7 +20,10 @@ bool CudaProvider::wants_fused(std::string_view op, ElementType type) const {
     return is_device_float(type) && entries_.contains(op);
 }
 
-bool CudaProvider::wants_program(std::string_view /*op*/, const ElementwiseProgram& program) const {
+bool CudaProvider::wants_program(std::string_view op, const ElementwiseProgram& program) const {
+    if (op == kChainOperator) {
+        return can_interpret(program);
+    }
     return can_apply(program);
 }
 

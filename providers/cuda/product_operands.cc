@@ -12,10 +12,11 @@ Epilogue epilogue_of(const Signature& signature, size_t axes_behind) {
         shape[0] = signature.inputs[kBiasInput].element_count();
         epilogue.bias = Geometry::dense(signature.output.type, shape);
     }
+    const EpilogueStages stages = EpilogueStages::of(product_form(signature.node).epilogue).value();
     if (signature.has(kEpilogueInput)) {
-        epilogue.residual = signature.inputs[kEpilogueInput];
+        (stages.has_gate ? epilogue.gate : epilogue.residual) = signature.inputs[kEpilogueInput];
     }
-    epilogue.activation = EpilogueStages::of(product_form(signature.node).epilogue).value().activation;
+    epilogue.activation = stages.activation;
     return epilogue;
 }
 
@@ -29,7 +30,8 @@ const char* unsupported_form(const Node& node) {
 
 bool can_apply(const ElementwiseProgram& epilogue) {
     const std::optional<EpilogueStages> stages = EpilogueStages::of(epilogue);
-    return stages && !stages->has_gate && !stages->coding && is_activation(stages->activation.kind);
+    return stages && !(stages->has_gate && stages->has_residual) && !stages->coding &&
+           is_activation(stages->activation.kind);
 }
 
 }  // namespace sardonyx::cuda

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
+#include <numbers>
 #include <type_traits>
 
 #include "kernels/common/functions.h"
@@ -26,9 +28,42 @@ SARDONYX_DEVICE Number limited(Number value, Number low, Number high) {
     return raised > high ? high : raised;
 }
 
+/// Its relative error grows to 1e-5 at the ends of float32's range. A subnormal result is zero.
+SARDONYX_DEVICE float fast_exp(float x) {
+    return fast_exp2(x * std::numbers::log2e_v<float>);
+}
+
 template <typename Real>
 SARDONYX_DEVICE Real logistic(Real x) {
-    return 1 / (1 + std::exp(-x));
+    if constexpr (std::is_same_v<Real, float>) {
+        return fast_reciprocal(1 + fast_exp(-x));
+    } else {
+        return 1 / (1 + std::exp(-x));
+    }
+}
+
+/// The standard normal distribution's share below x.
+template <typename Real>
+SARDONYX_DEVICE Real normal_distribution(Real x) {
+    if constexpr (std::is_same_v<Real, float>) {
+        // A weighted minimax fit to the binary logarithm of the tail, which takes a third of erfc's instructions. The
+        // absolute error is about 1e-7, and the relative one stays below 1e-5 down to -4. From 13 on the tail is zero.
+        const float distance = std::fabs(x);
+        float exponent = -6.76463818e-9F;
+        exponent = std::fma(exponent, distance, 2.90118862e-7F);
+        exponent = std::fma(exponent, distance, -4.95995164e-6F);
+        exponent = std::fma(exponent, distance, 4.25897415e-5F);
+        exponent = std::fma(exponent, distance, -1.68575425e-4F);
+        exponent = std::fma(exponent, distance, -2.16562679e-4F);
+        exponent = std::fma(exponent, distance, 7.1925004e-3F);
+        exponent = std::fma(exponent, distance, -5.25928065e-2F);
+        exponent = std::fma(exponent, distance, -0.459176749F);
+        exponent = std::fma(exponent, distance, -1.1511085F);
+        const float tail = fast_exp2(std::fma(exponent, distance, -1.0F));
+        return x < 0 ? tail : 1 - tail;
+    } else {
+        return std::erfc(-x / std::numbers::sqrt2_v<Real>) / 2;
+    }
 }
 
 /// Whether `apply_common` has the function. Those are the ones that networks apply to large tensors.
@@ -47,7 +82,7 @@ template <typename Real>
 SARDONYX_DEVICE Real apply_common(const UnaryFunction& function, Real x) {
     const Real alpha = function.alpha;
     const Real beta = function.beta;
-    constexpr auto kRootOfHalf = static_cast<Real>(0.70710678118654752);
+    constexpr Real kSixth = Real{1} / 6;
     constexpr auto kTwiceRootOfTwoOverPi = static_cast<Real>(1.5957691216057307);
     switch (function.kind) {
         case UnaryKind::kRelu:
@@ -57,7 +92,7 @@ SARDONYX_DEVICE Real apply_common(const UnaryFunction& function, Real x) {
         case UnaryKind::kLeakyRelu:
             return x < 0 ? alpha * x : x;
         case UnaryKind::kGelu:
-            return x / 2 * std::erfc(-x * kRootOfHalf);
+            return x * normal_distribution(x);
         case UnaryKind::kGeluTanh:
             return x * logistic(kTwiceRootOfTwoOverPi * (x + static_cast<Real>(0.044715) * x * x * x));
         case UnaryKind::kSigmoid:
@@ -67,7 +102,7 @@ SARDONYX_DEVICE Real apply_common(const UnaryFunction& function, Real x) {
         case UnaryKind::kHardSigmoid:
             return limited<Real>(alpha * x + beta, 0, 1);
         case UnaryKind::kHardSwish:
-            return x * limited<Real>((x + 3) / 6, 0, 1);
+            return x * limited<Real>((x + 3) * kSixth, 0, 1);
         case UnaryKind::kTanh:
             return std::tanh(x);
         case UnaryKind::kErf:
@@ -89,16 +124,18 @@ SARDONYX_DEVICE Real apply_common(const UnaryFunction& function, Real x) {
     }
 }
 
-SARDONYX_DEVICE double soft_plus(double x) {
+template <typename Real>
+SARDONYX_DEVICE Real soft_plus(Real x) {
     return (x < 0 ? 0 : x) + std::log1p(std::exp(-std::fabs(x)));
 }
 
-SARDONYX_DEVICE double apply_unary(const UnaryFunction& function, double x) {
-    const double alpha = function.alpha;
-    const double beta = function.beta;
+template <std::floating_point Real>
+SARDONYX_DEVICE Real apply_unary(const UnaryFunction& function, Real x) {
+    const Real alpha = function.alpha;
+    const Real beta = function.beta;
     switch (function.kind) {
         case UnaryKind::kSign:
-            return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x);
+            return x == 0 || std::isnan(x) ? x : std::copysign(Real{1}, x);
         case UnaryKind::kRound:
             return std::rint(x);
         case UnaryKind::kCeil:
@@ -189,6 +226,8 @@ SARDONYX_DEVICE int64_t apply_unary(const UnaryFunction& function, int64_t x) {
             return x < 0 ? combine<int64_t>(BinaryKind::kSubtract, 0, x) : x;
         case UnaryKind::kNegate:
             return combine<int64_t>(BinaryKind::kSubtract, 0, x);
+        case UnaryKind::kSquare:
+            return combine(BinaryKind::kMultiply, x, x);
         case UnaryKind::kSign:
             return clamped(x, -1, 1);
         case UnaryKind::kRelu:
@@ -198,7 +237,19 @@ SARDONYX_DEVICE int64_t apply_unary(const UnaryFunction& function, int64_t x) {
     }
 }
 
-/// Only floats have powers.
+/// It wraps around. A negative exponent gives zero, unless the base is 1 or -1.
+SARDONYX_DEVICE int64_t integer_power(int64_t base, int64_t exponent) {
+    if (exponent < 0 && base != 1 && base != -1) {
+        return 0;
+    }
+    int64_t result = 1;
+    for (auto bits = static_cast<std::uint64_t>(exponent); bits != 0; bits >>= 1) {
+        result = (bits & 1) != 0 ? combine(BinaryKind::kMultiply, result, base) : result;
+        base = combine(BinaryKind::kMultiply, base, base);
+    }
+    return result;
+}
+
 template <typename Number>
 SARDONYX_DEVICE Number apply_binary(BinaryKind kind, Number left, Number right) {
     if (is_common(kind)) {
@@ -206,6 +257,9 @@ SARDONYX_DEVICE Number apply_binary(BinaryKind kind, Number left, Number right) 
     }
     Number rest = 0;
     if constexpr (std::is_integral_v<Number>) {
+        if (kind == BinaryKind::kPower) {
+            return integer_power(left, right);
+        }
         rest = right == -1 ? 0 : left % right;
     } else if (kind == BinaryKind::kPower) {
         return std::pow(left, right);
@@ -214,6 +268,18 @@ SARDONYX_DEVICE Number apply_binary(BinaryKind kind, Number left, Number right) 
         rest = kind == BinaryKind::kModulo && rest == 0 ? std::copysign(rest, right) : rest;
     }
     return kind == BinaryKind::kModulo && rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
+}
+
+// One copy of the rarer functions serves a whole kernel.
+
+template <typename Number>
+SARDONYX_DEVICE_CALL Number apply_unary_by_call(UnaryFunction function, Number x) {
+    return apply_unary(function, x);
+}
+
+template <typename Number>
+SARDONYX_DEVICE_CALL Number apply_binary_by_call(BinaryKind kind, Number left, Number right) {
+    return apply_binary(kind, left, right);
 }
 
 }  // namespace sardonyx::cuda

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/cuda/device/indices.cuh"
+#include "kernels/cuda/device/packs.cuh"
 
 namespace sardonyx::cuda {
 
@@ -21,6 +22,21 @@ inline TeamShape team_for(int64_t steps) {
         team.size *= 2;
     }
     return team;
+}
+
+/// `shuffle_xor` for a struct too.
+template <typename Value>
+SARDONYX_DEVICE Value from_partner(const Value& value, int distance) {
+    if constexpr (std::is_arithmetic_v<Value>) {
+        return shuffle_xor(value, distance);
+    } else {
+        auto words = bits_as<std::array<std::uint32_t, sizeof(Value) / 4>>(value);
+#pragma unroll
+        for (std::uint32_t& word : words) {
+            word = shuffle_xor(word, distance);
+        }
+        return bits_as<Value>(words);
+    }
 }
 
 /// The threads of a block that have the same `threadIdx.y`. A team of more than a warp is the whole block. Smaller
@@ -43,7 +59,7 @@ public:
     template <typename Value, typename Combine>
     [[nodiscard]] SARDONYX_DEVICE Value reduce(Value value, const Combine& combine) const {
         for (int distance = least(size(), kWarpSize) / 2; distance > 0; distance /= 2) {
-            value = combine(value, shuffle_xor(value, distance));
+            value = combine(value, from_partner(value, distance));
         }
         if (size() <= kWarpSize) {
             return value;
@@ -60,7 +76,56 @@ public:
         barrier();
         return value;
     }
+
+    /// Returns what the lower ranks' values combine to, and leaves in `value` what all of them do.
+    template <typename Value, typename Combine>
+    [[nodiscard]] SARDONYX_DEVICE Value scan(Value& value, Value identity, const Combine& combine) const {
+        Value before = identity;
+        for (int distance = 1; distance < least(size(), kWarpSize); distance *= 2) {
+            const Value other = from_partner(value, distance);
+            before = (rank() & distance) != 0 ? combine(other, before) : before;
+            value = combine(value, other);
+        }
+        if (size() <= kWarpSize) {
+            return before;
+        }
+        auto& of_warps = static_shared<Value[kMaxTeamSize / kWarpSize]>();
+        if (rank() % kWarpSize == 0) {
+            of_warps[rank() / kWarpSize] = value;
+        }
+        barrier();
+        value = identity;
+        for (int warp = 0; warp < size() / kWarpSize; ++warp) {
+            before = warp == rank() / kWarpSize ? combine(value, before) : before;
+            value = combine(value, of_warps[warp]);
+        }
+        barrier();
+        return before;
+    }
 };
+
+/// Combines the values of the threads that have the same `threadIdx.x`, into those of the one whose `threadIdx.y` is
+/// zero. The block's height is a power of two, and its dynamic shared memory has room for every thread's values.
+template <typename Value, int kCount, typename Combine>
+SARDONYX_DEVICE void reduce_columns(Value (&values)[kCount], const Combine& combine) {
+    const unsigned threads = blockDim.x * blockDim.y;
+    Value* const own = dynamic_shared<Value>() + threadIdx.y * blockDim.x + threadIdx.x;
+    for (unsigned half = blockDim.y / 2; half > 0; half /= 2) {
+        if (threadIdx.y >= half && threadIdx.y < 2 * half) {
+#pragma unroll
+            for (int index = 0; index < kCount; ++index) {
+                own[index * threads] = values[index];
+            }
+        }
+        barrier();
+        if (threadIdx.y < half) {
+#pragma unroll
+            for (int index = 0; index < kCount; ++index) {
+                values[index] = combine(values[index], own[index * threads + half * blockDim.x]);
+            }
+        }
+    }
+}
 
 SARDONYX_DEVICE float team_sum(const Team& team, float value) {
     return team.reduce(value, [](float left, float right) { return left + right; });

@@ -9,19 +9,38 @@
 namespace sardonyx::cuda {
 namespace {
 
-MapOperands map_operands(std::span<const Geometry> inputs, const Geometry& output, int piece_length) {
+using Form = ScalarFunction::Form;
+
+template <typename Number>
+Job map_in(const ScalarFunction& function, std::span<const Geometry> inputs, const Geometry& output) {
+    constexpr int kLanes = ScalarMap<Number>::kLanes;
     std::array<Geometry, 4> tensors{output};
-    for (size_t index = 0; index < 3; ++index) {
-        tensors[index + 1] = index < inputs.size() ? inputs[index].broadcast_to(output.shape) : absent(output.shape);
+    for (size_t index = 0; index < inputs.size(); ++index) {
+        tensors[index + 1] = inputs[index].broadcast_to(output.shape);
     }
-    return {Walk<4>::in_memory_order(tensors).in_pieces_of(piece_length),
-            {tensors[0].type, tensors[1].type, tensors[2].type, tensors[3].type}};
+    align_axes(std::span(tensors).first(inputs.size() + 1));
+    const Pieces pieces(tensors[0].shape, kLanes);
+    ScalarMap<Number> map{pieces.count(), pieces, function, {output.type, Locator(tensors[0], kLanes)}};
+    for (size_t index = 0; index < inputs.size(); ++index) {
+        map.inputs[index] = {inputs[index].type, Locator(tensors[index + 1], kLanes)};
+    }
+    return job_of(map);
 }
 
-Job float_map(BinaryKind binary, const UnaryFunction& activation, std::span<const Geometry> inputs,
-              const Geometry& output) {
-    const MapOperands operands = map_operands(inputs, output, kQuadLanes);
-    return job_of(FloatMap{operands.walk.piece_count(), operands, binary, activation});
+/// The function as a program or a cast, if it is either of those on floats.
+std::optional<Job> map_floats(const ScalarFunction& function, std::span<const Geometry> inputs,
+                              const Geometry& output) {
+    const auto is_like_output = [&](const Geometry& input) { return input.type == output.type; };
+    if (is_device_float(output.type) && std::ranges::all_of(inputs, is_like_output)) {
+        if (function.form == Form::kUnary) {
+            return run_program({function.unary}, inputs, output);
+        }
+        if (function.form == Form::kBinary) {
+            return run_program({BinaryStep{function.binary, 1}}, inputs, output);
+        }
+    }
+    const bool is_cast = function.form == Form::kUnary && function.unary.kind == UnaryKind::kIdentity;
+    return is_cast ? cast_floats(inputs[0], output) : std::nullopt;
 }
 
 }  // namespace
@@ -31,28 +50,26 @@ bool is_activation(UnaryKind kind) {
 }
 
 Job map_elements(const ScalarFunction& function, std::span<const Geometry> inputs, const Geometry& output) {
-    if (is_device_float(output.type) && std::ranges::all_of(inputs, is_device_float, &Geometry::type)) {
-        if (function.form == ScalarFunction::Form::kUnary && is_common(function.unary.kind)) {
-            return float_map(BinaryKind::kAdd, function.unary, inputs.first(1), output);
-        }
-        if (function.form == ScalarFunction::Form::kBinary && is_common(function.binary)) {
-            return float_map(function.binary, {}, inputs, output);
-        }
+    if (function.form == Form::kUnary) {
+        inputs = inputs.first(1);
     }
-    const MapOperands operands = map_operands(inputs, output, 1);
-    if (std::ranges::any_of(inputs, is_float, &Geometry::type)) {
-        return job_of(ScalarMap<double>{output.element_count(), operands, function});
+    if (std::optional<Job> job = map_floats(function, inputs, output)) {
+        return *std::move(job);
     }
-    return job_of(ScalarMap<int64_t>{output.element_count(), operands, function});
-}
-
-Job sum_and_activate(std::span<const Geometry> terms, const UnaryFunction& activation, const Geometry& output) {
-    return float_map(BinaryKind::kAdd, activation, terms, output);
+    if (std::ranges::count(inputs, ElementType::kFloat64, &Geometry::type) > 0) {
+        return map_in<double>(function, inputs, output);
+    }
+    return std::ranges::any_of(inputs, is_float, &Geometry::type) ? map_in<float>(function, inputs, output)
+                                                                  : map_in<int64_t>(function, inputs, output);
 }
 
 Job fill_range(const Geometry& output) {
-    return is_float(output.type) ? job_of(Progression<double>{output.element_count(), output.type})
-                                 : job_of(Progression<int64_t>{output.element_count(), output.type});
+    const int64_t count = output.element_count();
+    if (output.type == ElementType::kFloat64) {
+        return job_of(Progression<double>{count, output.type});
+    }
+    return is_float(output.type) ? job_of(Progression<float>{count, output.type})
+                                 : job_of(Progression<int64_t>{count, output.type});
 }
 
 }  // namespace sardonyx::cuda

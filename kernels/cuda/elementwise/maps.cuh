@@ -1,47 +1,12 @@
 #pragma once
 
 #include "kernels/cuda/device/functions.cuh"
-#include "kernels/cuda/device/numbers.cuh"
-#include "kernels/cuda/device/walk.cuh"
+#include "kernels/cuda/device/pieces.cuh"
 #include "kernels/cuda/elementwise/scalar_function.h"
 
+// Single operators on any types. They compute in float, in int64 or, only if an input is double, in that.
+
 namespace sardonyx::cuda {
-
-/// The output, and then three inputs. One that is omitted has no type.
-struct MapOperands {
-    Walk<4> walk;
-    std::array<ElementType, 4> types;
-};
-
-/// activation((first `binary` second) + third), four elements at a time, for floats of up to 32 bits and the common
-/// functions.
-struct FloatMap {
-    int64_t tasks;
-    MapOperands operands;
-    BinaryKind binary;
-    UnaryFunction activation;
-
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        const Walk<4>::Piece piece = operands.walk.piece(task);
-        const auto input = [&](size_t index) {
-            return load_quad(operands.types[index + 1], at.inputs[index], piece.offsets[index + 1],
-                             operands.walk.step(index + 1), piece.length);
-        };
-        Quad result = input(0);
-        if (operands.types[2] != ElementType::kUndefined) {
-            const Quad second = input(1);
-            result = each_lane([&](int lane) { return combine(binary, result[lane], second[lane]); });
-        }
-        if (operands.types[3] != ElementType::kUndefined) {
-            const Quad third = input(2);
-            result = each_lane([&](int lane) { return result[lane] + third[lane]; });
-        }
-        if (activation.kind != UnaryKind::kIdentity) {
-            result = each_lane([&](int lane) { return apply_common(activation, result[lane]); });
-        }
-        store_quad(operands.types[0], at.output, piece.offsets[0], operands.walk.step(0), piece.length, result);
-    }
-};
 
 template <typename Number>
 SARDONYX_DEVICE bool compare(Comparison comparison, Number left, Number right) {
@@ -61,7 +26,11 @@ SARDONYX_DEVICE bool compare(Comparison comparison, Number left, Number right) {
     }
 }
 
-SARDONYX_DEVICE int64_t combine_bits(BitwiseKind kind, int64_t left, int64_t right) {
+/// Narrower integers come extended to 64 bits, so only uint64 needs a right shift of its own.
+SARDONYX_DEVICE int64_t combine_bits(BitwiseKind kind, bool is_uint64, int64_t left, int64_t right) {
+    constexpr std::uint64_t kWidth = 64;
+    const auto word = static_cast<std::uint64_t>(left);
+    const auto distance = static_cast<std::uint64_t>(right);
     switch (kind) {
         case BitwiseKind::kAnd:
             return left & right;
@@ -69,57 +38,115 @@ SARDONYX_DEVICE int64_t combine_bits(BitwiseKind kind, int64_t left, int64_t rig
             return left | right;
         case BitwiseKind::kXor:
             return left ^ right;
+        case BitwiseKind::kShiftLeft:
+            return distance < kWidth ? static_cast<int64_t>(word << distance) : 0;
+        case BitwiseKind::kShiftRight:
+            if (is_uint64) {
+                return distance < kWidth ? static_cast<int64_t>(word >> distance) : 0;
+            }
+            return left >> least(distance, kWidth - 1);
         default:
             return ~left;
     }
 }
 
-/// Any function on any types, one element at a time, computed in double or in int64.
+struct MapOperand {
+    ElementType type = ElementType::kUndefined;
+    Locator pieces;
+};
+
+/// A thread has one piece. Types and functions are chosen at run time, once for each piece.
 template <typename Number>
 struct ScalarMap {
-    int64_t tasks;
-    MapOperands operands;
-    ScalarFunction function;
+    static constexpr int kLanes = 32 / sizeof(Number);
+    using Values = Number[kLanes];
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        const Walk<4>::Offsets offsets = operands.walk.offsets(task);
-        const auto input = [&](size_t index) {
-            return load_number<Number>(operands.types[index + 1], at.inputs[index], offsets[index + 1]);
-        };
-        store_number(operands.types[0], at.output, offsets[0], apply(at, input(0), input(1), input(2)));
+    int64_t tasks = 0;
+    Pieces pieces;
+    ScalarFunction function;
+    MapOperand output;
+    std::array<MapOperand, 3> inputs{};
+
+    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t piece) const {
+        const int length = pieces.length(piece);
+        Values first{};
+        Values second{};
+        Values third{};
+        // A loop has one copy of the code for all the types. So each input enters at the front, from the last on.
+#pragma unroll 1
+        for (int index = 2; index >= 0; --index) {
+            const MapOperand& input = inputs[index];
+            if (input.type != ElementType::kUndefined) {
+                set_each(third, [&](int lane) { return second[lane]; });
+                set_each(second, [&](int lane) { return first[lane]; });
+                load_numbers(input.type, at.inputs[index], input.pieces.offset(piece), input.pieces.step(), length,
+                             first);
+            }
+        }
+        apply(at, length, first, second, third);
+        store_numbers(output.type, at.output, output.pieces.offset(piece), output.pieces.step(), length, first);
     }
 
-    [[nodiscard]] SARDONYX_DEVICE Number apply(const Addresses& at, Number first, Number second, Number third) const {
-        using Form = ScalarFunction::Form;
-        switch (function.form) {
-            case Form::kUnary:
-                return apply_unary(function.unary, first);
-            case Form::kBinary:
-                if (std::is_integral_v<Number> && second == 0 && divides()) {
-                    report(at, Fault::kDivisionByZero, to_integer(first));
-                    return 0;
-                }
-                return apply_binary(function.binary, first, second);
-            case Form::kComparison:
-                return compare(function.comparison, first, second);
-            case Form::kBitwise:
-                return static_cast<Number>(combine_bits(function.bitwise, to_integer(first), to_integer(second)));
-            case Form::kClamp:
-                return limited(first, second, third);
-            case Form::kSelect:
-                return first != 0 ? second : third;
-            case Form::kIsNan:
-                return is_nan(first);
-            case Form::kIsBetween:
-                return first >= function.unary.alpha && first <= function.unary.beta;
-            default:
-                return std::isinf(static_cast<double>(first));
+    template <typename Function>
+    SARDONYX_DEVICE static void set_each(Values& values, const Function& of_lane) {
+#pragma unroll
+        for (int lane = 0; lane < kLanes; ++lane) {
+            values[lane] = static_cast<Number>(of_lane(lane));
         }
     }
 
-    [[nodiscard]] SARDONYX_DEVICE bool divides() const {
-        return function.binary == BinaryKind::kDivide || function.binary == BinaryKind::kModulo ||
-               function.binary == BinaryKind::kRemainder;
+    /// The result takes the place of `x`.
+    SARDONYX_DEVICE void apply(const Addresses& at, int length, Values& x, const Values& y, const Values& z) const {
+        using Form = ScalarFunction::Form;
+        switch (function.form) {
+            case Form::kUnary:
+                if (function.unary.kind != UnaryKind::kIdentity) {
+                    set_each(x, [&](int lane) { return apply_unary_by_call(function.unary, x[lane]); });
+                }
+                return;
+            case Form::kBinary:
+                return apply_arithmetic(at, length, x, y);
+            case Form::kComparison:
+                return set_each(x, [&](int lane) { return compare(function.comparison, x[lane], y[lane]); });
+            case Form::kClamp:
+                return set_each(x, [&](int lane) { return limited(x[lane], y[lane], z[lane]); });
+            case Form::kSelect:
+                return set_each(x, [&](int lane) { return x[lane] != 0 ? y[lane] : z[lane]; });
+            default:
+                break;
+        }
+        if constexpr (std::is_integral_v<Number>) {
+            const bool is_uint64 = output.type == ElementType::kUInt64;
+            set_each(x, [&](int lane) { return combine_bits(function.bitwise, is_uint64, x[lane], y[lane]); });
+        } else if (function.form == Form::kIsNan) {
+            set_each(x, [&](int lane) { return std::isnan(x[lane]); });
+        } else if (function.form == Form::kIsBetween) {
+            set_each(x, [&](int lane) { return x[lane] >= function.unary.alpha && x[lane] <= function.unary.beta; });
+        } else {
+            set_each(x, [&](int lane) { return std::isinf(x[lane]); });
+        }
+    }
+
+    SARDONYX_DEVICE void apply_arithmetic(const Addresses& at, int length, Values& x, const Values& y) const {
+        using enum BinaryKind;
+        const BinaryKind kind = function.binary;
+        if (kind == kAdd) {
+            return set_each(x, [&](int lane) { return combine(kAdd, x[lane], y[lane]); });
+        }
+        if (kind == kMultiply) {
+            return set_each(x, [&](int lane) { return combine(kMultiply, x[lane], y[lane]); });
+        }
+        const bool divides = std::is_integral_v<Number> && (kind == kDivide || kind == kModulo || kind == kRemainder);
+        set_each(x, [&](int lane) -> Number {
+            if (lane >= length) {
+                return 0;
+            }
+            if (divides && y[lane] == 0) {
+                report(at, Fault::kDivisionByZero, to_integer(x[lane]));
+                return 0;
+            }
+            return apply_binary_by_call(kind, x[lane], y[lane]);
+        });
     }
 };
 
@@ -130,10 +157,17 @@ struct Progression {
     ElementType type;
 
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        const Number distance =
-            combine(BinaryKind::kMultiply, static_cast<Number>(task), load_number<Number>(type, at.inputs[2], 0));
-        store_number(type, at.output, task,
-                     combine(BinaryKind::kAdd, load_number<Number>(type, at.inputs[0], 0), distance));
+        const auto start = load_number<Number>(type, at.inputs[0], 0);
+        const auto delta = load_number<Number>(type, at.inputs[2], 0);
+        if constexpr (std::is_same_v<Number, float>) {
+            // A float counts exactly only up to 2^24.
+            const int64_t low = task % (1 << 24);
+            const float coarse = task == low ? start : std::fma(static_cast<float>(task - low), delta, start);
+            store_number(type, at.output, task, std::fma(static_cast<float>(low), delta, coarse));
+        } else {
+            const Number distance = combine(BinaryKind::kMultiply, static_cast<Number>(task), delta);
+            store_number(type, at.output, task, combine(BinaryKind::kAdd, start, distance));
+        }
     }
 };
 

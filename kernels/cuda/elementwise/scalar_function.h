@@ -12,9 +12,9 @@ struct ScalarFunction {
         kUnary,  ///< With the identity, it is a cast.
         kBinary,
         kComparison,
-        kBitwise,  ///< Without the shifts.
-        kClamp,    ///< The first input, between the other two.
-        kSelect,   ///< The second input where the first is true, and otherwise the third.
+        kBitwise,
+        kClamp,   ///< The first input, between the other two.
+        kSelect,  ///< The second input where the first is true, and otherwise the third.
         kIsNan,
         kIsBetween,  ///< Whether the input is between `unary.alpha` and `unary.beta`, or equal to either.
         kIsInfinite,

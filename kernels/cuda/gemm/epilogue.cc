@@ -5,11 +5,31 @@
 #include "kernels/cuda/elementwise/elementwise.h"
 
 namespace sardonyx::cuda {
+namespace {
+
+/// Its inputs are the product, the bias, and the residual or the gate.
+Job further_pass(const Geometry& product, const Epilogue& epilogue, const Geometry& output) {
+    ElementwiseProgram program;
+    if (epilogue.bias) {
+        program.emplace_back(BinaryStep{BinaryKind::kAdd, 1});
+    }
+    if (epilogue.residual) {
+        program.emplace_back(BinaryStep{BinaryKind::kAdd, 2});
+    }
+    program.emplace_back(epilogue.activation);
+    if (epilogue.gate) {
+        program.emplace_back(BinaryStep{BinaryKind::kMultiply, 2});
+    }
+    const Geometry operand = epilogue.residual.value_or(epilogue.gate.value_or(Geometry()));
+    return run_program(program, std::array{product, epilogue.bias.value_or(Geometry()), operand}, output);
+}
+
+}  // namespace
 
 std::optional<Job> plan_with_epilogue(const Geometry& product, const Epilogue& epilogue, const Geometry& output,
                                       ProductPlanner plan) {
     const bool fills_output = same_placement(product, output);
-    if (fills_output && (!epilogue.residual || same_placement(*epilogue.residual, product))) {
+    if (fills_output && !epilogue.gate && (!epilogue.residual || same_placement(*epilogue.residual, product))) {
         if (std::optional<Job> fused = plan(epilogue); fused || epilogue.is_empty()) {
             return fused;
         }
@@ -18,9 +38,8 @@ std::optional<Job> plan_with_epilogue(const Geometry& product, const Epilogue& e
     if (!job) {
         return std::nullopt;
     }
-    const std::array terms{product, epilogue.bias.value_or(Geometry()), epilogue.residual.value_or(Geometry())};
     const size_t offset = fills_output ? 0 : job->reserve(product.byte_size());
-    job->run = [=, multiply = std::move(job->run), finish = sum_and_activate(terms, epilogue.activation, output).run](
+    job->run = [=, multiply = std::move(job->run), finish = further_pass(product, epilogue, output).run](
                    const Addresses& at, Queue& queue) {
         void* result = fills_output ? at.output : at.scratch + offset;
         multiply(at.with({at.inputs[0], at.inputs[1]}, result), queue);
