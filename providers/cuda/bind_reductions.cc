@@ -3,6 +3,7 @@
 #include "graph/ops/math/reductions.h"
 #include "graph/ops/nn/normalizations.h"
 #include "kernels/cuda/elementwise/elementwise.h"
+#include "kernels/cuda/norm/nhwc_groups.h"
 #include "kernels/cuda/norm/rows.h"
 #include "kernels/cuda/reduce/reductions.h"
 #include "providers/cuda/kernel_entry.h"
@@ -70,6 +71,21 @@ Kernel in_place(Job (*plan)(const Signature&)) {
     return kernel_of({kRowMajor}, kRowMajor, plan, {0});
 }
 
+Job plan_nhwc_group_normalization(const Signature& signature) {
+    const auto& norm = signature.node.parameters.as<GroupNormalizationParameters>();
+    return normalize_nhwc_groups(signature.output, norm.groups.value_or(signature.output.shape[1]),
+                                 signature.inputs[1].shape[0], norm.epsilon);
+}
+
+/// It keeps the layout of its input.
+Kernel bind_group_normalization(const BindRequest& request) {
+    const Edge& input = *request.node.input(0);
+    if (!input.layout.is_row_major() && input.layout == Layout::channels_last(input.facts.rank().value_or(0))) {
+        return kernel_of({kChannelsLast, kRowMajor}, kChannelsLast, plan_nhwc_group_normalization, {0});
+    }
+    return in_place(plan_group_normalization);
+}
+
 }  // namespace
 
 std::vector<KernelEntry> reduction_entries() {
@@ -89,7 +105,7 @@ std::vector<KernelEntry> reduction_entries() {
         {"LogSoftmax", bind_softmax, is_device_float},
         {"LayerNormalization", in_place(plan_layer_normalization), is_device_float},
         {"RMSNormalization", in_place(plan_layer_normalization), is_device_float},
-        {"GroupNormalization", in_place(plan_group_normalization), is_device_float},
+        {"GroupNormalization", bind_group_normalization, is_device_float},
     };
 }
 

@@ -1,34 +1,73 @@
 #include "kernels/cuda/norm/rows.h"
 
+#include <bit>
+
 #include "kernels/cuda/device/tasks.cuh"
 #include "kernels/cuda/norm/rows.cuh"
 
 namespace sardonyx::cuda {
+namespace {
+
+constexpr int kLeastBlockSize = 128;
+constexpr int kTeamForParts = 256;
+
+/// `run_length` is how many neighbours a piece may span, and where such runs start.
+RowParameter row_parameter(const Geometry& parameter, const Shape& shape, int64_t run_length) {
+    if (parameter.type == ElementType::kUndefined) {
+        return {};
+    }
+    const Geometry spread = coalesced(parameter.broadcast_to(shape));
+    return {Locator(spread), spread.shape.back() % run_length == 0};
+}
+
+template <typename T, typename Statistic>
+Job map_rows(const Statistic& statistic, const Shape& shape, int64_t row_length, const Geometry& gain = {},
+             const Geometry& shift = {}) {
+    constexpr int kLanes = kPackLanes<T>;
+    const auto threads = static_cast<std::uint64_t>(ceil_divide(row_length, kLanes * kPiecesPerThread));
+    const int team = threads <= kMaxTeamSize ? static_cast<int>(std::bit_ceil(threads)) : kTeamForParts;
+    const int64_t parts = ceil_divide(row_length, team * kLanes * kPiecesPerThread);
+    const bool is_aligned = row_length % kLanes == 0;
+    const int64_t run_length = is_aligned ? kLanes : row_length;
+    const RowPass<T, Statistic> pass{.statistic = statistic,
+                                     .lane_shift = is_aligned ? 0 : std::countr_zero(static_cast<unsigned>(team)),
+                                     .rows = element_count(shape) / row_length,
+                                     .row_length = row_length,
+                                     .parts = parts,
+                                     .by_parts = WideDivisor(parts),
+                                     .gain = row_parameter(gain, shape, run_length),
+                                     .shift = row_parameter(shift, shape, run_length)};
+    const int teams_per_block = team > kWarpSize ? 1 : kLeastBlockSize / team;
+    const Grid grid{blocks_for(pass.rows * parts, teams_per_block), dim3(team, teams_per_block)};
+    if (parts == 1) {
+        return job_of(pass, grid);
+    }
+
+    const MergeSummaries<Statistic> merge{pass.rows, team_for(parts), statistic, parts, static_cast<float>(row_length)};
+    const auto run = [pass, grid, merge](const Addresses& at, Queue& queue) {
+        RowPass<T, Statistic> staged = pass;
+        staged.stage = RowStage::kSummarize;
+        launch(staged, grid, at, queue);
+        launch(merge, at, queue);
+        staged.stage = RowStage::kMap;
+        launch(staged, grid, at, queue);
+    };
+    return {run, merge.scratch_size()};
+}
+
+}  // namespace
 
 Job softmax(const Geometry& tensor, int64_t row_length, bool logarithm) {
-    return job_of(RowSoftmax{.tasks = tensor.element_count() / row_length,
-                             .team = team_for(ceil_divide(row_length, kQuadLanes)),
-                             .rows = {tensor.type, row_length},
-                             .logarithm = logarithm});
+    return with_float_type(
+        tensor.type, [&]<typename T>() { return map_rows<T>(SoftmaxStatistic{logarithm}, tensor.shape, row_length); });
 }
 
 Job normalize(const Normalization& layer) {
-    const Geometry& tensor = layer.tensor;
-    const Geometry gain = layer.gain.broadcast_to(tensor.shape);
-    const Geometry shift = layer.shift.broadcast_to(tensor.shape);
-    const auto walk = [&](size_t first, size_t last) {
-        return Walk<3>({tensor.axes(first, last), gain.axes(first, last), shift.axes(first, last)});
-    };
-    const Walk<3> across = walk(0, layer.axis);
-    const Walk<3> within = walk(layer.axis, tensor.rank()).in_pieces_of(kQuadLanes);
-    return job_of(RowNormalization{.tasks = across.piece_count(),
-                                   .team = team_for(within.piece_count()),
-                                   .rows = {tensor.type, element_count(tensor.shape.from(layer.axis))},
-                                   .epsilon = layer.epsilon,
-                                   .subtracts_mean = layer.subtracts_mean,
-                                   .across = across,
-                                   .within = within,
-                                   .pieces = within.piece_count()});
+    const Shape& shape = layer.tensor.shape;
+    return with_float_type(layer.tensor.type, [&]<typename T>() {
+        return map_rows<T>(MomentStatistic{layer.epsilon, layer.subtracts_mean}, shape,
+                           element_count(shape.from(layer.axis)), layer.gain, layer.shift);
+    });
 }
 
 }  // namespace sardonyx::cuda

@@ -1,108 +1,169 @@
 #pragma once
 
-#include "kernels/cuda/device/numbers.cuh"
-#include "kernels/cuda/device/team.cuh"
-#include "kernels/cuda/device/walk.cuh"
+#include "kernels/cuda/device/pieces.cuh"
+#include "kernels/cuda/norm/statistics.cuh"
 
-// Softmax and normalisation, with a team for each row of a row-major tensor. The passes after the first find the row in
-// the cache. The output may be the input.
+// Softmax and normalisation of the rows of a row-major tensor. A team holds a row in its registers, so it is read once.
+// A longer row is cut into parts, which are summarised in one launch and mapped in another. The output may be the
+// input.
 
 namespace sardonyx::cuda {
 
-struct Rows {
-    ElementType type;
-    int64_t length;
+inline constexpr int kPiecesPerThread = 4;
 
-    /// Calls `visit(offset, lanes, quad)` for this thread's share of a row. The lanes beyond its end hold `filler`.
-    template <typename Visitor>
-    SARDONYX_DEVICE void visit(const Team& team, const void* data, int64_t row, float filler,
-                               const Visitor& visitor) const {
-        for (int64_t first = team.rank() * kQuadLanes; first < length; first += team.size() * kQuadLanes) {
-            const int lanes = lanes_within(first, length);
-            visitor(row * length + first, lanes, load_quad(type, data, row * length + first, 1, lanes, filler));
+/// A gain or a shift, broadcast to the tensor.
+struct RowParameter {
+    Locator elements;
+    bool is_linear = false;  ///< Whether its elements are evenly spaced along any of a thread's pieces.
+
+    template <typename T>
+    [[nodiscard]] SARDONYX_DEVICE Piece<T> load(const void* data, int64_t first, int step, int length) const {
+        const auto* const start = static_cast<const T*>(data);
+        if (is_linear) {
+            return Piece<T>::load(start + elements.offset(first), step * elements.step(), length);
         }
+        // Each element enters at the front, because registers have no index.
+        auto lanes = bits_as<Pack<T>>(typename Piece<T>::Words{});
+#pragma unroll 1
+        for (int lane = length - 1; lane >= 0; --lane) {
+#pragma unroll
+            for (int place = kPackLanes<T> - 1; place > 0; --place) {
+                lanes[place] = lanes[place - 1];
+            }
+            lanes[0] = start[elements.offset(first + lane * step)];
+        }
+        return Piece<T>::of(lanes);
     }
 };
 
-struct RowSoftmax {
-    int64_t tasks;
-    TeamShape team;
-    Rows rows;
-    bool logarithm;
+enum class RowStage : std::uint8_t { kWhole, kSummarize, kMap };
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t row, const Team& threads) const {
-        float largest = -kInfinity;
-        rows.visit(threads, at.inputs[0], row, -kInfinity, [&](int64_t, int, const Quad& x) {
-            largest = std::fmax(largest, std::fmax(std::fmax(x[0], x[1]), std::fmax(x[2], x[3])));
-        });
-        largest = team_maximum(threads, largest);
+/// `threadIdx.y` and `blockIdx.x` choose a part of a row. Inputs 1 and 2 are the gain and the shift, or null.
+template <typename T, typename Statistic>
+struct RowPass {
+    static constexpr int kThreads = kMaxTeamSize;
+    static constexpr int kLanes = kPackLanes<T>;
+    using Summary = typename Statistic::Summary;
 
-        // For a logarithm, the powers of one are counted apart, or they would round away a confident class's result.
-        float total = 0;
-        float ones = 0;
-        rows.visit(threads, at.inputs[0], row, -kInfinity, [&](int64_t, int, const Quad& x) {
-            total += sum_of(each_lane([&](int lane) {
-                const float power = std::exp(x[lane] - largest);
-                const float one = logarithm && power == 1 ? 1 : 0;
-                ones += one;
-                return power - one;
-            }));
-        });
-        total = team_sum(threads, total);
+    Statistic statistic;
+    RowStage stage = RowStage::kWhole;
 
-        const float log_of_total = logarithm ? std::log1p(total + (team_sum(threads, ones) - 1)) : 0;
-        const float factor = 1 / total;
-        rows.visit(threads, at.inputs[0], row, 0, [&](int64_t offset, int lanes, const Quad& x) {
-            store_quad(rows.type, at.output, offset, 1, lanes, each_lane([&](int lane) {
-                           return logarithm ? x[lane] - largest - log_of_total : std::exp(x[lane] - largest) * factor;
-                       }));
+    /// A piece's elements lie 2^this apart. Rows that are not aligned interleave their pieces across the team, so that
+    /// a warp still reads adjacent elements.
+    int lane_shift = 0;
+
+    int64_t rows = 0;
+    int64_t row_length = 0;
+    int64_t parts = 1;
+    WideDivisor by_parts;
+    RowParameter gain;
+    RowParameter shift;
+
+    /// What one thread has of a part.
+    struct Share {
+        int64_t first;
+        int spacing;  ///< From piece to piece.
+        int step;
+        int left;  ///< The elements from `first` to the end of the part.
+        int lane_shift;
+
+        [[nodiscard]] SARDONYX_DEVICE int64_t start(int piece) const { return first + piece * spacing; }
+        [[nodiscard]] SARDONYX_DEVICE int length(int piece) const {
+            return clamped((left - piece * spacing + step - 1) >> lane_shift, 0, kLanes);
+        }
+    };
+
+    SARDONYX_DEVICE void operator()(const Addresses& at) const {
+        const int64_t task = static_cast<int64_t>(blockIdx.x) * blockDim.y + threadIdx.y;
+        const int64_t row = by_parts.quotient(task);
+        if (row >= rows) {
+            return;
+        }
+        const Team team;
+        const int spacing = team.size() * kLanes;
+        const int64_t begin = (task - row * parts) * spacing * kPiecesPerThread;
+        const auto count = static_cast<int>(least(row_length - begin, spacing * kPiecesPerThread));
+        const int place = lane_shift == 0 ? team.rank() * kLanes : team.rank();
+        const Share own{row * row_length + begin + place, spacing, 1 << lane_shift, count - place, lane_shift};
+
+        Piece<T> x[kPiecesPerThread];
+#pragma unroll
+        for (int piece = 0; piece < kPiecesPerThread; ++piece) {
+            const T* const first = static_cast<const T*>(at.inputs[0]) + own.start(piece);
+            x[piece] = Piece<T>::load(first, own.step, own.length(piece));
+        }
+        Piece<T> gains[kPiecesPerThread]{};
+        Piece<T> shifts[kPiecesPerThread]{};
+        if constexpr (Statistic::kHasGain) {
+            load_parameter(gain, at.inputs[1], 1, own, gains);
+            load_parameter(shift, at.inputs[2], 0, own, shifts);
+        }
+
+        auto* const summaries = reinterpret_cast<Summary*>(at.scratch);
+        const Summary summary = stage == RowStage::kMap ? summaries[row] : summarize(team, count, own, x);
+        if (stage != RowStage::kSummarize) {
+            write(at, statistic.map_of(summary), own, x, gains, shifts);
+        } else if (team.rank() == 0) {
+            summaries[rows + task] = summary;
+        }
+    }
+
+    using Held = Piece<T>[kPiecesPerThread];
+
+    SARDONYX_DEVICE void load_parameter(const RowParameter& parameter, const void* data, float neutral,
+                                        const Share& own, Held& loaded) const {
+#pragma unroll
+        for (int piece = 0; piece < kPiecesPerThread; ++piece) {
+            loaded[piece] = Piece<T>::filled_with(static_cast<T>(neutral));
+            if (data != nullptr && stage != RowStage::kSummarize && own.length(piece) > 0) {
+                loaded[piece] = parameter.load<T>(data, own.start(piece), own.step, own.length(piece));
+            }
+        }
+    }
+
+    [[nodiscard]] SARDONYX_DEVICE Summary summarize(const Team& team, int count, const Share& own,
+                                                    const Held& x) const {
+        return statistic.summarize(team, static_cast<float>(count), [&](const auto& visit) {
+#pragma unroll
+            for (int piece = 0; piece < kPiecesPerThread; ++piece) {
+                const int length = own.length(piece);
+                if (length > 0) {
+                    float values[kLanes];
+                    x[piece].unpack(values);
+#pragma unroll
+                    for (int lane = 0; lane < kLanes; ++lane) {
+                        visit(Statistic::of_element(values[lane], lane < length));
+                    }
+                }
+            }
         });
     }
-};
 
-/// Inputs 1 and 2 are the gain and the shift, and either may be null.
-struct RowNormalization {
-    int64_t tasks;
-    TeamShape team;
-    Rows rows;
-    float epsilon;
-    bool subtracts_mean;
-
-    // The tensor, the gain and the shift: from row to row, and in quads within one.
-    Walk<3> across;
-    Walk<3> within;
-    int64_t pieces;
-
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t row, const Team& threads) const {
-        const auto count = static_cast<float>(rows.length);
-        float mean = 0;
-        if (subtracts_mean) {
-            rows.visit(threads, at.inputs[0], row, 0, [&](int64_t, int, const Quad& x) { mean += sum_of(x); });
-            mean = team_sum(threads, mean) / count;
-        }
-        // The variance takes a pass of its own, because the difference of two sums cancels when the mean is large.
-        float squares = 0;
-        rows.visit(threads, at.inputs[0], row, mean, [&](int64_t, int, const Quad& x) {
-            squares += sum_of(each_lane([&](int lane) { return (x[lane] - mean) * (x[lane] - mean); }));
-        });
-        const float factor = 1 / std::sqrt(team_sum(threads, squares) / count + epsilon);
-
-        // In place, a thread may now overwrite what another has read.
-        threads.synchronize();
-        const Walk<3>::Offsets starts = across.offsets(row);
-        for (int64_t index = threads.rank(); index < pieces; index += threads.size()) {
-            const Walk<3>::Piece piece = within.piece(index);
-            const auto input = [&](size_t which, float fallback) {
-                return at.inputs[which] == nullptr
-                           ? splat(fallback)
-                           : load_quad(rows.type, at.inputs[which], starts[which] + piece.offsets[which],
-                                       within.step(which), piece.length);
-            };
-            const Quad x = input(0, 0);
-            const Quad gain = input(1, 1);
-            const Quad shift = input(2, 0);
-            store_quad(rows.type, at.output, starts[0] + piece.offsets[0], 1, piece.length,
-                       each_lane([&](int lane) { return (x[lane] - mean) * factor * gain[lane] + shift[lane]; }));
+    SARDONYX_DEVICE void write(const Addresses& at, const typename Statistic::Map& map, const Share& own, const Held& x,
+                               const Held& gains, const Held& shifts) const {
+#pragma unroll
+        for (int piece = 0; piece < kPiecesPerThread; ++piece) {
+            if (own.length(piece) == 0) {
+                return;
+            }
+            float values[kLanes];
+            x[piece].unpack(values);
+#pragma unroll
+            for (float& value : values) {
+                value = statistic.apply(map, value);
+            }
+            if constexpr (Statistic::kHasGain) {
+                float factors[kLanes];
+                float terms[kLanes];
+                gains[piece].unpack(factors);
+                shifts[piece].unpack(terms);
+#pragma unroll
+                for (int lane = 0; lane < kLanes; ++lane) {
+                    values[lane] = values[lane] * factors[lane] + terms[lane];
+                }
+            }
+            Piece<T>::of_floats(values).store(static_cast<T*>(at.output) + own.start(piece), own.step,
+                                              own.length(piece));
         }
     }
 };

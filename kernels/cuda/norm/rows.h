@@ -11,7 +11,7 @@ Job softmax(const Geometry& tensor, int64_t row_length, bool logarithm);
 struct Normalization {
     Geometry tensor;  ///< Row-major. The output lies like it, and may be it.
     size_t axis;      ///< The first of those that are normalised together.
-    Geometry gain;    ///< Input 1, which broadcasts to the tensor or is null.
+    Geometry gain;    ///< Input 1, which broadcasts to the tensor, or has no type and is null.
     Geometry shift;   ///< Input 2, likewise.
     float epsilon;
     bool subtracts_mean;

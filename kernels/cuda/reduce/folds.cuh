@@ -1,117 +1,180 @@
 #pragma once
 
-#include "kernels/cuda/device/functions.cuh"
-#include "kernels/cuda/device/numbers.cuh"
+#include "kernels/cuda/device/pieces.cuh"
 #include "kernels/cuda/device/team.cuh"
-#include "kernels/cuda/device/walk.cuh"
 
-// Kernels that combine elements along axes, in float or in int64.
+// Kernels that combine the terms of each output, as one of `combinations.cuh` says. Pieces run along whichever axis is
+// innermost in memory. Where there are few outputs, their terms are cut into parts, whose totals another launch merges.
 
 namespace sardonyx::cuda {
 
-/// Skips the tests for the integer types where it can.
-template <typename Number>
-SARDONYX_DEVICE Number load_term(ElementType type, const void* data, int64_t offset) {
-    if constexpr (std::is_floating_point_v<Number>) {
-        return load_float(type, data, offset);
-    } else {
-        return load_number<Number>(type, data, offset);
-    }
-}
+inline constexpr int kFoldBlockSize = 256;
+inline constexpr int kLoadsInFlight = 4;
 
-/// The terms of each output are cut into parts, and a task combines one. The output is [parts, outputs].
-template <typename Number>
+template <typename T>
+struct FloatTerms {
+    using Number = float;
+    using Loaded = Piece<T>;
+    static constexpr int kLanes = kPackLanes<T>;
+
+    ElementType type;
+
+    [[nodiscard]] SARDONYX_DEVICE Loaded load(const void* data, int64_t offset, int64_t step, int length) const {
+        return Loaded::load(static_cast<const T*>(data) + offset, step, length);
+    }
+};
+
+/// Integers and bool.
+struct IntegerTerms {
+    using Number = int64_t;
+    static constexpr int kLanes = 4;
+    using Loaded = Piece<int64_t, kLanes>;
+
+    ElementType type;
+
+    [[nodiscard]] SARDONYX_DEVICE Loaded load(const void* data, int64_t offset, int64_t step, int length) const {
+        Pack<int64_t, kLanes> terms{};
+        with_element_type(type, [&]<typename T>(std::type_identity<T>) {
+            if constexpr (std::is_integral_v<T> || std::is_same_v<T, Truth>) {
+                Piece<T, kLanes>::load(static_cast<const T*>(data) + offset, step, length).unpack(terms.lanes);
+            }
+        });
+        return Loaded::of(terms);
+    }
+};
+
+/// What both kernels share. A step is one piece of one output's terms, or one term of a piece of outputs.
+template <typename Terms, typename Combination>
 struct Fold {
+    static constexpr int kLanes = Terms::kLanes;
+    using Total = typename Combination::Total;
+
+    Terms terms;
+    Combination combination;
+    int64_t steps = 0;
+    int64_t parts = 1;
+    int64_t steps_per_part = 0;
+    Pieces pieces;
+    Locator output;
+    Locator kept;
+    Locator reduced;
+
+    /// Takes in every `spacing`-th step of a part, from its step `rank` on.
+    template <bool kAlongTerms>
+    SARDONYX_DEVICE void gather(const void* data, int64_t item, int64_t part, int rank, int spacing,
+                                Total (&totals)[kLanes]) const {
+#pragma unroll
+        for (Total& total : totals) {
+            total = combination.identity;
+        }
+        const int64_t start = kept.offset(item);
+        const int64_t end = least((part + 1) * steps_per_part, steps);
+        const int64_t lane_step = kAlongTerms ? reduced.step() : kept.step();
+        const int outputs = kAlongTerms ? 1 : pieces.length(item);
+        // Integers choose their type in each load, which is too much code to repeat.
+        constexpr int kBatch = std::is_integral_v<typename Terms::Number> ? 1 : kLoadsInFlight;
+#pragma unroll 1
+        for (int64_t first = part * steps_per_part + rank; first < end; first += spacing * kBatch) {
+            typename Terms::Loaded loaded[kBatch];
+            int lengths[kBatch];
+#pragma unroll
+            for (int index = 0; index < kBatch; ++index) {
+                const int64_t step = first + index * spacing;
+                lengths[index] = step >= end ? 0 : (kAlongTerms ? pieces.length(step) : outputs);
+                loaded[index] = terms.load(data, start + reduced.offset(step), lane_step, lengths[index]);
+            }
+#pragma unroll
+            for (int index = 0; index < kBatch; ++index) {
+                const int64_t step = first + index * spacing;
+                typename Terms::Number values[kLanes];
+                loaded[index].unpack(values);
+                combination.absorb(totals, values, lengths[index], kAlongTerms ? step * kLanes : step,
+                                   kAlongTerms ? 1 : 0);
+            }
+        }
+    }
+
+    SARDONYX_DEVICE void deliver(const Addresses& at, int64_t offset, int64_t part, const Total& total) const {
+        if (parts == 1) {
+            combination.store(at.output, offset, total);
+        } else {
+            reinterpret_cast<Total*>(at.scratch)[offset * parts + part] = total;
+        }
+    }
+};
+
+/// For terms that are neighbours. A team has one part of one output.
+template <typename Terms, typename Combination>
+struct RowFold {
+    using Total = typename Combination::Total;
+
     int64_t tasks;
     TeamShape team;
-    ElementType input_type;
-    ElementType output_type;
-    BinaryKind kind;
-    Number identity;
-    Number divisor;
-    int64_t outputs;
-    int64_t terms;
-    int64_t terms_per_part;
-    Walk<1> kept;
-    Walk<1> reduced;
+    Fold<Terms, Combination> fold;
 
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task, const Team& threads) const {
-        int64_t part = task;
-        const int64_t start = kept.offsets(take_coordinate(part, outputs))[0];
-        const int64_t end = least((part + 1) * terms_per_part, terms);
-        const auto combined = [this](Number left, Number right) { return combine(kind, left, right); };
-        Number total = identity;
-        for (int64_t term = part * terms_per_part + threads.rank(); term < end; term += threads.size()) {
-            total = combined(total, load_term<Number>(input_type, at.inputs[0], start + reduced.offsets(term)[0]));
+        const int64_t part = fold.parts == 1 ? 0 : take_coordinate(task, fold.parts);
+        const auto merged = [this](const Total& left, const Total& right) {
+            return fold.combination.merged(left, right);
+        };
+        Total totals[Terms::kLanes];
+        fold.template gather<true>(at.inputs[0], task, part, threads.rank(), threads.size(), totals);
+#pragma unroll
+        for (int lane = 1; lane < Terms::kLanes; ++lane) {
+            totals[0] = merged(totals[0], totals[lane]);
         }
-        total = threads.reduce(total, combined);
+        const Total total = threads.reduce(totals[0], merged);
         if (threads.rank() == 0) {
-            store_number<Number>(output_type, at.output, task, total / divisor);
+            fold.deliver(at, fold.output.offset(task), part, total);
         }
     }
 };
 
-/// One axis of a tensor, and where each line along it starts.
-struct Lines {
-    ElementType type;
-    int64_t length;
-    int64_t step;
-    Walk<1> starts;
+/// For outputs that are neighbours. Along x are their pieces, along the block's y their terms, and along the grid's y
+/// the parts.
+template <typename Terms, typename Combination>
+struct ColumnFold {
+    static constexpr int kThreads = kFoldBlockSize;
+    using Total = typename Combination::Total;
+
+    Fold<Terms, Combination> fold;
+
+    SARDONYX_DEVICE void operator()(const Addresses& at) const {
+        const int64_t piece = static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+        Total totals[Terms::kLanes];
+        fold.template gather<false>(at.inputs[0], piece, blockIdx.y, static_cast<int>(threadIdx.y),
+                                    static_cast<int>(blockDim.y), totals);
+        reduce_columns(totals,
+                       [this](const Total& left, const Total& right) { return fold.combination.merged(left, right); });
+        const int length = threadIdx.y == 0 ? fold.pieces.length(piece) : 0;
+        const int64_t first = fold.output.offset(piece);
+#pragma unroll
+        for (int lane = 0; lane < Terms::kLanes; ++lane) {
+            if (lane < length) {
+                fold.deliver(at, first + lane * fold.output.step(), blockIdx.y, totals[lane]);
+            }
+        }
+    }
 };
 
-/// The position of the largest or smallest element of each line. NaN counts as both.
-template <typename Number>
-struct ExtremeSearch {
+template <typename Combination>
+struct MergeParts {
+    using Total = typename Combination::Total;
+
     int64_t tasks;
     TeamShape team;
-    Lines lines;
-    BinaryKind kind;
-    bool prefers_last;
+    Combination combination;
+    int64_t parts;
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t line, const Team& threads) const {
-        const int64_t start = lines.starts.offsets(line)[0];
-        const auto element = [&](int64_t index) {
-            return load_term<Number>(lines.type, at.inputs[0], start + index * lines.step);
-        };
-        const auto better = [this](Number left, Number right) { return combine(kind, left, right); };
-        Number extreme = element(0);
-        for (int64_t index = threads.rank(); index < lines.length; index += threads.size()) {
-            extreme = better(extreme, element(index));
+    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t output, const Team& threads) const {
+        const auto merged = [this](const Total& left, const Total& right) { return combination.merged(left, right); };
+        Total total = combination.identity;
+        for (int64_t part = threads.rank(); part < parts; part += threads.size()) {
+            total = merged(total, reinterpret_cast<const Total*>(at.scratch)[output * parts + part]);
         }
-        extreme = threads.reduce(extreme, better);
-
-        const auto preferred = [this](int64_t left, int64_t right) {
-            return prefers_last ? greatest(left, right) : least(left, right);
-        };
-        int64_t position = prefers_last ? 0 : lines.length - 1;
-        for (int64_t index = threads.rank(); index < lines.length; index += threads.size()) {
-            const Number candidate = element(index);
-            position = candidate == extreme || is_nan(candidate) ? preferred(position, index) : position;
-        }
-        position = threads.reduce(position, preferred);
+        total = threads.reduce(total, merged);
         if (threads.rank() == 0) {
-            static_cast<int64_t*>(at.output)[line] = position;
-        }
-    }
-};
-
-/// Running sums or products, with a thread for each line. The output lies like the input.
-template <typename Number>
-struct RunningFold {
-    int64_t tasks;
-    Lines lines;
-    BinaryKind kind;
-    bool exclusive;
-    bool reverse;
-
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t line) const {
-        const int64_t start = lines.starts.offsets(line)[0];
-        Number total = kind == BinaryKind::kMultiply ? 1 : 0;
-        for (int64_t index = 0; index < lines.length; ++index) {
-            const int64_t offset = start + (reverse ? lines.length - 1 - index : index) * lines.step;
-            const Number next = combine(kind, total, load_term<Number>(lines.type, at.inputs[0], offset));
-            store_number(lines.type, at.output, offset, exclusive ? total : next);
-            total = next;
+            combination.store(at.output, output, total);
         }
     }
 };
