@@ -1,35 +1,49 @@
 // Attention, with its caches and rotary embedding.
 
+#include <utility>
+
 #include "graph/ops/nn/attention.h"
 #include "graph/ops/nn/decoding.h"
 #include "kernels/common/attention_geometry.h"
 #include "kernels/cuda/attention/attention.h"
-#include "kernels/cuda/attention/token_positions.h"
+#include "kernels/cuda/attention/kv_cache.h"
+#include "kernels/cuda/attention/rope.h"
 #include "kernels/cuda/elementwise/elementwise.h"
 #include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
 namespace {
 
+using enum attention_input::Index;
+
+Job plan_attention(const AttentionParameters& parameters, const DeviceTraits& device, const Signature& signature) {
+    Job job = attend(attention_shape(parameters, signature.inputs, signature.outputs), device);
+    if (!signature.has(kPastKeys)) {
+        return job;
+    }
+    const auto cache = [&](size_t past, size_t fresh) {
+        return CacheShape::of(signature.inputs[past], signature.inputs[fresh], signature.outputs[fresh]);
+    };
+    return after_joining_past({cache(kPastKeys, kKeys), cache(kPastValues, kValues)}, std::move(job));
+}
+
 Kernel bind_attention(const BindRequest& request) {
-    using enum attention_input::Index;
-    static_assert(kSinks < kMaxInputs);
-    std::vector<Access> inputs(kSinks + 1, kAnyStrides);
+    static_assert(kPastValues < kMaxInputs);
+    std::vector<Access> inputs(kPastValues + 1, kContiguousRows);
+    inputs[kMask] = inputs[kBias] = inputs[kSecondBias] = kAnyStrides;
     inputs[kFirstPositions] = inputs[kKeyBounds] = inputs[kSinks] = kRowMajor;
     return kernel_of(inputs, kContiguousRows,
-                     [parameters = request.node.parameters.as<AttentionParameters>(),
-                      device = request.device.settings().traits](const Signature& signature) {
-                         return attend(attention_shape(parameters, signature.inputs, signature.outputs), device);
-                     });
+                     std::bind_front(plan_attention, request.node.parameters.as<AttentionParameters>(),
+                                     request.device.settings().traits));
 }
 
-const char* attention_with_a_past(const Node& node) {
-    return node.input(attention_input::kPastKeys) != nullptr ? "that grows its cache" : nullptr;
-}
-
-Job plan_cache(const Signature& signature) {
-    return update_cache(CacheShape::of(signature.inputs[0], signature.inputs[1], signature.output),
-                        signature.inputs[2].element_count() > 1);
+Routine prepare_cache(const Signature& signature) {
+    const CacheShape shape = CacheShape::of(signature.inputs[0], signature.inputs[1], signature.output);
+    Routine routine = routine_of(update_cache(shape, signature.inputs[2].element_count() > 1));
+    if (signature.has(0)) {
+        routine.extended_input = 0;
+    }
+    return routine;
 }
 
 Kernel bind_rotation(const BindRequest& request) {
@@ -39,13 +53,18 @@ Kernel bind_rotation(const BindRequest& request) {
     return kernel_of({kContiguousRows, kRowMajor}, kContiguousRows, plan);
 }
 
+Job plan_half_rotation(const Signature& signature) {
+    return rotate_halves(signature.inputs, signature.output);
+}
+
 }  // namespace
 
 std::vector<KernelEntry> decoding_entries() {
     return {
-        {kAttention, bind_attention, is_device_float, attention_with_a_past},
-        {"UpdateCache", kernel_of({kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, plan_cache), is_computable},
+        {kAttention, bind_attention, is_device_float},
+        {"UpdateCache", Kernel{{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_cache}, is_computable},
         {"RotatePairs", bind_rotation, is_device_float},
+        {"RotateHalves", kernel_of({kContiguousRows}, kContiguousRows, plan_half_rotation), is_device_float},
     };
 }
 

@@ -14,6 +14,7 @@ public:
     [[nodiscard]] ElementType working_type(const Node& /*node*/, ElementType type) const override { return type; }
     [[nodiscard]] bool wants_fused(std::string_view op, ElementType type) const override;
     [[nodiscard]] bool wants_program(std::string_view op, const ElementwiseProgram& program) const override;
+    [[nodiscard]] bool wants_growing_caches() const override { return true; }
     [[nodiscard]] std::optional<Layout> fixed_layout(const Node& node, size_t rank) const override;
     [[nodiscard]] std::optional<std::string> refusal(const Node& node) const override;
     [[nodiscard]] Kernel bind(const Node& node, WeightPacker* packer) const override;

@@ -1,114 +1,142 @@
 #include "kernels/cuda/attention/attention.h"
 
 #include <algorithm>
-#include <optional>
+#include <bit>
 
 #include "core/checked_arithmetic.h"
+#include "core/fail.h"
 #include "core/rounding.h"
 #include "core/tensor/element_traits.h"
-#include "kernels/cuda/attention/decoding.cuh"
-#include "kernels/cuda/attention/tiled_attention.cuh"
+#include "kernels/cuda/attention/flash_attention.cuh"
 #include "kernels/cuda/device/tasks.cuh"
 
 namespace sardonyx::cuda {
 namespace {
 
-/// Up to so many queries, tiles would be mostly padding.
-constexpr int64_t kMaxDecodeQueries = 4;
+constexpr int64_t kMaxCount = int64_t{1} << 30;
 
-constexpr int64_t kMaxTiledHeadSize = 512;
-constexpr int kMaxTileRows = 64;
-constexpr int kTileTeamSize = 256;
-constexpr int64_t kDecodeTeamsPerMultiprocessor = 16;
+/// Up to so many queries are a decoder's step. Its kernels are chosen whatever the number of keys, so that one recorded
+/// graph serves a growing cache.
+constexpr int64_t kMaxStepQueries = 4;
 
-struct Tiling {
-    AttentionTiles tiles;
-    size_t shared_bytes = 0;
-};
+/// So many blocks keep enough copies in flight for a multiprocessor's share of the memory's speed.
+constexpr int64_t kBlocksPerMultiprocessor = 3;
 
-Tiling divide_shared_memory(const AttentionShape& shape, int rows) {
-    Tiling tiling{{.rows = rows,
-                   .key_width = static_cast<int>(round_up(shape.key_size, kTileUnit)),
-                   .value_width = static_cast<int>(round_up(shape.value_size, kTileUnit))}};
-    const auto area = [&](int height, int stride, int element_size) {
-        const auto offset = static_cast<int>(tiling.shared_bytes);
-        tiling.shared_bytes += static_cast<size_t>(height * stride * element_size);
-        return AttentionTiles::Area{offset, stride};
-    };
-    // Sixteen bytes behind each row put neighbouring rows in different banks.
-    const auto tile = [&](int height, int width, ElementType type) {
-        return area(height, width + 16 / float_size(type), float_size(type));
-    };
-    AttentionTiles& tiles = tiling.tiles;
-    tiles.queries = tile(rows, tiles.key_width, shape.queries.type);
-    tiles.keys_or_values =
-        tile(AttentionTiles::kKeys, std::max(tiles.key_width, tiles.value_width), shape.queries.type);
-    tiles.logits = tile(rows, AttentionTiles::kKeys, ElementType::kFloat32);
-    tiles.weights = shape.queries.type == ElementType::kFloat32 ? tiles.logits
-                                                                : tile(rows, AttentionTiles::kKeys, shape.queries.type);
-    tiles.sums = tile(rows, tiles.value_width, ElementType::kFloat32);
-    for (AttentionTiles::Area* statistic : {&tiles.step_maxima, &tiles.maxima, &tiles.totals}) {
-        *statistic = area(rows, AttentionTiles::kThreadsPerRow, sizeof(float));
-    }
-    return tiling;
+/// For more queries than that, a part is worth its merge only with so many keys.
+constexpr int64_t kMinKeysOfPart = 256;
+
+/// From here on, tiles of `kManyRows` waste little at the end of a head.
+constexpr int64_t kLongRows = 512;
+
+int64_t count_blocks(const AttentionShape& shape, int tile_size, int rows) {
+    return shape.entries * shape.shared_heads * ceil_divide(shape.rows(), rows) *
+           ceil_divide(shape.value_size, tile_size);
 }
 
-int64_t tile_count(const AttentionShape& shape, int rows) {
-    return shape.entries * shape.shared_heads * ceil_divide(shape.rows(), rows);
+BlockRows choose_rows(const AttentionShape& shape, int tile_size, const DeviceTraits& device) {
+    if (shape.rows() <= kFewRows) {
+        return kFewRows;
+    }
+    if (shape.query_count <= kMaxStepQueries) {
+        return kSomeRows;
+    }
+    const int64_t blocks = count_blocks(shape, tile_size, kSomeRows);
+    if (2 * blocks <= device.multiprocessors && shape.key_count < 2 * kMinKeysOfPart) {
+        return kFewRows;
+    }
+    const bool has_plenty = blocks >= 2 * kBlocksPerMultiprocessor * device.multiprocessors;
+    return has_plenty && shape.rows() >= kLongRows ? kManyRows : kSomeRows;
 }
 
-/// The tallest tiles that fit in shared memory and leave no multiprocessor idle.
-std::optional<Tiling> choose_tiling(const AttentionShape& shape, const DeviceTraits& device) {
-    if (shape.query_count <= kMaxDecodeQueries || greatest(shape.key_size, shape.value_size) > kMaxTiledHeadSize) {
-        return std::nullopt;
+/// Into how many parts to split the keys, or zero if the blocks write the output themselves.
+int64_t choose_parts(const AttentionShape& shape, int64_t blocks, int tile_keys, const DeviceTraits& device) {
+    const int64_t wanted = kBlocksPerMultiprocessor * device.multiprocessors / blocks;
+    if (shape.query_count <= kMaxStepQueries) {
+        return wanted > 1 ? clamped(ceil_divide(shape.key_count, tile_keys), 1, wanted) : 0;
     }
-    for (int rows = kMaxTileRows; rows >= kTileUnit; rows /= 2) {
-        const Tiling tiling = divide_shared_memory(shape, rows);
-        const bool is_busy = tile_count(shape, rows) >= device.multiprocessors && shape.rows() > rows / 2;
-        if (tiling.shared_bytes <= kMaxSharedBytes - 1024 && (is_busy || rows == kTileUnit)) {
-            return tiling;
+    const int64_t parts = least(wanted, shape.key_count / kMinKeysOfPart);
+    return blocks < device.multiprocessors && parts > 1 ? parts : 0;
+}
+
+/// Provided that the first element is aligned.
+Transfer best_transfer(const HeadStrides& operand, int64_t size, ElementType tile_type) {
+    int64_t all_steps = size | operand.head | operand.row;
+    for (const int64_t stride : operand.entries) {
+        all_steps |= stride;
+    }
+    if (!is_pack_aligned(static_cast<std::uintptr_t>(all_steps) * element_size(operand.type))) {
+        return Transfer::kOneByOne;
+    }
+    if (operand.type == tile_type) {
+        return Transfer::kCopied;
+    }
+    return tile_type == ElementType::kFloat32 ? Transfer::kWidened : Transfer::kOneByOne;
+}
+
+template <typename Tiling>
+Job attend_in_tiles(const AttentionShape& shape, const DeviceTraits& device) {
+    const int64_t blocks = count_blocks(shape, Tiling::kSize, Tiling::kRows);
+    require(std::max({blocks, shape.rows(), shape.key_count}) <= kMaxCount,
+            "cuda takes up to 2^30 heads, queries or keys in one attention");
+    const int64_t parts = choose_parts(shape, blocks, Tiling::kKeys, device);
+    const ElementType type = shape.queries.type;
+    const bool has_ranges = shape.parameters.window.is_bounded() || shape.bound_count > 0;
+    const FlashPlan plan{.problem = {shape, Divisor(shape.shared_heads), Divisor(shape.group), has_ranges},
+                         .row_tiles = Divisor(ceil_divide(shape.rows(), Tiling::kRows)),
+                         .value_slices = Divisor(ceil_divide(shape.value_size, Tiling::kSize)),
+                         .parts = {Divisor(greatest(parts, 1)), round_up(shape.value_size, kResultLanes)},
+                         .leaves_parts = parts > 0,
+                         .transfers = {best_transfer(shape.queries, shape.key_size, type),
+                                       best_transfer(shape.keys, shape.key_size, type),
+                                       best_transfer(shape.values, shape.value_size, type)}};
+    const Grid grid{static_cast<unsigned>(blocks * greatest(parts, 1)), Tiling::kThreads,
+                    FlashBlock<Tiling>::kSharedBytes};
+    const int64_t rows = shape.entries * shape.shared_heads * shape.rows();
+
+    const auto run = [plan, grid, rows](const Addresses& at, Queue& queue) {
+        FlashAttention<Tiling> kernel{plan};
+        for (size_t input = 0; input < plan.transfers.size(); ++input) {
+            if (!is_pack_aligned(word_of(at.inputs[input]))) {
+                kernel.plan.transfers[input] = Transfer::kOneByOne;
+            }
+        }
+        launch(kernel, grid, at, queue);
+        if (plan.leaves_parts) {
+            const auto team = static_cast<int>(std::bit_floor(clamped(plan.parts.count.value() / 2, 1U, 32U)));
+            const int64_t runs = rows * plan.parts.width / kResultLanes;
+            launch(MergeOfParts<typename Tiling::T>{runs, {team}, plan.problem, plan.parts}, at, queue);
+        }
+    };
+    const int64_t floats = checked_multiply(rows * parts, plan.parts.width + PartialRow::kTail);
+    return {run, storage_size(ElementType::kFloat32, floats)};
+}
+
+/// With the smallest tile from `kSize` on that holds a head, or else the largest.
+template <typename T, int kSize = 32>
+Job attend_in(const AttentionShape& shape, const DeviceTraits& device) {
+    if constexpr (kSize < kLargestTileSize<T>) {
+        if (greatest(shape.key_size, shape.value_size) > kSize) {
+            return attend_in<T, 2 * kSize>(shape, device);
         }
     }
-    return std::nullopt;
-}
-
-template <ElementType kType>
-Job attend_in_tiles(const AttentionShape& shape, const Tiling& tiling) {
-    return job_of(TiledAttention<kType>{
-        tile_count(shape, tiling.tiles.rows), {kTileTeamSize, tiling.shared_bytes}, shape, tiling.tiles});
-}
-
-Job attend_in_parts(const AttentionShape& shape, const DeviceTraits& device) {
-    constexpr int kStep = PartialAttention::kKeysPerStep;
-    const int64_t rows = shape.entries * shape.shared_heads * shape.rows();
-    const int64_t parts = clamped(ceil_divide(shape.key_count, kStep), 1,
-                                  ceil_divide(device.multiprocessors * kDecodeTeamsPerMultiprocessor, rows));
-    const int64_t quads = ceil_divide(shape.value_size, kQuadLanes);
-    const PartialAttention partial{rows * parts, {kStep, kStep * sizeof(float)}, shape, parts};
-    const AttentionMerge merge{rows * quads, shape, parts, quads};
-    const auto run = [partial, merge](const Addresses& at, Queue& queue) {
-        launch(partial, at, queue);
-        launch(merge, at, queue);
-    };
-    const int64_t floats = checked_multiply(partial.tasks, shape.value_size + PartialAttention::kStatistics);
-    return {run, storage_size(ElementType::kFloat32, floats)};
+    const BlockRows rows = choose_rows(shape, kSize, device);
+    // Larger sums would not fit the registers.
+    if constexpr (kSize == 64 && sizeof(T) == 2) {
+        if (rows == kManyRows) {
+            return attend_in_tiles<AttentionTiling<T, kSize, kManyRows>>(shape, device);
+        }
+    }
+    return rows == kFewRows ? attend_in_tiles<AttentionTiling<T, kSize, kFewRows>>(shape, device)
+                            : attend_in_tiles<AttentionTiling<T, kSize, kSomeRows>>(shape, device);
 }
 
 }  // namespace
 
 Job attend(const AttentionShape& shape, const DeviceTraits& device) {
-    const std::optional<Tiling> tiling = choose_tiling(shape, device);
-    if (!tiling) {
-        return attend_in_parts(shape, device);
+    if (shape.entries * shape.shared_heads * shape.rows() * shape.value_size == 0) {
+        return {[](const Addresses& /*at*/, Queue& /*queue*/) {}};
     }
-    switch (shape.queries.type) {
-        case ElementType::kFloat16:
-            return attend_in_tiles<ElementType::kFloat16>(shape, *tiling);
-        case ElementType::kBFloat16:
-            return attend_in_tiles<ElementType::kBFloat16>(shape, *tiling);
-        default:
-            return attend_in_tiles<ElementType::kFloat32>(shape, *tiling);
-    }
+    return with_float_type(shape.queries.type, [&]<typename T>() { return attend_in<T>(shape, device); });
 }
 
 }  // namespace sardonyx::cuda

@@ -6,7 +6,7 @@
 
 namespace sardonyx::cuda {
 
-/// Attention without a past, for floats with any strides.
+/// Attention without a past. The elements of each token are adjacent, and all other strides are free.
 Job attend(const AttentionShape& shape, const DeviceTraits& device);
 
 }  // namespace sardonyx::cuda

@@ -1,160 +1,159 @@
 #pragma once
 
+#include <array>
+#include <cmath>
+#include <limits>
+
 #include "kernels/common/attention_shape.h"
 #include "kernels/cuda/device/numbers.cuh"
 
 namespace sardonyx::cuda {
 
-/// What to take off logits before the exponential. While all are hidden, their weights must be zero and not NaN.
-SARDONYX_DEVICE float shift_for(float largest) {
-    return largest == -kInfinity ? 0 : largest;
+/// An attention whose shared heads, rows and keys can each be counted in 30 bits.
+struct AttentionProblem {
+    AttentionShape shape;
+    Divisor shared_heads;
+    Divisor group;
+    bool has_ranges;  ///< A window or bounds. Without them, a block starts sooner.
+};
+
+/// A `KeyRange` in half the registers.
+struct KeySpan {
+    int begin = 0;
+    int end = 0;
+
+    KeySpan() = default;
+    constexpr KeySpan(int first, int beyond) : begin(first), end(beyond) {}
+    constexpr explicit KeySpan(const KeyRange& keys)
+        : KeySpan(static_cast<int>(keys.begin), static_cast<int>(keys.end)) {}
+};
+
+/// A call, so that its divisions stay out of the kernels: a batch of more than one axis is rare.
+SARDONYX_DEVICE_CALL int64_t offset_in_batch(const AttentionShape& shape, const HeadStrides& operand, int64_t entry) {
+    return shape.offset(operand, entry, 0);
 }
+
+/// Where a row finds its mask and biases, and what it sees.
+struct RowKeys {
+    int64_t mask;
+    std::array<int64_t, 2> biases;
+    SeenKeys seen;
+};
 
 /// One head of the keys and values, and the rows that attend to it. `AttentionShape` says how those are numbered. The
 /// addresses are those of the operator's inputs.
 class SharedHead {
 public:
-    /// Where a row finds its mask and biases, and what it sees.
-    struct Row {
-        int64_t mask;
-        std::array<int64_t, 2> biases;
-        SeenKeys seen;
-    };
-
     /// `index` counts through the whole batch.
-    SARDONYX_DEVICE SharedHead(const AttentionShape& shape, const Addresses& at, int64_t index)
-        : shape_(shape),
-          at_(at),
-          entry_(index),
-          head_(take_coordinate(entry_, shape.shared_heads)),
-          first_position_(shape.first_position(entry_, integers(attention_input::kFirstPositions))),
-          bounds_(shape.bounds_of(entry_, integers(attention_input::kKeyBounds))),
-          keys_(shape.offset(shape.keys, entry_, head_)),
-          values_(shape.offset(shape.values, entry_, head_)) {}
+    SARDONYX_DEVICE SharedHead(const AttentionProblem& problem, const Addresses& at, std::uint32_t index)
+        : problem_(problem), at_(at), entry_(index), head_(problem.shared_heads.take_coordinate(entry_)) {}
 
-    /// The keys that these rows may need.
-    [[nodiscard]] SARDONYX_DEVICE KeyRange reach(int64_t first_row, int64_t last_row) const {
-        return shape_.reach_of(first_row / shape_.group, last_row / shape_.group, first_position_, bounds_);
+    [[nodiscard]] SARDONYX_DEVICE const AttentionProblem& problem() const { return problem_; }
+    [[nodiscard]] SARDONYX_DEVICE const AttentionShape& shape() const { return problem_.shape; }
+    [[nodiscard]] SARDONYX_DEVICE const Addresses& addresses() const { return at_; }
+    [[nodiscard]] SARDONYX_DEVICE std::uint32_t index() const { return entry_ * problem_.shared_heads.value() + head_; }
+
+    /// Of the keys or the values.
+    [[nodiscard]] SARDONYX_DEVICE int64_t first_token(const HeadStrides& operand) const {
+        return entry_offset(operand) + head_ * operand.head;
     }
 
-    [[nodiscard]] SARDONYX_DEVICE Row row(int64_t index) const {
-        Row found{offset_of(shape_.mask, index),
-                  {offset_of(shape_.biases[0], index), offset_of(shape_.biases[1], index)},
-                  {}};
-        const KeyRange window = shape_.window_of(index / shape_.group, first_position_);
-        KeyRange clear = window.within(bounds_);
+    /// Of any other operand. A row lies `from_first_row` behind it.
+    [[nodiscard]] SARDONYX_DEVICE int64_t first_row(const HeadStrides& operand) const {
+        return entry_offset(operand) + head_ * shape().group * operand.head;
+    }
+
+    [[nodiscard]] SARDONYX_DEVICE int64_t from_first_row(const HeadStrides& operand, std::uint32_t row) const {
+        const std::uint32_t member = problem_.group.take_coordinate(row);
+        return member * operand.head + row * operand.row;
+    }
+
+    [[nodiscard]] SARDONYX_DEVICE int64_t offset_of(const HeadStrides& operand, std::uint32_t row) const {
+        return operand.is_given() ? first_row(operand) + from_first_row(operand, row) : 0;
+    }
+
+    /// The keys that these rows may need.
+    [[nodiscard]] SARDONYX_DEVICE KeySpan reach(std::uint32_t first, std::uint32_t last) const {
+        if (!problem_.has_ranges) {
+            return {0, static_cast<int>(shape().key_count)};
+        }
+        const Divisor& group = problem_.group;
+        return KeySpan(shape().reach_of(group.quotient(first), group.quotient(last), first_position(), bounds()));
+    }
+
+    [[nodiscard]] SARDONYX_DEVICE RowKeys keys_of(std::uint32_t row) const {
+        RowKeys found{
+            offset_of(shape().mask, row), {offset_of(shape().biases[0], row), offset_of(shape().biases[1], row)}, {}};
+        KeyRange window{0, shape().key_count};
+        KeyRange clear = window;
+        if (problem_.has_ranges) {
+            window = shape().window_of(problem_.group.quotient(row), first_position());
+            clear = window.within(bounds());
+        }
         // Only here does it matter whether the mask leaves any key at all.
-        while (shape_.parameters.masking == Masking::kPenalizesPadding && !clear.empty() &&
+        while (shape().parameters.masking == Masking::kPenalizesPadding && !clear.empty() &&
                !is_allowed(found, clear.begin)) {
             ++clear.begin;
         }
-        found.seen = shape_.seen_keys(window, clear);
+        found.seen = shape().seen_keys(window, clear);
         return found;
     }
 
-    // Up to four elements from `column` on. The other lanes are zero.
-
-    [[nodiscard]] SARDONYX_DEVICE Quad query(int64_t index, int64_t column) const {
-        return load(attention_input::kQueries, shape_.queries, offset_of(shape_.queries, index), column,
-                    shape_.key_size);
+    /// Null if there is none.
+    [[nodiscard]] SARDONYX_DEVICE const std::uint8_t* mask() const {
+        return static_cast<const std::uint8_t*>(at_.inputs[attention_input::kMask]);
     }
 
-    [[nodiscard]] SARDONYX_DEVICE Quad key(int64_t token, int64_t column) const {
-        return load(attention_input::kKeys, shape_.keys, keys_ + token * shape_.keys.row, column, shape_.key_size);
+    [[nodiscard]] SARDONYX_DEVICE bool is_allowed(const RowKeys& row, int64_t key) const {
+        return mask() == nullptr || mask()[row.mask + key * shape().mask.column] != 0;
     }
 
-    [[nodiscard]] SARDONYX_DEVICE Quad value(int64_t token, int64_t column) const {
-        return load(attention_input::kValues, shape_.values, values_ + token * shape_.values.row, column,
-                    shape_.value_size);
+    [[nodiscard]] SARDONYX_DEVICE float capped_score(float product) const {
+        const float cap = shape().parameters.softcap;
+        return cap * std::tanh(product * (shape().scale / cap));
     }
 
-    [[nodiscard]] SARDONYX_DEVICE float value_element(int64_t token, int64_t column) const {
-        return load_float(shape_.values.type, at_.inputs[attention_input::kValues],
-                          values_ + token * shape_.values.row + column * shape_.values.column);
+    /// The sum of penalty and biases that hides a key. NaN equals none.
+    [[nodiscard]] SARDONYX_DEVICE float hiding_addend() const {
+        return shape().parameters.hides() ? -kInfinity : std::numeric_limits<float>::quiet_NaN();
     }
 
-    [[nodiscard]] SARDONYX_DEVICE float product(int64_t index, int64_t token) const {
-        const int64_t start = offset_of(shape_.queries, index);
-        Quad sums = splat(0);
-        for (int64_t column = 0; column < shape_.key_size; column += kQuadLanes) {
-            const Quad left = load(attention_input::kQueries, shape_.queries, start, column, shape_.key_size);
-            const Quad right = key(token, column);
-            sums = each_lane([&](int lane) { return sums[lane] + left[lane] * right[lane]; });
+    [[nodiscard]] SARDONYX_DEVICE bool is_hiding(float addend) const { return addend == hiding_addend(); }
+
+    /// Whether a key that is not clear has a score of zero.
+    [[nodiscard]] SARDONYX_DEVICE bool replaces_scores() const {
+        return shape().parameters.masking == Masking::kSelectsPenalty;
+    }
+
+    /// What the row's sink adds to a total of weights that are relative to `shift`.
+    [[nodiscard]] SARDONYX_DEVICE float sink_weight(std::uint32_t row, float shift) const {
+        const void* const sinks = at_.inputs[attention_input::kSinks];
+        if (sinks == nullptr) {
+            return 0;
         }
-        return sum_of(sums);
-    }
-
-    [[nodiscard]] SARDONYX_DEVICE bool is_hidden(const Row& row, int64_t token) const {
-        return !row.seen.reach.contains(token) || (shape_.parameters.hides() && addend(row, token) == -kInfinity);
-    }
-
-    /// For a key that is not hidden.
-    [[nodiscard]] SARDONYX_DEVICE float logit(const Row& row, int64_t token, float product) const {
-        const float cap = shape_.parameters.softcap;
-        const float score = cap > 0 ? cap * std::tanh(product * (shape_.scale / cap)) : product * shape_.scale;
-        const bool is_replaced = shape_.parameters.masking == Masking::kSelectsPenalty && is_masked(row, token);
-        return (is_replaced ? 0 : score) + addend(row, token);
-    }
-
-    /// Finishes up to four elements of a row's result, whose weights are relative to `shift`.
-    SARDONYX_DEVICE void store(int64_t index, int64_t column, const Quad& sums, float total, float shift) const {
-        const bool gives_zeros = shape_.gives_zeros(total);
-        if (const void* sinks = at_.inputs[attention_input::kSinks]) {
-            total +=
-                std::exp(load_float(shape_.output.type, sinks, head_ * shape_.group + index % shape_.group) - shift);
-        }
-        store_quad(shape_.output.type, at_.output, offset_of(shape_.output, index) + column * shape_.output.column,
-                   shape_.output.column, lanes_within(column, shape_.value_size),
-                   each_lane([&](int lane) { return gives_zeros ? 0 : sums[lane] / total; }));
+        const int64_t query_head = head_ * shape().group + problem_.group.take_coordinate(row);
+        return std::exp(load_float(shape().output.type, sinks, query_head) - shift);
     }
 
 private:
-    [[nodiscard]] SARDONYX_DEVICE const int64_t* integers(size_t input) const {
-        return static_cast<const int64_t*>(at_.inputs[input]);
+    [[nodiscard]] SARDONYX_DEVICE int64_t entry_offset(const HeadStrides& operand) const {
+        return entry_ < shape().entry_sizes[0] ? entry_ * operand.entries[0]
+                                               : offset_in_batch(shape(), operand, entry_);
     }
 
-    [[nodiscard]] SARDONYX_DEVICE int64_t offset_of(const HeadStrides& operand, int64_t index) const {
-        const int64_t member = take_coordinate(index, shape_.group);
-        return shape_.offset(operand, entry_, head_ * shape_.group + member) + index * operand.row;
+    [[nodiscard]] SARDONYX_DEVICE int64_t first_position() const {
+        return shape().first_position(entry_,
+                                      static_cast<const int64_t*>(at_.inputs[attention_input::kFirstPositions]));
     }
 
-    [[nodiscard]] SARDONYX_DEVICE Quad load(size_t input, const HeadStrides& operand, int64_t start, int64_t column,
-                                            int64_t size) const {
-        return load_quad(operand.type, at_.inputs[input], start + column * operand.column, operand.column,
-                         lanes_within(column, size));
+    [[nodiscard]] SARDONYX_DEVICE KeyRange bounds() const {
+        return shape().bounds_of(entry_, static_cast<const int64_t*>(at_.inputs[attention_input::kKeyBounds]));
     }
 
-    [[nodiscard]] SARDONYX_DEVICE bool is_allowed(const Row& row, int64_t token) const {
-        const auto* mask = static_cast<const std::uint8_t*>(at_.inputs[attention_input::kMask]);
-        return mask == nullptr || mask[row.mask + token * shape_.mask.column] != 0;
-    }
-
-    [[nodiscard]] SARDONYX_DEVICE bool is_masked(const Row& row, int64_t token) const {
-        return !row.seen.clear.contains(token) || !is_allowed(row, token);
-    }
-
-    [[nodiscard]] SARDONYX_DEVICE float addend(const Row& row, int64_t token) const {
-        float sum = is_masked(row, token) ? row.seen.penalty : 0;
-        if (shape_.parameters.hides() && sum == -kInfinity) {
-            return sum;
-        }
-        for (size_t index = 0; index < row.biases.size(); ++index) {
-            if (const HeadStrides& bias = shape_.biases[index]; bias.is_given()) {
-                sum += load_float(bias.type, at_.inputs[attention_input::kBias + index],
-                                  row.biases[index] + token * bias.column);
-            }
-        }
-        return sum;
-    }
-
-    const AttentionShape& shape_;
+    const AttentionProblem& problem_;
     const Addresses& at_;
-    int64_t entry_;
-    int64_t head_;
-    int64_t first_position_;
-    KeyRange bounds_;
-    int64_t keys_;
-    int64_t values_;
+    std::uint32_t entry_;
+    std::uint32_t head_;
 };
 
 }  // namespace sardonyx::cuda

@@ -195,6 +195,11 @@ SARDONYX_DEVICE Word load_streaming(const Word* address) {
     return __ldcs(address);
 }
 
+/// One store to global memory. In a large kernel, the compiler may break a plain one into words.
+SARDONYX_DEVICE void store_whole(uint4* address, uint4 value) {
+    __stwb(address, value);
+}
+
 /// These return the old value. For `int`, `unsigned` and `unsigned long long`, and the maximum also `long long`.
 template <typename Integer>
 SARDONYX_DEVICE Integer atomic_add(Integer* address, Integer value) {

@@ -182,6 +182,10 @@ Word load_streaming(const Word* address) {
     return *address;
 }
 
+inline void store_whole(uint4* address, uint4 value) {
+    *address = value;
+}
+
 template <typename Integer>
 Integer atomic_add(Integer* address, Integer value) {
     return std::exchange(*address, *address + value);
