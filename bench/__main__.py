@@ -53,7 +53,7 @@ def _inspect_machine(options: Options) -> Machine:
 def _race(case: Case, options: Options, machine: Machine) -> Standing:
     feeds = realistic_feeds(case.recipe, case.size)
     network = case.recipe.source if isinstance(case.recipe.source, Export) else None
-    job = Job(cache.cached_path(case.recipe), feeds, options.threads, options.callers, network)
+    job = Job(cache.cached_path(case.recipe), feeds, options.threads, options.callers, network, options.device)
     expected, workload = run_reference(job.model, job.feeds)  # This also brings the file into the page cache.
     tolerance = None
     if isinstance(source := case.recipe.source, Quantization):

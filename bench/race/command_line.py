@@ -11,6 +11,8 @@ from bench.race.cases import DEFAULT_SETS, Case, make_cases
 from bench.race.engines import BFLOAT16, DEFAULT_ENGINES, ENGINES
 from bench.race.machine import DEFAULT_LIMITS_PROGRAM
 
+_CUDA_ENGINES = ("sardonyx/cuda", "torch")
+
 
 @dataclass(frozen=True)
 class Options:
@@ -22,6 +24,7 @@ class Options:
     limits_program: Path
     chart_path: Path | None = None
     callers: int = 1
+    device: str = "cpu"
 
 
 def parse_options(arguments: list[str] | None = None) -> Options:
@@ -38,6 +41,8 @@ def parse_options(arguments: list[str] | None = None) -> Options:
         engines = [f"sardonyx/{BFLOAT16}", f"openvino/{BFLOAT16}"]
     if parsed.provider:
         engines = [f"sardonyx/{parsed.provider}", *engines]
+    if parsed.device == "cuda" and (others := [each for each in engines if not each.startswith(_CUDA_ENGINES)]):
+        parser.error(f"{', '.join(others)} cannot race on cuda; try --provider cuda --engines torch/compiled,torch")
     # ONNX Runtime also gives the expected outputs.
     for package in dict.fromkeys([*(engine.partition("/")[0] for engine in engines), "onnxruntime"]):
         if importlib.util.find_spec(package) is None:
@@ -48,7 +53,15 @@ def parse_options(arguments: list[str] | None = None) -> Options:
 
     cases = make_cases(recipes, parsed.batch, parsed.sequence)
     return Options(
-        cases, engines, parsed.threads, parsed.seconds, parsed.json, parsed.limits_program, parsed.chart, parsed.callers
+        cases,
+        engines,
+        parsed.threads,
+        parsed.seconds,
+        parsed.json,
+        parsed.limits_program,
+        parsed.chart,
+        parsed.callers,
+        parsed.device,
     )
 
 
@@ -72,6 +85,9 @@ def _make_parser() -> argparse.ArgumentParser:
     lineup.add_argument("--against-itself", choices=ENGINES, help="check the harness: every verdict should be a tie")
     lineup.add_argument("--bfloat16", action="store_true", help="race the bfloat16 mode against OpenVINO's default")
     parser.add_argument("--provider", metavar="NAME[:KEY=VALUE,...]", help="race this provider against the engines")
+    parser.add_argument(
+        "--device", choices=["cpu", "cuda"], default="cpu", help="where inputs and outputs stay, and PyTorch runs"
+    )
 
     cores = len(os.sched_getaffinity(0))
     parser.add_argument(

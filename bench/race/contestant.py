@@ -5,11 +5,12 @@ import os
 import signal
 from typing import TypeVar
 
+from bench.comparison import Outputs
 from bench.race import worker
 from bench.race.job import Job
-from bench.race.worker import Burst, Failure, FirstResult
+from bench.race.worker import Burst, Failure, FirstResult, Result
 
-_REPLY_TIMEOUT_SECONDS = 300
+REPLY_TIMEOUT_SECONDS = 300
 
 _Reply = TypeVar("_Reply")
 
@@ -42,17 +43,25 @@ class Contestant:
         assert self._process.pid is not None
         return self._process.pid
 
-    def first_result(self, patience: float = _REPLY_TIMEOUT_SECONDS) -> FirstResult:
+    def first_result(self, patience: float = REPLY_TIMEOUT_SECONDS) -> FirstResult:
         return self._receive_and_stop(FirstResult, patience)
 
-    def burst(self, seconds: float, patience: float = _REPLY_TIMEOUT_SECONDS) -> Burst:
+    def burst(self, seconds: float, patience: float = REPLY_TIMEOUT_SECONDS) -> Burst:
         """Lets the engine run the model over and over for about this long."""
+        self._send_and_resume(seconds)
+        return self._receive_and_stop(Burst, patience)
+
+    def result(self, patience: float = REPLY_TIMEOUT_SECONDS) -> Outputs:
+        """The outputs of one more run."""
+        self._send_and_resume(None)
+        return self._receive_and_stop(Result, patience).outputs
+
+    def _send_and_resume(self, seconds: float | None) -> None:
         try:
             self._connection.send(seconds)
         except ConnectionError:
             raise EngineError(self._cause_of_exit()) from None
         os.kill(self.pid, signal.SIGCONT)
-        return self._receive_and_stop(Burst, patience)
 
     def _receive_and_stop(self, expected: type[_Reply], patience: float) -> _Reply:
         if not self._connection.poll(patience):

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from bench.models.inputs import Feeds
-from bench.race.job import Job, Run
+from bench.race.job import DeviceOutput, Job, Run
 
 # The variants that are execution modes, with each one's name in `ExecutionMode`.
 _MODES = {"sequential": "ORT_SEQUENTIAL", "parallel": "ORT_PARALLEL", "auto": "AUTO"}
@@ -39,7 +39,7 @@ class SessionEngine:
         self._mode = _MODES.get(variant)
         self._rounds = variant == BFLOAT16
         is_provider = variant and self._mode is None and not self._rounds
-        self._provider = _parse_provider(variant) if is_provider else "CPUExecutionProvider"
+        self._provider = parse_provider(variant) if is_provider else "CPUExecutionProvider"
 
     def open(self, model: Path, threads: int) -> Any:
         options = self._library.SessionOptions()
@@ -59,7 +59,29 @@ class SessionEngine:
         return functools.partial(session.run, output_names, feeds)
 
     def load_for_callers(self, job: Job) -> list[Run]:
-        return [self.load(job.model, job.feeds, job.threads)] * job.callers
+        if job.device == "cpu":
+            return [self.load(job.model, job.feeds, job.threads)] * job.callers
+        session = self.open(job.model, job.threads)
+        return [self._bind(session, job) for _ in range(job.callers)]
+
+    def _bind(self, session: Any, job: Job) -> Run:
+        """Each run gives its outputs new memory on the device, as PyTorch does."""
+        binding = session.io_binding()
+        for name, array in job.feeds.items():
+            binding.bind_ortvalue_input(name, self._library.OrtValue.ortvalue_from_numpy(array, job.device))
+        for output in session.get_outputs():
+            binding.bind_output(output.name, job.device)
+
+        def fetch(index: int) -> Any:
+            return binding.copy_outputs_to_cpu()[index]
+
+        outputs = [DeviceOutput(functools.partial(fetch, index)) for index in range(len(session.get_outputs()))]
+
+        def run() -> list[DeviceOutput]:
+            session.run_with_iobinding(binding)
+            return outputs
+
+        return run
 
 
 class OpenVino:
@@ -98,7 +120,7 @@ def make_engine(name: str) -> Engine:
     return OpenVino(variant) if package == "openvino" else SessionEngine(package, variant)
 
 
-def _parse_provider(text: str) -> tuple[str, dict[str, str]]:
+def parse_provider(text: str) -> tuple[str, dict[str, str]]:
     """Reads `NAME[:KEY=VALUE,...]`."""
     name, _, settings = text.partition(":")
     pairs = (setting.partition("=") for setting in settings.split(",") if setting)

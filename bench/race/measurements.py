@@ -5,6 +5,8 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bench.comparison import Outputs
+
 
 @dataclass
 class Measurements:
@@ -15,6 +17,7 @@ class Measurements:
     version: str = ""
     failure: str | None = None
     error: float = 0.0  # Relative L2 against the reference, the worst of all heats.
+    outputs: Outputs = ()  # Kept only where there is no reference.
 
     # One for each heat. The peak is what loading and running add to the process once its imports are done.
     first_result_times: list[float] = field(default_factory=list)
@@ -24,6 +27,11 @@ class Measurements:
     round_times: list[float] = field(default_factory=list)  # The median latency of each burst.
     queued_shares: list[float] = field(default_factory=list)
     latencies: "array.array[float]" = field(default_factory=lambda: array.array("d"))
+
+    @property
+    def median_seconds(self) -> float:
+        # Each round counts once. Pooling the runs would favour the quiet rounds, which fit more of them.
+        return statistics.median(self.round_times)
 
     def add_burst(self, latencies: Sequence[float], queued_share: float) -> None:
         self.round_times.append(statistics.median(latencies))

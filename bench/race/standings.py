@@ -76,8 +76,7 @@ def score_sets(standings: Iterable[Standing]) -> dict[str, SetScore]:
 
 
 def _figures(entry: Measurements, floor: Floor | None) -> Figures:
-    # Each round counts once. Pooling the runs would favour the quiet rounds, which fit more of them.
-    median = statistics.median(entry.round_times)
+    median = entry.median_seconds
     return Figures(
         version=entry.version,
         runs=len(entry.latencies),

@@ -30,7 +30,7 @@ def format_standing(standing: Standing) -> str:
 
     lines = []
     if standing.figures:
-        lines += _align([_ENGINE_HEADINGS, *(_engine_row(*engine) for engine in standing.figures.items())])
+        lines += align([_ENGINE_HEADINGS, *(_engine_row(*engine) for engine in standing.figures.items())])
     lines += [f"{label} FAILED: {reason}" for label, reason in standing.failures.items()]
     for peer, ratio in standing.ratios.items():
         lines.append(f"{standing.subject} against {peer}: {_format_ratio(ratio)}, {_count(ratio.pairs, 'round')}")
@@ -53,7 +53,7 @@ def format_summary(standings: Sequence[Standing]) -> str:
 
     heading = f"Summary: a ratio is the peer's time over that of {subject}, so above 1 {subject} is faster"
     scores = [_format_score(name, score) for name, score in score_sets(standings).items()]
-    return "\n  ".join([heading, *_align(rows), *scores])
+    return "\n  ".join([heading, *align(rows), *scores])
 
 
 def _engine_row(label: str, figures: Figures) -> tuple[str, ...]:
@@ -97,7 +97,7 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def _align(rows: Sequence[Sequence[str]]) -> list[str]:
+def align(rows: Sequence[Sequence[str]]) -> list[str]:
     """The first column to the left, and the others to the right."""
     first_width, *widths = (max(len(cell) for cell in column) for column in zip(*rows, strict=True))
     lines = []

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bench.race.engines import make_engine
 from bench.race.job import Job, Run
@@ -35,6 +35,11 @@ class FirstResult:
 
 
 @dataclass(frozen=True)
+class Result:
+    outputs: list[NDArray[Any]]
+
+
+@dataclass(frozen=True)
 class Burst:
     latencies: "array.array[float]"
     peak_bytes: int  # The most that the process has had resident, the interpreter and imports included.
@@ -47,7 +52,7 @@ class Failure:
 
 
 def serve(connection: Connection, engine_name: str, job: Job) -> None:
-    """Sends a `FirstResult`, then a `Burst` for each duration that it receives. An error is sent as a `Failure`."""
+    """Sends a `FirstResult`, then a `Burst` for each duration and a `Result` for each `None`, or else a `Failure`."""
     # A stopped process cannot notice that its parent is gone, so the kernel must end it.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -56,7 +61,8 @@ def serve(connection: Connection, engine_name: str, job: Job) -> None:
         connection.send(first_result)
         gc.disable()
         while True:
-            connection.send(_run_burst(runs, seconds=connection.recv()))
+            seconds = connection.recv()
+            connection.send(Result(_to_arrays(runs[0]())) if seconds is None else _run_burst(runs, seconds))
     except Exception as error:  # Each engine has exception types of its own.
         connection.send(Failure(f"{type(error).__name__}: {error}"))
 
@@ -72,8 +78,11 @@ def _start(engine_name: str, job: Job) -> tuple[list[Run], FirstResult]:
     outputs = runs[0]()
     seconds = time.perf_counter() - start
 
-    arrays = [np.asarray(outputs[index]) for index in range(len(outputs))]
-    return runs, FirstResult(engine.version, seconds, arrays, interpreter_bytes, import_bytes)
+    return runs, FirstResult(engine.version, seconds, _to_arrays(outputs), interpreter_bytes, import_bytes)
+
+
+def _to_arrays(outputs: Sequence[ArrayLike]) -> list[NDArray[Any]]:
+    return [np.asarray(outputs[index]) for index in range(len(outputs))]
 
 
 def _run_burst(runs: Sequence[Run], seconds: float) -> Burst:

@@ -31,6 +31,7 @@ def test_a_provider_races_against_the_engines():
     [
         (["resnet5"], "unknown model resnet5"),
         (["--engines", "onnxruntime,tvm"], "unknown engine 'tvm'"),
+        (["--device", "cuda", "--engines", "sardonyx"], "sardonyx cannot race on cuda"),
         (["--threads", "0"], "expected a positive integer"),
         (["--engines", "onnxruntime", "--json", "no/such/folder/race.json"], "no/such/folder does not exist"),
     ],

@@ -2,7 +2,6 @@
 
 import contextlib
 
-import numpy as np
 import pytest
 
 from bench.comparison import relative_l2
@@ -15,14 +14,14 @@ from bench.race.job import Job
 MLP = catalogue.RECIPES["mlp"]
 
 
-@pytest.mark.parametrize(
-    ("engine", "dtype", "tolerance"), [("torch", np.float32, FLOAT32_TOLERANCE), ("torch/float16", np.float16, 5e-3)]
-)
-def test_it_gives_the_result_of_the_exported_file(engine, dtype, tolerance):
-    job = Job(cache.fetch(MLP), MLP.inputs.make(InputSize(batch=4)), threads=1, source=MLP.source)
-    [expected] = reference_session(job.model).run(None, job.feeds)
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", FLOAT32_TOLERANCE), ("float16", 5e-3)])
+def test_it_gives_the_result_of_the_exported_file(dtype, tolerance):
+    feeds = MLP.inputs.make(InputSize(batch=4))
+    [expected] = reference_session(cache.fetch(MLP)).run(None, feeds)
+    typed_feeds = {name: array.astype(dtype) for name, array in feeds.items()}
+    job = Job(cache.fetch(MLP), typed_feeds, threads=1, source=MLP.source, precision=dtype)
 
-    with contextlib.closing(Contestant(engine, job)) as contestant:
+    with contextlib.closing(Contestant("torch", job)) as contestant:
         [actual] = contestant.first_result().outputs
         assert contestant.burst(seconds=0).latencies
 
