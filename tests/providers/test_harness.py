@@ -52,6 +52,15 @@ def failures(verdicts):
     return {name: verdict["reason"] for name, verdict in verdicts.items() if verdict["outcome"] != "passed"}
 
 
+def test_cases_with_too_much_arithmetic_are_skipped(run_harness):
+    _, verdicts = run_harness(pattern="bert_layer.float32")
+    operations = verdicts["bert_layer.float32"]["usage"]["all_operations"]
+
+    for limit, outcome in ((operations * 2, "passed"), (operations / 2, "skipped")):
+        status, verdicts = run_harness(f"--most-operations={limit}", pattern="bert_layer.float32")
+        assert (status, verdicts["bert_layer.float32"]["outcome"]) == (0, outcome)
+
+
 def test_a_sound_provider_passes_and_its_nodes_are_counted(run_harness):
     status, verdicts = run_harness()
 

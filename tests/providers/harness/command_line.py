@@ -52,6 +52,9 @@ def _make_parser() -> argparse.ArgumentParser:
     choice.add_argument("--set", dest="sets", **repeated, choices=catalogue.SETS, help="add a set of models")
     choice.add_argument("-k", dest="pattern", default="", metavar="TEXT", help="only cases with this in their names")
     choice.add_argument("--quick", action="store_true", help=f"no models, and 1 conformance case in {QUICK_STRIDE}")
+    choice.add_argument(
+        "--most-operations", type=float, default=math.inf, metavar="N", help="skip cases with more arithmetic in a run"
+    )
 
     manner = parser.add_argument_group("how to run it")
     manner.add_argument("--programs", type=Path, default=_RELEASE_PROGRAMS, metavar="DIR", help="where onnx_run is")

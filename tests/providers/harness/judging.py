@@ -1,6 +1,7 @@
 """Gives each case of a batch a verdict, for each provider."""
 
 import enum
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -31,7 +32,8 @@ class Verdict:
 class Batch:
     """Cases that share processes, and the work folder in which they do."""
 
-    def __init__(self, cases: Sequence[Case], folder: Path) -> None:
+    def __init__(self, cases: Sequence[Case], folder: Path, most_operations: float = math.inf) -> None:
+        self._most_operations = most_operations
         self._cases = cases
         self._folder = folder
 
@@ -63,6 +65,8 @@ class Batch:
             if fault := self._find_fault_of_reference(case):
                 outcome = Outcome.SKIPPED if case.bad_data_sets is None else Outcome.FAILED
                 settled[case.name] = Verdict(case.name, outcome, f"on the reference, {fault}")
+            elif self._recording(case, "reference").usage("cpu").all_operations > self._most_operations:
+                settled[case.name] = Verdict(case.name, Outcome.SKIPPED, "it has too much arithmetic")
 
     def _run_provider(
         self, provider: str, recorder: Recorder, cases: Sequence[Case], verdicts: dict[str, Verdict]

@@ -111,7 +111,7 @@ class _Harness:
 
         def judge_batch(start: int) -> dict[str, list[Verdict]]:
             folder = self._folder / f"{suite}_{start}"
-            verdicts = Batch(cases[start : start + size], folder).judge(reference, recorders)
+            verdicts = Batch(cases[start : start + size], folder, options.most_operations).judge(reference, recorders)
             if not options.keep:
                 shutil.rmtree(folder, ignore_errors=True)
             return verdicts
