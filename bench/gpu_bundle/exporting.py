@@ -1,54 +1,73 @@
-"""Exports the models, each in a process of its own: `python -m bench.gpu_bundle.exporting MODEL PRECISION`."""
+"""Makes the models' files, each in a process of its own: `python -m bench.gpu_bundle.exporting MODEL PRECISION`."""
 
-import os
 import sys
+from collections import defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from bench.gpu_bundle.parts import Deadline, ProgramError, Request, Section, run_program
+from bench.gpu_bundle.machine import count_cores
+from bench.gpu_bundle.parts import Deadline, ProgramError, python_module, run_program
 from bench.models import cache, catalogue
 from bench.models.half_precision import save_as_float16
-from bench.models.recipe import Export, Recipe
+from bench.models.recipe import Export, Quantization, Recipe
 
 _DOWNLOADED_WEIGHTS = ("resnet50", "minilm", "whisper_tiny_encoder")
 
 
-def offline_recipe(name: str) -> Recipe:
-    recipe = catalogue.RECIPES[name]
-    return replace(recipe, source=Export(f"offline.{name}")) if name in _DOWNLOADED_WEIGHTS else recipe
+class ModelFile(NamedTuple):
+    model: str
+    precision: str = "float32"
+
+    @property
+    def recipe(self) -> Recipe:
+        """With seeded weights in place of any that would be downloaded."""
+        recipe = catalogue.RECIPES[self.model]
+        return replace(recipe, source=Export(f"offline.{self.model}")) if self.model in _DOWNLOADED_WEIGHTS else recipe
+
+    @property
+    def path(self) -> Path:
+        path = cache.cached_path(self.recipe)
+        return path if self.precision == "float32" else path.with_stem(f"{self.model}_{self.precision}")
+
+    @property
+    def original(self) -> "ModelFile":
+        """The exported file that this one is, or is made from."""
+        source = self.recipe.source
+        return ModelFile(source.original.name if isinstance(source, Quantization) else self.model)
 
 
-def model_path(name: str, precision: str = "float32") -> Path:
-    path = cache.cached_path(catalogue.RECIPES[name])
-    return path if precision == "float32" else path.with_stem(f"{name}_{precision}")
+def export_missing(files: Iterable[ModelFile], deadline: Deadline) -> list[str]:
+    """Returns a line for each file that could not be made."""
+    families = defaultdict(list)
+    for file in files:
+        families[file.original].append(file)
+
+    def export(original: ModelFile) -> list[str]:
+        failures = []
+        for file in dict.fromkeys([original, *families[original]]):
+            try:
+                if not file.path.exists():
+                    run_program(python_module(__name__, *file), deadline)
+            except ProgramError as error:
+                failures.append(f"FAIL exporting {file.path.name}: {error}")
+                if file == original:
+                    break
+        return failures
+
+    with ThreadPoolExecutor(count_cores()) as pool:
+        return [failure for failures in pool.map(export, families) for failure in failures]
 
 
-def export_models(request: Request, deadline: Deadline) -> Section:
-    narrowest = dict.fromkeys(request.raced_models, "float16")
-    narrowest |= {name: "float32" for name in request.checked_models if name not in narrowest}
-
-    def export(name: str) -> str | None:
-        try:
-            if not model_path(name, narrowest[name]).exists():
-                run_program([sys.executable, "-P", "-m", __name__, name, narrowest[name]], deadline)
-        except ProgramError as error:
-            return f"FAIL {name}: {error}"
-        return None
-
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(filter(None, pool.map(export, narrowest)))
-    summary = f"{len(narrowest) - len(failures)} of {len(narrowest)} models are ready"
-    return Section.judged(not failures, "\n".join([summary, *failures]))
-
-
-def _export(name: str, precision: str) -> None:
-    exported = cache.fetch(offline_recipe(name))
-    if precision == "float16":
-        partial = model_path(name, precision).with_suffix(".partial")
+def _export(file: ModelFile) -> None:
+    exported = cache.fetch(file.recipe)
+    if file.precision == "float16":
+        partial = file.path.with_suffix(".partial")
         save_as_float16(exported, partial)
-        partial.replace(model_path(name, precision))
+        partial.replace(file.path)
 
 
 if __name__ == "__main__":
-    _export(*sys.argv[1:])
+    _export(ModelFile(*sys.argv[1:]))

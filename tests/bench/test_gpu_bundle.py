@@ -1,4 +1,4 @@
-"""The bundle works away from the checkout. Its parts that need PyTorch are tried by hand, with `run --small`."""
+"""The bundle works away from the checkout. Its parts that need PyTorch are tried by hand, with `run speed --small`."""
 
 import os
 import subprocess
@@ -53,7 +53,8 @@ def test_onnx_run_takes_all_but_the_runtimes_from_the_bundle(run, bundle):
 
 
 def test_a_finding_of_one_tool_is_reported_and_the_next_still_runs(run, tmp_path):
-    sanitizer = 'tool=$2; shift 6; "$@"; if [ $tool = memcheck ]; then echo "Invalid write"; exit 9; fi'
+    sanitizer = """tool=$6; echo "$@" >>calls; while [ "${1##*/}" != onnx_run ]; do shift; done; "$@"
+        if [ $tool = memcheck ]; then echo "Invalid write"; exit 9; fi"""
 
     result = run("sanitizer", "--provider=cpu", "-k", "logic", sanitizer=sanitizer)
 
@@ -62,6 +63,52 @@ def test_a_finding_of_one_tool_is_reported_and_the_next_still_runs(run, tmp_path
     assert "## sanitizer: FAILED" in memcheck
     assert "Invalid write" in memcheck
     assert racecheck.startswith("cpu operators: 1 passed;")
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert {("racecheck" in call, "--kernel-name kns=run_kernel" in call) for call in calls} == {
+        (True,) * 2,
+        (False,) * 2,
+    }
+
+
+def test_a_sanitizer_that_refuses_the_gpu_is_skipped(run):
+    result = run("sanitizer", "--provider=cpu", sanitizer='echo "========= Error: Device not supported"; exit 9')
+
+    assert (result.returncode, "- sanitizer: skipped" in result.stdout) == (0, True)
+
+
+def test_the_python_package_comes_from_the_bundle(run, bundle):
+    program = "import sardonyx; print(sardonyx.__file__, open('/proc/self/maps').read())"
+
+    package, *mapped = run("python", "-c", program).stdout.replace(str(bundle), "BUNDLE").split()
+
+    assert package == "BUNDLE/python/sardonyx/__init__.py"
+    assert {name for name in mapped if "libsardonyx" in name} == {"BUNDLE/lib/libsardonyx.so.0"}
+
+
+def test_commands_add_to_one_report_and_a_failed_part_loses_no_other(run, tmp_path):
+    models = tmp_path / "sardonyx-gpu-bundle" / "sardonyx" / "models"
+    models.mkdir(parents=True)
+    (models / "mlp.onnx").write_text("not a model")
+
+    assert run("neighbours", "--provider=cpu", "-k", "callers").returncode == 0
+    assert run("callers", "int8", "--provider=cpu", "--model=mlp").returncode == 1
+
+    report = (tmp_path / "report.md").read_text()
+    assert "- neighbours: passed\n- callers: FAILED\n  - FAIL the part itself: " in report
+    assert "- int8: skipped" in report
+    assert "cache_in_place: passed" in report
+
+
+def test_a_profile_names_operators_and_shapes(run, save_model, tmp_path):
+    models = tmp_path / "sardonyx-gpu-bundle" / "sardonyx" / "models"
+    models.mkdir(parents=True)
+    model = save_model("g (float[n, 32] features) => (float[n, 4] y) { y = MatMul(features, w) }", w=(32, 4))
+    model.rename(models / "mlp.onnx")
+
+    result = run("profile", "--provider=cpu", "--model=mlp", "--precision=float32", "--batch=7")
+
+    assert result.returncode == 0, result.stdout
+    assert "us: MatMul float[7, 32]" in result.stdout
 
 
 def test_packing_replaces_a_bundle_and_nothing_else(tmp_path):
