@@ -36,6 +36,9 @@ bool is_device_number(ElementType type);
 /// Whether the products can apply this epilogue.
 bool can_apply(const ElementwiseProgram& epilogue);
 
+/// Whether it ends in a coding, which a product of codes can apply to its sums.
+bool requantizes_in_registers(const ElementwiseProgram& epilogue);
+
 /// The job gets the first of the node's inputs, in their order.
 Routine routine_of(Job job, std::vector<size_t> overwritable_inputs = {});
 
@@ -51,6 +54,10 @@ std::vector<KernelEntry> decoding_entries();
 std::vector<KernelEntry> elementwise_entries();
 std::vector<KernelEntry> matmul_entries();
 std::vector<KernelEntry> movement_entries();
+std::vector<KernelEntry> quantization_entries();
 std::vector<KernelEntry> reduction_entries();
+
+/// For a MatMul or a Conv of 8-bit codes, in place of the entry of its operator.
+const KernelEntry& integer_product_entry();
 
 }  // namespace sardonyx::cuda
