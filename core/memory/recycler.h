@@ -34,6 +34,14 @@ public:
         return object;
     }
 
+    template <typename Visitor>
+    void for_each_idle(const Visitor& visit) {
+        const std::lock_guard lock(mutex_);
+        for (const std::unique_ptr<T>& object : idle_) {
+            visit(*object);
+        }
+    }
+
 private:
     ForkSafeMutex mutex_;
     std::vector<std::unique_ptr<T>> idle_;

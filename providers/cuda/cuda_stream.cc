@@ -1,6 +1,8 @@
 #include "providers/cuda/cuda_stream.h"
 
+#include <chrono>
 #include <utility>
+#include <vector>
 
 #include "core/fail.h"
 
@@ -23,9 +25,9 @@ void throw_for(FaultWord word) {
     }
 }
 
-cudaEvent_t create_event() {
+cudaEvent_t create_event(unsigned flags) {
     cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "make an event");
+    check(cudaEventCreateWithFlags(&event, flags), "make an event");
     return event;
 }
 
@@ -43,7 +45,7 @@ CudaStream::CudaStream(std::shared_ptr<CudaDevice> device)
     : device_(std::move(device)),
       own_stream_(create_stream()),
       stream_(device_->settings().user_stream.value_or(own_stream_.get())),
-      default_work_(create_event()),
+      default_work_(create_event(cudaEventDisableTiming)),
       staging_(stream_),
       recorder_(device_->settings(), stream_, cudnn_),
       fault_(allocate_pinned(sizeof(FaultWord))) {
@@ -91,6 +93,34 @@ void CudaStream::submit(const Submission& submission, FunctionRef<void()> enqueu
         }
         submitted_to_ = nullptr;
     });
+}
+
+void CudaStream::time(std::span<Interval> intervals, FunctionRef<void(size_t index)> enqueue) {
+    // The first is the origin. Each interval has two of its own, so that it leaves out the host's time between them.
+    std::vector<Owned<cudaEvent_t, cudaEventDestroy>> events(1 + 2 * intervals.size());
+    for (auto& event : events) {
+        event.reset(create_event(cudaEventDefault));
+    }
+    const auto mark = [&](size_t event) { check(cudaEventRecord(events[event].get(), stream_), "note the time"); };
+    synchronize();
+    const auto origin = std::chrono::steady_clock::now();
+    mark(0);
+    for (size_t index = 0; index < intervals.size(); ++index) {
+        mark(2 * index + 1);
+        enqueue(index);
+        mark(2 * index + 2);
+    }
+    synchronize();
+
+    // From one event to the next, because a float of milliseconds would lose a short step late in a long run.
+    auto time = origin;
+    for (size_t event = 1; event < events.size(); ++event) {
+        float elapsed = 0;
+        check(cudaEventElapsedTime(&elapsed, events[event - 1].get(), events[event].get()), "tell the time");
+        time += std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<float, std::milli>(elapsed));
+        Interval& interval = intervals[(event - 1) / 2];
+        (event % 2 == 1 ? interval.start : interval.end) = time;
+    }
 }
 
 void CudaStream::run(const Job& job, Addresses addresses, const Slack& slack) {

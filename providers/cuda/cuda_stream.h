@@ -18,6 +18,7 @@ public:
     void copy(const void* source, void* destination, size_t size) override;
     void synchronize() override;
     void submit(const Submission& submission, FunctionRef<void()> enqueue) override;
+    void time(std::span<Interval> intervals, FunctionRef<void(size_t index)> enqueue) override;
 
     void run(const Job& job, Addresses addresses, const Slack& slack = {});
 

@@ -11,6 +11,9 @@ namespace {
 constexpr size_t kMaxRecordings = 256;
 constexpr size_t kMaxCommands = 16384;
 
+/// Enough for every bucket of lengths. A loop whose addresses never come again must not push all else out.
+constexpr size_t kMaxUncapturedOfOneOrigin = 64;
+
 }  // namespace
 
 void Recorder::submit(const Submission& submission, Enqueue enqueue) {
@@ -56,13 +59,25 @@ bool Recorder::find(const void* origin, FunctionRef<bool(const Entry&)> matches)
     return true;
 }
 
+void Recorder::drop(std::list<Entry>::const_iterator entry) {
+    command_count_ -= entry->recording.size();
+    entries_.erase(entry);
+}
+
 void Recorder::add(const Submission& submission) {
+    size_t uncaptured = 0;
+    const auto surplus = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) {
+        uncaptured += entry.origin == submission.origin && !entry.recording.is_captured() ? 1 : 0;
+        return uncaptured == kMaxUncapturedOfOneOrigin;
+    });
+    if (surplus != entries_.end()) {
+        drop(surplus);
+    }
     entries_.push_front(
         {submission.origin, {submission.identity.begin(), submission.identity.end()}, Recording(listed_, node_calls_)});
     command_count_ += listed_.size();
     while (entries_.size() > kMaxRecordings || (command_count_ > kMaxCommands && entries_.size() > 1)) {
-        command_count_ -= entries_.back().recording.size();
-        entries_.pop_back();
+        drop(std::prev(entries_.end()));
     }
 }
 

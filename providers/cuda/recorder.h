@@ -33,6 +33,7 @@ private:
     bool find(const void* origin, FunctionRef<bool(const Entry&)> matches);
 
     void add(const Submission& submission);
+    void drop(std::list<Entry>::const_iterator entry);
     void capture(Recording& recording, Enqueue enqueue);
     bool has_capture_stream();
 

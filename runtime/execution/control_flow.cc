@@ -7,7 +7,8 @@
 #include "core/memory/counted_vector.h"
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/eager/control_flow.h"
-#include "kernels/cpu/movement/tensor_parts.h"
+#include "runtime/execution/device_work.h"
+#include "runtime/execution/iteration_parts.h"
 #include "runtime/planning/shape_forecast.h"
 
 namespace sardonyx {
@@ -15,8 +16,8 @@ namespace {
 
 using Inputs = std::span<const Value>;
 
-int64_t single_integer(const Value& value, std::string_view role) {
-    const Tensor& tensor = value.tensor();
+int64_t single_integer(const Value& value, std::string_view role, const ExecutionContext& context) {
+    const Tensor tensor = context.devices->on_host(value).tensor();
     require(tensor.element_count() == 1, "the {} must have one element, not {}", role, tensor.element_count());
     return to_integers(tensor).front();
 }
@@ -68,7 +69,7 @@ public:
         }
     }
 
-    void append_to(std::vector<Value>& outputs) {
+    void append_to(std::vector<Value>& outputs, const ExecutionContext& context) {
         for (size_t index = 0; index < parts_.size(); ++index) {
             const int64_t axis = iteration_.stacked[index].axis;
             if (iteration_.stacked[index].backwards) {
@@ -79,7 +80,7 @@ public:
                 shape.insert(normalize_axis(axis, shape.size() + 1), 0);
                 outputs.emplace_back(Tensor(type_of(index), shape));
             } else {
-                outputs.emplace_back(cpu::join(parts_[index], axis, true));
+                outputs.emplace_back(stack(parts_[index], axis, context));
             }
         }
     }
@@ -115,41 +116,58 @@ private:
     std::vector<std::optional<Dims>> expected_;
 };
 
-std::vector<Forecast> observe_all(Inputs values) {
-    std::vector<Forecast> facts(values.size());
-    std::ranges::transform(values, facts.begin(), observe);
+std::vector<Forecast> observe_all(Inputs values, const ExecutionContext& context) {
+    std::vector<Forecast> facts;
+    for (const Value& value : values) {
+        facts.push_back(observe(context.devices->on_host(value)));
+    }
     return facts;
+}
+
+/// The body's arguments, where those from `first_constant` on serve every iteration, and so move only once.
+std::vector<Value> first_arguments(const Program& body, Inputs inputs, size_t first_constant,
+                                   const ExecutionContext& context) {
+    std::vector<Value> arguments(inputs.begin(), inputs.end());
+    for (size_t index = first_constant; index < arguments.size(); ++index) {
+        arguments[index] = body.brought_near(index, arguments[index], context);
+    }
+    return arguments;
 }
 
 std::vector<Value> run_loop(const Node& node, const Program& body, Inputs inputs, const ExecutionContext& context) {
     const auto carried = static_cast<int64_t>(node.parameters.as<IterationParameters>().carried);
     const int64_t limit =
-        is_given(inputs, 0) ? single_integer(inputs[0], "trip count") : std::numeric_limits<int64_t>::max();
+        is_given(inputs, 0) ? single_integer(inputs[0], "trip count", context) : std::numeric_limits<int64_t>::max();
     const bool has_condition = is_given(inputs, 1);
-    std::vector<Value> arguments(inputs.begin(), inputs.end());
+    std::vector<Value> arguments = first_arguments(body, inputs, 2 + carried, context);
     arguments.resize(std::max<size_t>(arguments.size(), 2));
     if (!has_condition) {
         arguments[1] = scalar_tensor(ElementType::kBool, 1);
     }
 
     StackedOutputs stacked(node);
-    for (int64_t iteration = 0; iteration < limit && single_integer(arguments[1], "condition") != 0; ++iteration) {
+    for (int64_t iteration = 0; iteration < limit; ++iteration) {
+        // A body that only passes its condition on then has no need to wait.
+        arguments[1] = context.devices->on_host(arguments[1]);
+        if (single_integer(arguments[1], "condition", context) == 0) {
+            break;
+        }
         arguments[0] = tensor_from_integers(ElementType::kInt64, {}, {&iteration, 1});
-        const std::vector<Value> results = body.run(arguments, context);
+        const std::vector<Value> results = body.run_as_body(arguments, context);
         std::copy_n(results.begin(), 1 + carried, arguments.begin() + 1);
         stacked.add(Inputs(results).subspan(1 + carried));
     }
     // What holds for every iteration comes first, because the first may look at a row that an empty input lacks.
     for (const bool is_first : {false, true}) {
         if (stacked.lacks_sizes()) {
-            std::vector<Forecast> facts = observe_all(arguments);
+            std::vector<Forecast> facts = observe_all(arguments, context);
             facts[0] = is_first ? observe(scalar_tensor(ElementType::kInt64, 0)) : Forecast();
             facts[1] = observe(scalar_tensor(ElementType::kBool, 1));
             stacked.expect(std::span<const Forecast>(forecast(body, facts, context.pool)).subspan(1 + carried));
         }
     }
     std::vector<Value> outputs(arguments.begin() + 2, arguments.begin() + 2 + carried);
-    stacked.append_to(outputs);
+    stacked.append_to(outputs, context);
     return outputs;
 }
 
@@ -169,20 +187,21 @@ std::vector<Value> run_scan(const Node& node, const Program& body, Inputs inputs
     const int64_t length = used_length != nullptr ? *used_length : full_length;
     require(length >= 0 && length <= full_length, "a length of {} is out of range for {} steps", length, full_length);
 
-    std::vector<Value> arguments(inputs.begin(), inputs.end());
+    const std::vector<Value> wholes = first_arguments(body, inputs, carried, context);
+    std::vector<Value> arguments = wholes;
     StackedOutputs stacked(node);
     for (int64_t step = 0; step < length; ++step) {
         for (size_t index = 0; index < scanned.size(); ++index) {
             const bool backwards = iteration.scanned[index].backwards;
             arguments[carried + index] =
-                cpu::pick_out(scanned[index].tensor(), axes[index], backwards ? length - 1 - step : step);
+                pick_out(wholes[carried + index].tensor(), axes[index], backwards ? length - 1 - step : step, context);
         }
-        const std::vector<Value> results = body.run(arguments, context);
+        const std::vector<Value> results = body.run_as_body(arguments, context);
         std::copy_n(results.begin(), carried, arguments.begin());
         stacked.add(Inputs(results).subspan(carried));
     }
     if (stacked.lacks_sizes()) {
-        std::vector<Forecast> facts = observe_all(arguments);
+        std::vector<Forecast> facts = observe_all(arguments, context);
         for (size_t index = 0; index < scanned.size(); ++index) {
             facts[carried + index] = without_axis(facts[carried + index], static_cast<int64_t>(axes[index]));
         }
@@ -192,7 +211,7 @@ std::vector<Value> run_scan(const Node& node, const Program& body, Inputs inputs
         stacked.pad_to(static_cast<size_t>(full_length));
     }
     arguments.resize(carried);
-    stacked.append_to(arguments);
+    stacked.append_to(arguments, context);
     return arguments;
 }
 
@@ -206,7 +225,8 @@ std::vector<Value> run_batched_scan(const Node& node, const Program& body, Input
         require(!shape.empty() && shape[0] == first[0] && shape[0] > 0,
                 "the inputs must have one batch size, above zero");
     }
-    const Integers lengths = is_given(inputs, batched) ? to_integers(inputs[batched].tensor()) : Integers();
+    const Integers lengths =
+        is_given(inputs, batched) ? to_integers(context.devices->on_host(inputs[batched]).tensor()) : Integers();
     require(lengths.empty() || std::ssize(lengths) == first[0], "there must be one length for each entry of the batch");
 
     std::vector<Value> arguments(batched);
@@ -214,7 +234,7 @@ std::vector<Value> run_batched_scan(const Node& node, const Program& body, Input
     std::vector<std::vector<Tensor>> entries(node.outputs().size());
     for (int64_t entry = 0; entry < first[0]; ++entry) {
         for (size_t index = 0; index < batched; ++index) {
-            arguments[index] = cpu::pick_out(inputs[index].tensor(), 0, entry);
+            arguments[index] = pick_out(inputs[index].tensor(), 0, entry, context);
         }
         const int64_t* length = lengths.empty() ? nullptr : &lengths[entry];
         const std::vector<Value> results = run_scan(node, body, arguments, length, context);
@@ -225,7 +245,7 @@ std::vector<Value> run_batched_scan(const Node& node, const Program& body, Input
     std::vector<Value> outputs;
     outputs.reserve(entries.size());
     for (const std::vector<Tensor>& parts : entries) {
-        outputs.emplace_back(cpu::join(parts, 0, true));
+        outputs.emplace_back(stack(parts, 0, context));
     }
     return outputs;
 }
@@ -246,9 +266,9 @@ std::vector<Value> run_sequence_map(const Node& node, const Program& body, Input
         for (const size_t index : sequences) {
             arguments[index] = inputs[index].elements()[position];
         }
-        const std::vector<Value> results = body.run(arguments, context);
+        const std::vector<Value> results = body.run_as_body(arguments, context);
         for (size_t index = 0; index < members.size(); ++index) {
-            members[index].push_back(results[index]);
+            members[index].push_back(context.devices->on_host(results[index]));
         }
     }
     std::vector<Value> outputs(members.size());
@@ -269,8 +289,9 @@ std::vector<Value> ControlFlow::operator()(Inputs inputs, const ExecutionContext
         const size_t second_half = 1 + body->graph().inputs().size();
         const bool gives_results = std::ranges::all_of(node.outputs(), &Edge::is_graph_output);
         const ExecutionContext context = gives_results ? outer : without_spare_outputs(outer);
-        return single_integer(inputs[0], "condition") != 0 ? body->run(inputs.subspan(1, second_half - 1), context)
-                                                           : else_branch->run(inputs.subspan(second_half), context);
+        return single_integer(inputs[0], "condition", context) != 0
+                   ? body->run_as_body(inputs.subspan(1, second_half - 1), context)
+                   : else_branch->run_as_body(inputs.subspan(second_half), context);
     }
     const ExecutionContext context = without_spare_outputs(outer);
     if (node.is("Scan")) {

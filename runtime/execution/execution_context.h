@@ -11,6 +11,7 @@
 
 namespace sardonyx {
 
+class DeviceWork;
 class LargePlans;
 class ProviderSet;
 class SpareBlocks;
@@ -39,7 +40,9 @@ struct ExecutionContext {
     RunControl* control = nullptr;
     CallObserver* observer = nullptr;
     SpareBlocks* spare_outputs = nullptr;  ///< Null in a subgraph whose results do not go straight to the caller.
+    DeviceWork* devices = nullptr;         ///< `Program::run` sets it.
     bool names_failed_step = true;
+    bool waits_for_each_step = false;  ///< On a device, so that an error is the step's own.
 
     void stop_if_asked() const {
         if (control != nullptr) {

@@ -9,7 +9,7 @@
 
 namespace sardonyx {
 
-class DeviceContext;
+class DeviceQueue;
 
 /// Runs plans, one at a time. It keeps its tables from one run to the next, so that a warm run does not allocate them.
 class Executor {
@@ -18,8 +18,8 @@ public:
     void run(const SizedPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
              const ExecutionContext& context);
 
-    /// The same for a plan on a device, where each tensor lies there or on the host. It returns when the work is done.
-    void run_on(DeviceContext& device, const SizedPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+    /// The same for a plan on a device, where each tensor lies there or on the host. It only queues the work.
+    void run_on(DeviceQueue& queue, const SizedPlan& plan, std::span<const Tensor> inputs, std::span<Tensor> outputs,
                 const ExecutionContext& context);
 
 private:
@@ -27,12 +27,18 @@ private:
     void run_steps(const SizedPlan& plan, const ExecutionContext& context);
     void run_step(const SizedPlan& plan, size_t step, const ExecutionContext& context);
     void run_in_own_buffers(const SizedPlan& plan, size_t step, const ExecutionContext& context);
+    void execute(const SizedPlan& plan, size_t step, const ExecutionContext& context);
+    Operands operands_of(const SizedPlan::Stage& stage, ThreadPool& pool);
 
-    /// With `wait`, a stream finishes the step before this returns, so that its time and its error are the step's own.
-    void execute(const SizedPlan& plan, size_t step, const ExecutionContext& context, Stream* stream, bool wait);
+    void place_on_device(DeviceQueue& queue, const SizedPlan& plan, std::span<const Tensor> inputs,
+                         std::span<Tensor> outputs);
+    void take_slab(DeviceQueue& queue, const SizedPlan& plan);
+    void find_device_addresses(const SizedPlan& plan);
+    void queue_steps(DeviceQueue& queue, Stream& stream, const SizedPlan& plan, const ExecutionContext& context);
+    void queue_step(Stream& stream, const SizedPlan& plan, size_t step, const ExecutionContext& context);
 
-    void queue_on(Stream& stream, const SizedPlan& plan, std::byte* slab, const ExecutionContext& context,
-                  bool step_by_step);
+    /// One table holds all addresses. No step writes to a constant or an input.
+    static std::byte* as_address(const void* memory) { return static_cast<std::byte*>(const_cast<void*>(memory)); }
 
     std::vector<std::byte*> buffers_;
     std::vector<void*> addresses_;  // For each of the plan's locations.
@@ -41,6 +47,12 @@ private:
     // Used only without the memory pattern.
     std::vector<Allocation> allocations_;
     std::vector<int> mentions_left_;
+
+    // Used only on a device.
+    std::shared_ptr<const SlabLayout> layout_;
+    std::span<std::byte> slab_;
+    std::vector<size_t> staged_;  // The inputs and outputs that are copied through the slab.
+    std::vector<std::uint64_t> identity_;
 };
 
 }  // namespace sardonyx

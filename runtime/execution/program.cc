@@ -7,6 +7,7 @@
 #include "core/tensor/tensor_elements.h"
 #include "core/tensor/tensor_ownership.h"
 #include "optimizer/grouping.h"
+#include "runtime/execution/device_work.h"
 
 namespace sardonyx {
 namespace {
@@ -43,8 +44,9 @@ Call eager_call(const Instruction& instruction, std::span<const Value> inputs, s
     return call;
 }
 
+/// Its elements are there after `finish_downloads`.
 Tensor readable_on_host(const Tensor& tensor, const ExecutionContext& context) {
-    return is_on_host(tensor) ? aligned(tensor) : context.providers->copied_to(tensor, Device());
+    return is_on_host(tensor) ? aligned(tensor) : context.devices->start_download(tensor);
 }
 
 void run_eager(const Segment& segment, std::vector<Value>& values, const ExecutionContext& context) {
@@ -53,8 +55,11 @@ void run_eager(const Segment& segment, std::vector<Value>& values, const Executi
     inputs.reserve(segment.inputs.size());
     for (const Segment::Input& input : segment.inputs) {
         const Value& value = input.source.in(values);
-        inputs.push_back(value.kind() == Value::Kind::kTensor ? readable_on_host(value.tensor(), context) : value);
+        const bool is_needed_on_host =
+            value.kind() == Value::Kind::kTensor && (!segment.is_control_flow || is_on_host(value.tensor()));
+        inputs.push_back(is_needed_on_host ? readable_on_host(value.tensor(), context) : value);
     }
+    context.devices->finish_downloads();
     const auto start = context.observer != nullptr ? CallObserver::Clock::now() : CallObserver::Clock::time_point();
     try {
         const std::vector<Value> results = instruction.run_eagerly(inputs, context);
@@ -78,24 +83,46 @@ Tensor within_reach(const Tensor& tensor, const Segment::Input& input, const Seg
     return input.by_value || (input.is_read && !is_resident) ? readable_on_host(tensor, context) : tensor;
 }
 
+/// `destination` is null unless the output goes to the caller.
 Tensor make_output(const SizedPlan::Output& output, const Segment& segment, const Segment::OutputUse& use,
-                   std::span<const Destination> destinations, std::span<const Tensor> inputs, SpareBlocks* spares) {
+                   const Destination* destination, std::span<const Tensor> inputs, const ExecutionContext& context) {
     if (output.constant) {
         return *output.constant;
     }
     const Device own = segment.device != nullptr ? segment.device->device() : Device();
-    bool stays = use.is_read_on_same_device;
-    if (use.result && !destinations.empty()) {
-        const auto& [device, tensor, is_input_too] = destinations[*use.result];
+    if (destination != nullptr) {
+        const auto& [device, tensor, is_input_too] = *destination;
         const bool extends = tensor && output.extended_input && inputs[*output.extended_input].data() == tensor->data();
         if (tensor && (!is_input_too || extends) && (device == own || device == Device()) &&
             tensor->type() == output.type && std::ranges::equal(tensor->shape(), output.shape)) {
             return *tensor;
         }
-        stays |= device == own;
     }
-    return segment.device != nullptr && stays ? segment.device->make_tensor(output.type, output.shape)
-                                              : TensorOwnership::uninitialized(output.type, output.shape, spares);
+    const bool is_wanted_here = use.readers.device == segment.device || use.readers.control_flow ||
+                                (destination != nullptr ? destination->device == own : !use.readers.on_host);
+    if (segment.device != nullptr && is_wanted_here) {
+        return context.devices->on(*segment.device).make_tensor(output.type, output.shape);
+    }
+    return TensorOwnership::uninitialized(output.type, output.shape, use.result ? context.spare_outputs : nullptr);
+}
+
+/// Waits once for all the results, and for whatever else is queued.
+void send(std::vector<Value>& results, std::span<const Destination> destinations, const ExecutionContext& context) {
+    const auto must_move = [&](size_t index) {
+        const Device wanted = destinations.empty() ? Device() : destinations[index].device;
+        return results[index].kind() == Value::Kind::kTensor && results[index].tensor().device() != wanted;
+    };
+    for (size_t index = 0; index < results.size(); ++index) {
+        if (must_move(index)) {
+            results[index] = context.devices->start_download(results[index].tensor());
+        }
+    }
+    context.devices->wait();
+    for (size_t index = 0; index < results.size(); ++index) {
+        if (must_move(index)) {
+            results[index] = context.providers->copied_to(results[index].tensor(), destinations[index].device);
+        }
+    }
 }
 
 }  // namespace
@@ -108,7 +135,7 @@ Program::Program(Graph graph, Binder& binder)
 std::vector<Value> Program::run(std::span<const Value> inputs, const std::vector<size_t>& outputs,
                                 std::span<const Destination> destinations, const ExecutionContext& context) const {
     if (std::ranges::equal(outputs, std::views::iota(size_t{0}, graph_.outputs().size()))) {
-        return run(whole_, inputs, destinations, context);
+        return run_to_the_end(whole_, inputs, destinations, context);
     }
     std::shared_ptr<const SegmentedGraph> selection = selections_.find(outputs);
     if (selection == nullptr) {
@@ -118,11 +145,38 @@ std::vector<Value> Program::run(std::span<const Value> inputs, const std::vector
             divide_into_segments(graph_, needed_for(instructions_, results), results));
         selections_.insert(outputs, selection);
     }
-    return run(*selection, inputs, destinations, context);
+    return run_to_the_end(*selection, inputs, destinations, context);
+}
+
+Value Program::brought_near(size_t input, const Value& value, const ExecutionContext& context) const {
+    const auto [on_host, device, control_flow] = whole_.readers[input];
+    if (value.kind() != Value::Kind::kTensor || on_host == (device != nullptr)) {
+        return value;
+    }
+    return on_host ? context.devices->on_host(value) : Value(context.devices->on_device(value.tensor(), *device));
+}
+
+std::vector<Value> Program::run_to_the_end(const SegmentedGraph& selection, std::span<const Value> inputs,
+                                           std::span<const Destination> destinations, ExecutionContext context) const {
+    DeviceWork devices(*context.providers, context.pool);
+    context.devices = &devices;
+    try {
+        std::vector<Value> results = run(selection, inputs, destinations, context);
+        send(results, destinations, context);
+        return results;
+    } catch (const Error&) {
+        // A device reports bad data only when it is waited for. Going through again finds the node.
+        if (devices.has_met_bad_data()) {
+            context.observer = nullptr;
+            context.waits_for_each_step = true;
+            run(selection, inputs, destinations, context);
+        }
+        throw;
+    }
 }
 
 std::vector<Value> Program::run(const SegmentedGraph& selection, std::span<const Value> inputs,
-                                std::span<const Destination> destinations, const ExecutionContext& context) const {
+                                Destinations destinations, const ExecutionContext& context) const {
     // A loop whose body has no node must be able to stop too.
     context.stop_if_asked();
     const auto frame = frames_.borrow();
@@ -141,37 +195,47 @@ std::vector<Value> Program::run(const SegmentedGraph& selection, std::span<const
     std::vector<Value> results;
     results.reserve(selection.results.size());
     for (const ValueSource& source : selection.results) {
-        const Device device = destinations.empty() ? Device() : destinations[results.size()].device;
-        Value& result = results.emplace_back(source.in(frame->values));
-        if (result.kind() == Value::Kind::kTensor && result.tensor().device() != device) {
-            result = context.providers->copied_to(result.tensor(), device);
-        }
+        results.push_back(source.in(frame->values));
     }
     return results;
 }
 
-void Program::run_planned(const Segment& segment, std::span<const Destination> destinations, Frame& frame,
+void Program::run_planned(const Segment& segment, Destinations destinations, Frame& frame,
                           const ExecutionContext& context) {
     for (const Segment::Input& input : segment.inputs) {
         frame.consumed.push_back(within_reach(input.source.in(frame.values).tensor(), input, segment, context));
     }
+    context.devices->finish_downloads();
     segment.plans.with_plan(segment, frame.consumed, frame.key, context,
                             [&](const SizedPlan& plan) { execute(plan, segment, destinations, frame, context); });
 }
 
-void Program::execute(const SizedPlan& plan, const Segment& segment, std::span<const Destination> destinations,
-                      Frame& frame, const ExecutionContext& context) {
+void Program::execute(const SizedPlan& plan, const Segment& segment, Destinations destinations, Frame& frame,
+                      const ExecutionContext& context) {
+    DeviceQueue* const queue = segment.device != nullptr ? &context.devices->on(*segment.device) : nullptr;
+    if (queue != nullptr) {
+        context.stop_if_asked();
+        queue->limit_backlog();
+    }
+    const Destination host;
+    bool is_awaited = false;
     for (size_t index = 0; index < plan.outputs().size(); ++index) {
         const Segment::OutputUse& use = segment.output_uses[index];
-        SpareBlocks* const spares = use.result ? context.spare_outputs : nullptr;
-        frame.produced.push_back(
-            make_output(plan.outputs()[index], segment, use, destinations, frame.consumed, spares));
+        const Destination* destination = nullptr;
+        if (use.result && destinations) {
+            destination = destinations->empty() ? &host : &(*destinations)[*use.result];
+        }
+        const SizedPlan::Output& output = plan.outputs()[index];
+        frame.produced.push_back(make_output(output, segment, use, destination, frame.consumed, context));
+        is_awaited |= !output.constant && is_on_host(frame.produced.back()) && use.readers.exist();
     }
-    if (segment.device != nullptr) {
-        context.stop_if_asked();
-        frame.executor.run_on(*segment.device, plan, frame.consumed, frame.produced, context);
-    } else {
+    if (queue == nullptr) {
         frame.executor.run(plan, frame.consumed, frame.produced, context);
+    } else {
+        frame.executor.run_on(*queue, plan, frame.consumed, frame.produced, context);
+        if (is_awaited) {
+            queue->wait();
+        }
     }
     frame.values.insert(frame.values.end(), frame.produced.begin(), frame.produced.end());
     frame.consumed.clear();

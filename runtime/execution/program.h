@@ -23,20 +23,27 @@ public:
     /// The binder's providers must outlive the program.
     Program(Graph graph, Binder& binder);
 
-    /// The inputs must be as the graph's facts describe them. A result may share memory with an input, a constant or
-    /// another result, and lies on the host.
-    std::vector<Value> run(std::span<const Value> inputs, const ExecutionContext& context) const {
-        return run(whole_, inputs, {}, context);
-    }
-
-    /// Computes only the outputs with these indices. Each goes to its destination, if there are any.
+    /// Computes the outputs with these indices. Each goes to its destination or, if there are none, to the host. The
+    /// inputs must be as the graph's facts describe them. A result may share memory with an input, a constant or
+    /// another result.
     std::vector<Value> run(std::span<const Value> inputs, const std::vector<size_t>& outputs,
                            std::span<const Destination> destinations, const ExecutionContext& context) const;
+
+    /// The same within another program's run. Results stay where they are computed, and may still be queued there.
+    std::vector<Value> run_as_body(std::span<const Value> inputs, const ExecutionContext& context) const {
+        return run(whole_, inputs, std::nullopt, context);
+    }
+
+    /// Moves an input that will serve many runs to the one memory in which it is read, if there is one.
+    [[nodiscard]] Value brought_near(size_t input, const Value& value, const ExecutionContext& context) const;
 
     [[nodiscard]] const Graph& graph() const { return graph_; }
     [[nodiscard]] const std::deque<Segment>& segments() const { return whole_.segments; }
 
 private:
+    /// Nothing for a body.
+    using Destinations = std::optional<std::span<const Destination>>;
+
     /// The state of one run.
     struct Frame {
         Executor executor;
@@ -52,12 +59,14 @@ private:
         }
     };
 
-    std::vector<Value> run(const SegmentedGraph& selection, std::span<const Value> inputs,
-                           std::span<const Destination> destinations, const ExecutionContext& context) const;
-    static void run_planned(const Segment& segment, std::span<const Destination> destinations, Frame& frame,
+    std::vector<Value> run_to_the_end(const SegmentedGraph& selection, std::span<const Value> inputs,
+                                      std::span<const Destination> destinations, ExecutionContext context) const;
+    std::vector<Value> run(const SegmentedGraph& selection, std::span<const Value> inputs, Destinations destinations,
+                           const ExecutionContext& context) const;
+    static void run_planned(const Segment& segment, Destinations destinations, Frame& frame,
                             const ExecutionContext& context);
-    static void execute(const SizedPlan& plan, const Segment& segment, std::span<const Destination> destinations,
-                        Frame& frame, const ExecutionContext& context);
+    static void execute(const SizedPlan& plan, const Segment& segment, Destinations destinations, Frame& frame,
+                        const ExecutionContext& context);
 
     Graph graph_;
     std::vector<Instruction> instructions_;

@@ -77,7 +77,7 @@ std::vector<Instruction> Binder::bind(Graph& graph) {
 }
 
 Instruction Binder::bind_node(const Node& node, bool at_plan_time) {
-    if (!node.provider && !node.subgraphs().empty()) {
+    if (is_control_flow(node)) {
         return {.node = &node, .run_eagerly = bind_control_flow(node, *this), .provider = providers_.cpu().name};
     }
     const size_t index = providers_.index_for(node);

@@ -24,8 +24,11 @@ DeviceContext::BorrowedStream DeviceContext::borrow_stream() {
     if (slot->stream == nullptr) {
         slot->stream = accelerator_->make_stream();
     }
-    slot->stream->activate();
     return slot;
+}
+
+void DeviceContext::release_idle_slabs() {
+    streams_.for_each_idle([](StreamSlot& slot) { slot.slab.reset(); });
 }
 
 Tensor DeviceContext::make_tensor(ElementType type, const Shape& shape) const {
@@ -39,6 +42,7 @@ Tensor DeviceContext::make_tensor(ElementType type, const Shape& shape) const {
 
 void DeviceContext::copy(const Tensor& source, Tensor& destination) {
     const BorrowedStream slot = borrow_stream();
+    slot->stream->activate();
     queue_copy(*slot->stream, source.data(), is_on_host(source), destination.mutable_data(), is_on_host(destination),
                source.byte_size());
     slot->stream->synchronize();

@@ -16,20 +16,28 @@ class DeviceContext {
 public:
     struct StreamSlot {
         std::unique_ptr<Stream> stream;
+        Allocation slab;
 
         void clear() {}
     };
     using BorrowedStream = std::unique_ptr<StreamSlot, Recycler<StreamSlot>::Return>;
 
     DeviceContext(const std::shared_ptr<Accelerator>& accelerator, const MemorySettings& memory)
-        : accelerator_(accelerator), allocator_(make_working_memory(memory, accelerator)) {}
+        : accelerator_(accelerator),
+          allocator_(make_working_memory(memory, accelerator)),
+          keeps_room_(memory.arena && memory.limit == 0) {}
 
     [[nodiscard]] Device device() const { return accelerator_->device(); }
     [[nodiscard]] Accelerator& accelerator() const { return *accelerator_; }
     [[nodiscard]] Allocator& allocator() const { return *allocator_; }
 
-    /// The borrower must synchronise it before it goes back.
+    /// Whether runs may hold more memory than they need, to keep their addresses the same.
+    [[nodiscard]] bool keeps_room() const { return keeps_room_; }
+
+    /// The borrower must activate it, and synchronise it before it goes back.
     BorrowedStream borrow_stream();
+
+    void release_idle_slabs();
 
     /// Uninitialised. It may outlive the context.
     [[nodiscard]] Tensor make_tensor(ElementType type, const Shape& shape) const;
@@ -40,6 +48,7 @@ public:
 private:
     std::shared_ptr<Accelerator> accelerator_;
     std::shared_ptr<Allocator> allocator_;
+    bool keeps_room_;
     Recycler<StreamSlot> streams_;
 };
 

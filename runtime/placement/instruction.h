@@ -10,6 +10,11 @@ class Provider;
 
 using EagerFunction = std::function<std::vector<Value>(std::span<const Value>, const ExecutionContext&)>;
 
+/// Once nodes are placed. A provider's group has a subgraph too.
+inline bool is_control_flow(const Node& node) {
+    return !node.provider && !node.subgraphs().empty();
+}
+
 /// A node that is bound to its kernel. A view, or a node that only reads a shape, has an empty one.
 struct Instruction {
     const Node* node;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/fail.h"
+#include "core/tensor/element_traits.h"
 #include "optimizer/grouping.h"
 #include "runtime/placement/provider_loader.h"
 #include "runtime/planning/segments.h"
@@ -65,7 +66,7 @@ public:
     }
 
     /// Gives `cpu` the rest, and adds to the report.
-    void finish(Graph& graph) {
+    void finish(Graph& graph, bool is_subgraph = false) {
         const NodeSet plan_time_nodes = find_plan_time_nodes(graph);
         for (Node* node : graph.snapshot()) {
             if (node->is(kGroupOperator)) {
@@ -80,10 +81,10 @@ public:
                 continue;
             }
             for (Graph* subgraph : node->subgraphs()) {
-                finish(*subgraph);
+                finish(*subgraph, true);
             }
         }
-        place_views(graph, plan_time_nodes);
+        place_views(graph, plan_time_nodes, is_subgraph);
     }
 
     std::vector<NodePlacement> report;
@@ -102,8 +103,9 @@ private:
         }
     }
 
-    /// A view lies in the memory of what it views or, if a run does not compute that, of its first reader.
-    void place_views(Graph& graph, const NodeSet& plan_time_nodes) const {
+    /// A view lies in the memory of what it views or, if no kernel computes that, of its first reader. With neither,
+    /// floats that pass through control flow are taken to be on the first device.
+    void place_views(Graph& graph, const NodeSet& plan_time_nodes, bool is_subgraph) const {
         std::vector<Node*> views = graph.snapshot();
         std::erase_if(views, [&](Node* node) { return node->op().view == nullptr || plan_time_nodes.contains(node); });
         for (Node* view : views | std::views::reverse) {
@@ -111,11 +113,24 @@ private:
             view->provider = uses.empty() ? std::nullopt : uses.front().node->provider;
         }
         for (Node* view : views) {
-            const Node* producer = view->input(0)->producer();
-            if (producer != nullptr && !plan_time_nodes.contains(producer)) {
+            const Edge& viewed = *view->input(0);
+            const Node* producer = viewed.producer();
+            const bool is_passed_on = producer != nullptr ? is_control_flow(*producer) : is_subgraph;
+            if (producer != nullptr && !is_passed_on && !plan_time_nodes.contains(producer)) {
                 view->provider = producer->provider;
+            } else if (is_passed_on && !view->provider && is_float(viewed.facts.type)) {
+                view->provider = first_with_device();
             }
         }
+    }
+
+    [[nodiscard]] std::optional<size_t> first_with_device() const {
+        for (size_t index = 0; index < providers_.all().size(); ++index) {
+            if (providers_.all()[index].device != nullptr) {
+                return index;
+            }
+        }
+        return std::nullopt;
     }
 
     [[nodiscard]] NodePlacement describe(const Node& node) const {

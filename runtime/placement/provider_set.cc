@@ -74,6 +74,7 @@ void ProviderSet::release_memory() const {
     }
     for (const ActiveProvider& active : providers_) {
         if (active.device != nullptr) {
+            active.device->release_idle_slabs();
             active.device->allocator().release_unused();
         }
     }

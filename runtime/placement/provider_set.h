@@ -42,14 +42,15 @@ public:
     /// Throws unless it is the host or a provider's.
     void require_device(Device device) const;
 
+    /// Throws unless it is a provider's.
+    [[nodiscard]] DeviceContext& context_of(Device device) const;
+
     [[nodiscard]] Tensor copied_to(const Tensor& tensor, Device device) const;
 
     /// They have one type and shape, and may lie anywhere.
     void copy(const Tensor& source, Tensor& destination) const;
 
 private:
-    [[nodiscard]] DeviceContext& context_of(Device device) const;
-
     std::vector<ActiveProvider> providers_;
     std::shared_ptr<Allocator> host_allocator_;
     size_t host_memory_limit_ = 0;

@@ -86,17 +86,12 @@ std::vector<Lifetime> widened_to_regions(const std::vector<Region>& regions, std
 
 }  // namespace
 
-bool lies_in_slab(const Plan& plan, const Buffer& buffer) {
-    const bool is_staged = plan.device != nullptr && buffer.kind != Buffer::Kind::kConstant && buffer.mentions > 0;
-    return buffer.kind == Buffer::Kind::kTemporary || is_staged;
-}
-
 MemoryPattern::MemoryPattern(const Plan& plan, std::span<const size_t> sizes, std::vector<Region> regions)
     : regions_(std::move(regions)) {
     std::vector<size_t> slots(plan.buffers.size(), kNowhere);
     std::vector<Lifetime> lifetimes;
     for (size_t index = 0; index < plan.buffers.size(); ++index) {
-        if (lies_in_slab(plan, plan.buffers[index])) {
+        if (plan.buffers[index].kind == Buffer::Kind::kTemporary) {
             slots[index] = buffers_.size();
             buffers_.push_back(index);
             lifetimes.push_back(plan.buffers[index].lifetime);

@@ -7,11 +7,7 @@
 
 namespace sardonyx {
 
-/// Temporary buffers do. On a device the inputs and outputs do too, so that every address that a recording holds
-/// follows from the slab's.
-bool lies_in_slab(const Plan& plan, const Buffer& buffer);
-
-/// Which of a plan's steps run concurrently, and how its buffers then share one slab.
+/// Which of a plan's steps run concurrently, and how its temporary buffers then share one slab.
 ///
 /// The buffers are packed for one set of sizes. What is kept is which lies on which, so for other sizes they settle in
 /// one pass, like a stack of boxes: each starts where the highest of those beneath it ends.

@@ -45,9 +45,9 @@ bool Plan::solve(std::span<const Tensor> tensors, std::vector<int64_t>& values) 
             return false;
         }
         if (inputs[index].constant != kNowhere) {
-            const auto& [tensor, elements] = constants[inputs[index].constant];
-            if (elements.empty() ? !identical(tensor, tensors[index])
-                                 : !all_match(elements, to_integers(tensors[index]))) {
+            const Constant& constant = constants[inputs[index].constant];
+            if (constant.elements.empty() ? !identical(constant.tensor, tensors[index])
+                                          : !all_match(constant.elements, to_integers(tensors[index]))) {
                 return false;
             }
         }

@@ -8,6 +8,7 @@
 #include "core/memory/recent_cache.h"
 #include "graph/expression.h"
 #include "runtime/placement/instruction.h"
+#include "runtime/planning/slab_layout.h"
 
 namespace sardonyx {
 
@@ -29,8 +30,9 @@ struct Buffer {
 
 /// A tensor that is known before the steps run: a weight, or the result of arithmetic on shapes.
 struct Constant {
-    Tensor tensor;              ///< For the sizes that the plan was made from.
-    std::vector<Dim> elements;  ///< Only if other sizes change them.
+    Tensor tensor;                   ///< For the sizes that the plan was made from.
+    std::vector<Dim> elements;       ///< Only if other sizes change them.
+    std::optional<Tensor> resident;  ///< Its copy on the plan's device, if steps read it and it never changes.
 };
 
 struct Operand {
@@ -91,6 +93,8 @@ struct Plan {
 
     /// By the number of bits in the total size of the buffers.
     mutable RecentCache<int, const MemoryPattern> patterns;
+
+    mutable SlabLayouts layouts;  ///< Instead of those, on a device.
 
     [[nodiscard]] std::span<const Dim> shape_and_strides_of(const Operand& operand) const {
         return std::span(dims).subspan(operand.first_dim, 2 * operand.rank);

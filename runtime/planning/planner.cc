@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/tensor/stride_rules.h"
 #include "core/tensor/tensor_elements.h"
+#include "runtime/placement/device_context.h"
 #include "runtime/placement/evaluation.h"
 #include "runtime/placement/provider_loader.h"
 #include "runtime/planning/sized_step.h"
@@ -77,6 +78,20 @@ std::vector<int64_t> layout_key(const Plan& plan, const Step& step) {
         }
     }
     return key;
+}
+
+void upload_fixed_constants(Plan& plan) {
+    for (const Buffer& buffer : plan.buffers) {
+        if (buffer.kind != Buffer::Kind::kConstant || !plan.constants[buffer.index].elements.empty()) {
+            continue;
+        }
+        Constant& constant = plan.constants[buffer.index];
+        constant.resident = constant.tensor;
+        if (is_on_host(constant.tensor)) {
+            constant.resident = plan.device->make_tensor(constant.tensor.type(), Shape(constant.tensor.shape()));
+            plan.device->copy(constant.tensor, *constant.resident);
+        }
+    }
 }
 
 }  // namespace
@@ -460,6 +475,9 @@ std::unique_ptr<SizedPlan> Planner::finish(std::span<const Edge* const> outputs,
     }
     for (Buffer& buffer : plan_->buffers) {
         buffer.lifetime.last = buffer.kind == Buffer::Kind::kOutput ? plan_->steps.size() : buffer.lifetime.last;
+    }
+    if (plan_->device != nullptr) {
+        upload_fixed_constants(*plan_);
     }
     auto sized = std::make_unique<SizedPlan>(plan_);
     if (!sized->resize(plan_->sizes.values(), pool_.thread_count(), routines_)) {

@@ -1,8 +1,12 @@
 #include "runtime/planning/segments.h"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 #include <ranges>
+#include <string_view>
 #include <unordered_map>
+#include <utility>
 
 namespace sardonyx {
 namespace {
@@ -14,6 +18,23 @@ using Homes = std::unordered_map<const Node*, const Segment*>;
 bool plan_reads(const Instruction& instruction, size_t index) {
     const Operator& op = instruction.node->op();
     return op.input_rule(index).decides_shape || (instruction.at_plan_time && !op.reads_only_shape);
+}
+
+/// A few integers, such as a total length or a loop's iteration number, which a plan can take as symbols.
+bool holds_counts(const Edge* edge) {
+    const Facts& facts = edge->facts;
+    if ((facts.type != ElementType::kInt64 && facts.type != ElementType::kInt32) || !facts.shape) {
+        return false;
+    }
+    const Dim count = product(*facts.shape);
+    return facts.shape->size() <= 1 && count.is_constant() && std::cmp_less_equal(count.value(), kMaxRank);
+}
+
+/// Only nodes whose shape functions follow symbols, because any other would tie the plan to the numbers.
+bool passes_counts_on(const Node& node) {
+    constexpr std::array<std::string_view, 7> kOperators{"Add",     "Cast", "Concat",   "Reshape",
+                                                         "Squeeze", "Sub",  "Unsqueeze"};
+    return std::ranges::count(kOperators, node.op().name) > 0 && holds_counts(node.output());
 }
 
 std::deque<Segment> group(std::span<const Instruction* const> instructions) {
@@ -57,8 +78,9 @@ ValueSource source_of(const Edge* edge, const Positions& positions) {
 void connect_eager(Segment& segment, const Positions& positions) {
     const Node& node = *segment.instructions.front()->node;
     for (const Edge* input : node.inputs()) {
-        segment.inputs.push_back({input, source_of(input, positions)});
+        segment.inputs.push_back({.edge = input, .source = source_of(input, positions), .is_read = true});
     }
+    segment.is_control_flow = is_control_flow(node);
     segment.outputs.assign(node.outputs().begin(), node.outputs().end());
 }
 
@@ -91,13 +113,36 @@ void connect_outputs(Segment& segment, const Homes& homes, const Positions& resu
             for (const Use& reader : output->uses()) {
                 if (const auto home = homes.find(reader.node); home != homes.end() && home->second != &segment) {
                     is_read_elsewhere = true;
-                    use.is_read_on_same_device |= home->second->device == segment.device;
                 }
             }
             if (use.result || is_read_elsewhere) {
                 segment.outputs.push_back(output);
                 segment.output_uses.push_back(use);
             }
+        }
+    }
+}
+
+void find_readers(SegmentedGraph& graph, const Positions& positions) {
+    graph.readers.resize(positions.size());
+    for (const Segment& segment : graph.segments) {
+        for (const Segment::Input& input : segment.inputs) {
+            if (!input.source.position || !(input.is_read || input.by_value)) {
+                continue;
+            }
+            Readers& readers = graph.readers[*input.source.position];
+            if (segment.is_control_flow) {
+                readers.control_flow = true;
+            } else if (input.by_value || segment.is_eager() || segment.device == nullptr) {
+                readers.on_host = true;
+            } else if (readers.device == nullptr) {
+                readers.device = segment.device;
+            }
+        }
+    }
+    for (Segment& segment : graph.segments) {
+        for (size_t index = 0; index < segment.output_uses.size(); ++index) {
+            segment.output_uses[index].readers = graph.readers[positions.at(segment.outputs[index])];
         }
     }
 }
@@ -122,13 +167,21 @@ void mark_last_reads(SegmentedGraph& graph, size_t value_count) {
 }  // namespace
 
 std::unordered_set<const Node*> find_plan_time_nodes(const Graph& graph) {
-    std::unordered_set<const Node*> from_shapes;
+    std::unordered_set<const Edge*> from_counts;
+    std::ranges::copy_if(graph.inputs(), std::inserter(from_counts, from_counts.end()), holds_counts);
+    std::unordered_set<const Node*> known;
     for (const Node& node : graph.nodes()) {
+        const auto is_from_counts = [&](const Edge* edge) { return from_counts.contains(edge); };
         const auto is_known = [&](const Edge* edge) {
-            return edge == nullptr || edge->is_constant() || from_shapes.contains(edge->producer());
+            return edge == nullptr || edge->is_constant() || known.contains(edge->producer()) || is_from_counts(edge);
         };
-        if (node.op().reads_only_shape || (node.op().can_run_early() && std::ranges::all_of(node.inputs(), is_known))) {
-            from_shapes.insert(&node);
+        const bool reads_counts = !node.op().reads_only_shape && std::ranges::any_of(node.inputs(), is_from_counts);
+        const bool can_run_early = reads_counts ? passes_counts_on(node) : node.op().can_run_early();
+        if (node.op().reads_only_shape || (can_run_early && std::ranges::all_of(node.inputs(), is_known))) {
+            known.insert(&node);
+            if (reads_counts) {
+                from_counts.insert(node.output());
+            }
         }
     }
     std::unordered_set<const Node*> needed;
@@ -139,8 +192,7 @@ std::unordered_set<const Node*> find_plan_time_nodes(const Graph& graph) {
         }
         for (size_t index = 0; index < node.inputs().size(); ++index) {
             const Node* producer = node.input(index) != nullptr ? node.input(index)->producer() : nullptr;
-            if ((needed.contains(&node) || node.op().input_rule(index).decides_shape) &&
-                from_shapes.contains(producer)) {
+            if ((needed.contains(&node) || node.op().input_rule(index).decides_shape) && known.contains(producer)) {
                 needed.insert(producer);
             }
         }
@@ -193,6 +245,7 @@ SegmentedGraph divide_into_segments(const Graph& graph, std::span<const Instruct
     for (const Edge* result : results) {
         divided.results.push_back(source_of(result, positions));
     }
+    find_readers(divided, positions);
     mark_last_reads(divided, positions.size());
     return divided;
 }

@@ -22,6 +22,15 @@ struct ValueSource {
     }
 };
 
+/// Who reads a value's elements.
+struct Readers {
+    bool on_host = false;
+    DeviceContext* device = nullptr;  ///< The first. Any other gets the value through the host.
+    bool control_flow = false;        ///< Which takes it wherever it lies.
+
+    [[nodiscard]] bool exist() const { return on_host || device != nullptr || control_flow; }
+};
+
 /// Instructions that can be planned together, because their inputs decide all of their shapes and they work in the same
 /// memory. Most models are one segment. Another begins where a shape depends on data or the device changes, and an
 /// eager instruction is a segment by itself.
@@ -36,11 +45,12 @@ struct Segment {
     /// What becomes of an output.
     struct OutputUse {
         std::optional<size_t> result;  ///< Its position among the results of the run.
-        bool is_read_on_same_device = false;
+        Readers readers;
     };
 
     std::vector<const Instruction*> instructions;
     DeviceContext* device = nullptr;
+    bool is_control_flow = false;
     std::vector<Input> inputs;  ///< Of an eager instruction, its own in order.
     std::vector<const Edge*> outputs;
     std::vector<OutputUse> output_uses;
@@ -53,9 +63,11 @@ struct Segment {
 struct SegmentedGraph {
     std::deque<Segment> segments;
     std::vector<ValueSource> results;
+    std::vector<Readers> readers;  ///< For each position in the run's list.
 };
 
-/// The nodes whose results follow from shapes and constants alone, and are needed to decide a shape.
+/// The nodes whose results follow from shapes, constants and inputs of a few integers, and are needed to decide a
+/// shape.
 std::unordered_set<const Node*> find_plan_time_nodes(const Graph& graph);
 
 /// Those of a graph's instructions that `results` depend on, in order.

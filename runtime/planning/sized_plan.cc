@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/memory/aligned_memory.h"
 #include "runtime/placement/device_context.h"
 #include "runtime/planning/sized_step.h"
 
@@ -61,7 +62,7 @@ bool SizedPlan::resize(std::span<const int64_t> values, int threads, std::span<R
 }
 
 void SizedPlan::set_size(size_t buffer, size_t size) {
-    if (size != sizes_[buffer] && lies_in_slab(*plan_, plan_->buffers[buffer])) {
+    if (size != sizes_[buffer] && blocks_[buffer].kind == Buffer::Kind::kTemporary) {
         total_size_ += size - sizes_[buffer];
         is_placed_ = false;
     }
@@ -74,13 +75,10 @@ void SizedPlan::resize_buffer(size_t index) {
         set_size(index, static_cast<size_t>(value_of(buffer.size, values_)));
         return;
     }
+    const Constant& constant = plan_->constants[buffer.index];
     Tensor& tensor = constants_[buffer.index];
-    tensor = tensor_of(plan_->constants[buffer.index], values_);
-    if (DeviceContext* const device = plan_->device; device != nullptr && is_on_host(tensor)) {
-        const Tensor computed = std::exchange(tensor, device->make_tensor(tensor.type(), Shape(tensor.shape())));
-        device->copy(computed, tensor);
-    }
-    blocks_[index].constant = tensor.data();
+    tensor = constant.resident ? *constant.resident : tensor_of(constant, values_);
+    blocks_[index].constant = plan_->device == nullptr || constant.resident ? tensor.data() : nullptr;
 }
 
 bool SizedPlan::resize_step(size_t index, int threads, Routine* prepared) {
@@ -117,14 +115,17 @@ bool SizedPlan::resize_step(size_t index, int threads, Routine* prepared) {
 }
 
 void SizedPlan::place(ExecutionMode mode, const ThreadPool& pool, bool is_passing) {
+    if (plan_->device != nullptr) {
+        place_on_device();
+        return;
+    }
     const auto magnitude = static_cast<int>(std::bit_width(total_size_));
     if (pattern_ == nullptr || magnitude != magnitude_) {
         std::shared_ptr<const MemoryPattern> pattern = is_passing ? plan_->patterns.find(magnitude) : nullptr;
         if (pattern == nullptr) {
             const auto work_of = [&](size_t step) { return SizedStep(*plan_, plan_->steps[step], values_).work(); };
-            const ExecutionMode host_mode = plan_->device == nullptr ? mode : ExecutionMode::kSequential;
             pattern = std::make_shared<const MemoryPattern>(*plan_, sizes_,
-                                                            find_concurrent_regions(*plan_, work_of, host_mode, pool));
+                                                            find_concurrent_regions(*plan_, work_of, mode, pool));
             plan_->patterns.insert(magnitude, pattern);
         }
         pattern_ = std::move(pattern);
@@ -134,6 +135,28 @@ void SizedPlan::place(ExecutionMode mode, const ThreadPool& pool, bool is_passin
     if (!is_placed_) {
         slab_size_ = pattern_->place(sizes_, slab_offsets_);
         is_placed_ = true;
+    }
+}
+
+void SizedPlan::place_on_device() {
+    layout_ = plan_->layouts.for_sizes(*plan_, sizes_, plan_->device->keeps_room());
+    slab_size_ = layout_->size;
+
+    std::vector<std::byte> bytes;
+    for (const size_t index : plan_->varying_buffers) {
+        if (blocks_[index].kind == Buffer::Kind::kConstant) {
+            const Tensor& constant = constants_[blocks_[index].index];
+            const auto* first = static_cast<const std::byte*>(constant.data());
+            slab_offsets_[index] = bytes.size();
+            bytes.insert(bytes.end(), first, first + constant.byte_size());
+            bytes.resize(aligned_size(bytes.size()));
+        }
+    }
+    // A new tensor, because an upload of the last one may still be queued.
+    computed_constants_.reset();
+    if (!bytes.empty()) {
+        computed_constants_ = Tensor::uninitialized(ElementType::kUInt8, Shape{std::ssize(bytes)});
+        std::ranges::copy(bytes, static_cast<std::byte*>(computed_constants_->mutable_data()));
     }
 }
 
@@ -150,7 +173,7 @@ size_t SizedPlan::live_bytes(size_t step) const {
     if (live_bytes_.empty()) {
         live_bytes_.resize(stages_.size() + 2);
         for (size_t index = 0; index < blocks_.size(); ++index) {
-            if (const Buffer& buffer = plan_->buffers[index]; lies_in_slab(*plan_, buffer)) {
+            if (const Buffer& buffer = plan_->buffers[index]; buffer.kind == Buffer::Kind::kTemporary) {
                 live_bytes_[buffer.lifetime.first] += sizes_[index];
                 live_bytes_[buffer.lifetime.last + 1] -= sizes_[index];
             }

@@ -17,7 +17,7 @@ public:
     struct Block {
         Buffer::Kind kind;
         size_t index;
-        const void* constant;
+        const void* constant;  ///< Null for one of the `computed_constants`.
     };
 
     struct Location {
@@ -60,8 +60,16 @@ public:
     [[nodiscard]] std::span<const size_t> slab_offsets() const { return slab_offsets_; }
 
     [[nodiscard]] std::span<const Location> locations() const { return locations_; }
-    [[nodiscard]] const std::vector<Region>& regions() const { return pattern_->regions(); }
+    [[nodiscard]] std::span<const Region> regions() const {
+        return pattern_ != nullptr ? std::span(pattern_->regions()) : std::span<const Region>();
+    }
     [[nodiscard]] size_t slab_size() const { return slab_size_; }
+
+    /// On a device, this has the offsets of the temporary buffers.
+    [[nodiscard]] const std::shared_ptr<const SlabLayout>& layout() const { return layout_; }
+
+    /// On a device, the constants that depend on the sizes, as bytes on the host. `slab_offsets` tells where each is.
+    [[nodiscard]] const std::optional<Tensor>& computed_constants() const { return computed_constants_; }
 
     /// Changes with each resizing, and no other sized plan in the process has the same.
     [[nodiscard]] std::uint64_t version() const { return version_; }
@@ -73,6 +81,7 @@ private:
     void set_size(size_t buffer, size_t size);
     void resize_buffer(size_t index);
     bool resize_step(size_t index, int threads, Routine* prepared);
+    void place_on_device();
     size_t live_bytes(size_t step) const;
 
     std::shared_ptr<const Plan> plan_;
@@ -94,6 +103,9 @@ private:
     int magnitude_ = 0;      // Of the total that the pattern is for.
     size_t slab_size_ = 0;
     std::uint64_t version_ = 0;
+
+    std::shared_ptr<const SlabLayout> layout_;
+    std::optional<Tensor> computed_constants_;
 
     mutable ForkSafeMutex mutex_;
     mutable std::vector<size_t> live_bytes_;
