@@ -18,6 +18,15 @@ target_compile_options(cuda_stand_in PRIVATE -O2)
 target_link_options(cuda_stand_in PRIVATE LINKER:--no-as-needed)
 set_target_properties(cuda_stand_in PROPERTIES CXX_VISIBILITY_PRESET default)
 
+# Checks the host form itself.
+file(GLOB checks CONFIGURE_DEPENDS host_form/checks/*.cu)
+set_source_files_properties(${checks} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "-xc++")
+add_executable(host_form_tests ${checks})
+target_compile_options(host_form_tests PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/host_form/primitives.h)
+target_link_libraries(host_form_tests PRIVATE cuda_stand_in GTest::gmock GTest::gtest_main)
+add_dependencies(sardonyx_tests host_form_tests)
+add_test(NAME host_form_tests COMMAND host_form_tests --gtest_brief=1)
+
 # The provider once more, with its kernels in host form. The main library loads the provider that lies beside it, so a
 # process gets this one by loading the main library through the link in the same folder.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu)
