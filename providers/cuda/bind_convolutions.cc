@@ -37,7 +37,7 @@ const void* pack_filters(const Edge& filters, const Access& access, WeightPacker
                                      static_cast<int64_t>(constant.byte_size()), reorder);
 }
 
-using ConvolutionPlanner = Job (*)(CudaDevice&, const Geometry& weights, const Signature&);
+using ConvolutionPlanner = Job (*)(CudaDevice&, const Weights&, const Signature&);
 
 /// The weights reach the job with the given axis innermost. Constant ones are reordered once.
 Kernel convolution_kernel(const BindRequest& request, Access input, int64_t innermost_axis, ConvolutionPlanner plan) {
@@ -45,8 +45,8 @@ Kernel convolution_kernel(const BindRequest& request, Access input, int64_t inne
     const void* packed = pack_filters(*request.node.input(kWeightsInput), reordered, request.packer);
     const auto plan_with_weights = [&device = request.device, reordered, packed, plan](const Signature& signature) {
         const Geometry& weights = signature.inputs[kWeightsInput];
-        Job job =
-            plan(device, Geometry::dense(weights.type, weights.shape, reordered.layout(weights.rank())), signature);
+        const Geometry stored = Geometry::dense(weights.type, weights.shape, reordered.layout(weights.rank()));
+        Job job = plan(device, {stored, packed != nullptr}, signature);
         if (packed != nullptr) {
             job.run = [packed, run = std::move(job.run)](Addresses at, Queue& queue) {
                 at.inputs[kWeightsInput] = packed;
@@ -60,8 +60,8 @@ Kernel convolution_kernel(const BindRequest& request, Access input, int64_t inne
         kChannelsLast, plan_with_weights);
 }
 
-Job plan_convolution(CudaDevice& device, const Geometry& weights, const Signature& signature) {
-    const ConvolutionShape shape = conv_parameters(signature.node).shape(signature.inputs[0], weights.shape);
+Job plan_convolution(CudaDevice& device, const Weights& weights, const Signature& signature) {
+    const ConvolutionShape shape = conv_parameters(signature.node).shape(signature.inputs[0], weights.geometry.shape);
     return convolve({device.blas(), device.cudnn(), device.settings().traits}, shape, weights,
                     epilogue_of(signature, shape.window.size()), signature.output);
 }
@@ -77,11 +77,12 @@ Kernel bind_convolution(const BindRequest& request) {
     return convolution_kernel(request, kChannelsLast, kind == FilterKind::kDepthwise ? 0 : 1, plan_convolution);
 }
 
-Job plan_transposed(CudaDevice& device, const Geometry& weights, const Signature& signature) {
+Job plan_transposed(CudaDevice& device, const Weights& weights, const Signature& signature) {
     const ConvParameters& conv = conv_parameters(signature.node);
     const Geometry& input = signature.inputs[0];
+    const Shape kernel = weights.geometry.shape.from(2);
     const ConvolutionShape shape{.input = input,
-                                 .window = resolve_transposed_window(conv.window, input.shape, weights.shape.from(2)),
+                                 .window = resolve_transposed_window(conv.window, input.shape, kernel),
                                  .filters = signature.output.shape[1],
                                  .groups = conv.groups};
     const Epilogue epilogue{.bias =

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "kernels/common/convolution_shape.h"
+#include "kernels/cuda/conv/weights.h"
 #include "kernels/cuda/device_traits.h"
 #include "kernels/cuda/gemm/epilogue.h"
 
@@ -13,13 +14,14 @@ namespace sardonyx::cuda {
 /// For groups of one channel. The input is channels-last, and the weights have their first axis innermost.
 Job convolve_depthwise(const ConvolutionShape& shape, const Epilogue& epilogue, const DeviceTraits& device);
 
-/// The most products for one output that `convolve_shallow` takes.
-inline constexpr int64_t kMaxShallowDepth = 256;
-
-/// An implicit GEMM whose weights stay in shared memory. The input has any strides, and the weights are row-major or
-/// channels-last. Nothing unless there is one group, with a multiple of 8 filters, on up to two spatial axes.
-std::optional<Job> convolve_shallow(const ConvolutionShape& shape, const Geometry& weights, const Epilogue& epilogue,
+/// An implicit GEMM whose weights stay in shared memory. The input has any strides. The weights are row-major,
+/// channels-last, or 1x1 with their first axis innermost. Nothing unless there is one group with a multiple of 8
+/// filters, on up to two spatial axes, and an output is the sum of at most 256 products.
+std::optional<Job> convolve_shallow(const ConvolutionShape& shape, const Weights& weights, const Epilogue& epilogue,
                                     const DeviceTraits& device);
+
+/// For 1x1 filters in one group on images of one pixel, as in squeeze-and-excite. The operands are dense.
+Job convolve_single_pixels(const ConvolutionShape& shape, const Epilogue& epilogue);
 
 /// Takes everything, slowly. The input and the weights are channels-last.
 Job convolve_directly(const ConvolutionShape& shape, const Epilogue& epilogue);

@@ -15,17 +15,21 @@ constexpr int64_t kManyFilters = 256;
 /// The libraries are slow in 16 bits unless rows are a multiple of this.
 constexpr int64_t kPackOfHalves = 8;
 
-/// Up to these depths a convolution waits for memory, and saving a pass matters more than a library's faster product.
-constexpr int64_t kMemoryBoundDepth = 192;
-constexpr int64_t kMemoryBoundFloat32Depth = 64;
+/// Beyond so many terms in all, the reuse in a library's tiles pays.
+constexpr int64_t kMaxDotTerms = 1 << 22;
 
 /// The largest matrix of overlapping windows, in elements.
 constexpr int64_t kMaxWindowMatrix = 1 << 28;
 
+/// Up to these depths a product waits for memory, and saving a pass matters more than a library's faster arithmetic.
+bool gains_by_fusing(ElementType type, int64_t depth, const Epilogue& epilogue) {
+    return epilogue.activation.kind != UnaryKind::kIdentity && depth <= (type == ElementType::kFloat32 ? 64 : 192);
+}
+
 struct Problem {
     const ConvolutionEngines& engines;
     ConvolutionShape shape;
-    Geometry weights;
+    Weights weights;
     const Epilogue& epilogue;
     const Geometry& output;
 
@@ -63,9 +67,9 @@ Geometry with_innermost(const Geometry& tensor, size_t axis) {
 std::optional<Job> rearranged(const Problem& given, size_t weight_axis, Algorithm algorithm) {
     Problem problem = given;
     problem.shape.input = with_innermost(given.shape.input, 1);
-    problem.weights = with_innermost(given.weights, weight_axis);
+    problem.weights = {with_innermost(given.weights.geometry, weight_axis)};
     std::optional<Job> job = reading_as(algorithm(problem), 0, given.shape.input, problem.shape.input);
-    return reading_as(std::move(job), 1, given.weights, problem.weights);
+    return reading_as(std::move(job), 1, given.weights.geometry, problem.weights.geometry);
 }
 
 /// Runs an algorithm on a channels-last copy of the input that has the padding in it.
@@ -89,7 +93,7 @@ std::optional<Job> padded_first(const Problem& given, Algorithm algorithm) {
 Geometry windows_of(const Problem& problem) {
     const Geometry& input = problem.shape.input;
     Geometry windows = input.without_axis(1);
-    Geometry filters{input.type, problem.weights.shape, input.strides};
+    Geometry filters{input.type, problem.weights.geometry.shape, input.strides};
     for (size_t index = 0; index < problem.shape.window.size(); ++index) {
         const WindowAxis& axis = problem.shape.window[index];
         windows.shape[index + 1] = axis.output_size;
@@ -97,7 +101,7 @@ Geometry windows_of(const Problem& problem) {
         filters.strides[index + 2] *= axis.dilation;
     }
     const Geometry depth =
-        problem.weights.is_dense() ? filters : filters.in_order_of(Layout::channels_last(input.rank()));
+        problem.weights.geometry.is_dense() ? filters : filters.in_order_of(Layout::channels_last(input.rank()));
     windows.shape.append(depth.shape.from(1));
     windows.strides.append(depth.strides.from(1));
     return windows;
@@ -117,6 +121,21 @@ std::optional<Job> multiply_windows(const Problem& problem) {
     return reading_as(std::move(job), 0, windows, Geometry::dense(problem.type(), windows.shape));
 }
 
+/// Such a product is too small for a library's tiles, and its activation would be a further launch.
+std::optional<Job> single_pixels(const Problem& given) {
+    const ConvolutionShape& shape = given.shape;
+    const bool is_dot = shape.groups == 1 && !shape.is_padded() && given.on_every_axis([](const WindowAxis& axis) {
+        return axis.input_size == 1 && axis.taps == 1;
+    });
+    if (!is_dot || given.depth() > kMaxDotTerms / (given.pixels() * shape.filters)) {
+        return std::nullopt;
+    }
+    return rearranged(given, 1, [](const Problem& problem) {
+        return problem.with_epilogue(
+            [&](const Epilogue& fused) { return std::optional(convolve_single_pixels(problem.shape, fused)); });
+    });
+}
+
 /// A stem with so many filters that the matrix of its windows is small beside its output.
 std::optional<Job> wide_stem(const Problem& problem) {
     const bool is_wide = problem.shape.filters >= std::max(kManyFilters, problem.depth());
@@ -126,10 +145,7 @@ std::optional<Job> wide_stem(const Problem& problem) {
 
 /// The libraries would need a stem's input in another layout, and a further pass for an activation.
 std::optional<Job> shallow(const Problem& problem) {
-    const bool is_stem = problem.kind() == FilterKind::kStem;
-    const int64_t limit = problem.type() == ElementType::kFloat32 ? kMemoryBoundFloat32Depth : kMemoryBoundDepth;
-    const bool saves_pass = problem.epilogue.activation.kind != UnaryKind::kIdentity && problem.depth() <= limit;
-    if (!is_stem && !saves_pass) {
+    if (problem.kind() != FilterKind::kStem && !gains_by_fusing(problem.type(), problem.depth(), problem.epilogue)) {
         return std::nullopt;
     }
     return problem.with_epilogue([&](const Epilogue& fused) {
@@ -203,15 +219,37 @@ FilterKind filter_kind(int64_t groups, int64_t group_channels) {
     return group_channels <= kMaxStemChannels ? FilterKind::kStem : FilterKind::kDense;
 }
 
-Job convolve(const ConvolutionEngines& engines, const ConvolutionShape& shape, const Geometry& weights,
+Job convolve(const ConvolutionEngines& engines, const ConvolutionShape& shape, const Weights& weights,
              const Epilogue& epilogue, const Geometry& output) {
     const Problem problem{engines, shape, weights, epilogue, output};
-    for (const Algorithm algorithm : {depthwise, wide_stem, shallow, patches, on_cudnn, matrix_of_windows}) {
+    for (const Algorithm algorithm :
+         {depthwise, single_pixels, wide_stem, shallow, patches, on_cudnn, matrix_of_windows}) {
         if (std::optional<Job> job = algorithm(problem)) {
             return std::move(*job);
         }
     }
     return direct(problem);
+}
+
+std::optional<Job> multiply_shallow(const DeviceTraits& device, const Geometry& left, const Geometry& right,
+                                    const Epilogue& epilogue, const Geometry& output) {
+    if (right.rank() != 2 || right.element_count() == 0 || !gains_by_fusing(left.type, right.shape[0], epilogue)) {
+        return std::nullopt;
+    }
+    const int64_t depth = right.shape[0];
+    const int64_t columns = right.shape[1];
+    const int64_t rows = left.element_count() / depth;
+    const bool lies_plainly = left.is_dense() && right.is_dense() && output.is_dense() &&
+                              rows * columns == output.element_count() &&
+                              (!epilogue.residual || same_placement(*epilogue.residual, output));
+    if (!lies_plainly) {
+        return std::nullopt;
+    }
+    const ConvolutionShape shape{.input = Geometry::dense(left.type, {1, depth, rows}, Layout::channels_last(3)),
+                                 .window = {WindowAxis{.input_size = rows, .output_size = rows}},
+                                 .filters = columns};
+    const Geometry filters{right.type, {columns, depth, 1}, {1, columns, 1}};
+    return convolve_shallow(shape, {filters}, epilogue, device);
 }
 
 }  // namespace sardonyx::cuda

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/cuda/conv/weights.h"
 #include "kernels/cuda/device_traits.h"
 #include "kernels/cuda/libraries/blas.h"
 #include "kernels/cuda/libraries/cudnn_convolutions.h"
@@ -25,7 +26,12 @@ struct ConvolutionEngines {
 
 /// The output is channels-last. The weights are row-major, channels-last or as their kind says. An operand that does
 /// not lie as the algorithm needs is copied in every run. All start at a multiple of `kOperandAlignment`.
-Job convolve(const ConvolutionEngines& engines, const ConvolutionShape& shape, const Geometry& weights,
+Job convolve(const ConvolutionEngines& engines, const ConvolutionShape& shape, const Weights& weights,
              const Epilogue& epilogue, const Geometry& output);
+
+/// A MatMul with one matrix on the right is a 1x1 convolution. This takes those that are so shallow that the pass for
+/// their activation would take longer than the product, if the factors and the output are row-major.
+std::optional<Job> multiply_shallow(const DeviceTraits& device, const Geometry& left, const Geometry& right,
+                                    const Epilogue& epilogue, const Geometry& output);
 
 }  // namespace sardonyx::cuda

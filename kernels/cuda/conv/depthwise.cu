@@ -1,9 +1,22 @@
+#include "core/tensor/element_traits.h"
 #include "kernels/cuda/conv/algorithms.h"
 #include "kernels/cuda/conv/depthwise.cuh"
 #include "kernels/cuda/device/tasks.cuh"
 
 namespace sardonyx::cuda {
 namespace {
+
+/// Whole sectors of the cache, up to a line and no fewer than two, if the channels can be cut so.
+int64_t packs_in_band(int64_t packs, size_t pack_bytes) {
+    constexpr size_t kSectorBytes = 32;
+    for (size_t sectors = 4; sectors >= 2; --sectors) {
+        const auto width = static_cast<int64_t>(sectors * kSectorBytes / pack_bytes);
+        if (packs % width == 0) {
+            return width;
+        }
+    }
+    return packs;
+}
 
 struct DepthwisePlanner {
     const ConvolutionShape& shape;
@@ -22,12 +35,15 @@ struct DepthwisePlanner {
             return std::nullopt;
         }
         const int64_t tasks = count_tasks<Kernel>(plane);
+        const int64_t packs = shape.filters / Kernel::kLanes;
+        const int64_t band_packs = packs_in_band(packs, Kernel::kLanes * element_size(shape.input.type));
         const RunsOfPlane grid{.plane = plane,
                                .channels = static_cast<int>(shape.filters),
                                .tasks = static_cast<std::uint32_t>(tasks),
-                               .packs = Divisor(shape.filters / Kernel::kLanes),
-                               .runs = Divisor(ceil_divide(plane.across.output_size, Kernel::kLength)),
-                               .rows = Divisor(plane.down.output_size)};
+                               .band_packs = Divisor(band_packs),
+                               .rows = Divisor(plane.down.output_size),
+                               .bands = Divisor(packs / band_packs),
+                               .runs = Divisor(ceil_divide(plane.across.output_size, Kernel::kLength))};
         return job_of(Kernel{grid, FusedEpilogue(epilogue)},
                       Grid{blocks_for(tasks, Kernel::kThreads), Kernel::kThreads});
     }

@@ -8,7 +8,8 @@
 
 namespace sardonyx::cuda {
 
-/// Gives each thread a pack of channels for a run of outputs along a row.
+/// Gives each thread a pack of channels for a run of outputs along a row. The threads of a block take a narrow band of
+/// channels and go down the rows, so that the L1 cache serves all the windows that share a row of the input.
 struct RunsOfPlane {
     static constexpr int kThreads = 128;
 
@@ -24,27 +25,35 @@ struct RunsOfPlane {
     Plane plane;
     int channels;
     std::uint32_t tasks;
-    Divisor packs;
-    Divisor runs;
+    Divisor band_packs;
     Divisor rows;
+    Divisor bands;
+    Divisor runs;
 
     template <int kLanes, int kLength>
     [[nodiscard]] SARDONYX_DEVICE Run run_of(std::uint32_t task) const {
-        const auto channel = static_cast<int>(packs.take_coordinate(task)) * kLanes;
+        const std::uint32_t pack = band_packs.take_coordinate(task);
+        const auto y = static_cast<int>(rows.take_coordinate(task));
+        const auto channel = static_cast<int>(bands.take_coordinate(task) * band_packs.value() + pack) * kLanes;
         const auto x = static_cast<int>(runs.take_coordinate(task)) * kLength;
-        const int output_offset = (static_cast<int>(task) * plane.across.output_size + x) * channels + channel;
-        const int top = plane.down.origin(rows.take_coordinate(task));
-        return {static_cast<int>(task),      top, plane.across.origin(x), channel, output_offset,
-                plane.across.output_size - x};
+        const auto image = static_cast<int>(task);
+        const int pixel = (image * plane.down.output_size + y) * plane.across.output_size + x;
+        return {.image = image,
+                .top = plane.down.origin(y),
+                .left = plane.across.origin(x),
+                .channel = channel,
+                .output_offset = pixel * channels + channel,
+                .outputs_left = plane.across.output_size - x};
     }
 
-    /// Of a pixel in a row, or of a tap in the weights.
-    [[nodiscard]] SARDONYX_DEVICE std::uint32_t offset_of(int index) const {
-        return static_cast<std::uint32_t>(index) * static_cast<std::uint32_t>(channels);
+    /// Of the run's pack in a pixel of the input, or in a tap of the weights.
+    [[nodiscard]] SARDONYX_DEVICE std::uint32_t offset_of(const Run& run, std::uint32_t index) const {
+        return index * channels + run.channel;
     }
 
-    [[nodiscard]] SARDONYX_DEVICE int row_offset(const Run& run, int y) const {
-        return (run.image * plane.down.input_size + y) * plane.across.input_size * channels + run.channel;
+    /// The number of the pixel at which a row of the input starts.
+    [[nodiscard]] SARDONYX_DEVICE std::uint32_t row_start(const Run& run, std::uint32_t y) const {
+        return (run.image * plane.down.input_size + y) * plane.across.input_size;
     }
 };
 
@@ -75,24 +84,26 @@ struct DepthwiseRuns {
         for (int row = 0; row < grid.plane.down.taps; ++row) {
             const int y = run.top + row * grid.plane.down.dilation;
             if (grid.plane.down.holds(y)) {
-                add_row(static_cast<const T*>(at.inputs[0]) + grid.row_offset(run, y), run.left,
-                        static_cast<const T*>(at.inputs[1]) + (row * kTaps * grid.channels + run.channel), sums);
+                add_row(at, run, y, row, sums);
             }
         }
         epilogue.store<T, kLanes>(at, sums, run.channel, run.output_offset, grid.channels, run.outputs_left);
     }
 
-    SARDONYX_DEVICE void add_row(const T* row, int left, const T* weights, float (&sums)[kLength * kLanes]) const {
+    SARDONYX_DEVICE void add_row(const Addresses& at, const RunsOfPlane::Run& run, int y, int row,
+                                 float (&sums)[kLength * kLanes]) const {
+        const T* const input = static_cast<const T*>(at.inputs[0]);
         Pixel pixels[kSpan];
 #pragma unroll
         for (int index = 0; index < kSpan; ++index) {
-            const int x = left + index;
-            pixels[index] = load_pack_if<kLanes>(grid.plane.across.holds(x), row, grid.offset_of(x));
+            const int x = run.left + index;
+            pixels[index] = load_pack_if<kLanes>(grid.plane.across.holds(x), input,
+                                                 grid.offset_of(run, grid.row_start(run, y) + x));
         }
 #pragma unroll
         for (int tap = 0; tap < kTaps; ++tap) {
             float weight[kLanes];
-            load_floats(weights + tap * grid.channels, weight);
+            load_floats(static_cast<const T*>(at.inputs[1]) + grid.offset_of(run, row * kTaps + tap), weight);
 #pragma unroll
             for (int index = 0; index < kLength * kLanes; ++index) {
                 const int lane = index % kLanes;
@@ -120,19 +131,20 @@ struct DepthwisePairs {
         }
         const RunsOfPlane::Run run = grid.run_of<kLanes, kLength>(task);
         const Plane& plane = grid.plane;
-        const T* const weights = static_cast<const T*>(at.inputs[1]) + run.channel;
+        const T* const input = static_cast<const T*>(at.inputs[0]);
+        const T* const weights = static_cast<const T*>(at.inputs[1]);
         float sums[kLanes] = {};
 #pragma unroll
         for (int row = 0; row < kTaps; ++row) {
             const int y = row < plane.down.taps ? run.top + row * plane.down.dilation : -1;
             const bool has_row = plane.down.holds(y);
-            const T* const pixels = static_cast<const T*>(at.inputs[0]) + grid.row_offset(run, has_row ? y : 0);
+            const std::uint32_t start = grid.row_start(run, y);
 #pragma unroll
             for (int tap = 0; tap < kTaps; ++tap) {
                 const int x = run.left + tap * plane.across.dilation;
                 const bool is_inside = has_row && plane.across.holds(x);
-                const auto pixel = load_pack_if<kLanes>(is_inside, pixels, grid.offset_of(x));
-                const auto weight = load_pack_if<kLanes>(is_inside, weights, grid.offset_of(row * kTaps + tap));
+                const auto pixel = load_pack_if<kLanes>(is_inside, input, grid.offset_of(run, start + x));
+                const auto weight = load_pack_if<kLanes>(is_inside, weights, grid.offset_of(run, row * kTaps + tap));
 #pragma unroll
                 for (int lane = 0; lane < kLanes; ++lane) {
                     sums[lane] += static_cast<float>(weight[lane]) * static_cast<float>(pixel[lane]);

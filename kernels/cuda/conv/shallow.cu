@@ -7,8 +7,18 @@
 namespace sardonyx::cuda {
 namespace {
 
+/// The weights of a block must fit its shared memory.
+constexpr int64_t kMaxShallowDepth = 256;
+
+WeightOrder order_of(const Geometry& weights) {
+    if (weights.is_dense(Layout::channels_last(weights.rank()))) {
+        return WeightOrder::kChannels;
+    }
+    return weights.is_dense() ? WeightOrder::kTaps : WeightOrder::kFilters;
+}
+
 template <typename Kernel>
-std::optional<Job> plan_shallow(const ConvolutionShape& shape, const Plane& plane, bool has_channels_last_weights,
+std::optional<Job> plan_shallow(const ConvolutionShape& shape, const Plane& plane, const Weights& weights,
                                 const Epilogue& epilogue, const DeviceTraits& device) {
     if (shape.filters % Kernel::kLaneFilters != 0) {
         return std::nullopt;
@@ -26,7 +36,8 @@ std::optional<Job> plan_shallow(const ConvolutionShape& shape, const Plane& plan
                         .channels = static_cast<int>(shape.group_channels()),
                         .filters = static_cast<int>(shape.filters),
                         .depth = static_cast<int>(shape.group_channels() * shape.tap_count()),
-                        .has_channels_last_weights = has_channels_last_weights,
+                        .order = order_of(weights.geometry),
+                        .has_resident_weights = weights.are_resident,
                         .epilogue = FusedEpilogue(epilogue)};
     // No more blocks than are resident at once, so that each stages its weights for as many tiles as it can.
     const unsigned along_filters = blocks_for(shape.filters, Kernel::kBlockFilters);
@@ -37,20 +48,19 @@ std::optional<Job> plan_shallow(const ConvolutionShape& shape, const Plane& plan
 
 }  // namespace
 
-std::optional<Job> convolve_shallow(const ConvolutionShape& shape, const Geometry& weights, const Epilogue& epilogue,
+std::optional<Job> convolve_shallow(const ConvolutionShape& shape, const Weights& weights, const Epilogue& epilogue,
                                     const DeviceTraits& device) {
     const std::optional<Plane> plane = Plane::of(shape);
     if (!plane || shape.groups != 1 || shape.group_channels() * shape.tap_count() > kMaxShallowDepth) {
         return std::nullopt;
     }
-    const Layout channels_last = Layout::channels_last(weights.rank());
-    const bool has_channels_last_weights = weights.is_dense(channels_last);
+    const bool runs_along_channels = order_of(weights.geometry) != WeightOrder::kTaps &&
+                                     shape.input.is_dense(Layout::channels_last(shape.input.rank()));
     return with_float_type(shape.input.type, [&]<typename T>() {
-        const bool reads_packs = has_channels_last_weights && shape.input.is_dense(channels_last) &&
-                                 shape.group_channels() % kPackLanes<T> == 0;
+        const bool reads_packs = runs_along_channels && shape.group_channels() % kPackLanes<T> == 0;
         const auto plan =
             reads_packs ? plan_shallow<ShallowConvolution<T, true>> : plan_shallow<ShallowConvolution<T, false>>;
-        return plan(shape, *plane, has_channels_last_weights, epilogue, device);
+        return plan(shape, *plane, weights, epilogue, device);
     });
 }
 

@@ -18,15 +18,21 @@
 
 namespace sardonyx::cuda {
 
-/// `kReadsPacks` is for a channels-last input and weights, whose channels fill whole packs.
+/// Which axis of the weights is innermost. Filters are only for 1x1 ones, as on the right of a matrix product.
+enum class WeightOrder : std::uint8_t { kTaps, kChannels, kFilters };
+
+/// `kReadsPacks` is for a channels-last input and a depth that runs along the channels first, whose channels fill whole
+/// packs.
 template <typename T, bool kReadsPacks>
 struct ShallowConvolution {
     static constexpr int kThreads = 128;
     static constexpr int kResidentBlocks = 3;
+    static constexpr bool kWaitsItself = true;
 
     static constexpr int kStrips = 2;
     static constexpr int kStripFilters = 32;
     static constexpr int kBlockFilters = kStrips * kStripFilters;
+    static constexpr int kWarpFilters = kBlockFilters * kWarpSize / kThreads;  ///< While the weights are staged.
     static constexpr int kLaneFilters = 8;
     static constexpr int kLanePixels = 4;
     static constexpr int kPixelStep = 8;
@@ -60,7 +66,8 @@ struct ShallowConvolution {
     int channels;
     int filters;
     int depth;
-    bool has_channels_last_weights;
+    WeightOrder order;
+    bool has_resident_weights;
     FusedEpilogue epilogue;
 
     [[nodiscard]] constexpr int padded_depth() const { return (depth + kChunk - 1) / kChunk * kChunk; }
@@ -76,12 +83,20 @@ struct ShallowConvolution {
         T* const weights = dynamic_shared<T>();
         Spot* const steps = reinterpret_cast<Spot*>(weights + kBlockFilters * pitch());
         const auto first_filter = static_cast<int>(blockIdx.x) * kBlockFilters;
-        stage_weights(static_cast<const T*>(at.inputs[1]), first_filter, weights);
+        if (!has_resident_weights) {
+            wait_for_earlier_kernels();
+        }
+        if (order == WeightOrder::kFilters) {
+            stage_transposed_weights(static_cast<const T*>(at.inputs[1]), first_filter, weights);
+        } else {
+            stage_weights(static_cast<const T*>(at.inputs[1]), first_filter, weights);
+        }
 #pragma unroll 1
         for (auto step = static_cast<int>(threadIdx.x); step < padded_depth(); step += kThreads) {
             steps[step] = spot_of_step(step);
         }
         barrier();
+        wait_for_earlier_kernels();
         const std::uint32_t start = blockIdx.y * kThreads + threadIdx.x / kWarpSize * kWarpSize;
 #pragma unroll 1
         for (std::uint32_t first = start; first < pixels; first += gridDim.y * kThreads) {
@@ -100,23 +115,43 @@ private:
         return kUsesTensorCores && !kReadsPacks ? step - within + within % 4 * kLanes + within / 4 : step;
     }
 
+    /// Where one of the block's filters goes: 8t + 2j + e in a strip becomes 8j + 2t + e.
+    static SARDONYX_DEVICE int row_of(int filter) {
+        return filter / kStripFilters * kStripFilters + filter % 8 / 2 * 8 + filter % kStripFilters / 8 * 2 +
+               filter % 2;
+    }
+
     SARDONYX_DEVICE void stage_weights(const T* source, int first_filter, T* weights) const {
-        constexpr int kWarpRows = kBlockFilters * kWarpSize / kThreads;
-        const auto first_row = static_cast<int>(threadIdx.x / kWarpSize) * kWarpRows;
+        const auto own = static_cast<int>(threadIdx.x / kWarpSize) * kWarpFilters;
         const auto lane = static_cast<int>(threadIdx.x % kWarpSize);
 #pragma unroll 1
         for (int step = lane * kLoadLanes; step < padded_depth(); step += kWarpSize * kLoadLanes) {
-            Pack<T, kLoadLanes> loaded[kWarpRows];
+            Pack<T, kLoadLanes> loaded[kWarpFilters];
 #pragma unroll
-            for (int index = 0; index < kWarpRows; ++index) {
-                const int row = first_row + index;
-                const int filter = first_filter + row / 32 * 32 + row % 8 / 2 * 8 + row % 32 / 8 * 2 + row % 2;
+            for (int index = 0; index < kWarpFilters; ++index) {
+                const int filter = first_filter + own + index;
                 const std::uint32_t offset = static_cast<std::uint32_t>(filter) * depth + step;
                 loaded[index] = load_pack_if<kLoadLanes>(filter < filters && step < depth, source, offset);
             }
 #pragma unroll
-            for (int index = 0; index < kWarpRows; ++index) {
-                store_pack(weights + (first_row + index) * pitch() + column_of(step), loaded[index]);
+            for (int index = 0; index < kWarpFilters; ++index) {
+                store_pack(weights + row_of(own + index) * pitch() + column_of(step), loaded[index]);
+            }
+        }
+    }
+
+    SARDONYX_DEVICE void stage_transposed_weights(const T* source, int first_filter, T* weights) const {
+        constexpr int kPacks = kWarpFilters / kLanes;
+        const auto own = static_cast<int>(threadIdx.x / kWarpSize * kWarpFilters + threadIdx.x % kPacks * kLanes);
+        const int filter = first_filter + own;
+#pragma unroll 6
+        for (auto step = static_cast<int>(threadIdx.x % kWarpSize / kPacks); step < padded_depth();
+             step += kWarpSize / kPacks) {
+            const std::uint32_t offset = static_cast<std::uint32_t>(step) * filters + filter;
+            const Pack<T> loaded = load_pack_if<kLanes>(filter < filters && step < depth, source, offset);
+#pragma unroll
+            for (int lane = 0; lane < kLanes; ++lane) {
+                weights[row_of(own + lane) * pitch() + column_of(step)] = loaded[lane];
             }
         }
     }
@@ -126,8 +161,8 @@ private:
             return {0, -Plane::kFar, 0};
         }
         const int taps = plane.down.taps * plane.across.taps;
-        const int channel = has_channels_last_weights ? step % channels : step / taps;
-        const int tap = has_channels_last_weights ? step / channels : step % taps;
+        const int channel = order == WeightOrder::kTaps ? step / taps : step % channels;
+        const int tap = order == WeightOrder::kTaps ? step % taps : step / channels;
         return spot_at(channel * channel_stride, tap / plane.across.taps * plane.down.dilation,
                        tap % plane.across.taps * plane.across.dilation);
     }

@@ -58,6 +58,7 @@ def test_large_depthwise_convolutions_go_in_runs(gpu, element, taps, stride):
 @pytest.mark.parametrize(
     ("shape", "filters", "attributes", "kernel"),
     [
+        ((1, 48, 30, 21), (48, 1, 3, 3), {"pads": [1] * 4}, "Runs"),
         ((3, 32, 320), (32, 1, 5), {"pads": [4, 0]}, "Runs"),
         ((2, 32, 41, 30), (32, 1, 4, 3), {"strides": [2, 1], "dilations": [3, 1], "pads": [5, 0, 1, 3]}, "Runs"),
         ((1, 8, 9, 7), (8, 1, 3, 3), {"pads": [1] * 4}, "Pairs"),
@@ -92,6 +93,13 @@ def test_other_depthwise_convolutions(gpu, element, shape, filters, attributes, 
 )
 def test_shallow_convolutions_take_one_pass(gpu, element, shape, filters, settings, reads_packs):
     assert f"ShallowConvolution<{element}, {reads_packs}>" in run_layer(gpu, element, shape, filters, **settings)
+    assert gpu.products == 0
+
+
+@every_type
+@pytest.mark.parametrize(("channels", "filters"), [(328, 6), (10, 21)])
+def test_squeeze_and_excite_takes_one_launch_for_each_convolution(gpu, element, channels, filters):
+    assert f"DotProducts<{element}" in run_layer(gpu, element, (3, channels, 1, 1), (filters, channels, 1, 1))
     assert gpu.products == 0
 
 
