@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/cuda/attention/tiling.cuh"
+#include "kernels/cuda/device/tf32.cuh"
 
 // The two products of attention, as one warp computes them from tiles in shared memory.
 //
@@ -19,8 +20,7 @@ struct SplitFloats {
     std::uint32_t low[kCount];
 
     SARDONYX_DEVICE void set(int index, float value) {
-        constexpr std::uint32_t kLastKeptBit = 1U << 13;
-        high[index] = (bits_as<std::uint32_t>(value) + kLastKeptBit / 2) & ~(kLastKeptBit - 1);
+        high[index] = nearest_tf32(value);
         low[index] = bits_as<std::uint32_t>(value - bits_as<float>(high[index]));
     }
 };

@@ -164,9 +164,14 @@ struct Piece {
         return of(elements);
     }
 
+    /// To global memory.
     SARDONYX_DEVICE void store(T* first, int64_t step, int length) const {
         if (is_one_access(first, step, length)) {
-            *reinterpret_cast<Words*>(first) = words;
+            if constexpr (sizeof(Words) == sizeof(uint4)) {
+                store_whole(reinterpret_cast<uint4*>(first), bits_as<uint4>(words));
+            } else {
+                *reinterpret_cast<Words*>(first) = words;
+            }
             return;
         }
         const auto elements = bits_as<Elements>(words);
@@ -191,6 +196,17 @@ struct Piece {
         return length == kLanes && step == 1 && reinterpret_cast<std::uintptr_t>(first) % alignof(Words) == 0;
     }
 };
+
+/// For a piece that is used at once.
+template <int kLanes, typename T>
+SARDONYX_DEVICE Pack<T, kLanes> load_elements(const T* first, int64_t step, int length) {
+    return bits_as<Pack<T, kLanes>>(Piece<T, kLanes>::load(first, step, length).words);
+}
+
+template <int kLanes, typename T>
+SARDONYX_DEVICE void store_elements(T* first, int64_t step, int length, const Pack<T, kLanes>& elements) {
+    Piece<T, kLanes>::of(elements).store(first, step, length);
+}
 
 /// A piece of a tensor whose type is known only at run time.
 template <typename Number, int kLanes>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/cuda/device/activation.cuh"
-#include "kernels/cuda/device/ragged_packs.cuh"
+#include "kernels/cuda/device/pieces.cuh"
 
 // What the epilogues of our own products share. A thread finishes a few neighbouring columns of a row at a time.
 
@@ -21,7 +21,7 @@ struct OutputRun {
 /// Input 2, which has a float for each column, or zeros if it is omitted.
 SARDONYX_DEVICE ColumnPack<float> load_column_bias(const Addresses& at, int64_t column, int length) {
     const auto* const bias = static_cast<const float*>(at.inputs[2]);
-    return bias != nullptr ? load_ragged<kFinishedColumns>(bias + column, 1, length) : ColumnPack<float>{};
+    return bias != nullptr ? load_elements<kFinishedColumns>(bias + column, 1, length) : ColumnPack<float>{};
 }
 
 /// Writes activation(value + residual) or activation(value) * gate as float32. Either of those is input 3, which lies
@@ -37,7 +37,7 @@ struct FloatEnding {
         if (operand == Operand::kNone) {
             return {};
         }
-        return load_ragged<kFinishedColumns>(static_cast<const float*>(at.inputs[3]) + run.offset, 1, run.length);
+        return load_elements<kFinishedColumns>(static_cast<const float*>(at.inputs[3]) + run.offset, 1, run.length);
     }
 
     SARDONYX_DEVICE void write(const Addresses& at, const OutputRun& run, ColumnPack<float> values,
@@ -51,7 +51,7 @@ struct FloatEnding {
         for (int lane = 0; lane < kFinishedColumns; ++lane) {
             values[lane] *= operand == Operand::kGate ? fetched[lane] : 1;
         }
-        store_ragged(static_cast<float*>(at.output) + run.offset, 1, run.length, values);
+        store_elements(static_cast<float*>(at.output) + run.offset, 1, run.length, values);
     }
 };
 

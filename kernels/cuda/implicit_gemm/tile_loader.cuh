@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cuda/device/ragged_packs.cuh"
+#include "kernels/cuda/device/pieces.cuh"
 #include "kernels/cuda/implicit_gemm/pixel_windows.cuh"
 #include "kernels/cuda/implicit_gemm/tile_shape.cuh"
 
@@ -128,7 +128,10 @@ private:
         const int64_t step = factors_.channel_stride;
 #pragma unroll 1
         for (int first = 0; first < count; first += 4) {
-            store_pack(to + first, load_ragged<4>(from + first * step, step, count - first, filler_));
+            const int length = least(count - first, 4);
+            const std::uint32_t given = Piece<Element, 4>::load(from + first * step, step, length).words[0];
+            const std::uint32_t mask = ~0U >> 8 * (4 - length);
+            *reinterpret_cast<std::uint32_t*>(to + first) = (given & mask) | (word & ~mask);
         }
     }
 

@@ -1,6 +1,6 @@
 #include "kernels/cuda/int8/code_maps.h"
 
-#include "kernels/cuda/device/ragged_packs.cuh"
+#include "kernels/cuda/device/pieces.cuh"
 #include "kernels/cuda/device/tasks.cuh"
 #include "kernels/cuda/device/walk.cuh"
 #include "kernels/cuda/int8/codes.cuh"
@@ -16,8 +16,8 @@ using Codes = Pack<std::uint8_t>;
 template <size_t kTensors>
 SARDONYX_DEVICE Codes load_codes(const Addresses& at, const Walk<kTensors>& walk,
                                  const typename Walk<kTensors>::Piece& piece, size_t input) {
-    return load_ragged<kLanes>(static_cast<const std::uint8_t*>(at.inputs[input]) + piece.offsets[input + 1],
-                               walk.step(input + 1), piece.length);
+    return load_elements<kLanes>(static_cast<const std::uint8_t*>(at.inputs[input]) + piece.offsets[input + 1],
+                                 walk.step(input + 1), piece.length);
 }
 
 /// Reads codes less their zero point.
@@ -61,7 +61,7 @@ struct CombineCodes {
                 kKind == BinaryKind::kAdd ? std::fma(a, left_ratio, b * right_ratio) : a * b * left_ratio;
             result[lane] = static_cast<std::uint8_t>(rounding.encode(units));
         }
-        store_ragged(static_cast<std::uint8_t*>(at.output) + piece.offsets[0], walk.step(0), piece.length, result);
+        store_elements(static_cast<std::uint8_t*>(at.output) + piece.offsets[0], walk.step(0), piece.length, result);
     }
 };
 
@@ -77,7 +77,7 @@ struct LookUpCodes {
         for (std::uint8_t& code : codes.lanes) {
             code = static_cast<const std::uint8_t*>(at.inputs[1])[code];
         }
-        store_ragged(static_cast<std::uint8_t*>(at.output) + piece.offsets[0], walk.step(0), piece.length, codes);
+        store_elements(static_cast<std::uint8_t*>(at.output) + piece.offsets[0], walk.step(0), piece.length, codes);
     }
 };
 

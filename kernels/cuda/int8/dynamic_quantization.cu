@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "kernels/cuda/device/launch.cuh"
-#include "kernels/cuda/device/ragged_packs.cuh"
+#include "kernels/cuda/device/pieces.cuh"
 #include "kernels/cuda/device/team.cuh"
 #include "kernels/cuda/int8/codes.cuh"
 #include "kernels/cuda/int8/conversions.h"
@@ -23,22 +23,23 @@ struct NumberRange {
     float high;
 };
 
-/// Calls `visit(first, length, pack)` for this thread's packs, if `blocks` share the numbers. Zeros fill the last.
+/// Calls `visit(first, length, pack)` for this thread's packs, if `blocks` share the numbers.
 template <typename Visitor>
 SARDONYX_DEVICE void for_own_packs(const float* numbers, int64_t count, unsigned block, unsigned blocks,
                                    const Visitor& visit) {
     for (int64_t first = block * kBlockNumbers + threadIdx.x * kLanes; first < count; first += blocks * kBlockNumbers) {
         const int length = static_cast<int>(least(count - first, kLanes));
-        visit(first, length, load_ragged<kLanes>(numbers + first, 1, length));
+        visit(first, length, load_elements<kLanes>(numbers + first, 1, length));
     }
 }
 
 /// Of zero and a block's share of the numbers, ignoring NaN.
 SARDONYX_DEVICE NumberRange range_with_zero(const float* numbers, int64_t count, unsigned block, unsigned blocks) {
     NumberRange range{};
-    for_own_packs(numbers, count, block, blocks, [&](int64_t /*first*/, int /*length*/, const Pack<float>& pack) {
+    for_own_packs(numbers, count, block, blocks, [&](int64_t /*first*/, int length, const Pack<float>& pack) {
 #pragma unroll
-        for (const float number : pack.lanes) {
+        for (int lane = 0; lane < kLanes; ++lane) {
+            const float number = lane < length ? pack[lane] : 0;
             range = {std::fmin(range.low, number), std::fmax(range.high, number)};
         }
     });
@@ -89,7 +90,7 @@ struct QuantizeToRange {
             for (int lane = 0; lane < kLanes; ++lane) {
                 codes[lane] = static_cast<std::uint8_t>(rounding.encode(pack[lane] / scale));
             }
-            store_ragged(static_cast<std::uint8_t*>(at.output) + first, 1, length, codes);
+            store_elements(static_cast<std::uint8_t*>(at.output) + first, 1, length, codes);
         });
     }
 };

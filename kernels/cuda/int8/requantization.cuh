@@ -44,7 +44,7 @@ public:
             return own;
         }
         const float* const scales = static_cast<const float*>(at.inputs[kCodeScalesInput]) + first * scale_step_;
-        own.scales = load_ragged<kFinishedColumns>(scales, scale_step_, length);
+        own.scales = load_elements<kFinishedColumns>(scales, scale_step_, length);
         own.bias = load_column_bias(at, first, length);
 #pragma unroll
         for (int lane = 0; lane < kFinishedColumns; ++lane) {
@@ -64,7 +64,7 @@ public:
         }
         const auto real = [&](int lane) { return static_cast<float>(static_cast<std::int32_t>(sums[lane])); };
         if (output_type_ == ElementType::kInt32) {
-            store_ragged(static_cast<std::uint32_t*>(at.output) + run.offset, 1, run.length, sums);
+            store_elements(static_cast<std::uint32_t*>(at.output) + run.offset, 1, run.length, sums);
         } else if (output_type_ == ElementType::kFloat32) {
             ColumnPack<float> values;
 #pragma unroll
@@ -79,7 +79,7 @@ public:
                 const float units = std::fma(real(lane), own.scales[lane], own.bias[lane]);
                 codes[lane] = static_cast<std::uint8_t>(rounding_.encode(units));
             }
-            store_ragged(static_cast<std::uint8_t*>(at.output) + run.offset, 1, run.length, codes);
+            store_elements(static_cast<std::uint8_t*>(at.output) + run.offset, 1, run.length, codes);
         }
     }
 

@@ -1,7 +1,7 @@
 // QuantizeLinear and DequantizeLinear with one scale, which is what activations have.
 
 #include "kernels/cuda/device/numbers.cuh"
-#include "kernels/cuda/device/ragged_packs.cuh"
+#include "kernels/cuda/device/pieces.cuh"
 #include "kernels/cuda/device/tasks.cuh"
 #include "kernels/cuda/device/walk.cuh"
 #include "kernels/cuda/int8/codes.cuh"
@@ -26,7 +26,7 @@ struct UniformConversion {
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
         const auto [offsets, length] = walk.piece(task);
         const auto given =
-            load_ragged<kLanes>(static_cast<const From*>(at.inputs[0]) + offsets[1], walk.step(1), length);
+            load_elements<kLanes>(static_cast<const From*>(at.inputs[0]) + offsets[1], walk.step(1), length);
         const float scale = load_float(scale_type, at.inputs[1], 0);
         const int zero_point = codes.value_of(*static_cast<const Code*>(at.inputs[2]));
         Pack<To, kLanes> result;
@@ -39,7 +39,7 @@ struct UniformConversion {
                 result[lane] = static_cast<Real>(static_cast<float>(codes.value_of(given[lane]) - zero_point) * scale);
             }
         }
-        store_ragged(static_cast<To*>(at.output) + offsets[0], walk.step(0), length, result);
+        store_elements(static_cast<To*>(at.output) + offsets[0], walk.step(0), length, result);
     }
 };
 
