@@ -9,6 +9,8 @@ cases = CaseRegistry()
 # Channels, filters, window and attributes.
 _CONVOLUTIONS = {
     "stem": (3, 16, (7, 7), {"strides": [2, 2]}),
+    "wide_stem": (3, 72, (4, 4), {"strides": [4, 4], "pads": [0] * 4}),
+    "patches": (6, 20, (3, 2), {"strides": [3, 2], "pads": [0] * 4}),
     "three_by_three": (32, 40, (3, 3), {}),
     "pointwise": (24, 56, (1, 1), {}),
     "strided_pointwise": (16, 8, (1, 1), {"strides": [2, 2]}),
@@ -18,6 +20,7 @@ _CONVOLUTIONS = {
     "dilated": (8, 12, (3, 3), {"dilations": [2, 3]}),
     "grouped": (12, 18, (3, 3), {"group": 3}),
     "depthwise": (19, 19, (5, 5), {"group": 19, "strides": [2, 2]}),
+    "even_depthwise": (22, 22, (7, 7), {"group": 22}),
     "depthwise_multiplier": (8, 16, (3, 3), {"group": 8}),
     "one_axis": (10, 16, (3,), {"strides": [2]}),
     "three_axes": (4, 6, (3, 1, 2), {}),
@@ -64,6 +67,13 @@ def convolution_epilogue(graph, activate):
     ]
 
 
+@cases.add({"dense": 1, "strided": 2})
+def large_depthwise_convolution(graph, stride):
+    """At the usual size it fills a large GPU, which then takes other kernels."""
+    x = graph.tensor(graph.vary(2, 1), 96, 56, 55 * stride)
+    return [graph.Relu(graph.convolve(x, 96, 96, 3, taps, group=96, strides=[1, stride])) for taps in (3, 5, 7)]
+
+
 @cases.add()
 def convolution_with_fed_weights(graph):
     """Weights that change from run to run must not be packed once."""
@@ -91,6 +101,17 @@ def pooling(graph, attributes):
     x = _image(graph, 13, offset=-4)
     averages = [graph.AveragePool(x, count_include_pad=counts_padding, **attributes) for counts_padding in (0, 1)]
     return [graph.MaxPool(x, **attributes), *averages]
+
+
+@cases.add()
+def pooling_of_many_channels(graph):
+    x = _image(graph, 32, offset=-4)
+    return [graph.MaxPool(x, **_POOLS["padded"]), graph.AveragePool(x, **_POOLS["padded"])]
+
+
+@cases.add(types=["float32", "float16"])
+def indices_of_maxima(graph):
+    return graph.node("MaxPool", _image(graph, 5), outputs=2, **_POOLS["padded"])
 
 
 @cases.add()
