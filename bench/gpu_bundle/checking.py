@@ -70,7 +70,9 @@ def run_sanitizer(request: Request, deadline: Deadline) -> Iterator[Section]:
     lines += run_cases("racecheck", racecheck, _SMALL_CASES, 0.5)
     yield Section.of_lines(lines)
     if request.device == "cuda":
-        lines += ["racecheck of the kernels' tests", *run_test_files(request, deadline, racecheck)]
+        # A file may have no test that reaches the GPU.
+        wrapper = [*racecheck, "--require-cuda-init", "no"]
+        lines += ["racecheck of the kernels' tests", *run_test_files(request, deadline, wrapper)]
         yield Section.of_lines(lines)
 
 

@@ -15,7 +15,7 @@ _ROOT = BUNDLE / "kernel_tests"
 _STAND_IN_TESTS = _ROOT / "tests/providers/cuda/with_stand_in"
 
 # These test no kernel, and pass made-up streams or addresses, which would crash a real driver.
-_NOT_FOR_A_GPU = ("test_bundle.py", "test_device.py")
+_NOT_FOR_A_GPU = ("test_bundle.py", "test_device.py", "test_neighbours.py", "test_starting.py")
 
 _LISTED_FAILURES = 12
 _TESTS_FAILED, _NO_TESTS = "exited with status 1", "exited with status 5"

@@ -127,7 +127,7 @@ def _scheduler_nanoseconds() -> tuple[int, int]:
 
 
 def memory_bytes(field: str) -> int:
-    """A size from this process's status, such as `VmRSS`."""
+    """A size from this process's status, such as `VmRSS`, or zero where the kernel lacks it, as a sandbox may."""
     lines = Path("/proc/self/status").read_text().splitlines()
-    kibibytes = next(line.split()[1] for line in lines if line.startswith(f"{field}:"))
+    kibibytes = next((line.split()[1] for line in lines if line.startswith(f"{field}:")), "0")
     return int(kibibytes) * 1024

@@ -1,6 +1,8 @@
 """The bundle works away from the checkout. Its parts that need PyTorch are tried by hand, with `run speed --small`."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -85,9 +87,15 @@ def test_the_python_package_comes_from_the_bundle(run, bundle):
     assert {name for name in mapped if "libsardonyx" in name} == {"BUNDLE/lib/libsardonyx.so.0"}
 
 
-def test_commands_add_to_one_report_and_a_failed_part_loses_no_other(run, tmp_path):
-    models = tmp_path / "sardonyx-gpu-bundle" / "sardonyx" / "models"
-    models.mkdir(parents=True)
+@pytest.fixture
+def models(tmp_path):
+    """The bundle exports nothing that is in this folder."""
+    folder = tmp_path / "sardonyx-gpu-bundle" / "sardonyx" / "models"
+    folder.mkdir(parents=True)
+    return folder
+
+
+def test_commands_add_to_one_report_and_a_failed_part_loses_no_other(run, models, tmp_path):
     (models / "mlp.onnx").write_text("not a model")
 
     assert run("neighbours", "--provider=cpu", "-k", "callers").returncode == 0
@@ -99,16 +107,29 @@ def test_commands_add_to_one_report_and_a_failed_part_loses_no_other(run, tmp_pa
     assert "cache_in_place: passed" in report
 
 
-def test_a_profile_names_operators_and_shapes(run, save_model, tmp_path):
-    models = tmp_path / "sardonyx-gpu-bundle" / "sardonyx" / "models"
-    models.mkdir(parents=True)
+def test_a_figure_reaches_its_row_of_the_goals(run, models, save_model):
+    tokens = "int64[1, n] input_ids, int64[1, n] attention_mask, int64[1, n] token_type_ids"
+    model = save_model(f"g ({tokens}) => (float[1, n, 2] y) {{ y = Gather(w, input_ids) }}", w=(30522, 2))
+    model.rename(models / "bert_base.onnx")
+
+    result = run("lengths", "--provider=cpu")
+
+    assert re.search(r"\| BERT at a new length .* \| \d+\.\d\d \| 2.37 \| At most 1.2 \| (met|missed)", result.stdout)
+
+
+def test_the_slow_and_the_wrong_cases_of_a_race_are_explained(run, models, save_model, tmp_path):
     model = save_model("g (float[n, 32] features) => (float[n, 4] y) { y = MatMul(features, w) }", w=(32, 4))
     model.rename(models / "mlp.onnx")
+    run("int8", "--provider=cpu", "--small")
+    [results] = (tmp_path / "sardonyx-gpu-bundle" / "results").iterdir()
+    trials = [{"batch": 5, "speed_up": 2}, {"batch": 7, "speed_up": 0.5}, {"failures": {"ours": "wrong output"}}]
+    (results / "race.json").write_text(json.dumps([{"model": "mlp", **fields} for fields in trials]))
 
-    result = run("profile", "--provider=cpu", "--model=mlp", "--precision=float32", "--batch=7")
+    result = run("profile", "--provider=cpu")
 
     assert result.returncode == 0, result.stdout
-    assert "us: MatMul float[7, 32]" in result.stdout
+    assert re.search(r"batch 1 was wrong in the race. Against cpu:\n.*agree", result.stdout, re.DOTALL)
+    assert re.findall(r"us: MatMul float\[(\d), 32\]", result.stdout) == ["7"]
 
 
 def test_packing_replaces_a_bundle_and_nothing_else(tmp_path):

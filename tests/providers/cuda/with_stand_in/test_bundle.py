@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from bench.gpu_bundle.neighbours import callers
 from bench.gpu_bundle.neighbours.subject import Subject, make_input, make_network
@@ -51,8 +52,9 @@ def test_a_race_on_the_device_copies_nothing(gpu, tmp_path):
     assert Subject("cpu").is_answer(x, np.asarray(y))
 
 
-def test_the_check_of_kept_outputs_passes():
-    assert "takes" in callers.kept_outputs("cuda")
+@pytest.mark.parametrize("check", [callers.kept_outputs, callers.cache_in_place])
+def test_a_check_of_the_bundle_passes(check):
+    assert "takes" in check("cuda")
 
 
 def test_on_a_real_gpu_only_results_count(tmp_path):
