@@ -2,6 +2,7 @@
 // in registers or in cache. Each rule absorbs one node.
 
 #include "core/tensor/tensor_elements.h"
+#include "graph/ops/tensor/reshaping.h"
 #include "optimizer/passes/fusion.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/product_edits.h"
@@ -52,6 +53,27 @@ Rule residual(std::string_view name, const Target& target) {
             }};
 }
 
+/// A block of ConvNeXt turns its product back into an image before it adds the residual. That is transposed instead.
+Rule residual_after_transpose(const Target& target) {
+    return {op("Transpose", {product_of("MatMul")}).as("transposed") + any("operand"),
+            [&target](const Match& match) {
+                const std::optional<Dims>& shape = match["transposed"]->facts.shape;
+                return shape && shape == match["operand"]->facts.shape && match["operand"] != match["transposed"] &&
+                       can_append(match, kResidual, target);
+            },
+            [](const Match& match, Builder& builder) {
+                const Node& transpose = match.node("transposed");
+                const Shape permutation = permutation_of(transpose, *transpose.output()->facts.rank());
+                Integers inverse(permutation.size());
+                for (size_t axis = 0; axis < permutation.size(); ++axis) {
+                    inverse[permutation[axis]] = static_cast<int64_t>(axis);
+                }
+                Edge* operand = builder.transpose(match["operand"], inverse);
+                Edge* sum = add_with_step(match.node("product"), kResidual, operand, builder);
+                return builder.add_like(transpose, {sum}).output();
+            }};
+}
+
 /// The activated half of a gated MLP takes the other half.
 Rule gate(const Target& target) {
     return {product_of("MatMul") * any("operand"),
@@ -87,6 +109,7 @@ void fuse_epilogues(Graph& graph, const Target& target, Tally& tally) {
     const std::vector<NamedRule> rules{
         {"matmul_bias", fusion(target, "MatMul", matmul_bias())},
         {"matmul_residual", fusion(target, "MatMul", residual("MatMul", target))},
+        {"transposed_residual", fusion(target, "MatMul", residual_after_transpose(target))},
         {"matmul_activation", fusion(target, "MatMul", activation("MatMul", target))},
         {"matmul_gate", fusion(target, "MatMul", gate(target))},
         {"conv_residual", fusion(target, "Conv", residual("Conv", target))},

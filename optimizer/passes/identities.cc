@@ -133,6 +133,43 @@ Rule transpose_between_reshapes() {
             .allows_shared_values = true};
 }
 
+/// The shape from which the Transpose could start, if the root only splits an axis that it has brought to the front.
+std::optional<Integers> sizes_when_split_first(const Match& match) {
+    const std::optional<Shape> permutation = known_permutation(match.node("moved"));
+    const std::optional<Dims>& merged = match["merged"]->facts.shape;
+    const std::optional<Dims>& moved = match["moved"]->facts.shape;
+    const std::optional<Dims>& split = match.root().output()->facts.shape;
+    if (!permutation || !merged || !split || merged->size() < 2 || split->size() != merged->size() + 1 ||
+        (*permutation)[0] == 0 || split->from(2) != moved->from(1) || (*split)[0] * (*split)[1] != (*moved)[0]) {
+        return std::nullopt;
+    }
+    Dims shape = *merged;
+    shape[(*permutation)[0]] = (*split)[1];
+    shape.insert((*permutation)[0], (*split)[0]);
+    Integers sizes;
+    for (const Dim& size : shape) {
+        sizes.push_back(size.is_constant() ? size.value() : -1);
+    }
+    const bool is_spelled = std::ranges::count(sizes, -1) <= 1 && std::ranges::count(sizes, 0) == 0;
+    return is_spelled ? std::optional(sizes) : std::nullopt;
+}
+
+/// PyTorch's MultiheadAttention merges the batch with the heads, which takes a copy, and splits them after a Transpose.
+Rule split_after_transpose() {
+    const Pattern merged = op("Reshape", {any("x"), any("merged sizes")}).as("merged");
+    return {op("Reshape", {op("Transpose", {merged}).as("moved"), any("sizes")}),
+            [](const Match& match) { return sizes_when_split_first(match).has_value(); },
+            [](const Match& match, Builder& builder) {
+                const Shape moves = *known_permutation(match.node("moved"));
+                Integers permutation{moves[0], moves[0] + 1};
+                for (const int64_t axis : moves.from(1)) {
+                    permutation.push_back(axis > moves[0] ? axis + 1 : axis);
+                }
+                Edge* split = builder.add("Reshape", {match["x"], builder.integers(*sizes_when_split_first(match))});
+                return builder.transpose(split, permutation);
+            }};
+}
+
 int64_t gathered_axis(const Match& match) {
     return match.root().parameters.as<AlongAxis>().axis;
 }
@@ -172,6 +209,7 @@ bool remove_identities(Graph& graph, Tally& tally) {
         {"times_one", multiplication_by_one()},
         {"transpose_of_transpose", transpose_of_transpose()},
         {"transpose_between_reshapes", transpose_between_reshapes()},
+        {"split_after_transpose", split_after_transpose()},
         {"reshape_of_reshape", reshape_of_reshape()},
         {"single_position", single_position()},
     };

@@ -6,6 +6,7 @@
 
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/products/matmul.h"
+#include "graph/ops/tensor/reshaping.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewrite.h"
 
@@ -107,13 +108,30 @@ Rule shift_after_conv() {
             }};
 }
 
+/// Whether the scale is the same in every row of the product, which a Transpose may have come after.
+bool scales_columns(const Match& match) {
+    const Edge* transposed = match["transposed"];
+    if (transposed == nullptr) {
+        return varies_only_along(match["scale"], match["product"], 1);
+    }
+    const std::optional<size_t> rank = transposed->facts.rank();
+    if (!rank || rank != match["product"]->facts.rank()) {
+        return false;
+    }
+    const Shape permutation = permutation_of(*transposed->producer(), *rank);
+    const auto columns = std::ranges::find(permutation, static_cast<int64_t>(*rank) - 1) - permutation.begin();
+    return varies_only_along(match["scale"], transposed, *rank - static_cast<size_t>(columns)) &&
+           transposed->facts.dim(columns) == match["product"]->facts.dim(-1);
+}
+
 Rule scale_after_matmul() {
     const Pattern product = op("MatMul", {any("x"), constant("weights")}).as("product");
-    return {scaled(either({product + constant("bias"), product})),
+    const Pattern biased = either({product + constant("bias"), product});
+    return {scaled(either({biased, op("Transpose", {biased}).as("transposed")})),
             [](const Match& match) {
                 // Shared weights would have to be stored twice.
                 return match["weights"]->facts.rank() == 2 && match["weights"]->uses().size() == 1 &&
-                       varies_only_along(match["scale"], match["product"], 1) && is_safe_scale(match);
+                       scales_columns(match) && is_safe_scale(match);
             },
             [](const Match& match, Builder& builder) {
                 const std::string_view scaling = match.root().op().name;
@@ -127,7 +145,8 @@ Rule scale_after_matmul() {
                     result =
                         builder.add("Add", {result, builder.add(scaling, {bias, as_vector(match["scale"], builder)})});
                 }
-                return result;
+                return match["transposed"] != nullptr ? builder.add_like(match.node("transposed"), {result}).output()
+                                                      : result;
             }};
 }
 

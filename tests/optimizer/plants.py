@@ -108,6 +108,14 @@ def transpose_between_reshapes(g, x, miss):
     return g.Reshape(swapped, [-1, SIZE, SIZE, SIZE]), None
 
 
+@plant("another split", "another axis")
+def split_after_transpose(g, x, miss):
+    merged = g.Reshape(g.Abs(g.Transpose(x, perm=[1, 0, 2, 3])), [SIZE, -1, SIZE])
+    moved = g.Transpose(merged, perm=[2, 1, 0] if miss == "another axis" else [1, 0, 2])
+    last_sizes = [2 * SIZE, SIZE // 2] if miss == "another split" else [SIZE, SIZE]
+    return g.Reshape(moved, [-1, SIZE, *last_sizes]), None
+
+
 @plant("copied size")
 def reshape_of_reshape(g, x, miss):
     return g.Reshape(g.Reshape(x, [-1, SIZE, SIZE]), [0 if miss else -1, SIZE * SIZE]), None
@@ -154,6 +162,8 @@ def column_constant(g, miss):
 @plant(*SHARED, "another axis", "raised rank")
 def matmul_scale(g, x, miss):
     inner = x @ drawn(g, miss, SIZE, SIZE)
+    if g.draw.chance(0.5):
+        return g.Transpose(inner, perm=[0, 3, 1, 2]) * channel_constant(g, miss), inner
     return inner * column_constant(g, miss), inner
 
 
@@ -245,6 +255,13 @@ def with_residual(g, x, product, miss):
 @plant(*FUSION, "after the activation")
 def matmul_residual(g, x, miss):
     return with_residual(g, x, x @ drawn(g, miss, SIZE, SIZE), miss)
+
+
+@plant(*FUSION, "after the activation", "broadcast")
+def transposed_residual(g, x, miss):
+    inner = x @ drawn(g, miss, SIZE, SIZE)
+    image = g.Transpose(g.Relu(inner) if miss == "after the activation" else inner, perm=[0, 3, 1, 2])
+    return image + (g.ReduceMax(x, axes=[2]) if miss == "broadcast" else x), inner
 
 
 @plant(*FUSION, "after the activation")
