@@ -37,6 +37,7 @@ constexpr std::array kSimplifications{
 constexpr std::string_view kWideningPass = "float16_widening";
 constexpr std::string_view kGeluPass = "gelu_fusion";
 constexpr std::string_view kChainPass = "chain_fusion";
+constexpr std::string_view kResidualPass = "residual_fusion";
 constexpr std::string_view kLayoutPass = "layout_propagation";
 
 // Epilogues come late among the fusions, because they would take the products and sums that the others look for.
@@ -126,9 +127,12 @@ void specialize_with_subgraphs(Graph& graph, const OptimizerOptions& options, Fo
     if (is_compressed && is_enabled("constant_folding", OptimizationLevel::kBasic, options)) {
         fold_constants_and_weights(graph, folding, tally);
     }
-    // Chains come last, so as not to hide the nodes that can be folded.
+    // Chains come late, so as not to hide the nodes that can be folded.
     if (is_enabled(kChainPass, OptimizationLevel::kExtended, options)) {
         fuse_chains(graph, target, tally);
+    }
+    if (is_enabled(kResidualPass, OptimizationLevel::kExtended, options)) {
+        fuse_residuals(graph, target, tally);
     }
     for (Graph* subgraph : subgraphs_of(graph)) {
         specialize_with_subgraphs(*subgraph, options, folding, target, tally);
@@ -140,7 +144,7 @@ void specialize_with_subgraphs(Graph& graph, const OptimizerOptions& options, Fo
 
 std::vector<std::string_view> pass_names() {
     std::vector<std::string_view> names;
-    names.reserve(kSimplifications.size() + kSpecializations.size() + 3);
+    names.reserve(kSimplifications.size() + kSpecializations.size() + 4);
     for (const Simplification& pass : kSimplifications) {
         names.push_back(pass.name);
     }
@@ -149,6 +153,7 @@ std::vector<std::string_view> pass_names() {
         names.push_back(pass.name);
     }
     names.push_back(kChainPass);
+    names.push_back(kResidualPass);
     names.push_back(kLayoutPass);
     return names;
 }

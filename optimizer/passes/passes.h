@@ -57,6 +57,7 @@ void fuse_epilogues(Graph& graph, const Target& target, Tally& tally);
 void fuse_depthwise_blocks(Graph& graph, const Target& target, Tally& tally);
 void fuse_requantizations(Graph& graph, const Target& target, Tally& tally);
 void fuse_chains(Graph& graph, const Target& target, Tally& tally);
+void fuse_residuals(Graph& graph, const Target& target, Tally& tally);
 void fuse_half_weights(Graph& graph, const Target& target, Tally& tally);
 
 void propagate_layouts(Graph& graph, const FixedLayout& fixed_layout);

@@ -43,14 +43,28 @@ Kernel bind_softmax(const BindRequest& request) {
     return kernel_of({along_axis}, along_axis, plan_softmax, {0});
 }
 
-Job plan_layer_normalization(const Signature& signature) {
-    const auto& norm = signature.node.parameters.as<NormalizationParameters>();
-    return normalize({.tensor = signature.output,
-                      .axis = normalize_axis(norm.axis, signature.output.rank()),
-                      .gain = optional_input(signature, 1),
-                      .shift = optional_input(signature, 2),
-                      .epsilon = norm.epsilon,
-                      .subtracts_mean = signature.node.is("LayerNormalization")});
+Kernel row_normalization(const NormalizationParameters& norm, bool subtracts_mean) {
+    const auto plan = [=](const Signature& signature) {
+        return normalize({.tensor = signature.output,
+                          .axis = normalize_axis(norm.axis, signature.output.rank()),
+                          .data = signature.inputs[0],
+                          .gain = optional_input(signature, 1),
+                          .shift = optional_input(signature, 2),
+                          .residual = optional_input(signature, kNormalizedResidualInput),
+                          .epsilon = norm.epsilon,
+                          .subtracts_mean = subtracts_mean});
+    };
+    return kernel_of({kContiguousRows}, kRowMajor, plan, {0, kNormalizedResidualInput});
+}
+
+Kernel bind_layer_normalization(const BindRequest& request) {
+    const Node& node = request.node;
+    return row_normalization(node.parameters.as<NormalizationParameters>(), node.is("LayerNormalization"));
+}
+
+Kernel bind_add_normalization(const BindRequest& request) {
+    const auto& add = request.node.parameters.as<AddNormalizationParameters>();
+    return row_normalization(add.norm, add.subtracts_mean);
 }
 
 /// Sees the tensor as [batch, groups, channels of a group, pixels].
@@ -59,8 +73,10 @@ Job plan_group_normalization(const Signature& signature) {
     const auto& [type, shape, strides] = signature.output;
     const int64_t groups = norm.groups.value_or(shape[1]);
     const Geometry parameters = Geometry::dense(type, {groups, signature.inputs[1].shape[0] / groups, 1});
-    return normalize({.tensor = Geometry::dense(type, {shape[0], groups, shape[1] / groups, strides[1]}),
+    const Geometry tensor = Geometry::dense(type, {shape[0], groups, shape[1] / groups, strides[1]});
+    return normalize({.tensor = tensor,
                       .axis = 2,
+                      .data = tensor,
                       .gain = parameters,
                       .shift = parameters,
                       .epsilon = norm.epsilon,
@@ -103,8 +119,9 @@ std::vector<KernelEntry> reduction_entries() {
         {"CumProd", in_place(plan_cumulative), is_device_number},
         {"Softmax", bind_softmax, is_device_float},
         {"LogSoftmax", bind_softmax, is_device_float},
-        {"LayerNormalization", in_place(plan_layer_normalization), is_device_float},
-        {"RMSNormalization", in_place(plan_layer_normalization), is_device_float},
+        {"LayerNormalization", bind_layer_normalization, is_device_float},
+        {"RMSNormalization", bind_layer_normalization, is_device_float},
+        {kAddNormalization, bind_add_normalization, is_device_float},
         {"GroupNormalization", bind_group_normalization, is_device_float},
     };
 }

@@ -13,16 +13,27 @@ void infer_softmax(Inference& call) {
     call.set_shape(call.shape(0));
 }
 
-void infer_normalization(Inference& call) {
-    const Dims& shape = call.shape(0);
-    normalize_axis(call.parameters<NormalizationParameters>().axis, shape.size());
-    for (size_t index = 1; index < call.input_count(); ++index) {
+void check_normalization(const Inference& call, const NormalizationParameters& norm, const Dims& shape) {
+    normalize_axis(norm.axis, shape.size());
+    for (size_t index = 1; index < 3; ++index) {
         if (call.has(index)) {
             const bool fits = may_be_equal(broadcast_dims(shape, call.shape(index)), shape);
             require(fits, "input {} does not broadcast to the first", index);
         }
     }
-    call.set_shape(shape);
+}
+
+void infer_normalization(Inference& call) {
+    check_normalization(call, call.parameters<NormalizationParameters>(), call.shape(0));
+    call.set_shape(call.shape(0));
+}
+
+void infer_add_normalization(Inference& call) {
+    const Dims shape = broadcast_dims(call.shape(0), call.shape(kNormalizedResidualInput));
+    check_normalization(call, call.parameters<AddNormalizationParameters>().norm, shape);
+    for (size_t output = 0; output < call.node().outputs().size(); ++output) {
+        call.set_shape(shape, output);
+    }
 }
 
 void infer_group_normalization(Inference& call) {
@@ -69,6 +80,12 @@ std::vector<Operator> normalization_operators() {
         softmax("LogSoftmax"),
         normalization("LayerNormalization", {kData, kOptionalData, kOptionalData}),
         normalization("RMSNormalization", {kData, kOptionalData}),
+        {.name = kAddNormalization,
+         .inputs = {kData, kOptionalData, kOptionalData, kData},
+         .data_types = is_float,
+         .infer = infer_add_normalization,
+         .max_outputs = 2,
+         .internal = true},
         {.name = "GroupNormalization",
          .inputs = {kData, kData, kData},
          .data_types = is_float,

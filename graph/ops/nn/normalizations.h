@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "graph/parameters.h"
 
@@ -16,6 +17,20 @@ struct NormalizationParameters {
 
 inline auto fields_of(const NormalizationParameters& norm) {
     return fields({{"axis", norm.axis}, {"epsilon", norm.epsilon}});
+}
+
+/// AddNormalization(data, gain, shift, residual) normalises `data + residual`, which broadcast. The gain and the shift
+/// may be omitted. A second output is the sum.
+inline constexpr std::string_view kAddNormalization = "AddNormalization";
+inline constexpr size_t kNormalizedResidualInput = 3;
+
+struct AddNormalizationParameters {
+    NormalizationParameters norm;
+    bool subtracts_mean = true;
+};
+
+inline auto fields_of(const AddNormalizationParameters& add) {
+    return fields({{"axis", add.norm.axis}, {"epsilon", add.norm.epsilon}, {"subtracts_mean", add.subtracts_mean}});
 }
 
 struct GroupNormalizationParameters {

@@ -1,5 +1,6 @@
 #include "kernels/cuda/norm/rows.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "kernels/cuda/device/tasks.cuh"
@@ -12,31 +13,30 @@ constexpr int kLeastBlockSize = 128;
 constexpr int kTeamForParts = 256;
 
 /// `run_length` is how many neighbours a piece may span, and where such runs start.
-RowParameter row_parameter(const Geometry& parameter, const Shape& shape, int64_t run_length) {
-    if (parameter.type == ElementType::kUndefined) {
+RowOperand row_operand(const Geometry& input, const Shape& shape, int64_t run_length) {
+    if (input.type == ElementType::kUndefined) {
         return {};
     }
-    const Geometry spread = coalesced(parameter.broadcast_to(shape));
+    const Geometry spread = coalesced(input.broadcast_to(shape));
     return {Locator(spread), spread.shape.back() % run_length == 0};
 }
 
 template <typename T, typename Statistic>
-Job map_rows(const Statistic& statistic, const Shape& shape, int64_t row_length, const Geometry& gain = {},
-             const Geometry& shift = {}) {
+Job map_rows(const Statistic& statistic, const Shape& shape, int64_t row_length, std::span<const Geometry> inputs) {
     constexpr int kLanes = kPackLanes<T>;
     const auto threads = static_cast<std::uint64_t>(ceil_divide(row_length, kLanes * kPiecesPerThread));
     const int team = threads <= kMaxTeamSize ? static_cast<int>(std::bit_ceil(threads)) : kTeamForParts;
     const int64_t parts = ceil_divide(row_length, team * kLanes * kPiecesPerThread);
     const bool is_aligned = row_length % kLanes == 0;
     const int64_t run_length = is_aligned ? kLanes : row_length;
-    const RowPass<T, Statistic> pass{.statistic = statistic,
-                                     .lane_shift = is_aligned ? 0 : std::countr_zero(static_cast<unsigned>(team)),
-                                     .rows = element_count(shape) / row_length,
-                                     .row_length = row_length,
-                                     .parts = parts,
-                                     .by_parts = WideDivisor(parts),
-                                     .gain = row_parameter(gain, shape, run_length),
-                                     .shift = row_parameter(shift, shape, run_length)};
+    RowPass<T, Statistic> pass{.statistic = statistic,
+                               .lane_shift = is_aligned ? 0 : std::countr_zero(static_cast<unsigned>(team)),
+                               .rows = element_count(shape) / row_length,
+                               .row_length = row_length,
+                               .parts = parts,
+                               .by_parts = WideDivisor(parts)};
+    std::ranges::transform(inputs, pass.inputs.begin(),
+                           [&](const Geometry& input) { return row_operand(input, shape, run_length); });
     const int teams_per_block = team > kWarpSize ? 1 : kLeastBlockSize / team;
     const Grid grid{blocks_for(pass.rows * parts, teams_per_block), dim3(team, teams_per_block)};
     if (parts == 1) {
@@ -58,15 +58,18 @@ Job map_rows(const Statistic& statistic, const Shape& shape, int64_t row_length,
 }  // namespace
 
 Job softmax(const Geometry& tensor, int64_t row_length, bool logarithm) {
-    return with_float_type(
-        tensor.type, [&]<typename T>() { return map_rows<T>(SoftmaxStatistic{logarithm}, tensor.shape, row_length); });
+    const Geometry rows = Geometry::dense(tensor.type, {tensor.element_count()});
+    return with_float_type(tensor.type, [&]<typename T>() {
+        return map_rows<T>(SoftmaxStatistic{logarithm}, rows.shape, row_length, {&rows, 1});
+    });
 }
 
 Job normalize(const Normalization& layer) {
     const Shape& shape = layer.tensor.shape;
     return with_float_type(layer.tensor.type, [&]<typename T>() {
         return map_rows<T>(MomentStatistic{layer.epsilon, layer.subtracts_mean}, shape,
-                           element_count(shape.from(layer.axis)), layer.gain, layer.shift);
+                           element_count(shape.from(layer.axis)),
+                           std::array{layer.data, layer.gain, layer.shift, layer.residual});
     });
 }
 

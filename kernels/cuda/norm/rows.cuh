@@ -3,7 +3,7 @@
 #include "kernels/cuda/device/pieces.cuh"
 #include "kernels/cuda/norm/statistics.cuh"
 
-// Softmax and normalisation of the rows of a row-major tensor. A team holds a row in its registers, so it is read once.
+// Softmax and normalisation of the rows of a tensor. A team holds a row in its registers, so it is read once.
 // A longer row is cut into parts, which are summarised in one launch and mapped in another. The output may be the
 // input.
 
@@ -11,8 +11,8 @@ namespace sardonyx::cuda {
 
 inline constexpr int kPiecesPerThread = 4;
 
-/// A gain or a shift, broadcast to the tensor.
-struct RowParameter {
+/// An input, broadcast to the output.
+struct RowOperand {
     Locator elements;
     bool is_linear = false;  ///< Whether its elements are evenly spaced along any of a thread's pieces.
 
@@ -38,12 +38,13 @@ struct RowParameter {
 
 enum class RowStage : std::uint8_t { kWhole, kSummarize, kMap };
 
-/// `threadIdx.y` and `blockIdx.x` choose a part of a row. Inputs 1 and 2 are the gain and the shift, or null.
+/// `threadIdx.y` and `blockIdx.x` choose a part of a row. The inputs are those of a `Normalization`.
 template <typename T, typename Statistic>
 struct RowPass {
     static constexpr int kThreads = kMaxTeamSize;
     static constexpr int kLanes = kPackLanes<T>;
     using Summary = typename Statistic::Summary;
+    using Held = Piece<T>[kPiecesPerThread];
 
     Statistic statistic;
     RowStage stage = RowStage::kWhole;
@@ -56,8 +57,7 @@ struct RowPass {
     int64_t row_length = 0;
     int64_t parts = 1;
     WideDivisor by_parts;
-    RowParameter gain;
-    RowParameter shift;
+    std::array<RowOperand, Statistic::kIsNormalization ? 4 : 1> inputs{};
 
     /// What one thread has of a part.
     struct Share {
@@ -86,17 +86,17 @@ struct RowPass {
         const int place = lane_shift == 0 ? team.rank() * kLanes : team.rank();
         const Share own{row * row_length + begin + place, spacing, 1 << lane_shift, count - place, lane_shift};
 
-        Piece<T> x[kPiecesPerThread];
-#pragma unroll
-        for (int piece = 0; piece < kPiecesPerThread; ++piece) {
-            const T* const first = static_cast<const T*>(at.inputs[0]) + own.start(piece);
-            x[piece] = Piece<T>::load(first, own.step, own.length(piece));
-        }
-        Piece<T> gains[kPiecesPerThread]{};
-        Piece<T> shifts[kPiecesPerThread]{};
-        if constexpr (Statistic::kHasGain) {
-            load_parameter(gain, at.inputs[1], 1, own, gains);
-            load_parameter(shift, at.inputs[2], 0, own, shifts);
+        Held x;
+        Held gains{};
+        Held shifts{};
+        load_input(at.inputs[0], inputs[0], 0, own, x);
+        if constexpr (Statistic::kIsNormalization) {
+            if (at.inputs[3] != nullptr) {
+                add_residual(at, own, x);
+            }
+            const bool writes = stage != RowStage::kSummarize;
+            load_input(writes ? at.inputs[1] : nullptr, inputs[1], 1, own, gains);
+            load_input(writes ? at.inputs[2] : nullptr, inputs[2], 0, own, shifts);
         }
 
         auto* const summaries = reinterpret_cast<Summary*>(at.scratch);
@@ -108,15 +108,35 @@ struct RowPass {
         }
     }
 
-    using Held = Piece<T>[kPiecesPerThread];
-
-    SARDONYX_DEVICE void load_parameter(const RowParameter& parameter, const void* data, float neutral,
-                                        const Share& own, Held& loaded) const {
+    SARDONYX_DEVICE static void load_input(const void* data, const RowOperand& operand, float neutral, const Share& own,
+                                           Held& loaded) {
 #pragma unroll
         for (int piece = 0; piece < kPiecesPerThread; ++piece) {
             loaded[piece] = Piece<T>::filled_with(static_cast<T>(neutral));
-            if (data != nullptr && stage != RowStage::kSummarize && own.length(piece) > 0) {
-                loaded[piece] = parameter.load<T>(data, own.start(piece), own.step, own.length(piece));
+            if (data != nullptr && own.length(piece) > 0) {
+                loaded[piece] = operand.load<T>(data, own.start(piece), own.step, own.length(piece));
+            }
+        }
+    }
+
+    /// The sum is rounded to `T`, as by an Add of its own.
+    SARDONYX_DEVICE void add_residual(const Addresses& at, const Share& own, Held& x) const {
+        Held residual;
+        load_input(at.inputs[3], inputs[3], 0, own, residual);
+        T* const kept = stage != RowStage::kSummarize ? static_cast<T*>(at.further_outputs[0]) : nullptr;
+#pragma unroll
+        for (int piece = 0; piece < kPiecesPerThread; ++piece) {
+            float sums[kLanes];
+            float terms[kLanes];
+            x[piece].unpack(sums);
+            residual[piece].unpack(terms);
+#pragma unroll
+            for (int lane = 0; lane < kLanes; ++lane) {
+                sums[lane] += terms[lane];
+            }
+            x[piece] = Piece<T>::of_floats(sums);
+            if (kept != nullptr && own.length(piece) > 0) {
+                x[piece].store(kept + own.start(piece), own.step, own.length(piece));
             }
         }
     }
@@ -152,7 +172,7 @@ struct RowPass {
             for (float& value : values) {
                 value = statistic.apply(map, value);
             }
-            if constexpr (Statistic::kHasGain) {
+            if constexpr (Statistic::kIsNormalization) {
                 float factors[kLanes];
                 float terms[kLanes];
                 gains[piece].unpack(factors);

@@ -9,10 +9,12 @@ namespace sardonyx::cuda {
 Job softmax(const Geometry& tensor, int64_t row_length, bool logarithm);
 
 struct Normalization {
-    Geometry tensor;  ///< Row-major. The output lies like it, and may be it.
+    Geometry tensor;  ///< The output, which is row-major. It may take the place of an input that lies like it.
     size_t axis;      ///< The first of those that are normalised together.
-    Geometry gain;    ///< Input 1, which broadcasts to the tensor, or has no type and is null.
-    Geometry shift;   ///< Input 2, likewise.
+    Geometry data;    ///< Input 0, which broadcasts to the tensor. So do the others, or they have no type and are null.
+    Geometry gain;    ///< Input 1.
+    Geometry shift;   ///< Input 2.
+    Geometry residual;  ///< Input 3, which is added to the data. The second output, if there is one, gets that sum.
     float epsilon;
     bool subtracts_mean;
 };

@@ -11,7 +11,7 @@
 namespace sardonyx::cuda {
 
 struct SoftmaxStatistic {
-    static constexpr bool kHasGain = false;
+    static constexpr bool kIsNormalization = false;
 
     struct Summary {
         float largest;
@@ -58,7 +58,7 @@ struct SoftmaxStatistic {
 };
 
 struct MomentStatistic {
-    static constexpr bool kHasGain = true;
+    static constexpr bool kIsNormalization = true;
 
     struct Summary {
         float count;

@@ -86,6 +86,21 @@ Kernel bind_normalization(const Node& node) {
     return {{kRowMajor}, kRowMajor, std::bind_front(prepare_normalization, norm, node.is("LayerNormalization"))};
 }
 
+/// In two passes, for a provider that asks for the fusion and then refuses the node.
+Routine prepare_add_normalization(const Signature& signature) {
+    const auto& add = signature.node.parameters.as<AddNormalizationParameters>();
+    const Elementwise sum(binary_rows(BinaryKind::kAdd, ElementType::kFloat32),
+                          std::array{signature.inputs[0], signature.inputs[kNormalizedResidualInput]},
+                          signature.output);
+    const Routine normalization = prepare_normalization(add.norm, add.subtracts_mean, signature);
+    return {[sum, normalize = normalization.execute](const Operands& operands) {
+        void* const total = operands.outputs.back();
+        sum.run(std::array{operands.input(0), operands.input(kNormalizedResidualInput)}, total, operands.pool);
+        const std::array<const void*, 3> inputs{total, operands.input(kGainInput), operands.input(kShiftInput)};
+        normalize({inputs, operands.output, operands.outputs, operands.scratch, operands.pool});
+    }};
+}
+
 GroupNormalization group_normalization(const Signature& signature) {
     const auto& norm = signature.node.parameters.as<GroupNormalizationParameters>();
     return {.tensor = signature.output,
@@ -141,6 +156,7 @@ std::vector<KernelEntry> normalization_entries() {
         {"LogSoftmax", bind_softmax, only_float32},
         {"LayerNormalization", bind_normalization, only_float32},
         {"RMSNormalization", bind_normalization, only_float32},
+        {kAddNormalization, Kernel{{kRowMajor}, kRowMajor, prepare_add_normalization}, only_float32},
         {"GroupNormalization", bind_group_normalization, nearest_wide_float},
         {"LRN", bind_response_normalization, nearest_wide_float},
     };

@@ -23,6 +23,28 @@ def test_rows(gpu, operator, rows, length, launches, dtype):
     assert gpu.launches == launches
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(("rows", "length", "launches"), [(5, 96, 1), (3, 197, 1), (2, 16392, 3)])
+@pytest.mark.parametrize("sum_is", ["unread", "read", "an output"])
+@pytest.mark.parametrize("operator", ["LayerNormalization", "RMSNormalization"])
+def test_a_normalization_adds_its_residual(gpu, operator, sum_is, rows, length, launches, dtype):
+    graph = Graph(23)
+    tokens_first = graph.Transpose(graph.input(graph.draw((rows, 2, length), dtype)), perm=[1, 0, 2])
+    total = graph.input(graph.draw((rows, length), dtype)) + tokens_first
+    earlier_reader = graph.ReduceMax(total, [0])
+    y = graph.node(operator, total, graph.draw((length,), dtype))[0]
+    model = graph.build(y, *{"unread": [], "read": [earlier_reader], "an output": [total]}[sum_is])
+
+    assert check_on_device(model) - {"ReduceMax"} == {"AddNormalization"}
+    assert gpu.launches == launches + (sum_is == "read")
+
+
+def test_a_gain_that_is_computed_after_the_sum_leaves_it_apart():
+    graph = Graph(23)
+    total = graph.random_input(3, 8) + graph.random_input(3, 8)
+    assert "Add" in check_on_device(graph.build(graph.LayerNormalization(total, graph.ReduceMax(total, [0]))))
+
+
 @pytest.mark.parametrize("operator", ["Softmax", "LogSoftmax"])
 def test_a_long_row_with_a_part_that_is_wholly_masked(operator):
     x = Sampler()((3, 9000))
