@@ -8,6 +8,13 @@
 
 namespace sardonyx::cuda {
 
+CudaDevice::~CudaDevice() {
+    try {
+        closing_.emplace(settings_.traits.index);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): CUDA has shut down, and can start nothing.
+    }
+}
+
 std::unique_ptr<Stream> CudaDevice::make_stream() {
     const DeviceScope scope(settings_.traits.index);
     return std::make_unique<CudaStream>(shared_from_this());

@@ -6,6 +6,7 @@
 #include "kernels/cuda/device_traits.h"
 #include "kernels/cuda/libraries/blas.h"
 #include "kernels/cuda/libraries/cudnn_convolutions.h"
+#include "kernels/cuda/status.h"
 #include "providers/accelerator.h"
 
 namespace sardonyx::cuda {
@@ -31,6 +32,8 @@ public:
           blas_(settings.traits.index, settings.use_tf32),
           cudnn_(settings.traits.index, settings.use_tf32) {}
 
+    ~CudaDevice() override;
+
     [[nodiscard]] Device device() const override { return {Device::Kind::kCuda, settings_.traits.index}; }
     [[nodiscard]] std::unique_ptr<Stream> make_stream() override;
     void synchronize() override;
@@ -44,6 +47,9 @@ public:
 private:
     std::byte* acquire(size_t size) override;
     void release(std::byte* memory, size_t size) noexcept override;
+
+    /// First, so that the libraries end on this device, whichever thread destroys it.
+    std::optional<DeviceScope> closing_;
 
     DeviceSettings settings_;
     Blas blas_;
