@@ -50,6 +50,8 @@ constexpr std::array kSpecializations{
     Specialization{"rotary_fusion", fuse_rotary_embedding},
     Specialization{"attention_fusion", fuse_attention},
     Specialization{"cache_fusion", fuse_caches},
+    Specialization{"product_narrowing", narrow_products},
+    Specialization{"sibling_fusion", fuse_siblings},
     Specialization{"epilogue_fusion", fuse_epilogues},
     Specialization{"depthwise_fusion", fuse_depthwise_blocks},
     Specialization{"requantization_fusion", fuse_requantizations},

@@ -30,6 +30,9 @@ public:
     /// Whether Attention may take in the nodes that join a past to its keys and values.
     [[nodiscard]] virtual bool wants_growing_caches() const { return false; }
 
+    /// Whether products of the same data should become one, whose parts are then read through strides.
+    [[nodiscard]] virtual bool wants_merged_products() const { return false; }
+
     /// The layout in which a node writes its output, or nothing if it can write any.
     [[nodiscard]] virtual std::optional<Layout> fixed_layout(const Node& node, size_t rank) const = 0;
 };

@@ -105,6 +105,10 @@ Rule activation(std::string_view name, const Target& target) {
 
 }  // namespace
 
+void fuse_biases(Graph& graph, const Target& target, Tally& tally) {
+    rewrite(graph, {{"matmul_bias", fusion(target, "MatMul", matmul_bias())}}, tally);
+}
+
 void fuse_epilogues(Graph& graph, const Target& target, Tally& tally) {
     const std::vector<NamedRule> rules{
         {"matmul_bias", fusion(target, "MatMul", matmul_bias())},

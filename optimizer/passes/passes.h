@@ -53,6 +53,12 @@ void fuse_normalizations(Graph& graph, const Target& target, Tally& tally);
 void fuse_rotary_embedding(Graph& graph, const Target& target, Tally& tally);
 void fuse_attention(Graph& graph, const Target& target, Tally& tally);
 void fuse_caches(Graph& graph, const Target& target, Tally& tally);
+void narrow_products(Graph& graph, const Target& target, Tally& tally);
+void fuse_siblings(Graph& graph, const Target& target, Tally& tally);
+
+/// The first step of `fuse_epilogues`, for the passes that must see a product with its bias and nothing more.
+void fuse_biases(Graph& graph, const Target& target, Tally& tally);
+
 void fuse_epilogues(Graph& graph, const Target& target, Tally& tally);
 void fuse_depthwise_blocks(Graph& graph, const Target& target, Tally& tally);
 void fuse_requantizations(Graph& graph, const Target& target, Tally& tally);

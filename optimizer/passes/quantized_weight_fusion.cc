@@ -19,23 +19,25 @@ constexpr int64_t kLeastBlockSize = 16;
 /// Weights with one scale for a whole column get a copy of it for each block of this size.
 constexpr int64_t kUsualBlockSize = 128;
 
-bool is_packable(const Match& match) {
+bool is_packable(const Match& match, const Target& target) {
     const Node& node = match.root();
     const MatMulParameters& matmul = matmul_parameters(node);
     const BlockFormat& blocks = matmul.blocks;
     const auto is_fixed = [&](size_t input) {
         return node.input(input) == nullptr || node.input(input)->is_constant();
     };
+    const ElementType type = node.output()->facts.type;
+    const bool has_kernel = type == ElementType::kFloat32 || target.wants_fused("MatMul", type);
     // The shape function has checked the weights only if it has given a shape.
     return matmul.form.weights == WeightFormat::kBlocks && blocks.codebook == Codebook::kLinear && blocks.bits >= 4 &&
            blocks.depth > 0 && blocks.columns > 0 && blocks.zero_point_type == ElementType::kUInt8 &&
            is_fixed(kWeightsInput) && is_fixed(kScalesInput) && is_fixed(kWeightZeroPointsInput) &&
-           node.input(kBlockIndicesInput) == nullptr && node.output()->facts.type == ElementType::kFloat32 &&
-           node.output()->facts.shape;
+           node.input(kBlockIndicesInput) == nullptr && has_kernel && node.output()->facts.shape;
 }
 
-Rule constant_blocks() {
-    return {any_variant_of("MatMul"), is_packable, [](const Match& match, Builder& builder) {
+Rule constant_blocks(const Target& target) {
+    return {any_variant_of("MatMul"), [&target](const Match& match) { return is_packable(match, target); },
+            [](const Match& match, Builder& builder) {
                 return add_with_weights(match.root(), WeightFormat::kPackedBlocks, match.root().inputs(), builder);
             }};
 }
@@ -196,7 +198,7 @@ void fuse_quantized_weights(Graph& graph, const Target& target, Tally& tally) {
     std::vector<NamedRule> rules{
         {"dequantized_embedding", fusion(target, "GatherBlockQuantized", dequantized_embedding())}};
     if (target.wants_weights(WeightFormat::kPackedBlocks)) {
-        rules.push_back({"constant_blocks", constant_blocks()});
+        rules.push_back({"constant_blocks", constant_blocks(target)});
         rules.push_back({"dequantized_blocks", dequantized_blocks()});
     }
     rewrite(graph, rules, tally);

@@ -1,0 +1,79 @@
+// Lowering spells a Gemm of 16-bit floats out in float32, so that it rounds only once. A product with its bias fused
+// does that too, so a target that has one for 16 bits needs none of the casts.
+//
+//     Cast(Cast(x) Cast(W) + Cast(b))    ->    x W + b
+
+#include <algorithm>
+
+#include "core/tensor/tensor_elements.h"
+#include "optimizer/passes/fusion.h"
+#include "optimizer/passes/passes.h"
+#include "optimizer/passes/product_edits.h"
+
+namespace sardonyx {
+namespace {
+
+/// Nothing if that would change an element. Constant folding has widened these from such a tensor.
+std::optional<Tensor> exactly_as(ElementType type, const Tensor& constant) {
+    const std::vector<double> elements = to_doubles(constant);
+    Tensor narrow = tensor_from_doubles(type, constant.shape(), elements);
+    return to_doubles(narrow) == elements ? std::optional(std::move(narrow)) : std::nullopt;
+}
+
+bool is_made_by(const Edge& edge, std::string_view op) {
+    return edge.producer() != nullptr && edge.producer()->is(op);
+}
+
+bool was_widened(const Edge& edge, ElementType type) {
+    if (edge.is_constant()) {
+        return exactly_as(type, edge.constant()).has_value();
+    }
+    if (is_made_by(edge, "Transpose")) {
+        return was_widened(*edge.producer()->input(0), type);
+    }
+    return is_made_by(edge, "Cast") && edge.producer()->input(0)->facts.type == type;
+}
+
+Edge* before_widening(const Edge& edge, ElementType type, Builder& builder) {
+    if (edge.is_constant()) {
+        return builder.constant(exactly_as(type, edge.constant()).value());
+    }
+    const Node& producer = *edge.producer();
+    if (producer.is("Cast")) {
+        return producer.input(0);
+    }
+    return builder.add_like(producer, {before_widening(*producer.input(0), type, builder)}).output();
+}
+
+bool only_rounds_once(const Match& match) {
+    const Node& product = match.node("product");
+    const ElementType type = match.root().output()->facts.type;
+    const ProductForm& form = product_form(product);
+    // A further step that the target applies in a pass of its own would see a product that has been rounded.
+    const bool adds_at_most_bias = form.weights == WeightFormat::kPlain && form.epilogue.empty();
+    return adds_at_most_bias && bit_width(type) == 16 && product.output()->facts.type == ElementType::kFloat32 &&
+           std::ranges::all_of(product.inputs(),
+                               [&](const Edge* input) { return input == nullptr || was_widened(*input, type); });
+}
+
+Edge* as_narrow_product(const Match& match, Builder& builder) {
+    const Node& product = match.node("product");
+    std::vector<Edge*> inputs = product.inputs();
+    for (Edge*& input : inputs) {
+        input = input != nullptr ? before_widening(*input, match.root().output()->facts.type, builder) : nullptr;
+    }
+    return builder.add_like(product, inputs).output();
+}
+
+}  // namespace
+
+void narrow_products(Graph& graph, const Target& target, Tally& tally) {
+    if (!target.wants_fused("MatMul", ElementType::kFloat16)) {
+        return;
+    }
+    fuse_biases(graph, target, tally);
+    const Rule rule{op("Cast", {any_variant_of("MatMul").as("product")}), only_rounds_once, as_narrow_product};
+    rewrite(graph, {{"narrow_product", fusion(target, "MatMul", rule)}}, tally);
+}
+
+}  // namespace sardonyx
