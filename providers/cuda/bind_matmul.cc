@@ -1,20 +1,122 @@
+#include <cstring>
+
 #include "graph/ops/products/matmul.h"
 #include "kernels/cuda/elementwise/elementwise.h"
 #include "kernels/cuda/gemm/products.h"
+#include "kernels/cuda/gemm/split_product.h"
 #include "providers/cuda/product_operands.h"
 
 namespace sardonyx::cuda {
 namespace {
 
+/// Float32 weights on the device in both forms. Few rows read the columns, and so do results that the pieces leave in
+/// doubt.
+struct SplitWeights {
+    const float* columns;
+    const std::byte* pieces;
+};
+
+/// A constant matrix of float32, which need not be aligned, as [columns, depth].
+struct WeightColumns {
+    const Tensor& tensor;
+    bool is_transposed;
+    int64_t depth = tensor.shape()[is_transposed ? 1 : 0];
+    int64_t count = tensor.shape()[is_transposed ? 0 : 1];
+
+    /// Calls `visit(index, elements)` for each. So many are read together that they fill a line of the cache.
+    void for_each(ThreadPool& pool, FunctionRef<void(int64_t, std::span<const float>)> visit) const {
+        constexpr int64_t kGroup = 16;
+        constexpr int64_t kCyclesPerWeight = 20;
+        const auto* bytes = static_cast<const std::byte*>(tensor.data());
+        pool.parallel_for(ceil_divide(count, kGroup), kGroup * depth * kCyclesPerWeight, [&](WorkRange range) {
+            std::vector<float> group(kGroup * depth);
+            for (int64_t first = range.begin * kGroup; first < std::min(range.end * kGroup, count); first += kGroup) {
+                const int64_t width = std::min(kGroup, count - first);
+                read(bytes, first, width, group.data());
+                for (int64_t column = 0; column < width; ++column) {
+                    visit(first + column, std::span(group).subspan(column * depth, depth));
+                }
+            }
+        });
+    }
+
+    void read(const std::byte* bytes, int64_t first, int64_t width, float* to) const {
+        if (is_transposed) {
+            std::memcpy(to, bytes + first * depth * sizeof(float), width * depth * sizeof(float));
+            return;
+        }
+        for (int64_t step = 0; step < depth; ++step) {
+            for (int64_t column = 0; column < width; ++column) {
+                std::memcpy(to + column * depth + step, bytes + (step * count + first + column) * sizeof(float),
+                            sizeof(float));
+            }
+        }
+    }
+};
+
+/// Very many, unless the model fixes them.
+int64_t most_rows(const Facts& data) {
+    constexpr int64_t kMany = 1 << 20;
+    if (!data.shape || data.shape->empty()) {
+        return kMany;
+    }
+    const Dim rows = product(data.shape->slice(0, data.shape->size() - 1));
+    return rows.is_constant() ? row_bucket(rows.value()) : kMany;
+}
+
+std::optional<SplitWeights> split_weights(const BindRequest& request) {
+    const Edge& weights = *request.node.input(kWeightsInput);
+    if (request.packer == nullptr || !weights.is_constant() || weights.facts.type != ElementType::kFloat32 ||
+        weights.facts.rank() != 2 || weights.constant().byte_size() == 0) {
+        return std::nullopt;
+    }
+    const WeightColumns columns{weights.constant(), matmul_parameters(request.node).transposes_weights};
+    const size_t size = split_weights_size(columns.depth, columns.count);
+    SplitPolicy& policy = request.device.blas().split_policy();
+    if (!policy.splits(most_rows(request.node.input(0)->facts), columns.depth, columns.count, true) ||
+        !policy.admit_pieces(size)) {
+        return std::nullopt;
+    }
+    const auto transpose = [&](float* packed, ThreadPool& pool) {
+        columns.for_each(pool, [&](int64_t index, std::span<const float> elements) {
+            std::ranges::copy(elements, packed + index * columns.depth);
+        });
+    };
+    const auto split = [&](std::byte* pieces, ThreadPool& pool) {
+        columns.for_each(pool, [&](int64_t index, std::span<const float> elements) {
+            split_weight_column(elements, index, columns.count, pieces);
+        });
+    };
+    WeightPacker& packer = *request.packer;
+    return SplitWeights{columns.is_transposed
+                            ? static_cast<const float*>(packer.stored(weights.constant()).data())
+                            : packer.packed<float>(weights, "columns", columns.depth * columns.count, transpose),
+                        packer.packed<std::byte>(weights, columns.is_transposed ? "split rows" : "split columns",
+                                                 static_cast<int64_t>(size), split)};
+}
+
+Job plan_float_matmul(Blas& blas, const std::optional<SplitWeights>& split, const Signature& signature) {
+    const Geometry& weights = signature.inputs[kWeightsInput];
+    const Geometry right =
+        matmul_parameters(signature.node).transposes_weights ? weights.transposed(Shape{1, 0}) : weights;
+    const Epilogue epilogue = epilogue_of(signature, 0);
+    if (!split) {
+        return multiply(blas, signature.inputs[0], right, epilogue, signature.output);
+    }
+    const Geometry columns{right.type, right.shape, {1, right.shape[0]}};
+    Job job = multiply(blas, signature.inputs[0], columns, epilogue, signature.output, split->pieces);
+    job.run = [packed = split->columns, run = std::move(job.run)](Addresses at, Queue& queue) {
+        at.inputs[kWeightsInput] = packed;
+        run(at, queue);
+    };
+    return job;
+}
+
 Kernel bind_float_matmul(const BindRequest& request) {
     constexpr Access kOperand = for_library(kAnyStrides);
-    const auto plan = [&blas = request.device.blas()](const Signature& signature) {
-        const Geometry& right = signature.inputs[1];
-        const bool transposed = matmul_parameters(signature.node).transposes_weights;
-        return multiply(blas, signature.inputs[0], transposed ? right.transposed(Shape{1, 0}) : right,
-                        epilogue_of(signature, 0), signature.output);
-    };
-    return kernel_of({kOperand, kOperand, for_library(kRowMajor), kOperand}, kRowMajor, plan);
+    const std::optional<SplitWeights> split = split_weights(request);
+    return kernel_of({kOperand, split ? kUnread : kOperand, for_library(kRowMajor), kOperand}, kRowMajor,
+                     std::bind_front(plan_float_matmul, std::ref(request.device.blas()), split));
 }
 
 Kernel bind_matmul(const BindRequest& request) {
@@ -22,14 +124,13 @@ Kernel bind_matmul(const BindRequest& request) {
 }
 
 const char* unsupported_matmul(const Node& node) {
-    return product_form(node).weights == WeightFormat::kBlocks ? unsupported_block_product(node)
-                                                               : unsupported_form(node);
+    return product_form(node).has_blocks() ? unsupported_block_product(node) : unsupported_form(node);
 }
 
 }  // namespace
 
 std::vector<KernelEntry> matmul_entries() {
-    return {{"MatMul", bind_matmul, is_device_float, unsupported_matmul}};
+    return {{"MatMul", bind_matmul, is_device_float, unsupported_matmul}, block_gather_entry()};
 }
 
 }  // namespace sardonyx::cuda

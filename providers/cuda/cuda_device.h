@@ -14,6 +14,7 @@ namespace sardonyx::cuda {
 struct DeviceSettings {
     DeviceTraits traits;
     bool use_tf32 = false;
+    SplitPolicy split_policy;
     bool overlaps_launches = false;
     bool allows_graphs = true;
     bool demands_graphs = false;  ///< Even where capturing one would disturb the process's other users of the GPU.
@@ -29,7 +30,7 @@ class CudaDevice final : public Accelerator, public std::enable_shared_from_this
 public:
     explicit CudaDevice(const DeviceSettings& settings)
         : settings_(settings),
-          blas_(settings.traits.index, settings.use_tf32),
+          blas_(settings.traits.index, settings.use_tf32, settings.split_policy),
           cudnn_(settings.traits.index, settings.use_tf32) {}
 
     ~CudaDevice() override;

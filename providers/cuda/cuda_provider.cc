@@ -21,7 +21,7 @@ bool CudaProvider::wants_fused(std::string_view op, ElementType type) const {
 }
 
 bool CudaProvider::wants_weights(WeightFormat format) const {
-    return format == WeightFormat::kPackedInt8;
+    return format == WeightFormat::kPackedInt8 || format == WeightFormat::kPackedBlocks;
 }
 
 bool CudaProvider::wants_program(std::string_view op, const ElementwiseProgram& program) const {

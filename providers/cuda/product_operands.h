@@ -22,4 +22,6 @@ const char* unsupported_form(const Node& node);
 Kernel bind_block_product(const BindRequest& request);
 const char* unsupported_block_product(const Node& node);
 
+KernelEntry block_gather_entry();
+
 }  // namespace sardonyx::cuda

@@ -25,6 +25,17 @@ std::optional<cudaStream_t> read_user_stream(OptionReader& options) {
     return reinterpret_cast<cudaStream_t>(address);  // NOLINT(performance-no-int-to-ptr): options are text.
 }
 
+SplitPolicy read_split_policy(OptionReader& options, const DeviceSettings& settings) {
+    using enum SplitPolicy::Mode;
+    const std::string choice = options.choice("split_float32", {"auto", "always", "never"});
+    const size_t limit = options.number("split_weights_limit", SplitPolicy::kUsualWeightLimit);
+    if (choice == "always") {
+        return {kAlways, limit, settings.traits};
+    }
+    // TF32 is faster still.
+    return {choice == "never" || settings.use_tf32 ? kNever : kWhereFaster, limit, settings.traits};
+}
+
 std::unique_ptr<Provider> create(OptionReader& options, const Logger& logger) {
     options.ignore({"cudnn_conv1d_pad_to_nc1d", "cudnn_conv_algo_search", "cudnn_conv_use_max_workspace",
                     "do_copy_in_default_stream", "enable_skip_layer_norm_strict_mode", "fuse_conv_bias",
@@ -37,6 +48,7 @@ std::unique_ptr<Provider> create(OptionReader& options, const Logger& logger) {
                             .user_stream = read_user_stream(options),
                             .logger = logger};
     settings.traits = find_device(static_cast<int>(options.number("device_id", 0, std::numeric_limits<int>::max())));
+    settings.split_policy = read_split_policy(options, settings);
     require_matching_cudnn();
     settings.overlaps_launches = probe_kernels(settings.traits) >= kLeastOverlappingCode;
     logger.write(LogLevel::kInfo,

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/tensor/element_traits.h"
+#include "kernels/cuda/gemm/split_product.h"
 #include "kernels/cuda/movement/movement.h"
 #include "kernels/cuda/status.h"
 
@@ -41,7 +42,8 @@ struct Factor {
 };
 
 /// The batch axes behind the last one along which the right operand changes only add rows on the left.
-std::optional<Job> multiply_stacks(Blas& blas, const Geometry& left, Geometry right, const Epilogue& epilogue) {
+std::optional<Job> multiply_stacks(Blas& blas, const Geometry& left, Geometry right, const Epilogue& epilogue,
+                                   const std::byte* pieces) {
     size_t batch_axes = left.rank() - 2;
     while (batch_axes > 0 && (right.shape[batch_axes - 1] == 1 || right.strides[batch_axes - 1] == 0)) {
         right = right.without_axis(--batch_axes);
@@ -50,7 +52,13 @@ std::optional<Job> multiply_stacks(Blas& blas, const Geometry& left, Geometry ri
     const int64_t depth = left.shape.back();
     const Factor rows(left, {count, left.element_count() / count / depth, depth});
     const Factor columns(right, {count, depth, right.shape.back()});
-    std::optional<Job> job = blas.plan(rows.stack, columns.stack, epilogue);
+    std::optional<Job> job;
+    if (left.type == ElementType::kFloat32 && count == 1) {
+        job = multiply_in_pieces(blas, rows.stack.without_axis(0), columns.stack.without_axis(0), epilogue, pieces);
+    }
+    if (!job) {
+        job = blas.plan(rows.stack, columns.stack, epilogue);
+    }
     if (!job) {
         return std::nullopt;
     }
@@ -79,8 +87,8 @@ Geometry as_matrices(Geometry tensor, size_t missing_axis) {
 
 }  // namespace
 
-Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epilogue& epilogue,
-             const Geometry& output) {
+Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epilogue& epilogue, const Geometry& output,
+             const std::byte* pieces) {
     const Geometry rows = as_matrices(left, 0);
     const Geometry columns = as_matrices(right, 1);
     const Shape batch = broadcast_shapes(batch_of(rows), batch_of(columns));
@@ -93,8 +101,9 @@ Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epil
     }
     const Geometry product = Geometry::dense(output.type, shape);
     const std::optional<Job> job = plan_with_epilogue(product, epilogue, output, [&](const Epilogue& fused) {
-        return left.shape.back() == 0 ? zeros(product, fused)
-                                      : multiply_stacks(blas, stacked(rows, batch), stacked(columns, batch), fused);
+        return left.shape.back() == 0
+                   ? zeros(product, fused)
+                   : multiply_stacks(blas, stacked(rows, batch), stacked(columns, batch), fused, pieces);
     });
     if (!job) {
         fail(ErrorCode::kProviderFailure, "cuBLASLt has no algorithm for a product of {} and {}", to_string(left.shape),

@@ -7,6 +7,8 @@
 namespace sardonyx::cuda {
 
 /// By NumPy's rule, from any strides into a row-major output. An operand that cuBLASLt cannot read is copied first.
-Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epilogue& epilogue, const Geometry& output);
+/// `pieces` are those of a float32 matrix on the right, if it has been split at load.
+Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epilogue& epilogue, const Geometry& output,
+             const std::byte* pieces = nullptr);
 
 }  // namespace sardonyx::cuda

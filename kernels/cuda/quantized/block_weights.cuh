@@ -1,113 +1,144 @@
 #pragma once
 
+#include "kernels/cuda/device/activation.cuh"
 #include "kernels/cuda/device/numbers.cuh"
+#include "kernels/cuda/device/packs.cuh"
 #include "kernels/cuda/device/team.cuh"
 
-// Products with weights that are quantised in blocks, in the linear format of `BlockFormat`. The inputs are the
-// left operand, the codes, a bias, nothing, the scales and the zero points. The codes are aligned to eight bytes.
+// Weights that are quantised in blocks, in every linear format of `BlockFormat`. The inputs are those of
+// `multiply_by_blocks`.
 
 namespace sardonyx::cuda {
 
 struct QuantizedColumns {
-    /// So many codes are read at once. They never straddle two blocks.
-    static constexpr int kGroup = 2 * kQuadLanes;
+    /// So many codes are read at once. They never straddle two blocks, unless there are group indices.
+    static constexpr int kGroup = 8;
 
     int64_t depth;
     int64_t columns;
+    int64_t blocks;  ///< In one column.
     int bits;
     int block_shift;  ///< The base-two logarithm of the size of a block.
-    int64_t blocks;   ///< In one column.
     ElementType scale_type;
     ElementType zero_point_type;
+    bool has_groups;
 
-    /// The weights of a column from `first`, which is a multiple of `kGroup`.
-    [[nodiscard]] SARDONYX_DEVICE std::array<Quad, 2> decode(const Addresses& at, int64_t column, int64_t first) const {
-        const int64_t block = first >> block_shift;
-        const float scale = load_float(scale_type, at.inputs[4], column * blocks + block);
-        const float zero = zero_point(at.inputs[5], column, block);
+    /// The weights of a column from `first`, which is a multiple of `kGroup`. Any past the depth are garbage.
+    SARDONYX_DEVICE void decode(const Addresses& at, int64_t column, int64_t first, float (&weights)[kGroup]) const {
         const int64_t group = (((column * blocks) << block_shift) + first) / kGroup;
-        const auto weights = [&](std::uint32_t codes) {
-            return each_lane([&](int lane) { return (static_cast<float>(code(codes, lane)) - zero) * scale; });
-        };
-        if (bits == 8) {
-            const auto* words = static_cast<const std::uint32_t*>(at.inputs[1]) + 2 * group;
-            return {weights(words[0]), weights(words[1])};
+        std::uint64_t codes = 0;
+        if (bits == 4) {
+            codes = static_cast<const std::uint32_t*>(at.inputs[1])[group];
+        } else if (bits == 8) {
+            codes = static_cast<const std::uint64_t*>(at.inputs[1])[group];
+        } else {
+            codes = static_cast<const std::uint16_t*>(at.inputs[1])[group];
         }
-        const std::uint32_t codes = bits == 4 ? static_cast<const std::uint32_t*>(at.inputs[1])[group]
-                                              : static_cast<const std::uint16_t*>(at.inputs[1])[group];
-        return {weights(codes), weights(codes >> (kQuadLanes * bits))};
+        const auto dequantize = [&](int lane, float zero, float scale) {
+            weights[lane] = (static_cast<float>(code(static_cast<std::uint32_t>(codes >> lane * bits))) - zero) * scale;
+        };
+        if (has_groups) {
+#pragma unroll
+            for (int lane = 0; lane < kGroup; ++lane) {
+                const int64_t block = static_cast<const std::int32_t*>(at.inputs[7])[least(first + lane, depth - 1)];
+                dequantize(lane, zero_point(at, column, block), scale(at, column, block));
+            }
+            return;
+        }
+        const float block_zero = zero_point(at, column, first >> block_shift);
+        const float block_scale = scale(at, column, first >> block_shift);
+#pragma unroll
+        for (int lane = 0; lane < kGroup; ++lane) {
+            dequantize(lane, block_zero, block_scale);
+        }
     }
 
-    [[nodiscard]] SARDONYX_DEVICE std::uint32_t code(std::uint32_t codes, int index) const {
-        return (codes >> (index * bits)) & ((1U << bits) - 1);
+    /// The one in the low bits.
+    [[nodiscard]] SARDONYX_DEVICE std::uint32_t code(std::uint32_t codes) const { return codes & ((1U << bits) - 1); }
+
+    [[nodiscard]] SARDONYX_DEVICE float scale(const Addresses& at, int64_t column, int64_t block) const {
+        return load_float(scale_type, at.inputs[4], column * blocks + block);
     }
 
-    [[nodiscard]] SARDONYX_DEVICE float zero_point(const void* points, int64_t column, int64_t block) const {
-        if (points == nullptr) {
+    [[nodiscard]] SARDONYX_DEVICE float zero_point(const Addresses& at, int64_t column, int64_t block) const {
+        if (at.inputs[5] == nullptr) {
             return static_cast<float>(1 << (bits - 1));
         }
         if (zero_point_type != ElementType::kUInt8) {
-            return load_float(zero_point_type, points, column * blocks + block);
+            return load_float(zero_point_type, at.inputs[5], column * blocks + block);
         }
+        return static_cast<float>(packed_zero_point(at, column, block));
+    }
+
+    [[nodiscard]] SARDONYX_DEVICE std::uint32_t packed_zero_point(const Addresses& at, int64_t column,
+                                                                  int64_t block) const {
         const int64_t bit = block * bits;
-        const std::uint8_t byte =
-            static_cast<const std::uint8_t*>(points)[column * ((blocks * bits + 7) / 8) + bit / 8];
-        return static_cast<float>(code(byte >> (bit % 8), 0));
+        const int64_t bytes_per_column = (blocks * bits + 7) >> 3;
+        return code(static_cast<const std::uint8_t*>(at.inputs[5])[column * bytes_per_column + (bit >> 3)] >>
+                    (bit & 7));
     }
 };
 
-/// Writes the weights as a row-major [columns, depth], with a task for each group.
+/// Writes the weights column after column, each padded to whole groups, with a task for each group.
+template <typename T>
 struct WeightDecoding {
     int64_t tasks;
     QuantizedColumns weights;
     int64_t groups_per_column;
-    ElementType type;
 
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
         int64_t column = task;
         const int64_t first = take_coordinate(column, groups_per_column) * QuantizedColumns::kGroup;
-        const std::array<Quad, 2> decoded = weights.decode(at, column, first);
-        const auto store = [&](int64_t start, const Quad& quad) {
-            store_quad(type, at.output, column * weights.depth + start, 1, lanes_within(start, weights.depth), quad);
-        };
-        store(first, decoded[0]);
-        store(first + kQuadLanes, decoded[1]);
+        float decoded[QuantizedColumns::kGroup];
+        weights.decode(at, column, first, decoded);
+        store_floats(static_cast<T*>(at.output) + task * QuantizedColumns::kGroup, decoded);
     }
 };
 
-/// For the few rows of a decoder's step: a team decodes one column in registers, and multiplies all rows by it.
-struct QuantizedVectorProduct {
-    static constexpr int kMaxRows = 4;
+/// What becomes of a sum in a product of a few rows.
+struct SumWriter {
+    ElementType type;
+    bool has_bias;
+    bool has_residual;
+    UnaryFunction activation;
+    int64_t columns;
 
+    SARDONYX_DEVICE void write(const Addresses& at, int64_t row, int64_t column, float sum) const {
+        const int64_t place = row * columns + column;
+        float result[1]{sum + (has_bias ? load_float(type, at.inputs[2], column) : 0) +
+                        (has_residual ? load_float(type, at.inputs[3], place) : 0)};
+        activate(activation, result);
+        store_float(type, at.output, place, result[0]);
+    }
+};
+
+/// For a few rows in the formats that `BlockGemv` does not take. A team computes one result.
+struct DecodingDotProduct {
     int64_t tasks;
     TeamShape team;
     QuantizedColumns weights;
-    int rows;
-    ElementType type;
+    int64_t rows;
+    SumWriter writer;
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t column, const Team& threads) const {
+    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task, const Team& threads) const {
         constexpr int kGroup = QuantizedColumns::kGroup;
-        static_assert(kMaxRows == kQuadLanes);
-        Quad sums = splat(0);
+        int64_t column = task;
+        const int64_t row = take_coordinate(column, rows);
+        float sum = 0;
         for (int64_t first = threads.rank() * kGroup; first < weights.depth; first += threads.size() * kGroup) {
-            const std::array<Quad, 2> decoded = weights.decode(at, column, first);
-            sums = each_lane([&](int row) {
-                return row < rows ? sums[row] + product(at, row, first, decoded[0]) +
-                                        product(at, row, first + kQuadLanes, decoded[1])
-                                  : 0.0F;
-            });
+            float decoded[kGroup];
+            weights.decode(at, column, first, decoded);
+#pragma unroll
+            for (int lane = 0; lane < kGroup; ++lane) {
+                if (first + lane < weights.depth) {
+                    sum += load_float(writer.type, at.inputs[0], row * weights.depth + first + lane) * decoded[lane];
+                }
+            }
         }
-        const float bias = at.inputs[2] != nullptr ? load_float(type, at.inputs[2], column) : 0;
-        sums = each_lane([&](int row) { return row < rows ? team_sum(threads, sums[row]) + bias : 0.0F; });
+        sum = team_sum(threads, sum);
         if (threads.rank() == 0) {
-            store_quad(type, at.output, column, weights.columns, rows, sums);
+            writer.write(at, row, column, sum);
         }
-    }
-
-    [[nodiscard]] SARDONYX_DEVICE float product(const Addresses& at, int row, int64_t first, const Quad& right) const {
-        const Quad left =
-            load_quad(type, at.inputs[0], row * weights.depth + first, 1, lanes_within(first, weights.depth));
-        return left[0] * right[0] + left[1] * right[1] + left[2] * right[2] + left[3] * right[3];
     }
 };
 

@@ -2,6 +2,9 @@
 
 #include <cublasLt.h>
 
+#include <numeric>
+#include <vector>
+
 // The primitives come before the device code that uses them.
 #include "tests/providers/cuda/host_form/primitives.h"
 //
@@ -61,6 +64,17 @@ struct Matrices {
     float operator()(int64_t matrix, int64_t row, int64_t column) const {
         return cuda::load_float(type, data, offset(matrix, row, column));
     }
+
+    /// One matrix, row after row or column after column.
+    [[nodiscard]] std::vector<double> lines(int64_t matrix, bool are_rows) const {
+        std::vector<double> elements(rows * columns);
+        for (int64_t row = 0; row < rows; ++row) {
+            for (int64_t column = 0; column < columns; ++column) {
+                elements[are_rows ? row * columns + column : column * rows + row] = (*this)(matrix, row, column);
+            }
+        }
+        return elements;
+    }
 };
 
 /// D = activation(alpha A B + beta C + bias), where the bias has an element for each row.
@@ -73,7 +87,7 @@ struct Product {
 
     [[nodiscard]] bool is_valid() const {
         return a.is_valid && b.is_valid && c.is_valid && d.is_valid && a.columns == b.rows && a.rows == d.rows &&
-               b.columns == d.columns && a.count == d.count && b.count == d.count &&
+               b.columns == d.columns && a.count == d.count && b.count == d.count && a.type == b.type &&
                (epilogue & CUBLASLT_EPILOGUE_RELU) == 0 &&  // On a GPU it may lose NaN.
                (bias != nullptr) == ((epilogue & CUBLASLT_EPILOGUE_BIAS) != 0);
     }
@@ -83,20 +97,38 @@ struct Product {
         if ((epilogue & ~CUBLASLT_EPILOGUE_BIAS) > CUBLASLT_EPILOGUE_DEFAULT) {
             activation.kind = UnaryKind::kGeluTanh;
         }
-        for (int64_t index = 0; stand_in_gpu.computes != 0 && index < d.count * d.rows * d.columns; ++index) {
-            int64_t matrix = index;
-            const int64_t row = cuda::take_coordinate(matrix, d.rows);
-            const int64_t column = cuda::take_coordinate(matrix, d.columns);
-            double sum = 0;
-            for (int64_t step = 0; step < a.columns; ++step) {
-                sum += a(matrix, row, step) * b(matrix, step, column);
+        std::vector<double> terms(a.columns);
+        for (int64_t matrix = 0; stand_in_gpu.computes != 0 && matrix < d.count; ++matrix) {
+            const std::vector<double> rows = a.lines(matrix, true);
+            const std::vector<double> columns = b.lines(matrix, false);
+            for (int64_t index = 0; index < d.rows * d.columns; ++index) {
+                int64_t column = index;
+                const int64_t row = cuda::take_coordinate(column, d.rows);
+                const double* left = &rows[row * a.columns];
+                std::transform(left, left + a.columns, &columns[column * a.columns], terms.begin(), std::multiplies());
+                const double sum = alpha * add_up(terms) + (beta != 0 ? beta * c(matrix, row, column) : 0) +
+                                   (bias != nullptr ? cuda::load_float(d.type, bias, row) : 0);
+                cuda::store_number(d.type, d.data, d.offset(matrix, row, column), cuda::apply_common(activation, sum));
             }
-            sum = alpha * sum + (beta != 0 ? beta * c(matrix, row, column) : 0) +
-                  (bias != nullptr ? cuda::load_float(d.type, bias, row) : 0);
-            cuda::store_number(d.type, d.data, d.offset(matrix, row, column), cuda::apply_common(activation, sum));
         }
     }
+
+    [[nodiscard]] bool widens() const { return a.type != d.type; }
+
+    /// How tensor cores round shows only in sums that stay in float32.
+    [[nodiscard]] double add_up(std::span<const double> terms) const {
+        return widens() ? host_form::add_on_tensor_cores(0, terms, false) : std::reduce(terms.begin(), terms.end());
+    }
 };
+
+/// An algorithm remembers the columns of the result that it was chosen for, which are the provider's rows.
+std::uint64_t columns_of(cublasLtMatrixLayout_t layout) {
+    return attribute<std::uint64_t>(cublasLtMatrixLayoutGetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_COLS);
+}
+
+bool serves(const cublasLtMatmulAlgo_t& algorithm, cublasLtMatrixLayout_t result) {
+    return stand_in_gpu.has_strict_algorithms == 0 || algorithm.data[0] == columns_of(result);
+}
 
 template <typename Value>
 Value setting(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t name) {
@@ -120,22 +152,32 @@ cublasStatus_t cublasLtDestroy(cublasLtHandle_t /*handle*/) {
 }
 
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t,
-                                              cublasLtMatrixLayout_t, cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
-                                              cublasLtMatmulPreference_t, int, cublasLtMatmulHeuristicResult_t* results,
-                                              int* count) {
+                                              cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
+                                              cublasLtMatrixLayout_t d_layout, cublasLtMatmulPreference_t, int,
+                                              cublasLtMatmulHeuristicResult_t* results, int* count) {
+    const GpuLock lock = lock_gpu();
+    ++stand_in_gpu.algorithm_searches;
     if (stand_in_gpu.has_epilogues == 0 &&
         setting<std::uint32_t>(operation, CUBLASLT_MATMUL_DESC_EPILOGUE) != CUBLASLT_EPILOGUE_DEFAULT) {
         return CUBLAS_STATUS_NOT_SUPPORTED;
     }
-    *results = {.workspaceSize = kWorkspaceSize, .state = CUBLAS_STATUS_SUCCESS};
+    *results = {.algo = {{columns_of(d_layout)}}, .workspaceSize = kWorkspaceSize, .state = CUBLAS_STATUS_SUCCESS};
     *count = 1;
     return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t, cublasLtMatmulDesc_t, cublasLtMatrixLayout_t,
+                                       cublasLtMatrixLayout_t, cublasLtMatrixLayout_t, cublasLtMatrixLayout_t d_layout,
+                                       const cublasLtMatmulAlgo_t* algorithm, cublasLtMatmulHeuristicResult_t* result) {
+    result->workspaceSize = kWorkspaceSize;
+    result->state = serves(*algorithm, d_layout) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
+    return result->state;
 }
 
 cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, const void* alpha, const void* a,
                               cublasLtMatrixLayout_t a_layout, const void* b, cublasLtMatrixLayout_t b_layout,
                               const void* beta, const void* c, cublasLtMatrixLayout_t c_layout, void* d,
-                              cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t*, void* workspace,
+                              cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t* algorithm, void* workspace,
                               size_t workspace_size, cudaStream_t stream) {
     const Product product{{a, a_layout, setting<std::int32_t>(operation, CUBLASLT_MATMUL_DESC_TRANSA)},
                           {b, b_layout, setting<std::int32_t>(operation, CUBLASLT_MATMUL_DESC_TRANSB)},
@@ -145,11 +187,14 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, 
                           *static_cast<const float*>(beta),
                           setting<std::uint32_t>(operation, CUBLASLT_MATMUL_DESC_EPILOGUE),
                           setting<const void*>(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER)};
-    if (!product.is_valid() || workspace_size < kWorkspaceSize ||
+    if (!product.is_valid() || !serves(*algorithm, d_layout) || workspace_size < kWorkspaceSize ||
         reinterpret_cast<std::uintptr_t>(workspace) % 256 != 0) {
         return CUBLAS_STATUS_INVALID_VALUE;
     }
+    const GpuLock lock = lock_gpu();
     ++stand_in_gpu.products;
+    stand_in_gpu.split_products += product.widens() ? 1 : 0;
+    stand_in_gpu.product_rows = product.d.columns;
     if (setting<std::int32_t>(operation, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE) == CUBLAS_COMPUTE_32F_FAST_TF32) {
         ++stand_in_gpu.tf32_products;
     }

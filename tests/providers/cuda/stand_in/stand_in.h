@@ -31,6 +31,7 @@ struct Gpu {
     std::int64_t largest_allocation = std::int64_t{1} << 40;
     std::int64_t computes = 1;
     std::int64_t has_epilogues = 1;
+    std::int64_t has_strict_algorithms = 0;  ///< Each of cuBLASLt's then serves only one number of rows.
     std::int64_t has_cudnn_engines = 0;
     std::int64_t breaks_captures = 0;
     std::int64_t breaks_patches = 0;
@@ -40,6 +41,9 @@ struct Gpu {
     std::int64_t launches = 0;
     std::int64_t products = 0;
     std::int64_t tf32_products = 0;
+    std::int64_t split_products = 0;  ///< With factors of 16 bits, and sums of 32.
+    std::int64_t product_rows = 0;    ///< Of the latest.
+    std::int64_t algorithm_searches = 0;
     std::int64_t convolutions = 0;
     std::int64_t tensor_core_convolutions = 0;
     std::int64_t replays = 0;
