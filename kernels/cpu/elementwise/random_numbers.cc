@@ -1,14 +1,13 @@
 #include "kernels/cpu/elementwise/random_numbers.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numbers>
-#include <random>
 
 #include "core/fail.h"
 #include "core/tensor/element_traits.h"
 #include "core/threading/checkpoint.h"
+#include "kernels/common/random_bits.h"
 #include "kernels/cpu/elementwise/element_reader.h"
 
 namespace sardonyx::cpu {
@@ -21,35 +20,9 @@ constexpr int kDoubleDigits = 53;
 constexpr int64_t kCostOfBits = 5;
 constexpr int64_t kCostOfATranscendental = 30;
 
-/// The SplitMix64 generator, which can jump to any place.
-uint64_t bits_at(uint64_t place) {
-    uint64_t bits = (place + 1) * 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-}
-
 /// A number in [0, 1) made of the highest `digits` bits.
 double fraction(uint64_t bits, int digits = kDoubleDigits) {
     return static_cast<double>(static_cast<int64_t>(bits >> (64 - digits) << (kDoubleDigits - digits))) * 0x1p-53;
-}
-
-int significant_digits(ElementType type) {
-    switch (type) {
-        case ElementType::kBFloat16:
-            return 8;
-        case ElementType::kFloat16:
-            return 11;
-        case ElementType::kFloat32:
-            return 24;
-        default:
-            return kDoubleDigits;
-    }
-}
-
-uint64_t system_seed() {
-    std::random_device device;
-    return std::uniform_int_distribution<uint64_t>()(device);
 }
 
 /// Turns logits into running sums of weights, and returns the last.
@@ -69,8 +42,7 @@ double accumulate_weights(std::span<double> logits) {
 
 }  // namespace
 
-RandomStream::RandomStream(std::optional<float> seed)
-    : next_place_(seed ? bits_at(std::bit_cast<std::uint32_t>(*seed)) : system_seed()) {}
+RandomStream::RandomStream(std::optional<float> seed) : next_place_(first_random_place(seed)) {}
 
 template <typename Draw>
 void RandomStream::fill(const Geometry& tensor, int64_t cost, void* output, ThreadPool& pool, const Draw& draw) {
@@ -82,7 +54,7 @@ void RandomStream::fill(const Geometry& tensor, int64_t cost, void* output, Thre
         for (int64_t first = range.begin; first < range.end; first += kBlockLength) {
             const int64_t count = std::min(kBlockLength, range.end - first);
             for (int64_t index = 0; index < count; ++index) {
-                drawn[index] = draw(bits_at(first_place + first + index));
+                drawn[index] = draw(random_bits_at(first_place + first + index));
             }
             narrow(drawn.data(), 1, static_cast<std::byte*>(output) + first * size, count);
         }
@@ -90,7 +62,6 @@ void RandomStream::fill(const Geometry& tensor, int64_t cost, void* output, Thre
 }
 
 void RandomStream::fill_uniform(const Geometry& tensor, double low, double high, void* output, ThreadPool& pool) {
-    // With more digits than the type holds, a fraction could round up to one.
     const int digits = significant_digits(tensor.type);
     fill(tensor, kCostOfBits, output, pool, [=](uint64_t bits) { return low + (high - low) * fraction(bits, digits); });
 }
@@ -99,7 +70,7 @@ void RandomStream::fill_normal(const Geometry& tensor, double mean, double devia
     // The Box-Muller transform. Scrambling the bits once more gives its second fraction.
     fill(tensor, 2 * kCostOfATranscendental, output, pool, [=](uint64_t bits) {
         const double radius = std::sqrt(-2 * std::log(1 - fraction(bits)));
-        return mean + deviation * radius * std::cos(2 * std::numbers::pi * fraction(bits_at(bits)));
+        return mean + deviation * radius * std::cos(2 * std::numbers::pi * fraction(random_bits_at(bits)));
     });
 }
 
@@ -121,7 +92,7 @@ void RandomStream::draw_classes(double* logits, int64_t classes, const Geometry&
             const double total = accumulate_weights(sums);
             for (int64_t sample = row * per_row; sample < (row + 1) * per_row; ++sample) {
                 checkpoint(kCostOfATranscendental);
-                const double point = total * fraction(bits_at(first_place + sample));
+                const double point = total * fraction(random_bits_at(first_place + sample));
                 output[sample] = std::upper_bound(sums.begin(), sums.end() - 1, point) - sums.begin();
             }
         }

@@ -2,64 +2,19 @@
 
 #include <algorithm>
 #include <limits>
-#include <optional>
 
 #include "core/fail.h"
 #include "core/threading/checkpoint.h"
+#include "kernels/common/region_bins.h"
 #include "kernels/cpu/resample/blending.h"
 
 namespace sardonyx::cpu {
 namespace {
 
-/// The sample points of one RoiAlign bin along one axis.
-template <typename T>
-class BinSamples {
-public:
-    BinSamples(const RegionAlignment& alignment, size_t axis, T box_start, T box_end, int64_t bin)
-        : size_(alignment.images.shape[axis]), stride_(alignment.images.strides[axis]) {
-        const auto scale = static_cast<T>(alignment.scale);
-        const T shift = alignment.half_pixel ? kHalf : 0;
-        const T start = box_start * scale - shift;
-        const T length = box_end * scale - shift - start;
-        bin_length_ = (alignment.half_pixel ? length : std::max<T>(length, 1)) / static_cast<T>(alignment.output[axis]);
-        start_ = start + static_cast<T>(bin) * bin_length_;
-        if (alignment.sampling_ratio > 0) {
-            visited_ = alignment.sampling_ratio;
-            count_ = static_cast<T>(visited_);
-        } else if (bin_length_ > 0 && std::isfinite(bin_length_)) {
-            // A box may be vast, but its samples are then over half a pixel apart, and only those on the image count.
-            count_ = std::ceil(bin_length_);
-            first_ = std::max<T>(0, std::floor((-1 - start_) / bin_length_ * count_) - 1);
-            visited_ = static_cast<int64_t>(std::clamp<T>(count_ - first_, 0, static_cast<T>(2 * size_ + 8)));
-        }
-    }
-
-    [[nodiscard]] T count() const { return count_; }
-    [[nodiscard]] int64_t visited() const { return visited_; }
-
-    /// The two pixels around a sample, unless it lies off the image.
-    [[nodiscard]] std::optional<std::array<WeightedOffset<T>, 2>> neighbours(int64_t sample) const {
-        const T position = start_ + (first_ + static_cast<T>(sample) + kHalf) * bin_length_ / count_;
-        if (!(position >= -1 && position <= static_cast<T>(size_)) || size_ == 0) {
-            return std::nullopt;
-        }
-        const int64_t below = std::clamp<int64_t>(static_cast<int64_t>(position), 0, size_ - 1);
-        const int64_t above = std::min(below + 1, size_ - 1);
-        const T fraction = above > below ? std::max<T>(position - static_cast<T>(below), 0) : 0;
-        return {{{{below * stride_, 1 - fraction}, {above * stride_, fraction}}}};
-    }
-
-private:
-    static constexpr T kHalf = 0.5;
-
-    int64_t size_;
-    int64_t stride_;
-    T start_;
-    T bin_length_;
-    T count_ = 0;
-    T first_ = 0;
-    int64_t visited_ = 0;
-};
+RegionAxis region_axis(const RegionAlignment& alignment, size_t axis) {
+    return {alignment.images.shape[axis], alignment.images.strides[axis],      alignment.output[axis],
+            alignment.sampling_ratio,     static_cast<float>(alignment.scale), alignment.half_pixel};
+}
 
 template <typename T>
 void keep_largest(const T* input, T weight, T* __restrict output, int64_t count) {
@@ -80,16 +35,16 @@ void align_bin(const BinSamples<T>& rows, const BinSamples<T>& columns, bool max
     for (int64_t row = 0; row < rows.visited(); ++row) {
         counter.add(columns.visited() * (channels + 20));
         const auto vertical = rows.neighbours(row);
-        for (int64_t column = 0; vertical && column < columns.visited(); ++column) {
+        for (int64_t column = 0; vertical.are_on_image && column < columns.visited(); ++column) {
             const auto horizontal = columns.neighbours(column);
-            if (!horizontal) {
+            if (!horizontal.are_on_image) {
                 continue;
             }
             ++on_image;
             std::array<WeightedOffset<T>, 4> corners;
             for (size_t corner = 0; corner < corners.size(); ++corner) {
-                const WeightedOffset<T>& y = (*vertical)[corner / 2];
-                const WeightedOffset<T>& x = (*horizontal)[corner % 2];
+                const WeightedOffset<T>& y = corner / 2 == 0 ? vertical.below : vertical.above;
+                const WeightedOffset<T>& x = corner % 2 == 0 ? horizontal.below : horizontal.above;
                 corners[corner] = {y.offset + x.offset, y.weight * x.weight * share};
             }
             if (!maximum) {
@@ -119,9 +74,9 @@ void align_regions(const RegionAlignment& alignment, const T* input, const T* bo
             const int64_t image = image_indices[row / shape[2]];
             require(image >= 0 && image < alignment.images.shape[0], "batch index {} is out of range for {} images",
                     image, alignment.images.shape[0]);
-            const BinSamples<T> rows(alignment, 2, box[1], box[3], row % shape[2]);
+            const BinSamples<T> rows(region_axis(alignment, 2), box[1], box[3], row % shape[2]);
             for (int64_t column = 0; column < shape[3]; ++column) {
-                align_bin(rows, BinSamples<T>(alignment, 3, box[0], box[2], column), alignment.maximum,
+                align_bin(rows, BinSamples<T>(region_axis(alignment, 3), box[0], box[2], column), alignment.maximum,
                           input + image * alignment.images.strides[0], output + (row * shape[3] + column) * channels,
                           channels, counter);
             }

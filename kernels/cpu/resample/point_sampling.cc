@@ -8,10 +8,6 @@
 namespace sardonyx::cpu {
 namespace {
 
-constexpr int64_t taps_of(Interpolation interpolation) {
-    return int64_t{1} << static_cast<int>(interpolation);
-}
-
 /// Each thread has room for the terms of one point.
 size_t term_bytes_per_thread(Interpolation interpolation, size_t axes) {
     size_t terms = 1;
@@ -19,20 +15,6 @@ size_t term_bytes_per_thread(Interpolation interpolation, size_t axes) {
         terms *= taps_of(interpolation);
     }
     return aligned_size(terms * sizeof(WeightedOffset<double>));
-}
-
-/// The pixel that stands for an index beyond the image, or -1 for a zero.
-int64_t pixel_beyond(int64_t index, int64_t size, const SamplingMethod& method) {
-    if (method.surroundings == Surroundings::kZeros) {
-        return -1;
-    }
-    if (method.surroundings == Surroundings::kBorder || size == 1) {
-        return index < 0 ? 0 : size - 1;
-    }
-    // The mirrors stand on the outermost pixels if the corners are aligned, and otherwise just beyond them.
-    const int64_t period = method.align_corners ? 2 * (size - 1) : 2 * size;
-    const int64_t phase = (index % period + period) % period;
-    return phase < size ? phase : period - phase - (method.align_corners ? 0 : 1);
 }
 
 /// The weighted pixels that make up one point, built up an axis at a time.
@@ -44,15 +26,11 @@ public:
     }
 
     void add_axis(T coordinate, int64_t size, int64_t stride, const SamplingMethod& method) {
-        constexpr T kFar = 0x1p40;
-        const T position = coordinate > -kFar ? std::min(coordinate, kFar) : -kFar;
-        const auto truncated = static_cast<int64_t>(position);
-        const int64_t below = truncated - (position < static_cast<T>(truncated) ? 1 : 0);
-        const T fraction = position - static_cast<T>(below);
-
-        std::array<WeightedOffset<T>, kTaps> taps = neighbours(below, fraction);
+        const AxisPoint<T> point(coordinate);
+        std::array<WeightedOffset<T>, kTaps> taps{};
         int64_t kept = 0;
-        for (const WeightedOffset<T> tap : taps) {
+        for (int index = 0; index < kTaps; ++index) {
+            const WeightedOffset<T> tap = point.tap(kInterpolation, index);
             const bool inside = tap.offset >= 0 && tap.offset < size;
             const int64_t pixel = inside ? tap.offset : pixel_beyond(tap.offset, size, method);
             taps[kept] = {pixel * stride, tap.weight};
@@ -71,22 +49,6 @@ public:
 
 private:
     static constexpr int64_t kTaps = taps_of(kInterpolation);
-
-    static std::array<WeightedOffset<T>, kTaps> neighbours(int64_t below, T fraction) {
-        if constexpr (kInterpolation == Interpolation::kNearest) {
-            constexpr T kHalf = 0.5;
-            const bool rounds_up = fraction > kHalf || (fraction == kHalf && below % 2 != 0);
-            return {{{below + (rounds_up ? 1 : 0), 1}}};
-        } else if constexpr (kInterpolation == Interpolation::kLinear) {
-            return {{{below, 1 - fraction}, {below + 1, fraction}}};
-        } else {
-            constexpr T kSlope = -0.75;
-            return {{{below - 1, cubic_weight(fraction + 1, kSlope)},
-                     {below, cubic_weight(fraction, kSlope)},
-                     {below + 1, cubic_weight(1 - fraction, kSlope)},
-                     {below + 2, cubic_weight(2 - fraction, kSlope)}}};
-        }
-    }
 
     WeightedOffset<T>* terms_;
     int64_t count_ = 1;
@@ -229,15 +191,12 @@ template <typename T>
 void fill_affine_grid(const Geometry& grid, bool align_corners, const T* matrices, T* output, ThreadPool& pool) {
     const int64_t axes = grid.shape.back();
     const Geometry points = grid.without_axis(grid.rank() - 1);
-    const auto normalized = [&](int64_t index, int64_t size) {
-        return align_corners ? static_cast<T>(2 * index) / static_cast<T>(std::max<int64_t>(size - 1, 1)) - 1
-                             : static_cast<T>(2 * index + 1) / static_cast<T>(size) - 1;
-    };
     pool.parallel_for(points.element_count(), 10 * axes, [&](WorkRange range) {
         for (Cursor point(points, range.begin); range.begin < range.end; ++range.begin, point.advance()) {
             std::array<T, 3> coordinates{};
             for (int64_t axis = 0; axis < axes; ++axis) {
-                coordinates[axis] = normalized(point.index(axes - axis), grid.shape[axes - axis]);
+                coordinates[axis] =
+                    grid_coordinate<T>(point.index(axes - axis), grid.shape[axes - axis], align_corners);
             }
             for (int64_t axis = 0; axis < axes; ++axis) {
                 const T* row = matrices + (point.index(0) * axes + axis) * (axes + 1);

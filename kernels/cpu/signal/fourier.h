@@ -5,31 +5,10 @@
 #include <optional>
 
 #include "core/threading/thread_pool.h"
+#include "kernels/common/fourier_task.h"
 #include "kernels/cpu/signal/fft.h"
 
 namespace sardonyx::cpu {
-
-/// Where the samples of a matrix of signals lie. Signals may overlap, as the frames of a recording do.
-struct SignalLayout {
-    int64_t row_stride;
-    int64_t column_stride;
-    int64_t sample_stride;
-    int64_t samples;
-    bool is_complex;  ///< Whether an imaginary part follows each real one.
-};
-
-struct FourierTask {
-    int64_t rows;
-    int64_t columns;
-
-    /// An input signal is cut to this, or padded with zeros. An output holds the first bins.
-    int64_t length;
-    SignalLayout input;
-    SignalLayout output;
-
-    /// An inverse with a real output reads half of a spectrum, and takes the rest to be its conjugate.
-    bool inverse = false;
-};
 
 /// Transforms each signal of a batch of floats or doubles. From the window's product on it computes in double, because
 /// vocoders take the phase of bins that are far below the rounding of a float, which would make them exactly zero.

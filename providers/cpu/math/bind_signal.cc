@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "graph/ops/math/fourier_tasks.h"
 #include "graph/ops/math/signal.h"
 #include "kernels/cpu/signal/fourier.h"
 #include "kernels/cpu/signal/weights.h"
@@ -26,43 +27,12 @@ Routine fourier_routine(const FourierTask& task, const Signature& signature, boo
                : typed_fourier_routine<double>(task, signature.threads, has_window);
 }
 
-/// The signals along `axis` of a row-major tensor, with `columns` positions in the axes that follow.
-SignalLayout signals_along(const Shape& shape, size_t axis, int64_t columns) {
-    const int64_t parts = shape.back();
-    return {.row_stride = shape[axis] * columns * parts,
-            .column_stride = parts,
-            .sample_stride = columns * parts,
-            .samples = shape[axis],
-            .is_complex = parts == 2};
-}
-
 Routine prepare_dft(const Signature& signature) {
-    const Shape& shape = signature.inputs[0].shape;
-    const size_t axis = dft_axis(signature.call()).value();
-    const int64_t columns = element_count(shape.slice(axis + 1, shape.size() - 1));
-    const FourierTask task{.rows = element_count(shape.slice(0, axis)),
-                           .columns = columns,
-                           .length = dft_length(signature.call(), axis).value(),
-                           .input = signals_along(shape, axis, columns),
-                           .output = signals_along(signature.output.shape, axis, columns),
-                           .inverse = signature.node.parameters.as<FourierParameters>().inverse};
-    return fourier_routine(task, signature, false);
+    return fourier_routine(dft_task(signature.call(), signature.inputs[0].shape), signature, false);
 }
 
 Routine prepare_stft(const Signature& signature) {
-    const Shape& shape = signature.inputs[0].shape;
-    const int64_t parts = shape.size() == 3 ? shape[2] : 1;
-    const int64_t length = stft_frame_length(signature.call()).value();
-    // A step beyond the signal leaves one frame, and must not overflow the stride.
-    const int64_t step = std::min(signature.call().planned_integers(1).front(), shape[1]);
-    const int64_t frames = signature.output.shape[1];
-    const int64_t bins = signature.output.shape[2];
-    const FourierTask task{.rows = shape[0],
-                           .columns = frames,
-                           .length = length,
-                           .input = {shape[1] * parts, step * parts, parts, length, parts == 2},
-                           .output = {frames * bins * 2, bins * 2, 2, bins, true}};
-    return fourier_routine(task, signature, signature.has(2));
+    return fourier_routine(stft_task(signature.call(), signature.inputs[0].shape), signature, signature.has(2));
 }
 
 Routine prepare_cosine_window(const Signature& signature) {
