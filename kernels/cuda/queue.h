@@ -20,7 +20,16 @@ using std::size_t;
 class CudnnHandle;
 
 /// What a kernel can find wrong with its data. It then skips the element, and the stream throws at the end of the run.
-enum class Fault : std::uint8_t { kNone, kIndex, kDivisionByZero, kRotaryPosition, kCacheLength };
+enum class Fault : std::uint8_t {
+    kNone,
+    kIndex,
+    kDivisionByZero,
+    kRotaryPosition,
+    kCacheLength,
+    kSequenceLength,
+    kWindowStart,
+    kImageIndex,
+};
 
 /// A fault in the low byte, and the number that caused it above. Being one word, it stays whole when threads race.
 using FaultWord = int64_t;

@@ -1,43 +1,43 @@
-// Operators that move elements, and Resize.
+// Operators that move elements, or pick some of them.
+
+#include <algorithm>
 
 #include "graph/ops/axes.h"
-#include "graph/ops/nn/resizing.h"
+#include "graph/ops/math/ordering.h"
 #include "graph/ops/tensor/assembling.h"
 #include "graph/ops/tensor/indexing.h"
-#include "kernels/cuda/elementwise/elementwise.h"
+#include "kernels/cuda/job_sequence.h"
+#include "kernels/cuda/movement/indexing.h"
 #include "kernels/cuda/movement/movement.h"
-#include "kernels/cuda/resample/resize.h"
-#include "providers/cuda/cuda_stream.h"
+#include "kernels/cuda/selection/top_k.h"
 #include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
 namespace {
 
-/// It may have more inputs than a job, so each is a job of its own.
+/// It may have more inputs than a job, so they go in batches.
 Routine prepare_concat(const Signature& signature) {
-    struct Part {
-        Job copy;
-        int64_t byte_offset;
-    };
-
-    const Geometry& output = signature.output;
-    const size_t axis = axis_of(signature.node, output.rank());
-    std::vector<Part> parts;
-    int64_t byte_offset = 0;
-    for (const Geometry& input : signature.inputs) {
-        parts.push_back({strided_copy(input, {output.type, input.shape, output.strides}), byte_offset});
-        byte_offset += input.shape[axis] * output.strides[axis] * static_cast<int64_t>(element_size(output.type));
+    const size_t axis = axis_of(signature.node, signature.output.rank());
+    std::vector<Routine> batches;
+    int64_t start = 0;
+    for (size_t first = 0; first < signature.inputs.size(); first += kMaxInputs) {
+        const auto inputs = signature.inputs.subspan(first, std::min(kMaxInputs, signature.inputs.size() - first));
+        batches.push_back(routine_of(concatenate(inputs, signature.output, axis, start)));
+        for (const Geometry& input : inputs) {
+            start += input.shape[axis];
+        }
     }
-    return {[parts](const Operands& operands) {
-        for (size_t index = 0; index < parts.size(); ++index) {
-            const Addresses addresses{{operands.input(index)}, operands.result<std::byte>() + parts[index].byte_offset};
-            static_cast<CudaStream*>(operands.stream)->run(parts[index].copy, addresses);
+    return {[batches = std::move(batches)](const Operands& operands) {
+        Operands rest = operands;
+        for (size_t batch = 0; batch < batches.size(); ++batch) {
+            rest.inputs = operands.inputs.subspan(batch * kMaxInputs);
+            batches[batch].execute(rest);
         }
     }};
 }
 
 Job plan_tile(const Signature& signature) {
-    return pad(signature.inputs[0], signature.output, Shape(signature.output.rank()), PadMode::kWrap);
+    return tile(signature.inputs[0], signature.output);
 }
 
 Job plan_pad(const Signature& signature) {
@@ -67,44 +67,76 @@ Kernel gathering(Indexing::Kind kind) {
     });
 }
 
-Job plan_scatter(Indexing::Kind kind, const Signature& signature) {
-    const Job copy = strided_copy(signature.inputs[0], signature.output);
-    const Job update =
-        scatter({kind, indexed_axis(signature), signature.output, signature.inputs[1], signature.inputs[2]});
-    const auto run = [copy, update](const Addresses& at, Queue& queue) {
+/// Runs `update` on an output that holds the first input, and so may take its place.
+Routine updating_a_copy(const Signature& signature, Job update) {
+    Job job{[copy = strided_copy(signature.inputs[0], signature.output)](const Addresses& at, Queue& queue) {
         if (at.inputs[0] != at.output) {
             copy.run(at, queue);
         }
-        update.run(at, queue);
-    };
-    return {run, update.scratch_size};
+    }};
+    append(job, std::move(update));
+    return routine_of(std::move(job), {0});
 }
 
-Kernel scattering(Indexing::Kind kind) {
-    return kernel_of({kAnyStrides}, kRowMajor, std::bind_front(plan_scatter, kind), {0});
+ScatterReduction reduction_of(const Node& node) {
+    return node.parameters.as<ScatterParameters>().reduction;
+}
+
+Job plan_scatter(const Signature& signature) {
+    const auto kind = signature.node.is("ScatterND") ? Indexing::Kind::kGatherNd : Indexing::Kind::kGatherElements;
+    const Indexing indexing{kind, indexed_axis(signature), signature.output, signature.inputs[1], signature.inputs[2]};
+    switch (reduction_of(signature.node)) {
+        case ScatterReduction::kAdd:
+            return scatter(indexing, BinaryKind::kAdd);
+        case ScatterReduction::kMultiply:
+            return scatter(indexing, BinaryKind::kMultiply);
+        case ScatterReduction::kMin:
+            return scatter(indexing, BinaryKind::kMin);
+        case ScatterReduction::kMax:
+            return scatter(indexing, BinaryKind::kMax);
+        default:
+            return scatter(indexing);
+    }
+}
+
+Kernel bind_scatter(const BindRequest& request) {
+    const Access updates = reduction_of(request.node) == ScatterReduction::kNone ? kAnyStrides : kRowMajor;
+    return {{kAnyStrides, kAnyStrides, updates}, kRowMajor, [](const Signature& signature) {
+                return updating_a_copy(signature, plan_scatter(signature));
+            }};
 }
 
 const char* unsupported_scatter(const Node& node) {
-    return node.parameters.as<ScatterParameters>().reduction == ScatterReduction::kNone ? nullptr : "with a reduction";
+    if (reduction_of(node) == ScatterReduction::kMean) {
+        return "that averages";
+    }
+    const bool is_taken = reduction_of(node) == ScatterReduction::kNone || is_device_number(data_type_of(node));
+    return is_taken ? nullptr : "with a reduction of this type";
 }
 
-Job plan_resize(const Signature& signature) {
-    return resize(signature.inputs[0], signature.output, resolve_resize(signature.call()),
-                  signature.node.parameters.as<ResizeParameters>().method);
+Routine prepare_tensor_scatter(const Signature& signature) {
+    const auto& parameters = signature.node.parameters.as<TensorScatterParameters>();
+    const size_t axis = normalize_axis(parameters.axis, signature.output.rank());
+    Routine routine = updating_a_copy(
+        signature, write_windows(signature.inputs[1], signature.output, axis, optional_input(signature, 2).type,
+                                 parameters.mode == WriteMode::kCircular));
+    routine.extended_input = 0;
+    return routine;
 }
 
-const char* unsupported_resize(const Node& node) {
-    const auto& parameters = node.parameters.as<ResizeParameters>();
-    if (parameters.mapping == CoordinateMapping::kCrop) {
-        return "that crops";
-    }
-    if (parameters.method.interpolation == Interpolation::kNearest) {
-        return nullptr;
-    }
-    if (!is_device_float(node.output()->facts.type)) {
-        return "that interpolates this type";
-    }
-    return parameters.method.antialias ? "with antialiasing" : nullptr;
+Job plan_one_hot(const Signature& signature) {
+    return one_hot(signature.inputs[0].type, signature.output, axis_of(signature.node, signature.output.rank()));
+}
+
+Job plan_reverse_sequence(const Signature& signature) {
+    const bool time_first = signature.node.parameters.as<ReverseSequenceParameters>().time_first;
+    return reverse_sequences(signature.output, signature.inputs[1].type, time_first);
+}
+
+Job plan_top_k(const Signature& signature) {
+    const auto& parameters = signature.node.parameters.as<TopKParameters>();
+    const size_t axis = normalize_axis(parameters.axis, signature.output.rank());
+    return top_k(signature.inputs[0], axis, signature.output.shape[axis], parameters.largest);
 }
 
 }  // namespace
@@ -119,9 +151,12 @@ std::vector<KernelEntry> movement_entries() {
         {"Gather", gathering(Kind::kGather), is_computable},
         {"GatherElements", gathering(Kind::kGatherElements), is_computable},
         {"GatherND", gathering(Kind::kGatherNd), is_computable},
-        {"ScatterElements", scattering(Kind::kGatherElements), is_computable, unsupported_scatter},
-        {"ScatterND", scattering(Kind::kGatherNd), is_computable, unsupported_scatter},
-        {"Resize", kernel_of({kAnyStrides}, kAnyStrides, plan_resize), is_computable, unsupported_resize},
+        {"ScatterElements", bind_scatter, is_computable, unsupported_scatter},
+        {"ScatterND", bind_scatter, is_computable, unsupported_scatter},
+        {"TensorScatter", Kernel{{kAnyStrides, kRowMajor}, kRowMajor, prepare_tensor_scatter}, is_computable},
+        {"OneHot", kernel_of({kRowMajor}, kRowMajor, plan_one_hot), is_computable},
+        {"ReverseSequence", kernel_of({kRowMajor}, kRowMajor, plan_reverse_sequence), is_computable},
+        {"TopK", kernel_of({kRowMajor}, kRowMajor, plan_top_k), is_computable},
     };
 }
 

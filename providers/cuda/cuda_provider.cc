@@ -8,8 +8,9 @@
 namespace sardonyx::cuda {
 
 CudaProvider::CudaProvider(const DeviceSettings& settings) : device_(std::make_shared<CudaDevice>(settings)) {
-    for (const auto family : {convolution_entries, decoding_entries, elementwise_entries, matmul_entries,
-                              movement_entries, quantization_entries, reduction_entries}) {
+    for (const auto family :
+         {convolution_entries, decoding_entries, elementwise_entries, matmul_entries, movement_entries,
+          quantization_entries, random_entries, reduction_entries, resampling_entries, signal_entries}) {
         for (const KernelEntry& entry : family()) {
             entries_.emplace(entry.op, entry);
         }

@@ -22,6 +22,12 @@ void throw_for(FaultWord word) {
             fail(ErrorCode::kInvalidArgument, "a token from position {} is outside the rotary tables", cause);
         case Fault::kCacheLength:
             fail(ErrorCode::kInvalidArgument, "a length of {} does not fit the past and the total length", cause);
+        case Fault::kSequenceLength:
+            fail(ErrorCode::kInvalidArgument, "a sequence of these steps cannot have the length {}", cause);
+        case Fault::kWindowStart:
+            fail(ErrorCode::kInvalidArgument, "the steps from index {} do not fit the cache", cause);
+        case Fault::kImageIndex:
+            fail(ErrorCode::kInvalidArgument, "batch index {} is out of range", cause);
     }
 }
 

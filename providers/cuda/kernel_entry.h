@@ -55,7 +55,10 @@ std::vector<KernelEntry> elementwise_entries();
 std::vector<KernelEntry> matmul_entries();
 std::vector<KernelEntry> movement_entries();
 std::vector<KernelEntry> quantization_entries();
+std::vector<KernelEntry> random_entries();
 std::vector<KernelEntry> reduction_entries();
+std::vector<KernelEntry> resampling_entries();
+std::vector<KernelEntry> signal_entries();
 
 /// For a MatMul or a Conv of 8-bit codes, in place of the entry of its operator.
 const KernelEntry& integer_product_entry();

@@ -13,6 +13,26 @@ struct alignas(kChunkBytes) Chunk {
     std::array<std::uint64_t, 2> words;
 };
 
+/// Calls `visit` with a zero of the unsigned integer that has so many bytes.
+template <typename Visitor>
+SARDONYX_DEVICE void with_word(int size, const Visitor& visit) {
+    if (size == 4) {
+        visit(std::uint32_t{});
+    } else if (size == 2) {
+        visit(std::uint16_t{});
+    } else if (size == 8) {
+        visit(std::uint64_t{});
+    } else {
+        visit(std::uint8_t{});
+    }
+}
+
+SARDONYX_DEVICE std::uint64_t load_bits(int element_size, const void* data, int64_t offset) {
+    std::uint64_t bits = 0;
+    with_word(element_size, [&]<typename Word>(Word) { bits = static_cast<const Word*>(data)[offset]; });
+    return bits;
+}
+
 template <typename Word>
 SARDONYX_DEVICE void copy_words(const void* source, void* destination, int count) {
     for (int index = 0; index < count; ++index) {
@@ -29,14 +49,8 @@ SARDONYX_DEVICE void copy_run(int element_size, const void* source, int64_t sour
     const std::uintptr_t address_bits = reinterpret_cast<std::uintptr_t>(from) | reinterpret_cast<std::uintptr_t>(to);
     if (count * element_size == kChunkBytes && address_bits % kChunkBytes == 0) {
         copy_words<Chunk>(from, to, 1);
-    } else if (element_size == 4) {
-        copy_words<std::uint32_t>(from, to, count);
-    } else if (element_size == 2) {
-        copy_words<std::uint16_t>(from, to, count);
-    } else if (element_size == 8) {
-        copy_words<std::uint64_t>(from, to, count);
     } else {
-        copy_words<std::uint8_t>(from, to, count);
+        with_word(element_size, [&]<typename Word>(Word) { copy_words<Word>(from, to, count); });
     }
 }
 

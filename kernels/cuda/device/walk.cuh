@@ -7,9 +7,43 @@
 
 namespace sardonyx::cuda {
 
+/// The size of an axis, ready to divide flat indices by. Those below 2^31 take a product and a shift.
+class Extent {
+public:
+    Extent() = default;
+    explicit Extent(int64_t size) : size_(size), divisor_(clamped(size, 1, kSmallIndices)) {}
+
+    [[nodiscard]] constexpr int64_t size() const { return size_; }
+
+    static constexpr bool is_small(int64_t index) { return index < kSmallIndices; }
+
+    /// Takes the coordinate off a flat index, which then counts the axes outside this one.
+    SARDONYX_DEVICE int64_t take_coordinate(int64_t& index) const {
+        if (!is_small(index)) {
+            const int64_t whole = index;
+            index /= size_;
+            return whole - index * size_;
+        }
+        auto small = static_cast<std::uint32_t>(index);
+        const std::uint32_t coordinate = take_coordinate(small);
+        index = small;
+        return coordinate;
+    }
+
+    SARDONYX_DEVICE std::uint32_t take_coordinate(std::uint32_t& small_index) const {
+        return divisor_.take_coordinate(small_index);
+    }
+
+private:
+    static constexpr int64_t kSmallIndices = int64_t{1} << 31;
+
+    int64_t size_ = 1;
+    Divisor divisor_;
+};
+
 /// Finds the same element in several tensors of one shape, each with any strides. It cuts them into pieces, which are
-/// runs along the last axis and are numbered in row-major order.
-template <size_t kTensors>
+/// runs along the last axis and are numbered in row-major order. At most `kAxes` may be left once they are coalesced.
+template <size_t kTensors, size_t kAxes = kMaxRank>
 class Walk {
 public:
     using Offsets = std::array<int64_t, kTensors>;
@@ -19,6 +53,8 @@ public:
         int length;
     };
 
+    Walk() = default;
+
     /// Each piece starts as one element.
     explicit Walk(std::array<Geometry, kTensors> tensors) {
         coalesce(tensors);
@@ -27,7 +63,7 @@ public:
         row_length_ = shape.back();
         for (size_t axis = 0; axis < shape.size(); ++axis) {
             const size_t source_axis = shape.size() - 1 - axis;
-            sizes_[axis] = shape[source_axis];
+            sizes_[axis] = Extent(shape[source_axis]);
             for (size_t tensor = 0; tensor < kTensors; ++tensor) {
                 strides_[axis][tensor] = tensors[tensor].strides[source_axis];
             }
@@ -46,30 +82,40 @@ public:
     [[nodiscard]] Walk in_pieces_of(int length) const {
         Walk walk = *this;
         walk.piece_length_ = length;
-        walk.sizes_[0] = ceil_divide(row_length_, length);
+        walk.sizes_[0] = Extent(ceil_divide(row_length_, length));
         return walk;
     }
 
     [[nodiscard]] int64_t piece_count() const {
-        return element_count(std::span(sizes_.data(), static_cast<size_t>(rank_)));
+        Shape sizes;
+        for (int axis = 0; axis < rank_; ++axis) {
+            sizes.push_back(sizes_[axis].size());
+        }
+        return element_count(sizes);
     }
 
     /// The distance between the elements of a piece.
     [[nodiscard]] constexpr int64_t step(size_t tensor) const { return strides_[0][tensor]; }
 
     [[nodiscard]] SARDONYX_DEVICE Piece piece(int64_t index) const {
-        const int64_t first = (rank_ == 1 ? index : take_coordinate(index, sizes_[0])) * piece_length_;
-        Piece piece{{}, static_cast<int>(least(piece_length_, row_length_ - first))};
-        advance(piece.offsets, 0, first);
-        for (int axis = 1; axis < rank_; ++axis) {
-            advance(piece.offsets, axis, axis + 1 == rank_ ? index : take_coordinate(index, sizes_[axis]));
-        }
-        return piece;
+        return Extent::is_small(index) ? find(static_cast<std::uint32_t>(index)) : find(index);
     }
 
     [[nodiscard]] SARDONYX_DEVICE Offsets offsets(int64_t index) const { return piece(index).offsets; }
 
 private:
+    template <typename Index>
+    [[nodiscard]] SARDONYX_DEVICE Piece find(Index index) const {
+        const int64_t first = int64_t{rank_ == 1 ? index : sizes_[0].take_coordinate(index)} * piece_length_;
+        Piece piece{{}, static_cast<int>(least(piece_length_, row_length_ - first))};
+        advance(piece.offsets, 0, first);
+#pragma unroll 1
+        for (int axis = 1; axis < rank_; ++axis) {
+            advance(piece.offsets, axis, axis + 1 == rank_ ? index : sizes_[axis].take_coordinate(index));
+        }
+        return piece;
+    }
+
     SARDONYX_DEVICE void advance(Offsets& offsets, int axis, int64_t distance) const {
         for (size_t tensor = 0; tensor < kTensors; ++tensor) {
             offsets[tensor] += distance * strides_[axis][tensor];
@@ -81,8 +127,8 @@ private:
     int64_t row_length_ = 1;
 
     // The innermost axis comes first, and its size counts pieces.
-    std::array<int64_t, kMaxRank> sizes_{};
-    std::array<Offsets, kMaxRank> strides_{};
+    std::array<Extent, kAxes> sizes_{};
+    std::array<Offsets, kAxes> strides_{};
 };
 
 /// Stands in a walk for an operand that is omitted.

@@ -1,131 +1,109 @@
 #pragma once
 
-#include "kernels/cuda/device/bytes.cuh"
-#include "kernels/cuda/device/numbers.cuh"
-#include "kernels/cuda/device/walk.cuh"
-#include "kernels/cuda/movement/movement.h"
+#include "kernels/cuda/device/words.cuh"
 
 namespace sardonyx::cuda {
 
-struct StridedCopy {
-    int64_t tasks;
-    int element_size;
-    Walk<2> walk;  ///< The destination and the source. A piece has adjacent elements in both.
+template <size_t kAxes>
+struct RowCopy {
+    RowWords words;
+    Walk<2, kAxes> rows;  ///< Of the destination and the source, in bytes.
+    int64_t output_offset;
+    int input;
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        const Walk<2>::Piece piece = walk.piece(task);
-        copy_run(element_size, at.inputs[0], piece.offsets[1], at.output, piece.offsets[0], piece.length);
+    SARDONYX_DEVICE Move operator()(const Addresses& at, int64_t index) const {
+        const int64_t within = words.take_offset(index);
+        const auto row = rows.offsets(index);
+        return {input_bytes(at, input, row[1] + within), output_bytes(at, output_offset + row[0] + within)};
     }
 };
 
-/// Copies between a listed tensor, which has an element for each task, and the places in a table that indices pick.
-/// Input 1 is the indices. A gather reads the table from input 0, and a scatter the listed tensor from input 2.
-struct IndexedCopy {
-    /// Where indices repeat, the last update wins. So a scatter takes three launches, which keep a ticket in the
-    /// scratch memory for each element of the table.
-    enum class Step : std::uint8_t { kGather, kClearTickets, kClaim, kScatter };
+/// Several copies in one launch, each with blocks of its own.
+struct RowCopies {
+    static constexpr int kThreads = kMoverThreads;
 
-    /// An axis of the table that one index of a tuple runs along.
-    struct Axis {
-        int64_t size;
-        int64_t stride;
-    };
+    /// With more, the arguments of a launch would grow large.
+    static constexpr size_t kAxes = 3;
 
-    int64_t tasks;
-    int element_size;
-    Step step;
-    Walk<3> walk;  ///< The listed tensor, the table without its indexed axes, and the first index of each tuple.
-    ElementType index_type;
-    int tuple_length;
-    int64_t tuple_step;
-    std::array<Axis, kMaxRank> axes;
+    int count;
+    std::array<unsigned, kMaxInputs + 1> first_blocks;
+    std::array<RowCopy<kAxes>, kMaxInputs> copies;
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        const Walk<3>::Piece piece = walk.piece(task);
-        int64_t place = piece.offsets[1];
-        for (int part = 0; part < tuple_length; ++part) {
-            const int64_t index = load_index(index_type, at.inputs[1], piece.offsets[2] + part * tuple_step);
-            if (index < -axes[part].size || index >= axes[part].size) {
-                report(at, Fault::kIndex, index);
-                return;
-            }
-            place += (index < 0 ? index + axes[part].size : index) * axes[part].stride;
+    SARDONYX_DEVICE void operator()(const Addresses& at) const {
+        int part = 0;
+        while (blockIdx.x >= first_blocks[part + 1]) {
+            ++part;
         }
-        if (step == Step::kGather) {
-            copy_run(element_size, at.inputs[0], place, at.output, piece.offsets[0], piece.length);
-            return;
-        }
-        int64_t& ticket = reinterpret_cast<int64_t*>(at.scratch)[place];
-        if (step == Step::kClearTickets) {
-            ticket = 0;
-        } else if (step == Step::kClaim) {
-            raise_atomically(ticket, task);
-        } else if (ticket == task) {
-            copy_run(element_size, at.inputs[2], piece.offsets[0], at.output, place, piece.length);
-        }
+        move_block(copies[part], at, blockIdx.x - first_blocks[part]);
     }
 };
 
-/// Writes a dense output, one element for each task. Input 2 is the constant, or null for zero.
-struct PaddedCopy {
-    struct Axis {
-        int64_t output_size;
-        int64_t start;  ///< Of the input, in the output.
-        int64_t input_size;
-        int64_t input_stride;
-    };
+/// Transposes matrices whose rows have no gaps on either side. A tile passes through shared memory, so that both the
+/// reads and the writes are of neighbours. Tiles of a thin matrix, such as three channels of an image, are long.
+struct TiledTranspose {
+    static constexpr int kThreads = 256;
+    static constexpr int kPerThread = 8;
+    static constexpr int kTileElements = kThreads * kPerThread;
 
-    int64_t tasks;
     int element_size;
-    PadMode mode;
-    int64_t input_offset;  ///< Of what is left once negative amounts have cropped it.
-    int rank;
-    std::array<Axis, kMaxRank> axes;  ///< The innermost in the output's memory first.
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        int64_t rest = task;
-        int64_t offset = input_offset;
-        for (int index = 0; index < rank; ++index) {
-            const Axis& axis = axes[index];
-            int64_t position = take_coordinate(rest, axis.output_size) - axis.start;
-            if (position < 0 || position >= axis.input_size) {
-                if (mode == PadMode::kConstant) {
-                    copy_run(element_size, at.inputs[2], 0, at.output, task);
-                    return;
-                }
-                position = folded(position, axis.input_size);
-            }
-            offset += position * axis.input_stride;
-        }
-        copy_run(element_size, at.inputs[0], offset, at.output, task);
-    }
-
-    [[nodiscard]] SARDONYX_DEVICE int64_t folded(int64_t position, int64_t size) const {
-        if (mode == PadMode::kEdge || size == 1) {
-            return clamped(position, 0, size - 1);
-        }
-        const int64_t period = mode == PadMode::kWrap ? size : 2 * (size - 1);
-        const int64_t phase = (position % period + period) % period;
-        return phase < size ? phase : period - phase;
-    }
-};
-
-/// Keeps a triangle of row-major matrices. Input 1 is the diagonal, or null for the main one.
-struct TriangleCopy {
-    int64_t tasks;
-    int element_size;
+    // Rows and columns are those of the source.
     int64_t rows;
     int64_t columns;
-    bool upper;
-    ElementType diagonal_type;
+    int64_t source_stride;
+    int64_t destination_stride;
+    Divisor tile_rows;
+    Divisor tile_columns;
+    Extent tiles_down;
+    Extent tiles_across;
+    Walk<2> matrices;  ///< Of the destination and the source.
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        int64_t rest = task;
-        const int64_t column = take_coordinate(rest, columns);
-        const int64_t distance = column - take_coordinate(rest, rows);
-        const int64_t diagonal = at.inputs[1] != nullptr ? load_index(diagonal_type, at.inputs[1], 0) : 0;
-        const bool is_kept = upper ? distance >= diagonal : distance <= diagonal;
-        copy_run(element_size, is_kept ? at.inputs[0] : nullptr, task, at.output, task);
+    /// An odd one spreads a column over the banks.
+    [[nodiscard]] constexpr std::uint32_t pitch() const { return tile_columns.value() | 1; }
+
+    SARDONYX_DEVICE void operator()(const Addresses& at) const {
+        int64_t matrix = blockIdx.x;
+        const int64_t top = tiles_down.take_coordinate(matrix) * tile_rows.value();
+        const int64_t left = tiles_across.take_coordinate(matrix) * tile_columns.value();
+        const auto first = matrices.offsets(matrix);
+        const auto height = static_cast<std::uint32_t>(least(rows - top, tile_rows.value()));
+        const auto width = static_cast<std::uint32_t>(least(columns - left, tile_columns.value()));
+        with_word(element_size, [&]<typename Word>(Word) {
+            read_tile(static_cast<const Word*>(at.inputs[0]) + first[1] + top * source_stride + left, height, width);
+            barrier();
+            write_tile(static_cast<Word*>(at.output) + first[0] + left * destination_stride + top, height, width);
+        });
+    }
+
+    template <typename Word>
+    SARDONYX_DEVICE void read_tile(const Word* source, std::uint32_t height, std::uint32_t width) const {
+        Word words[kPerThread];
+#pragma unroll
+        for (int turn = 0; turn < kPerThread; ++turn) {
+            std::uint32_t row = turn * kThreads + threadIdx.x;
+            const std::uint32_t column = tile_columns.take_coordinate(row);
+            words[turn] = row < height && column < width ? source[row * source_stride + column] : Word{};
+        }
+#pragma unroll
+        for (int turn = 0; turn < kPerThread; ++turn) {
+            std::uint32_t row = turn * kThreads + threadIdx.x;
+            const std::uint32_t column = tile_columns.take_coordinate(row);
+            if (row < height) {
+                dynamic_shared<Word>()[row * pitch() + column] = words[turn];
+            }
+        }
+    }
+
+    template <typename Word>
+    SARDONYX_DEVICE void write_tile(Word* destination, std::uint32_t height, std::uint32_t width) const {
+#pragma unroll
+        for (int turn = 0; turn < kPerThread; ++turn) {
+            std::uint32_t column = turn * kThreads + threadIdx.x;
+            const std::uint32_t row = tile_rows.take_coordinate(column);
+            if (row < height && column < width) {
+                destination[column * destination_stride + row] = dynamic_shared<Word>()[row * pitch() + column];
+            }
+        }
     }
 };
 

@@ -1,113 +1,182 @@
 #include "kernels/cuda/movement/movement.h"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "core/fail.h"
-#include "core/tensor/element_traits.h"
-#include "kernels/cuda/device/tasks.cuh"
+#include "kernels/cuda/job_sequence.h"
 #include "kernels/cuda/movement/copies.cuh"
+#include "kernels/cuda/movement/padding.cuh"
 
 namespace sardonyx::cuda {
 namespace {
 
-int size_of_elements(const Geometry& tensor) {
-    return static_cast<int>(element_size(tensor.type));
+/// A destination and its source, coalesced, with the axes in the order of the destination's memory.
+using CopyPair = std::array<Geometry, 2>;
+
+CopyPair copy_pair(const Geometry& source, const Geometry& destination) {
+    const Layout layout = destination.nearest_layout();
+    CopyPair pair{destination.in_order_of(layout), source.in_order_of(layout)};
+    coalesce(pair);
+    return pair;
 }
 
-/// Gives the axes of `walked` from `first` on the strides of `part`.
-void follow(Geometry& walked, size_t first, const Geometry& part) {
-    std::ranges::copy(part.strides, walked.strides.begin() + first);
+/// Nothing unless the two have no gaps along different axes, and those span enough to keep a block busy.
+std::optional<Job> transposition(const CopyPair& pair) {
+    constexpr int64_t kTileElements = TiledTranspose::kTileElements;
+    constexpr int64_t kUsualTileRows = 64;
+    const auto& [destination, source] = pair;
+    const size_t last = source.rank() - 1;
+    const auto across = static_cast<size_t>(std::ranges::find(source.strides, 1) - source.strides.begin());
+    if (destination.strides[last] != 1 || across >= last || source.strides[last] == 0) {
+        return std::nullopt;
+    }
+    const int64_t rows = source.shape[last];
+    const int64_t columns = source.shape[across];
+    if (rows * columns < TiledTranspose::kThreads) {
+        return std::nullopt;
+    }
+
+    const int64_t height = least(rows, greatest(kUsualTileRows, kTileElements / columns));
+    const int64_t width = height * columns <= kTileElements ? columns : kTileElements / height / kWarpSize * kWarpSize;
+    const auto matrices_of = [&](const Geometry& tensor) { return tensor.without_axis(last).without_axis(across); };
+    const TiledTranspose kernel{.element_size = size_of_elements(source),
+                                .rows = rows,
+                                .columns = columns,
+                                .source_stride = source.strides[last],
+                                .destination_stride = destination.strides[across],
+                                .tile_rows = Divisor(height),
+                                .tile_columns = Divisor(width),
+                                .tiles_down = Extent(ceil_divide(rows, height)),
+                                .tiles_across = Extent(ceil_divide(columns, width)),
+                                .matrices = Walk<2>({matrices_of(destination), matrices_of(source)})};
+    const int64_t tiles = kernel.matrices.piece_count() * kernel.tiles_down.size() * kernel.tiles_across.size();
+    const auto shared_bytes = static_cast<size_t>(height * kernel.pitch() * kernel.element_size);
+    return job_of(kernel, Grid{blocks_for(tiles, 1), TiledTranspose::kThreads, shared_bytes});
 }
 
-/// Its tasks are in row-major order.
-IndexedCopy indexed_copy(const Indexing& indexing) {
-    const auto& [kind, axis, table, indices, listed] = indexing;
-    Geometry table_part = absent(listed.shape);
-    Geometry index_part = absent(listed.shape);
-    size_t tuple_length = 1;
-    if (kind == Indexing::Kind::kGatherElements) {
-        follow(table_part, 0, table);
-        table_part.strides[axis] = 0;
-        follow(index_part, 0, indices);
-    } else if (kind == Indexing::Kind::kGather) {
-        follow(table_part, 0, table.axes(0, axis));
-        follow(index_part, axis, indices);
-        follow(table_part, axis + indices.rank(), table.axes(axis + 1, table.rank()));
-    } else {
-        tuple_length = static_cast<size_t>(indices.shape.back());
-        follow(table_part, 0, table.axes(0, axis));
-        follow(index_part, 0, indices.axes(0, indices.rank() - 1));
-        follow(table_part, indices.rank() - 1, table.axes(axis + tuple_length, table.rank()));
+/// Nothing if the starts of the rows have more axes than that.
+template <size_t kAxes>
+std::optional<RowCopy<kAxes>> row_copy(CopyPair pair, int input = 0, int64_t output_offset = 0) {
+    const int64_t row_size = take_rows(pair, {1, 1}) * size_of_elements(pair[0]);
+    pair = {in_bytes(pair[0]), in_bytes(pair[1])};
+    coalesce(pair);
+    if (pair[0].rank() > kAxes) {
+        return std::nullopt;
     }
+    const std::uint64_t offset_bits = stride_bits(pair[0]) | stride_bits(pair[1]) | output_offset;
+    return RowCopy<kAxes>{RowWords(pair[0].element_count(), row_size, offset_bits), Walk<2, kAxes>(pair), output_offset,
+                          input};
+}
 
-    Walk<3> walk({listed, table_part, index_part});
-    if (walk.step(0) == 1 && walk.step(1) == 1 && walk.step(2) == 0) {
-        walk = walk.in_pieces_of(kChunkBytes / size_of_elements(table));
-    }
-    IndexedCopy copy{.tasks = walk.piece_count(),
-                     .element_size = size_of_elements(table),
-                     .step = IndexedCopy::Step::kGather,
-                     .walk = walk,
-                     .index_type = indices.type,
-                     .tuple_length = static_cast<int>(tuple_length),
-                     .tuple_step = kind == Indexing::Kind::kGatherNd ? indices.strides.back() : 0};
-    for (size_t part = 0; part < tuple_length; ++part) {
-        copy.axes[part] = {table.shape[axis + part], table.strides[axis + part]};
-    }
-    return copy;
+Job joint_job(const RowCopies& planned) {
+    return {[planned](const Addresses& at, Queue& queue) {
+        RowCopies kernel = planned;
+        for (int part = 0; part < kernel.count; ++part) {
+            RowCopy<RowCopies::kAxes>& copy = kernel.copies[part];
+            copy.words.align_with(at.inputs[copy.input], at.output);
+            kernel.first_blocks[part + 1] = kernel.first_blocks[part] + blocks_for(copy.words);
+        }
+        launch(kernel, Grid{kernel.first_blocks[kernel.count], RowCopies::kThreads}, at, queue);
+    }};
+}
+
+/// Has a job for one input read that one, and write so many bytes into the output.
+Job redirected(Job job, int input, int64_t output_offset) {
+    return {[run = std::move(job.run), input, output_offset](const Addresses& at, Queue& queue) {
+        run(at.with({at.inputs[input]}, static_cast<std::byte*>(at.output) + output_offset), queue);
+    }};
 }
 
 }  // namespace
 
 Job strided_copy(const Geometry& source, const Geometry& destination) {
-    Walk<2> walk = Walk<2>::in_memory_order({destination, source});
-    if (walk.step(0) == 1 && walk.step(1) == 1) {
-        walk = walk.in_pieces_of(kChunkBytes / size_of_elements(source));
+    const CopyPair pair = copy_pair(source, destination);
+    std::optional<Job> job = transposition(pair);
+    return job ? std::move(*job) : word_job(row_copy<kMaxRank>(pair).value());
+}
+
+Job concatenate(std::span<const Geometry> inputs, const Geometry& output, size_t axis, int64_t start) {
+    Job job;
+    RowCopies joint{};
+    for (int index = 0; index < std::ssize(inputs); start += inputs[index++].shape[axis]) {
+        const Geometry& input = inputs[index];
+        if (input.element_count() == 0) {
+            continue;
+        }
+        const int64_t offset = start * output.strides[axis] * size_of_elements(output);
+        const CopyPair pair = copy_pair(input, {output.type, input.shape, output.strides});
+        if (std::optional<Job> transposing = transposition(pair)) {
+            append(job, redirected(std::move(*transposing), index, offset));
+        } else if (const auto copy = row_copy<RowCopies::kAxes>(pair, index, offset)) {
+            joint.copies[joint.count++] = *copy;
+        } else {
+            append(job, word_job(row_copy<kMaxRank>(pair, index, offset).value(), index));
+        }
     }
-    return job_of(StridedCopy{walk.piece_count(), size_of_elements(source), walk});
+    append(job, joint_job(joint));
+    return job;
+}
+
+Job tile(const Geometry& input, const Geometry& output) {
+    // Each axis becomes two, and the input does not move along the outer one.
+    Geometry source{input.type};
+    Geometry destination{output.type};
+    for (size_t axis = 0; axis < input.rank(); ++axis) {
+        const int64_t size = input.shape[axis];
+        const std::array<std::array<int64_t, 3>, 2> parts{{{output.shape[axis] / size, 0, size * output.strides[axis]},
+                                                           {size, input.strides[axis], output.strides[axis]}}};
+        for (const auto& [count, source_stride, destination_stride] : parts) {
+            if (count == 1) {
+                continue;
+            }
+            if (source.rank() == kMaxRank) {
+                return pad(input, output, Shape(output.rank()), PadMode::kWrap);
+            }
+            source.shape.push_back(count);
+            source.strides.push_back(source_stride);
+            destination.strides.push_back(destination_stride);
+        }
+    }
+    destination.shape = source.shape;
+    return strided_copy(source, destination);
 }
 
 Job pad(const Geometry& input, const Geometry& output, const Shape& before, PadMode mode) {
-    PaddedCopy copy{.tasks = output.element_count(),
-                    .element_size = size_of_elements(output),
-                    .mode = mode,
-                    .rank = static_cast<int>(output.rank())};
+    const Geometry source = in_bytes(input);
+    PaddedCopy copy{.element_size = size_of_elements(output), .mode = mode};
+    int64_t row_size = copy.element_size;
+    std::uint64_t offset_bits = 0;
     const Layout layout = output.nearest_layout();
-    for (size_t index = 0; index < output.rank(); ++index) {
-        const size_t axis = layout.axis_at(output.rank() - 1 - index);
-        const int64_t cropped = clamped(-before[axis], 0, input.shape[axis]);
+    for (size_t position = output.rank(); position-- > 0;) {
+        const size_t axis = layout.axis_at(position);
+        const int64_t size = source.shape[axis];
+        const int64_t stride = source.strides[axis];
+        const bool is_unchanged = before[axis] == 0 && size == output.shape[axis];
+        if (is_unchanged && (size == 1 || (copy.rank == 0 && stride == row_size))) {
+            row_size *= size;
+            continue;
+        }
+        const int64_t cropped = clamped(-before[axis], 0, size);
         const int64_t start = clamped(before[axis], 0, output.shape[axis]);
-        const int64_t kept = least(input.shape[axis] - cropped, output.shape[axis] - start);
+        const int64_t kept = least(size - cropped, output.shape[axis] - start);
         require(kept > 0 || mode == PadMode::kConstant, "axis {} is empty, so only a constant can pad it", axis);
-        copy.input_offset += cropped * input.strides[axis];
-        copy.axes[index] = {output.shape[axis], start, kept, input.strides[axis]};
+        copy.input_offset += cropped * stride;
+        copy.axes[copy.rank++] = {Extent(output.shape[axis]), start, kept, stride};
+        offset_bits |= static_cast<std::uint64_t>(stride);
     }
-    return job_of(copy);
+    const int64_t rows = row_size != 0 ? static_cast<int64_t>(output.byte_size()) / row_size : 0;
+    copy.words = RowWords(rows, row_size, offset_bits);
+    return word_job(copy);
 }
 
 Job keep_triangle(const Geometry& matrices, bool upper, ElementType diagonal_type) {
-    return job_of(TriangleCopy{.tasks = matrices.element_count(),
-                               .element_size = size_of_elements(matrices),
-                               .rows = matrices.shape[matrices.rank() - 2],
-                               .columns = matrices.shape.back(),
-                               .upper = upper,
-                               .diagonal_type = diagonal_type});
-}
-
-Job gather(const Indexing& indexing) {
-    return job_of(indexed_copy(indexing));
-}
-
-Job scatter(const Indexing& indexing) {
-    using Step = IndexedCopy::Step;
-    const auto run = [planned = indexed_copy(indexing)](const Addresses& at, Queue& queue) {
-        IndexedCopy copy = planned;
-        for (const Step step : {Step::kClearTickets, Step::kClaim, Step::kScatter}) {
-            copy.step = step;
-            launch(copy, at, queue);
-        }
-    };
-    return {run, storage_size(ElementType::kInt64, indexing.table.element_count())};
+    return word_job(TriangleCopy{.words = RowWords(matrices.element_count(), size_of_elements(matrices), 0),
+                                 .rows = Extent(matrices.shape[matrices.rank() - 2]),
+                                 .columns = Extent(matrices.shape.back()),
+                                 .upper = upper,
+                                 .diagonal_type = diagonal_type});
 }
 
 }  // namespace sardonyx::cuda

@@ -127,7 +127,8 @@ def test_bad_input(case):
 @pytest.mark.parametrize("start", [-1, 3, 2**63 - 1])
 def test_tensor_scatter_beyond_the_cache(start):
     model = node_model("TensorScatter", [X, X[:, :2], [0, 1, 2]], 24, axis=1)
-    check_rejected(model, X, X[:, :2], [0, 1, start], mentioning=f"from index {start}")
+    # A device reports numbers of up to 56 bits.
+    check_rejected(model, X, X[:, :2], [0, 1, start], mentioning=f"from index ({start}|{min(start, 2**55 - 1)})")
 
 
 @pytest.mark.parametrize("dtype", NUMBERS)
