@@ -111,18 +111,23 @@ Edge* raised_attention(const Match& match, Builder& builder) {
     return call.add(builder);
 }
 
-/// An Attention whose input is the result of an elementwise `step` on "source", perhaps transposed.
+/// An Attention whose input is the result of an elementwise `step` on "source", perhaps split into heads and
+/// transposed.
 Pattern reading_through(Index input, const Pattern& step) {
-    return op_reading(kAttention, {{input, either({step, op("Transpose", {step}).as("transposed")})}});
+    const Pattern heads = either({step, op("Reshape", {step, any("sizes")}).as("heads")});
+    return op_reading(kAttention, {{input, either({heads, op("Transpose", {heads}).as("transposed")})}});
 }
 
 /// The call of that pattern without the step.
 AttentionCall without_step(Index input, const Match& match, Builder& builder) {
     AttentionCall call = AttentionCall::of(match.root());
-    call.inputs[input] = match["source"];
+    Edge*& operand = call.inputs[input] = match["source"];
+    if (match["heads"] != nullptr) {
+        operand = builder.add_like(match.node("heads"), {operand, match["sizes"]}).output();
+    }
     if (match["transposed"] != nullptr) {
         const Shape order = permutation_of(match.node("transposed"), *match["transposed"]->facts.rank());
-        call.inputs[input] = transposed(match["source"], order, builder);
+        operand = transposed(operand, order, builder);
     }
     return call;
 }

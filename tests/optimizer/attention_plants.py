@@ -35,7 +35,11 @@ def scaled_for_attention(g, x, miss):
 @plant(*FUSION, "vector", "raised rank")
 def query_scale(g, x, miss):
     inner = scaled_for_attention(g, x, miss)
-    return g.Softmax(inner @ g.Sin(x)) @ g.Cos(x), inner
+    queries = inner
+    if miss != "raised rank" and g.draw.chance(0.5):
+        queries = g.Transpose(g.Reshape(inner, [0, 1, SIZE * SIZE, SIZE]), perm=[0, 2, 1, 3])
+        x = g.Slice(x, [0], [1], [1])
+    return g.Softmax(queries @ g.Sin(x)) @ g.Cos(x), inner
 
 
 @plant(*FUSION, "vector", "raised rank")

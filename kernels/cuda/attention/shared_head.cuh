@@ -113,12 +113,10 @@ public:
         return cap * std::tanh(product * (shape().scale / cap));
     }
 
-    /// The sum of penalty and biases that hides a key. NaN equals none.
-    [[nodiscard]] SARDONYX_DEVICE float hiding_addend() const {
-        return shape().parameters.hides() ? -kInfinity : std::numeric_limits<float>::quiet_NaN();
+    /// Whether this sum of penalty and biases hides a key. It is one comparison, since NaN equals nothing.
+    [[nodiscard]] SARDONYX_DEVICE bool is_hiding(float addend) const {
+        return addend == (shape().parameters.hides() ? -kInfinity : std::numeric_limits<float>::quiet_NaN());
     }
-
-    [[nodiscard]] SARDONYX_DEVICE bool is_hiding(float addend) const { return addend == hiding_addend(); }
 
     /// Whether a key that is not clear has a score of zero.
     [[nodiscard]] SARDONYX_DEVICE bool replaces_scores() const {

@@ -61,7 +61,7 @@ public:
             }
             scale = 1;
         }
-        if (are_all_clear_ && scale > 0 && !shape.biases[0].is_given() && !shape.biases[1].is_given()) {
+        if (are_all_clear_ && scale > 0 && !has_bias()) {
             return scale;
         }
 #pragma unroll
@@ -99,6 +99,10 @@ private:
     static SARDONYX_DEVICE int own_column() { return lane_index() % 4 * 2; }
 
     [[nodiscard]] SARDONYX_DEVICE const RowKeys& own_row(int row) const { return rows_[8 * row + lane_index() / 4]; }
+
+    [[nodiscard]] SARDONYX_DEVICE bool has_bias() const {
+        return head_.shape().biases[0].is_given() || head_.shape().biases[1].is_given();
+    }
 
     [[nodiscard]] SARDONYX_DEVICE bool has_one_mask_for_all_rows() const {
         return head_.shape().mask.row == 0 && head_.shape().mask.head == 0;
@@ -156,19 +160,8 @@ private:
         }
     }
 
-    SARDONYX_DEVICE void apply_to_row(Scores& scores, int row, float scale) const {
-        const RowKeys& keys = own_row(row);
-        const float penalty = keys.seen.penalty;
-        const Bits clear_keys = clear_[row];
-        const OwnBits clear(clear_keys);
-        const OwnBits reached(head_.is_hiding(penalty) ? clear_keys : bits_of(KeySpan(keys.seen.reach)));
-        const OwnBits scored(head_.replaces_scores() ? clear_keys : kAllKeys);
-
-        float addends[Scores::kPerRow];
-#pragma unroll
-        for (int index = 0; index < Scores::kPerRow; ++index) {
-            addends[index] = clear[index] ? 0 : penalty;
-        }
+    SARDONYX_DEVICE void add_biases(float (&addends)[Scores::kPerRow], const RowKeys& keys,
+                                    const OwnBits& reached) const {
 #pragma unroll 1
         for (size_t which = 0; which < keys.biases.size(); ++which) {
             const auto* bias = static_cast<const T*>(head_.addresses().inputs[attention_input::kBias + which]);
@@ -179,11 +172,35 @@ private:
                 add_bias(addends, bias + keys.biases[which] + (first_key_ + own_column()) * step, step, reached);
             }
         }
-        const float hiding_addend = head_.hiding_addend();
+    }
+
+    SARDONYX_DEVICE void apply_to_row(Scores& scores, int row, float scale) const {
+        const RowKeys& keys = own_row(row);
+        const float penalty = keys.seen.penalty;
+        const OwnBits clear(clear_[row]);
+        const OwnBits reached(head_.is_hiding(penalty) ? clear_[row] : bits_of(KeySpan(keys.seen.reach)));
+        float addends[Scores::kPerRow];
 #pragma unroll
         for (int index = 0; index < Scores::kPerRow; ++index) {
-            const float logit = (scored[index] ? scores.at(row, index) * scale : 0) + addends[index];
-            scores.at(row, index) = reached[index] && addends[index] != hiding_addend ? logit : -kInfinity;
+            addends[index] = clear[index] ? 0 : penalty;
+        }
+        if (head_.replaces_scores()) {
+#pragma unroll
+            for (int index = 0; index < Scores::kPerRow; ++index) {
+                scores.at(row, index) = clear[index] ? scores.at(row, index) : 0;
+            }
+        }
+        if (has_bias()) {
+            add_biases(addends, keys, reached);
+            // A score that is NaN would survive the addition.
+#pragma unroll
+            for (int index = 0; index < Scores::kPerRow; ++index) {
+                scores.at(row, index) = head_.is_hiding(addends[index]) ? 0 : scores.at(row, index);
+            }
+        }
+#pragma unroll
+        for (int index = 0; index < Scores::kPerRow; ++index) {
+            scores.at(row, index) = reached[index] ? scores.at(row, index) * scale + addends[index] : -kInfinity;
         }
     }
 

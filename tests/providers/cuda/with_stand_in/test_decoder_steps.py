@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
-from tests.providers.cuda.device_checks import check_on_device
-from tests.support import Graph, Sampler, Tolerance
+from sardonyx import OrtValue
+from tests.providers.cuda.device_checks import check_on_device, cpu_outputs, cuda_session
+from tests.support import Graph, Sampler, Tolerance, assert_outputs_match
+from tests.support.layers import Layer
 
 TOLERANCES = {"float32": None, "float16": Tolerance(4e-3, 4e-3)}
 
@@ -48,3 +50,41 @@ def test_one_launch_grows_both_caches(gpu, draw, dtype, past, key_size, value_si
     assert check_on_device(graph.build(result, keys, values), TOLERANCES[dtype]) == {"Attention"}
     join, attend, merge = 1, 1, 1
     assert gpu.launches == join + attend + merge
+
+
+@pytest.mark.parametrize("size", [16, 6])
+def test_a_cache_that_is_bound_in_place_gets_only_its_new_tokens(draw, size):
+    lengths, tokens, capacity = np.int32([3, 7]), 2, 9
+    pasts = draw((2, 2, 2, capacity, size))
+    operands = [*draw((3, 2, tokens, 2 * size)), *pasts, lengths - 1, np.int32(7)]
+    model = Layer("GroupQueryAttention", operands, 3, num_heads=2, kv_num_heads=2).model()
+    session = cuda_session(model.data)
+    binding = session.io_binding()
+    values = [OrtValue.ortvalue_from_numpy(array, "cuda") for array in model.feeds.values()]
+    for name, value in zip(model.feeds, values, strict=True):
+        binding.bind_ortvalue_input(name, value)
+    result, *presents = (output.name for output in session.get_outputs())
+    binding.bind_output(result)
+    for name, cache in zip(presents, values[3:5], strict=True):
+        binding.bind_ortvalue_output(name, cache)
+
+    session.run_with_iobinding(binding)
+
+    # A present of its own has zeros in the free slots.
+    expected, *filled = cpu_outputs(model)
+    is_free = np.arange(capacity)[:, None] >= lengths.reshape(2, 1, 1, 1)
+    assert_outputs_match(binding.copy_outputs_to_cpu(), [expected, *np.where(is_free, pasts, filled)])
+
+
+def test_one_graph_serves_every_length_of_a_growing_cache(gpu, draw):
+    def operands(past):
+        return [*draw((3, 1, 2, 1, 16)), None, *draw((2, 1, 2, past, 16))]
+
+    model = Layer("Attention", operands(1), 3, domain="", opset=25).model("symbolic inputs")
+    session = cuda_session(model.data)
+    for turn, past in enumerate([500, 500, 500, 1, 2, 63, 64, 65, 200, 499]):
+        step = model.with_inputs(*(each for each in operands(past) if each is not None))
+        assert_outputs_match(session.run(None, step.feeds), cpu_outputs(step))
+        if turn == 2:
+            gpu.green_captures = gpu.replays = 0
+    assert (gpu.green_captures, gpu.replays) == (0, 7)
