@@ -28,6 +28,10 @@ constexpr int64_t kMinKeysOfPart = 256;
 /// From here on, tiles of `kManyRows` waste little at the end of a head.
 constexpr int64_t kLongRows = 512;
 
+constexpr bool is_pack_aligned(std::uint64_t bytes) {
+    return bytes % sizeof(Pack<float>) == 0;
+}
+
 int64_t count_blocks(const AttentionShape& shape, int tile_size, int rows) {
     return shape.entries * shape.shared_heads * ceil_divide(shape.rows(), rows) *
            ceil_divide(shape.value_size, tile_size);
@@ -64,7 +68,7 @@ Transfer best_transfer(const HeadStrides& operand, int64_t size, ElementType til
     for (const int64_t stride : operand.entries) {
         all_steps |= stride;
     }
-    if (!is_pack_aligned(static_cast<std::uintptr_t>(all_steps) * element_size(operand.type))) {
+    if (!is_pack_aligned(static_cast<std::uint64_t>(all_steps) * element_size(operand.type))) {
         return Transfer::kOneByOne;
     }
     if (operand.type == tile_type) {

@@ -20,7 +20,7 @@ struct PartialRow {
 
     /// For a row in the scratch memory.
     SARDONYX_DEVICE void store(int64_t column, const float (&run)[kResultLanes]) const {
-        store_aligned_run(sums + column, run);
+        store_run(sums + column, kResultLanes, run);
     }
 
     SARDONYX_DEVICE void add_to(float (&merged)[kResultLanes], int64_t column, float factor) const {

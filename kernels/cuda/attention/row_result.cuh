@@ -1,13 +1,23 @@
 #pragma once
 
 #include "kernels/cuda/attention/online_softmax.cuh"
-#include "kernels/cuda/attention/runs.cuh"
 #include "kernels/cuda/attention/shared_head.cuh"
+#include "kernels/cuda/device/pieces.cuh"
 
 namespace sardonyx::cuda {
 
-/// A thread finishes so many columns of a row at once.
+/// A thread finishes a run of so many columns of a row at once.
 inline constexpr int kResultLanes = 8;
+
+/// To global memory, which has `room` elements.
+template <typename T>
+SARDONYX_DEVICE void store_run(T* address, int64_t room, const float (&run)[kResultLanes]) {
+#pragma unroll
+    for (int first = 0; first < kResultLanes; first += kPackLanes<T>) {
+        Piece<T>::of_floats(run + first)
+            .store(address + first, 1, static_cast<int>(least(room - first, kPackLanes<T>)));
+    }
+}
 
 /// Computes and writes a run of one row's result by the definition, a key at a time. It is for what tensor cores get
 /// wrong: a weight of zero does not keep a hidden NaN out of their sums, and a split infinity is NaN.

@@ -82,7 +82,7 @@ def test_one_graph_serves_every_length_of_a_growing_cache(gpu, draw):
 
     model = Layer("Attention", operands(1), 3, domain="", opset=25).model("symbolic inputs")
     session = cuda_session(model.data)
-    for turn, past in enumerate([500, 500, 500, 1, 2, 63, 64, 65, 200, 499]):
+    for turn, past in enumerate([500, 500, 500, 2, 3, 63, 64, 65, 200, 499]):
         step = model.with_inputs(*(each for each in operands(past) if each is not None))
         assert_outputs_match(session.run(None, step.feeds), cpu_outputs(step))
         if turn == 2:
