@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "graph/ops/products/matmul.h"
+#include "kernels/cuda/conv/convolution.h"
 #include "kernels/cuda/elementwise/elementwise.h"
 #include "kernels/cuda/gemm/products.h"
 #include "kernels/cuda/gemm/split_product.h"
@@ -95,16 +96,19 @@ std::optional<SplitWeights> split_weights(const BindRequest& request) {
                                                  static_cast<int64_t>(size), split)};
 }
 
-Job plan_float_matmul(Blas& blas, const std::optional<SplitWeights>& split, const Signature& signature) {
+Job plan_float_matmul(CudaDevice& device, const std::optional<SplitWeights>& split, const Signature& signature) {
     const Geometry& weights = signature.inputs[kWeightsInput];
     const Geometry right =
         matmul_parameters(signature.node).transposes_weights ? weights.transposed(Shape{1, 0}) : weights;
     const Epilogue epilogue = epilogue_of(signature, 0);
     if (!split) {
-        return multiply(blas, signature.inputs[0], right, epilogue, signature.output);
+        const Geometry& left = signature.inputs[0];
+        const std::optional<Job> shallow =
+            multiply_shallow(device.settings().traits, left, right, epilogue, signature.output);
+        return shallow ? *shallow : multiply(device.blas(), left, right, epilogue, signature.output);
     }
     const Geometry columns{right.type, right.shape, {1, right.shape[0]}};
-    Job job = multiply(blas, signature.inputs[0], columns, epilogue, signature.output, split->pieces);
+    Job job = multiply(device.blas(), signature.inputs[0], columns, epilogue, signature.output, split->pieces);
     job.run = [packed = split->columns, run = std::move(job.run)](Addresses at, Queue& queue) {
         at.inputs[kWeightsInput] = packed;
         run(at, queue);
@@ -116,7 +120,7 @@ Kernel bind_float_matmul(const BindRequest& request) {
     constexpr Access kOperand = for_library(kAnyStrides);
     const std::optional<SplitWeights> split = split_weights(request);
     return kernel_of({kOperand, split ? kUnread : kOperand, for_library(kRowMajor), kOperand}, kRowMajor,
-                     std::bind_front(plan_float_matmul, std::ref(request.device.blas()), split));
+                     std::bind_front(plan_float_matmul, std::ref(request.device), split));
 }
 
 Kernel bind_matmul(const BindRequest& request) {

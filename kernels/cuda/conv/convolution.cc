@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/cuda/conv/algorithms.h"
+#include "kernels/cuda/gemm/split_product.h"
 #include "kernels/cuda/movement/movement.h"
 
 namespace sardonyx::cuda {
@@ -11,6 +12,7 @@ namespace {
 
 constexpr int64_t kMaxStemChannels = 4;
 constexpr int64_t kManyFilters = 256;
+constexpr int64_t kManyRows = 1024;
 
 /// The libraries are slow in 16 bits unless rows are a multiple of this.
 constexpr int64_t kPackOfHalves = 8;
@@ -113,9 +115,15 @@ std::optional<Job> multiply_windows(const Problem& problem) {
         return std::nullopt;
     }
     const Geometry rows = Geometry::dense(problem.type(), {1, problem.pixels(), problem.depth()});
-    const Geometry filters = Geometry::dense(problem.type(), {1, problem.shape.filters, problem.depth()});
+    const Geometry filters =
+        Geometry::dense(problem.type(), {1, problem.shape.filters, problem.depth()}).transposed(Shape{0, 2, 1});
     std::optional<Job> job = problem.with_epilogue([&](const Epilogue& fused) {
-        return problem.engines.blas.plan(rows, filters.transposed(Shape{0, 2, 1}), fused);
+        Blas& blas = problem.engines.blas;
+        std::optional<Job> in_pieces;
+        if (problem.type() == ElementType::kFloat32) {
+            in_pieces = multiply_in_pieces(blas, rows.without_axis(0), filters.without_axis(0), fused, nullptr);
+        }
+        return in_pieces ? in_pieces : blas.plan(rows, filters, fused);
     });
     const Geometry windows = windows_of(problem);
     return reading_as(std::move(job), 0, windows, Geometry::dense(problem.type(), windows.shape));
@@ -239,16 +247,16 @@ std::optional<Job> multiply_shallow(const DeviceTraits& device, const Geometry& 
     const int64_t depth = right.shape[0];
     const int64_t columns = right.shape[1];
     const int64_t rows = left.element_count() / depth;
-    const bool lies_plainly = left.is_dense() && right.is_dense() && output.is_dense() &&
+    const Geometry filters{right.type, {columns, depth, 1}, {right.strides[1], right.strides[0], 1}};
+    const bool lies_plainly = left.is_dense() && (right.is_dense() || filters.is_dense()) && output.is_dense() &&
                               rows * columns == output.element_count() &&
                               (!epilogue.residual || same_placement(*epilogue.residual, output));
-    if (!lies_plainly) {
+    if (rows < kManyRows || epilogue.gate || !lies_plainly) {
         return std::nullopt;
     }
     const ConvolutionShape shape{.input = Geometry::dense(left.type, {1, depth, rows}, Layout::channels_last(3)),
                                  .window = {WindowAxis{.input_size = rows, .output_size = rows}},
                                  .filters = columns};
-    const Geometry filters{right.type, {columns, depth, 1}, {1, columns, 1}};
     return convolve_shallow(shape, {filters}, epilogue, device);
 }
 

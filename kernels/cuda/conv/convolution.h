@@ -29,8 +29,8 @@ struct ConvolutionEngines {
 Job convolve(const ConvolutionEngines& engines, const ConvolutionShape& shape, const Weights& weights,
              const Epilogue& epilogue, const Geometry& output);
 
-/// A MatMul with one matrix on the right is a 1x1 convolution. This takes those that are so shallow that the pass for
-/// their activation would take longer than the product, if the factors and the output are row-major.
+/// A MatMul with one matrix on the right is a 1x1 convolution. This takes a dense one with many rows, if it is so
+/// shallow that the pass for its activation would take longer than the product.
 std::optional<Job> multiply_shallow(const DeviceTraits& device, const Geometry& left, const Geometry& right,
                                     const Epilogue& epilogue, const Geometry& output);
 

@@ -106,7 +106,7 @@ std::optional<Job> multiply_shares(Blas& blas, ElementType type, const Spreading
     const Geometry pixels =
         Geometry::dense(type, {form.pixels, form.groups, form.group_channels}).transposed(Shape{1, 0, 2});
     const Geometry weights = Geometry::dense(type, {form.groups, form.group_channels, form.taps * form.group_filters});
-    return type == ElementType::kFloat32 ? blas.plan(pixels, weights, {}) : std::nullopt;
+    return type == ElementType::kFloat32 ? blas.plan(pixels, weights, {}) : blas.plan_sums(pixels, weights);
 }
 
 }  // namespace

@@ -147,29 +147,19 @@ void BlasCall::run(const Addresses& at, Queue& queue) const {
     });
 }
 
+BlasAlgorithms::BlasAlgorithms(int device) : device_(device), known_(kMaxRecentCalls) {}
+
 std::shared_ptr<const BlasCall> BlasAlgorithms::find(const BlasProblem& problem, const BlasCall* similar) {
     std::unique_lock lock(mutex_);
-    if (const auto known = recent_.find(problem); known != recent_.end()) {
-        return known->second;
-    }
-    if (const auto known = older_.find(problem); known != older_.end()) {
-        return remember(problem, known->second);
+    if (const auto* known = known_.find(problem)) {
+        return *known;
     }
     const DeviceScope scope(device_);
     auto call = std::make_shared<BlasCall>(handle(), problem);
     lock.unlock();
     const bool is_found = (similar != nullptr && call->adopt_algorithm(*similar)) || call->choose_algorithm();
     lock.lock();
-    return remember(problem, is_found ? std::move(call) : nullptr);
-}
-
-/// Of two threads that have made the same call, both get the first, so that their work has one identity.
-std::shared_ptr<const BlasCall> BlasAlgorithms::remember(const BlasProblem& problem,
-                                                         std::shared_ptr<const BlasCall> call) {
-    if (recent_.size() == kMaxRecentCalls) {
-        older_ = std::exchange(recent_, {});
-    }
-    return recent_.try_emplace(problem, std::move(call)).first->second;
+    return known_.remember(problem, is_found ? std::move(call) : nullptr);
 }
 
 cublasLtHandle_t BlasAlgorithms::handle() {

@@ -3,10 +3,10 @@
 #include <cublasLt.h>
 
 #include <compare>
-#include <map>
 #include <memory>
 #include <mutex>
 
+#include "kernels/cuda/libraries/choice_cache.h"
 #include "kernels/cuda/queue.h"
 #include "sardonyx/element_type.h"
 
@@ -85,24 +85,18 @@ private:
 /// The calls that were needed most recently. Any thread may use it.
 class BlasAlgorithms {
 public:
-    explicit BlasAlgorithms(int device) : device_(device) {}
+    explicit BlasAlgorithms(int device);
 
     /// Null if the library has no algorithm. That of `similar` is tried before the heuristic, which takes much longer.
     std::shared_ptr<const BlasCall> find(const BlasProblem& problem, const BlasCall* similar = nullptr);
 
 private:
-    using Calls = std::map<BlasProblem, std::shared_ptr<const BlasCall>>;
-
     cublasLtHandle_t handle();
-    std::shared_ptr<const BlasCall> remember(const BlasProblem& problem, std::shared_ptr<const BlasCall> call);
 
     int device_;
     std::mutex mutex_;
     std::shared_ptr<cublasLtContext> handle_;  // Made on first use, because that takes long.
-
-    // When the recent calls fill their map they become the older ones, and the older ones are forgotten.
-    Calls recent_;
-    Calls older_;
+    ChoiceCache<BlasProblem, std::shared_ptr<const BlasCall>> known_;
 };
 
 }  // namespace sardonyx::cuda

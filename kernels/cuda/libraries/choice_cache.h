@@ -4,29 +4,36 @@
 #include <map>
 #include <utility>
 
-#include "core/function_ref.h"
-
 namespace sardonyx::cuda {
 
-/// Keeps what a library chose for the problems that were met most recently, at least `kCapacity` of them. A recorded
-/// graph knows a call by the identity of that choice, so a model's layers must all fit. It serves one thread at a time.
-template <typename Problem, typename Choice, std::size_t kCapacity>
+/// Keeps what a library chose for the problems that were met most recently. A recorded graph knows a call by the
+/// identity of that choice, so all of a model's layers must fit. It serves one thread at a time.
+template <typename Problem, typename Choice>
 class ChoiceCache {
 public:
-    Choice find_or_make(const Problem& problem, FunctionRef<Choice()> make) {
-        if (const auto found = recent_.find(problem); found != recent_.end()) {
-            return found->second;
+    /// It holds at least so many, and at most twice as many.
+    explicit ChoiceCache(std::size_t capacity) : capacity_(capacity) {}
+
+    /// Null if there is none. The pointer is good until the next call.
+    const Choice* find(const Problem& problem) {
+        if (const auto known = recent_.find(problem); known != recent_.end()) {
+            return &known->second;
         }
         const auto old = older_.find(problem);
-        Choice choice = old != older_.end() ? old->second : make();
-        if (recent_.size() == kCapacity) {
+        return old != older_.end() ? &remember(problem, old->second) : nullptr;
+    }
+
+    /// Of two choices for one problem the first stays, so that their work has one identity.
+    const Choice& remember(const Problem& problem, Choice choice) {
+        if (recent_.size() == capacity_ && !recent_.contains(problem)) {
             older_ = std::exchange(recent_, {});
         }
-        recent_.emplace(problem, choice);
-        return choice;
+        return recent_.try_emplace(problem, std::move(choice)).first->second;
     }
 
 private:
+    std::size_t capacity_;
+
     // When the recent ones fill their map they become the older ones, and the older ones are forgotten.
     std::map<Problem, Choice> recent_;
     std::map<Problem, Choice> older_;

@@ -257,12 +257,14 @@ std::optional<Job> Cudnn::plan(const ConvolutionShape& shape, const Epilogue& ep
     if (epilogue.activation.kind != UnaryKind::kIdentity) {
         return std::nullopt;
     }
+    const std::vector<int64_t> key = key_of(shape, epilogue);
     const std::lock_guard lock(mutex_);
-    return known_.find_or_make(key_of(shape, epilogue), [&] {
-        const DeviceScope scope(device_);
-        is_in_use_ = true;
-        return search(handle_.get(), shape, epilogue, use_tf32_);
-    });
+    if (const std::optional<Job>* job = known_.find(key)) {
+        return *job;
+    }
+    const DeviceScope scope(device_);
+    is_in_use_ = true;
+    return known_.remember(key, search(handle_.get(), shape, epilogue, use_tf32_));
 }
 
 }  // namespace sardonyx::cuda

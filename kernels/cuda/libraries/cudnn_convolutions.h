@@ -43,7 +43,7 @@ private:
     CudnnHandle handle_;
 
     /// Refusals too. A large network has about a hundred different convolutions at one size of input.
-    ChoiceCache<std::vector<int64_t>, std::optional<Job>, 1024> known_;
+    ChoiceCache<std::vector<int64_t>, std::optional<Job>> known_{1024};
 };
 
 }  // namespace sardonyx::cuda

@@ -103,6 +103,21 @@ def test_squeeze_and_excite_takes_one_launch_for_each_convolution(gpu, element, 
     assert gpu.products == 0
 
 
+@every_type
+@pytest.mark.parametrize(("depth", "reads_packs"), [(40, "true"), (5, "false")])
+def test_a_shallow_matmul_with_an_activation_takes_one_pass(gpu, element, depth, reads_packs):
+    graph = Graph(opset=22)
+    operands = [graph.draw.integers(shape, -2, 2, "float32") for shape in ((2, 515, depth), (depth, 72), (72,))]
+    sources = graph.input(operands[0]), *map(graph.constant, operands[1:])
+    x, weights, bias = (graph.Cast(each, to=TYPES[element]) for each in sources)
+    model = graph.build(graph.Cast(graph.Relu(x @ weights + bias), to=FLOAT))
+
+    actual = cuda_session(model.data).run(None, model.feeds)
+
+    assert_outputs_match(actual, np.maximum(operands[0] @ operands[1] + operands[2], 0), EXACT)
+    assert f"ShallowConvolution<{element}, {reads_packs}>" in gpu.take_kernels()
+
+
 def test_blocks_of_a_shallow_convolution_take_several_tiles(gpu):
     assert "ShallowConvolution" in run_layer(gpu, "__half", (2, 1, 45, 41), (8, 1, 3, 3))
 
@@ -131,6 +146,14 @@ def test_patches_are_a_gather_and_a_product(gpu, element, shape, filters, stride
     gpu.has_cudnn_engines = True
     run_layer(gpu, element, shape, filters, epilogue=("bias",), strides=strides)
     assert (gpu.products, gpu.convolutions) == (1, 0)
+
+
+@pytest.mark.parametrize("side", [1, 2])
+def test_float32_patches_are_split_like_any_product(gpu, side):
+    model = layer(FLOAT, (2, 72, 6, 4), (12, 72, side, side), strides=[side] * 2)
+    actual = cuda_session(model.data, split_float32="always").run(None, model.feeds)
+    assert_outputs_match(actual, cpu_outputs(model), EXACT)
+    assert "Split" in gpu.take_kernels()
 
 
 def test_patches_are_read_from_the_layout_of_the_input(gpu):
@@ -170,7 +193,7 @@ def test_convolutions_for_which_cudnn_has_no_engine(gpu, element, shape, filters
 )
 def test_transposed_convolutions(gpu, element, shape, filters, attributes, kernel):
     kernels = run_layer(gpu, element, shape, filters, epilogue=("bias",), operator="ConvTranspose", **attributes)
-    assert f"Transposed{kernel if element == 'float' else 'Windows'}<{element}" in kernels
+    assert f"Transposed{kernel}<{element}" in kernels
 
 
 def test_a_transposed_convolution_sums_float16_in_float32():
