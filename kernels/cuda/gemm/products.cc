@@ -100,7 +100,7 @@ Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epil
         shape.push_back(right.shape.back());
     }
     const Geometry product = Geometry::dense(output.type, shape);
-    const std::optional<Job> job = plan_with_epilogue(product, epilogue, output, [&](const Epilogue& fused) {
+    std::optional<Job> job = plan_with_epilogue(product, epilogue, output, [&](const Epilogue& fused) {
         return left.shape.back() == 0
                    ? zeros(product, fused)
                    : multiply_stacks(blas, stacked(rows, batch), stacked(columns, batch), fused, pieces);
@@ -109,7 +109,7 @@ Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epil
         fail(ErrorCode::kProviderFailure, "cuBLASLt has no algorithm for a product of {} and {}", to_string(left.shape),
              to_string(right.shape));
     }
-    return *job;
+    return std::move(*job);
 }
 
 }  // namespace sardonyx::cuda

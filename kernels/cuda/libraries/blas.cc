@@ -111,11 +111,13 @@ std::optional<Job> job_for(BlasAlgorithms& algorithms, const BlasProblem& proble
 }  // namespace
 
 int64_t row_bucket(int64_t rows) {
-    // The library has kernels of their own for a few rows. No tile on tensor cores has fewer than this.
-    constexpr int64_t kLeastStep = 8;
+    // The library has kernels of their own for so few.
+    constexpr int64_t kFewRows = 8;
+    // A small product waits for its weights, and each bucket costs the capture of a graph.
+    constexpr int64_t kLeastStep = 16;
     // From here on a product takes long enough for each wasted row to count.
     constexpr int64_t kManyRows = 1024;
-    if (rows <= kLeastStep) {
+    if (rows <= kFewRows) {
         return rows;
     }
     const auto octave = static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(rows)));

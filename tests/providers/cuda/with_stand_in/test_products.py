@@ -35,6 +35,26 @@ def test_the_heuristic_is_asked_once_for_a_bucket_of_rows(gpu, split):
         assert gpu.algorithm_searches == 2
 
 
+@pytest.mark.parametrize("split", ["never", "always"])
+def test_one_graph_serves_a_bucket_of_rows(gpu, split):
+    graph, model = mlp_of_any_length()
+    session = cuda_session(model.data, split_float32=split)
+
+    def run(rows, factor=1):
+        sized = model.with_inputs(graph.draw((rows, 16)) * np.float32(factor))
+        assert_outputs_match(session.run(None, sized.feeds), cpu_outputs(sized))
+
+    # It leaves NaN in the rows that the shorter runs multiply in vain.
+    run(70, np.nan)
+    for rows in (35, 34, 33):
+        run(rows)
+    assert gpu.product_rows == 48
+    gpu.products = gpu.green_captures = 0
+    for rows in (47, 36, 48, 41):
+        run(rows)
+    assert (gpu.products, gpu.green_captures) == (0, 0)
+
+
 @pytest.mark.parametrize("is_strict", [False, True])
 def test_a_product_without_room_keeps_its_own_rows(gpu, is_strict):
     gpu.has_strict_algorithms = is_strict
@@ -73,6 +93,16 @@ def test_products_that_would_lose_by_merging_stay_apart(gpu, miss):
         outputs.append(graph.Abs(x) @ weights)
     check(graph.build(*map(graph.Sin, outputs)))
     assert gpu.products == len(outputs)
+
+
+@pytest.mark.parametrize("projections", [1, 2])
+@pytest.mark.parametrize(("shape", "copies"), [([5, 3, 2, 4], 0), ([15, 2, 4], 1)])
+def test_rows_in_another_order_are_not_copied_to_be_cut_into_heads(gpu, projections, shape, copies):
+    graph = Graph()
+    x = graph.Transpose(graph.random_input(3, 5, 12), perm=[1, 0, 2])
+    heads = [graph.Reshape(x @ graph.weights(12, 8) + graph.weights(8), shape) for _ in range(projections)]
+    check(graph.build(graph.ReduceMax(graph.Max(*heads), axes=[-1])))
+    assert (gpu.products, gpu.launches) == (1, projections + copies)
 
 
 @pytest.mark.parametrize("depth", [24, 520])
