@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/conv/algorithms.h"
 #include "kernels/cuda/gemm/split_product.h"
+#include "kernels/cuda/implicit_gemm/split_convolution.h"
 #include "kernels/cuda/movement/movement.h"
 
 namespace sardonyx::cuda {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr int64_t kMaxStemChannels = 4;
 constexpr int64_t kManyFilters = 256;
+constexpr int64_t kWideProduct = 512;
 constexpr int64_t kManyRows = 1024;
 
 /// The libraries are slow in 16 bits unless rows are a multiple of this.
@@ -172,6 +174,31 @@ std::optional<Job> depthwise(const Problem& given) {
     });
 }
 
+/// Whether it is a product so wide that cuBLASLt's higher rate in pieces outweighs the passes that make them.
+bool suits_split_product(const Problem& problem) {
+    const ConvolutionShape& shape = problem.shape;
+    const bool is_product = shape.groups == 1 && !shape.is_padded() && shape.tap_count() == 1 &&
+                            problem.on_every_axis([](const WindowAxis& axis) { return axis.stride == 1; });
+    return is_product && std::min(problem.depth(), shape.filters) >= kWideProduct &&
+           problem.pixels() >= 2 * kWideProduct &&
+           problem.engines.blas.split_policy().splits(problem.pixels(), problem.depth(), shape.filters, false);
+}
+
+/// float32 on tensor cores.
+std::optional<Job> split_in_registers(const Problem& given) {
+    using enum SplitPolicy::Mode;
+    const SplitPolicy::Mode mode = given.engines.blas.split_policy().mode();
+    const bool is_wanted = mode == kAlways || (mode == kWhereFaster && is_worth_splitting(given.shape));
+    if (!is_wanted || !can_split(given.shape) || suits_split_product(given)) {
+        return std::nullopt;
+    }
+    return rearranged(given, 1, [](const Problem& problem) {
+        return problem.with_epilogue([&](const Epilogue& fused) {
+            return std::optional(convolve_by_splitting(problem.shape, fused, problem.engines.device));
+        });
+    });
+}
+
 /// For windows that tile the input, as those of 1x1 filters do.
 std::optional<Job> patches(const Problem& problem) {
     const bool tiles = problem.on_every_axis([](const WindowAxis& axis) { return axis.taps == axis.stride; });
@@ -231,7 +258,7 @@ Job convolve(const ConvolutionEngines& engines, const ConvolutionShape& shape, c
              const Epilogue& epilogue, const Geometry& output) {
     const Problem problem{engines, shape, weights, epilogue, output};
     for (const Algorithm algorithm :
-         {depthwise, single_pixels, wide_stem, shallow, patches, on_cudnn, matrix_of_windows}) {
+         {depthwise, single_pixels, wide_stem, shallow, split_in_registers, patches, on_cudnn, matrix_of_windows}) {
         if (std::optional<Job> job = algorithm(problem)) {
             return std::move(*job);
         }

@@ -19,6 +19,9 @@ public:
     /// The pieces of weights that are split at load may take `weight_limit` bytes.
     SplitPolicy(Mode mode, std::size_t weight_limit, const DeviceTraits& device);
 
+    /// Never `kWhereFaster` on a GPU that has nothing to gain.
+    [[nodiscard]] Mode mode() const { return mode_; }
+
     /// Weights that have no pieces yet must be split in each run, which takes more rows to pay.
     [[nodiscard]] bool splits(std::int64_t rows, std::int64_t depth, std::int64_t columns, bool has_pieces) const;
 

@@ -16,8 +16,8 @@
 //     filler(at)                     the element that stands in the padding
 //     Sums<kRowFragments>            a lane's sums, which start as zeros
 //     add(sums, left, right)         adds the products of a warp's fragments
-//     sums.pair(row, column, half)   two neighbouring sums of a fragment, from row g or from row g + 8
-//     sums.margin(row, half)         optional: a lane's share in a number that goes with the whole row
+//     sums.pair(row, column, side)   two neighbouring sums of a fragment, from row g or from row g + 8
+//     sums.margin(row, side)         optional: a lane's share in a number that goes with the whole row
 //
 // The epilogue has:
 //

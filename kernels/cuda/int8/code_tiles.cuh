@@ -18,12 +18,12 @@ struct CodeArithmetic {
         std::int32_t products[kRowFragments][kWarpColumnFragments][4];
         std::int32_t row_totals[kRowFragments][2];
 
-        [[nodiscard]] SARDONYX_DEVICE Pack<Sum, 2> pair(int row, int column, int half) const {
+        [[nodiscard]] SARDONYX_DEVICE Pack<Sum, 2> pair(int row, int column, int side) const {
             const auto& own = products[row][column];
-            return {{static_cast<Sum>(own[2 * half]), static_cast<Sum>(own[2 * half + 1])}};
+            return {{static_cast<Sum>(own[2 * side]), static_cast<Sum>(own[2 * side + 1])}};
         }
 
-        [[nodiscard]] SARDONYX_DEVICE Sum margin(int row, int half) const { return row_totals[row][half]; }
+        [[nodiscard]] SARDONYX_DEVICE Sum margin(int row, int side) const { return row_totals[row][side]; }
     };
 
     DataCodes data;
