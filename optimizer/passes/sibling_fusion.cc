@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/axes.h"
@@ -27,6 +28,30 @@ int64_t columns_of(const Node& product) {
                : product.input(kWeightsInput)->constant().shape()[matmul.transposes_weights ? 0 : 1];
 }
 
+/// The scales of a dynamically quantised product, which are one number for the data times constants for the weights.
+struct DynamicScales {
+    Edge* of_data;
+    const Edge* of_weights;
+};
+
+std::optional<DynamicScales> dynamic_scales(const Node& product) {
+    const Edge* scales = product.input(kScalesInput);
+    if (product_form(product).weights != WeightFormat::kPackedInt8 || scales == nullptr) {
+        return std::nullopt;
+    }
+    const Node* maker = scales->producer();
+    if (maker != nullptr && maker->is("Reshape")) {
+        maker = maker->input(0)->producer();
+    }
+    for (size_t side = 0; maker != nullptr && maker->is("Mul") && side < 2; ++side) {
+        Edge* factor = maker->input(side);
+        if (!factor->is_constant() && has_one_element(factor) && maker->input(1 - side)->is_constant()) {
+            return DynamicScales{factor, maker->input(1 - side)};
+        }
+    }
+    return std::nullopt;
+}
+
 bool can_merge(const Node& node, const Target& target) {
     // The shape function has checked the weights only if it has given a shape.
     if (!node.is("MatMul") || node.provider || !node.output()->facts.shape || node.output()->is_graph_output()) {
@@ -34,11 +59,14 @@ bool can_merge(const Node& node, const Target& target) {
     }
     const MatMulParameters& matmul = matmul_parameters(node);
     const Edge& weights = *node.input(kWeightsInput);
+    // Products of codes with fixed scales stay apart, so that each can quantise its own result.
+    const bool is_dynamic = dynamic_scales(node).has_value();
     const bool has_columns =
         matmul.form.has_blocks()
             ? matmul.blocks.codebook == Codebook::kLinear && node.input(kBlockIndicesInput) == nullptr
-            : matmul.form.weights == WeightFormat::kPlain && weights.facts.rank() == 2;
-    const bool is_fixed = std::all_of(node.inputs().begin() + 1, node.inputs().end(), [](const Edge* input) {
+            : (matmul.form.weights == WeightFormat::kPlain || is_dynamic) && weights.facts.rank() == 2;
+    const auto fixed_end = is_dynamic ? node.inputs().begin() + kScalesInput : node.inputs().end();
+    const bool is_fixed = std::all_of(node.inputs().begin() + 1, fixed_end, [](const Edge* input) {
         return input == nullptr || (input->is_constant() && input->constant().byte_size() > 0);
     });
     // Weights that have other readers would be kept twice.
@@ -52,10 +80,17 @@ MatMulParameters with_columns(const Node& product, int64_t columns) {
     return matmul;
 }
 
+bool have_same_codes(const Node& one, const Node& other) {
+    return one.input(kWeightsInput)->facts.type == other.input(kWeightsInput)->facts.type &&
+           one.input(kDataZeroPointInput) == other.input(kDataZeroPointInput) &&
+           dynamic_scales(one)->of_data == dynamic_scales(other)->of_data;
+}
+
 bool are_alike(const Node& one, const Node& other) {
     const auto lacks_zero_points = [](const Node& node) { return node.input(kWeightZeroPointsInput) == nullptr; };
     return Parameters(with_columns(one, 0)) == Parameters(with_columns(other, 0)) &&
-           lacks_zero_points(one) == lacks_zero_points(other);
+           lacks_zero_points(one) == lacks_zero_points(other) &&
+           (!product_form(one).multiplies_codes() || have_same_codes(one, other));
 }
 
 /// One input of all the siblings, as `lines` lines that each hold a part of every one. Null if none has that input.
@@ -89,6 +124,28 @@ Edge* joined(const Siblings& siblings, size_t input, int64_t columns, int64_t li
         reshaped(whole, has_columns_first ? Shape{columns, per_column} : Shape{per_column, columns}));
 }
 
+/// A vector for all the columns, from a constant of each sibling that has one element or one for each column.
+Edge* joined_by_column(const Siblings& siblings, const Edge* (*constant_of)(const Node&), Builder& builder) {
+    std::vector<double> elements;
+    for (const Node* sibling : siblings) {
+        const std::vector<double> own = to_doubles(constant_of(*sibling)->constant());
+        const size_t end = elements.size() + columns_of(*sibling);
+        elements.insert(elements.end(), own.begin(), own.end());
+        elements.resize(end, own.front());
+    }
+    return builder.constant(
+        tensor_from_doubles(constant_of(*siblings.front())->facts.type, {std::ssize(elements)}, elements));
+}
+
+void join_codings(const Siblings& siblings, ProductInputs& inputs, Builder& builder) {
+    const auto scales = [](const Node& node) { return dynamic_scales(node)->of_weights; };
+    const auto zero_points = [](const Node& node) -> const Edge* { return node.input(kWeightZeroPointsInput); };
+    const Node& first = *siblings.front();
+    inputs.scales = builder.add("Mul", {dynamic_scales(first)->of_data, joined_by_column(siblings, scales, builder)});
+    inputs.weight_zero_points = joined_by_column(siblings, zero_points, builder);
+    inputs.data_zero_point = first.input(kDataZeroPointInput);
+}
+
 /// The first of the siblings runs before the others.
 void merge(Graph& graph, const Siblings& siblings) {
     Integers widths;
@@ -103,11 +160,15 @@ void merge(Graph& graph, const Siblings& siblings) {
     const int64_t lines = has_columns_first ? 1 : first.input(kWeightsInput)->constant().shape()[0];
 
     Builder builder(graph, first);
-    const ProductInputs inputs{.data = first.input(0),
-                               .weights = joined(siblings, kWeightsInput, columns, lines, builder),
-                               .bias = joined(siblings, kBiasInput, columns, 1, builder),
-                               .scales = joined(siblings, kScalesInput, columns, 1, builder),
-                               .weight_zero_points = joined(siblings, kWeightZeroPointsInput, columns, 1, builder)};
+    ProductInputs inputs{.data = first.input(0),
+                         .weights = joined(siblings, kWeightsInput, columns, lines, builder),
+                         .bias = joined(siblings, kBiasInput, columns, 1, builder)};
+    if (matmul.form.multiplies_codes()) {
+        join_codings(siblings, inputs, builder);
+    } else {
+        inputs.scales = joined(siblings, kScalesInput, columns, 1, builder);
+        inputs.weight_zero_points = joined(siblings, kWeightZeroPointsInput, columns, 1, builder);
+    }
     Edge* product = builder.add("MatMul", inputs.list(), matmul);
     const std::vector<Edge*> views =
         builder.add_node("Split", {product, builder.integers(widths)}, AlongAxis(-1), siblings.size()).outputs();

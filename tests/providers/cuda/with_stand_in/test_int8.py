@@ -40,10 +40,11 @@ def test_products_are_exact(gpu, rows, depth, columns, types, weights):
 
 
 @pytest.mark.parametrize("channels", [32, 21])
-def test_large_tiles_go_round_their_pipeline(channels):
+def test_large_tiles_go_round_their_pipeline(gpu, channels):
     """The stand-in has 8 multiprocessors, so small tiles serve until there are 24 of them."""
     shapes = (2, channels, 12, 11), (66, channels, 3, 4)
     check_on_device(integer_product("ConvInteger", *shapes, ("uint8", "int8"), "shifted", pads=[1, 1, 1, 2]), EXACT)
+    assert "ProductTile<4, 2, 2" in gpu.take_kernels()
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def test_stacks_and_zero_points_broadcast(draw, shapes):
 )
 def test_convolutions_are_exact_and_pad_with_the_zero_point(gpu, image, filters, attributes, types, weights):
     check_on_device(integer_product("ConvInteger", image, filters, types, weights, **attributes), EXACT)
-    assert (gpu.products, gpu.convolutions) == (0, 0)
+    assert ("DepthwiseCodes" if filters[1] == 1 else "ImplicitGemm") in gpu.take_kernels()
 
 
 @pytest.mark.parametrize(
@@ -168,6 +169,27 @@ def test_the_epilogues_of_a_dynamic_layer(gpu, ending, shape, passes):
     y, other = dynamic_layer(graph, graph.random_input(2, 9, 32), 32, 22), graph.random_input(*shape)
     check_on_device(graph.build(graph.Gelu(y + other) if ending == "residual" else graph.Tanh(y) * other))
     assert gpu.launches == 3 + passes
+
+
+@pytest.mark.parametrize(("odd_one", "products"), [(None, 1), ("type", 2), ("zero point", 2), ("scale", 2)])
+def test_dynamic_products_of_one_value_are_merged(odd_one, products):
+    graph = Graph(21)
+    codes, scale, zero_point = graph.node("DynamicQuantizeLinear", graph.random_input(2, 5, 32), outputs=3)
+    results = []
+    for columns, parameter_shape, odd in [(16, [], None), (8, [8], None), (24, [1], odd_one)]:
+        weights, weight_zero_points = (
+            draw_codes(graph.draw, shape, "uint8" if odd == "type" else "int8")
+            for shape in [(32, columns), parameter_shape]
+        )
+        sums = graph.MatMulInteger(
+            codes, weights, np.uint8(3) if odd == "zero point" else zero_point, weight_zero_points
+        )
+        scales = (graph.input(np.float32(0.1)) if odd == "scale" else scale) * graph.draw.positive(parameter_shape)
+        numbers = graph.Cast(sums, to=TensorProto.FLOAT) * scales
+        results.append(numbers if columns == 8 else numbers + graph.weights(columns))
+    model = graph.build(graph.Concat(*results, axis=-1))
+    check_on_device(model, EXACT)
+    assert sum(node.op.startswith("MatMul") for node in cuda_session(model.data).get_placement()) == products
 
 
 def test_a_quantised_embedding_feeds_a_dynamic_layer():

@@ -110,7 +110,8 @@ def test_windows_groups_and_epilogues(gpu, image, filters, attributes):
     x = graph.random_input(*image)
     first, second = (graph.Conv(x, graph.weights(*filters), graph.weights(filters[0]), **attributes) for _ in range(2))
     check_on_device(graph.build(graph.Relu(graph.HardSwish(first) + second)))
-    assert gpu.take_kernels().count("SplitArithmetic") == 2
+    assert "SplitArithmetic" in gpu.take_kernels()
+    assert (gpu.products, gpu.convolutions) == (0, 0)
 
 
 @pytest.mark.parametrize(
