@@ -52,6 +52,8 @@ constexpr std::array kSpecializations{
     Specialization{"cache_fusion", fuse_caches},
     Specialization{"product_narrowing", narrow_products},
     Specialization{"sibling_fusion", fuse_siblings},
+    Specialization{"rotary_merging", merge_rotations},
+    Specialization{"projection_order", order_projections},
     Specialization{"transpose_sinking", sink_transposes},
     Specialization{"epilogue_fusion", fuse_epilogues},
     Specialization{"depthwise_fusion", fuse_depthwise_blocks},
