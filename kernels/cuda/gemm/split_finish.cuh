@@ -66,20 +66,23 @@ private:
 #pragma unroll
             for (int lane = 0; lane < kColumns; ++lane) {
                 const LineScale right = lane < width ? of_columns[lane] : LineScale{};
-                // An infinity makes the sum NaN, which fails the comparison. A NaN in a line has made it so rightly.
-                const float least_sure =
-                    2 * ((left.is_lossy != 0 ? right.mean : 0) + (right.is_lossy != 0 ? left.mean : 0));
-                const bool is_sure = std::fabs(sums[lane]) >= least_sure || std::isnan(left.mean + right.mean);
-                doubts |= (!is_sure && lane < width && row + down < rows ? 1U : 0U) << (down * kColumns + lane);
                 // In two steps of one direction, because no float32 holds the whole factor.
                 const int shift = -(left.shift + right.shift);
-                values[down * kColumns + lane] = sums[lane] * power_of_two(shift / 2) * power_of_two(shift - shift / 2);
+                const float value = sums[lane] * power_of_two(shift / 2) * power_of_two(shift - shift / 2);
+                values[down * kColumns + lane] = value;
+
+                // An infinity in a line makes the sum NaN, which is right only if the line has a NaN too.
+                const float least_sure =
+                    2 * ((left.is_lossy != 0 ? right.mean : 0) + (right.is_lossy != 0 ? left.mean : 0));
+                const bool is_sure =
+                    (std::fabs(sums[lane]) >= least_sure && std::isfinite(value)) || std::isnan(left.mean + right.mean);
+                doubts |= (!is_sure && lane < width && row + down < rows ? 1U : 0U) << (down * kColumns + lane);
             }
         }
         return doubts;
     }
 
-    /// The whole warp computes each value that a lane doubts. On ordinary data that is about one in a million.
+    /// The whole warp computes each value that a lane doubts. On ordinary data hardly any lane does.
     SARDONYX_DEVICE void settle(const Addresses& at, int64_t row, int64_t column, std::uint32_t doubts,
                                 Tile& values) const {
         const int own_lane = static_cast<int>(threadIdx.x);

@@ -15,7 +15,7 @@
 //     2^-25 |y|      for each scaled element below 1/4, whose low piece is subnormal, where y is what it multiplies
 //
 // Only the last can be large beside S. So the pass that scales the sums back also bounds it, from the lines' mean
-// magnitudes. Where it might exceed K u |result| / 4, or a line holds an infinity, that result is computed again in
+// magnitudes. Where it might exceed K u |result| / 4, or an infinity is involved, that result is computed again in
 // plain float32. The error is thus below 3 K u S, three times float32's own bound, for any data.
 
 namespace sardonyx::cuda {

@@ -15,6 +15,9 @@ template <int kBits>
 using ChunkCodes = Pack<std::uint32_t, kBits>;
 
 template <int kBits>
+inline constexpr std::uint32_t kCodeMask = (1U << kBits) - 1;
+
+template <int kBits>
 class FloatChunk {
 public:
     SARDONYX_DEVICE explicit FloatChunk(const float (&elements)[kChunk]) : elements_(elements) {}
@@ -29,9 +32,9 @@ public:
             const int half = index / kPerHalf;
             const int low_bit = index % kPerHalf * kBits;
             const std::uint32_t exponent = (127U + 23 - low_bit) << 23;
-            const std::uint32_t code = codes[half / 2] >> (half % 2 * 16) & ((1U << kBits) - 1) << low_bit;
-            sum +=
-                elements_[index] * (bits_as<float>(exponent | code) - bits_as<float>(exponent | zero_point << low_bit));
+            const std::uint32_t code = (codes[half / 2] >> (half % 2 * 16)) & (kCodeMask<kBits> << low_bit);
+            sum += elements_[index] *
+                   (bits_as<float>(exponent | code) - bits_as<float>(exponent | (zero_point << low_bit)));
         }
         return sum;
     }
@@ -75,8 +78,8 @@ public:
 #pragma unroll
         for (int word = 0; word < kWords; ++word) {
             const std::uint32_t four =
-                codes[word / kPerByte] >> (word % kPerByte * kBits) & ((1U << kBits) - 1) * kEachByte;
-            sum = dp4a(four ^ kSignBit * kEachByte, words_[word], sum);
+                (codes[word / kPerByte] >> (word % kPerByte * kBits)) & (kCodeMask<kBits> * kEachByte);
+            sum = dp4a(four ^ (kSignBit * kEachByte), words_[word], sum);
         }
         return static_cast<float>(sum) * scale_;
     }

@@ -36,7 +36,7 @@ struct GatheredRuns {
 
     [[nodiscard]] SARDONYX_DEVICE float code(const void* codes, int64_t index) const {
         const int64_t bit = index * bits;
-        const int stored = static_cast<const std::uint8_t*>(codes)[bit >> 3] >> (bit & 7) & ((1 << bits) - 1);
+        const int stored = (static_cast<const std::uint8_t*>(codes)[bit >> 3] >> (bit & 7)) & ((1 << bits) - 1);
         return static_cast<float>((stored ^ sign_bit) - sign_bit);
     }
 

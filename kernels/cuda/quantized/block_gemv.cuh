@@ -95,7 +95,7 @@ private:
     [[nodiscard]] SARDONYX_DEVICE Fetched fetch(const Addresses& at, int chunk) const {
         using Word = std::conditional_t<kBits == 2, uint2, uint4>;
         constexpr int kWords = sizeof(ChunkCodes<kBits>) / sizeof(Word);
-        const int block = chunk * kChunk >> weights.block_shift;
+        const int block = (chunk * kChunk) >> weights.block_shift;
         // A `BlockFormat` has no size above 2^29. In 32 bits, an offset takes one instruction.
         const int blocks = static_cast<int>(weights.blocks);
         const int chunks_per_column = (blocks << weights.block_shift) / kChunk;

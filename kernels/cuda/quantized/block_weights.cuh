@@ -35,7 +35,8 @@ struct QuantizedColumns {
             codes = static_cast<const std::uint16_t*>(at.inputs[1])[group];
         }
         const auto dequantize = [&](int lane, float zero, float scale) {
-            weights[lane] = (static_cast<float>(code(static_cast<std::uint32_t>(codes >> lane * bits))) - zero) * scale;
+            weights[lane] =
+                (static_cast<float>(code(static_cast<std::uint32_t>(codes >> (lane * bits)))) - zero) * scale;
         };
         if (has_groups) {
 #pragma unroll

@@ -110,6 +110,13 @@ def test_infinities_nan_and_the_largest_number_stay(gpu, form):
     np.testing.assert_allclose(product_in_pieces(gpu, left, right, form), expected, rtol=1e-5)
 
 
+def test_no_result_overflows_by_the_rounding_of_the_pieces(gpu):
+    left, right = np.zeros((64, 8), np.float32), np.zeros((8, 64), np.float32)
+    right[0] = np.random.default_rng(3).uniform(1, 2, 64)
+    left[:, 0] = np.nextafter(FLOAT32.max / right[0], np.float32(0))
+    assert np.isfinite(np.diagonal(product_in_pieces(gpu, left, right))).all()
+
+
 @pytest.mark.parametrize("columns", [12, 13])
 @pytest.mark.parametrize(("residual_rows", "launches"), [(9, 2), (1, 3)])
 def test_the_epilogue_is_applied_with_the_scales(gpu, columns, residual_rows, launches):

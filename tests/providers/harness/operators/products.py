@@ -35,6 +35,7 @@ _BLOCKS = {
     "one_row": (1, 256, 32, False),
     "rows": (19, 192, 32, True),
     "large_blocks": (4, 384, 128, True),
+    "deep": (3, 8288, 32, True),
     "partial_block": (2, 41, 16, True),
 }
 
@@ -91,6 +92,22 @@ def residual_that_is_also_the_operand(graph):
 def product_that_needs_a_wide_sum(graph):
     """A float16 sum stops growing once its terms are below half of its last place."""
     return graph.tensor(8, 8192, scale=0.05, offset=1) @ graph.number(np.full((8192, 8), 0.5))
+
+
+@cases.add({"ordinary": 0, "badly_scaled": 40}, ["float32"])
+def product_that_is_worth_splitting(graph, reach):
+    """A GPU multiplies it in float16 pieces, which cannot hold the terms of a row if they are scaled far apart."""
+    rows = graph.vary(300, 290)
+    scales = 2.0 ** np.linspace(-reach, reach, 512).round()
+    x = graph.tensor(rows, 512) * graph.number(scales)
+    weights = graph.number(np.random.default_rng(0).normal(size=(512, 1030)) / (23 * scales[:, None]))
+    return graph.Gelu(x @ weights + graph.parameter(1030) + graph.tensor(rows, 1030))
+
+
+@cases.add()
+def products_of_the_same_data(graph):
+    x = graph.tensor(2, graph.vary(21, 37), 48)
+    return [graph.Tanh(graph.linear(x, 48, width)) for width in (48, 16, 16)]
 
 
 @cases.add(_BLOCKS, ["float32", "float16"])
