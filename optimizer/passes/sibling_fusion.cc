@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <optional>
+#include <unordered_map>
 
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/axes.h"
@@ -185,7 +186,12 @@ void fuse_siblings(Graph& graph, const Target& target, Tally& tally) {
     }
     fuse_biases(graph, target, tally);
     int& merged = tally["sibling_products"];
-    for (Node* node : graph.snapshot()) {
+    const std::vector<Node*> nodes = graph.snapshot();
+    std::unordered_map<const Node*, size_t> positions;
+    for (const Node* node : nodes) {
+        positions.emplace(node, positions.size());
+    }
+    for (Node* node : nodes) {
         if (node->is_erased() || !can_merge(*node, target)) {
             continue;
         }
@@ -196,6 +202,8 @@ void fuse_siblings(Graph& graph, const Target& target, Tally& tally) {
             }
         }
         if (siblings.size() > 1) {
+            // Uses are in no order, and one RoPE for Q and K needs them side by side.
+            std::ranges::sort(siblings, {}, [&](const Node* sibling) { return positions[sibling]; });
             merge(graph, siblings);
             ++merged;
         }

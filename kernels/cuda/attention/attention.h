@@ -6,7 +6,8 @@
 
 namespace sardonyx::cuda {
 
-/// Attention without a past. The elements of each token are adjacent, and all other strides are free.
+/// Of keys and values that have been joined to any past. The elements of each token are adjacent, and all other strides
+/// are free.
 Job attend(const AttentionShape& shape, const DeviceTraits& device);
 
 }  // namespace sardonyx::cuda

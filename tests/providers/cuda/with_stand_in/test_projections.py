@@ -25,7 +25,8 @@ def tokens_of(graph):
 def test_group_query_attention_rotates_once(is_packed, interleaved):
     graph = Graph(opset=21)
     x = tokens_of(graph)
-    operands = [x @ graph.weights(WIDTH, heads * SIZE) for heads in ([8] if is_packed else [4, 2, 2])]
+    widths = [heads * SIZE for heads in ([8] if is_packed else [4, 2, 2])]
+    operands = [x @ graph.weights(WIDTH, width) + graph.weights(width) for width in widths]
     lengths = graph.input(np.int32([TOKENS - 1] * BATCH)), graph.input(np.int32(TOKENS))
     tables = [graph.weights(9, SIZE // 2) for _ in range(2)]
     attributes = {"num_heads": 4, "kv_num_heads": 2, "do_rotary": 1, "rotary_interleaved": interleaved}
