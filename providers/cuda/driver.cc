@@ -26,6 +26,8 @@ std::shared_ptr<GreenContext> create_green_context(int index) {
         destroy == nullptr || create_stream == nullptr) {
         return nullptr;
     }
+    // A context takes memory, which a neighbour's capture would otherwise forbid.
+    const RelaxedCaptureScope relaxed;
     CUdevice device = 0;
     CUdevResource multiprocessors{};
     CUdevResourceDesc description = nullptr;

@@ -5,6 +5,7 @@
 
 #include "core/memory/aligned_memory.h"
 #include "core/rounding.h"
+#include "core/threading/run_control.h"
 
 namespace sardonyx::cuda {
 namespace {
@@ -115,6 +116,8 @@ void Staging::copy_on_host(std::span<const HostCopy> copies) {
         }
         return;
     }
+    // A run that stopped in here would leave its deliveries to the stream's next one.
+    const RunControl::Scope unstoppable(nullptr);
     constexpr std::size_t kSliceSize = kBlockSize / kSlicesPerBlock;
     const auto slices = static_cast<std::int64_t>(copies.size() * kSlicesPerBlock);
     pool_->parallel_for(slices, kSliceSize / kBytesPerCycle, [&](WorkRange range) {

@@ -66,6 +66,9 @@ CUresult create_green_context(CUgreenCtx* context, CUdevResourceDesc /*resources
     if (flags != CU_GREEN_CTX_DEFAULT_STREAM) {
         return CUDA_ERROR_INVALID_VALUE;
     }
+    if (use_context_unsafely() != cudaSuccess) {
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
     count(stand_in_gpu.live_objects);
     *context = reinterpret_cast<CUgreenCtx>(new CUdevice(device));
     return CUDA_SUCCESS;
