@@ -282,16 +282,40 @@ ExecutionContext without_spare_outputs(ExecutionContext context) {
     return context;
 }
 
+std::vector<std::pair<size_t, Tensor>> make_results_resident(const Node& node, const Program& branch, Binder& binder) {
+    std::vector<std::pair<size_t, Tensor>> results;
+    for (size_t index = 0; index < node.outputs().size(); ++index) {
+        const Edge& result = *branch.graph().outputs()[index];
+        if (!result.is_constant()) {
+            continue;
+        }
+        if (std::optional<Tensor> copy = binder.resident_copy(result.constant(), *node.outputs()[index])) {
+            results.emplace_back(index, std::move(*copy));
+        }
+    }
+    return results;
+}
+
 }  // namespace
+
+std::vector<Value> ControlFlow::run_branch(Inputs inputs, const ExecutionContext& outer,
+                                           Destinations destinations) const {
+    const size_t second_half = 1 + body->graph().inputs().size();
+    const bool gives_results = std::ranges::all_of(node.outputs(), &Edge::is_graph_output);
+    const ExecutionContext context = gives_results ? outer : without_spare_outputs(outer);
+    const bool takes_first = single_integer(inputs[0], "condition", context) != 0;
+    std::vector<Value> results = takes_first
+                                     ? body->run_as_body(inputs.subspan(1, second_half - 1), context, destinations)
+                                     : else_branch->run_as_body(inputs.subspan(second_half), context, destinations);
+    for (const auto& [index, tensor] : resident_results[takes_first ? 0 : 1]) {
+        results[index] = tensor;
+    }
+    return results;
+}
 
 std::vector<Value> ControlFlow::operator()(Inputs inputs, const ExecutionContext& outer) const {
     if (else_branch != nullptr) {
-        const size_t second_half = 1 + body->graph().inputs().size();
-        const bool gives_results = std::ranges::all_of(node.outputs(), &Edge::is_graph_output);
-        const ExecutionContext context = gives_results ? outer : without_spare_outputs(outer);
-        return single_integer(inputs[0], "condition", context) != 0
-                   ? body->run_as_body(inputs.subspan(1, second_half - 1), context)
-                   : else_branch->run_as_body(inputs.subspan(second_half), context);
+        return run_branch(inputs, outer, std::nullopt);
     }
     const ExecutionContext context = without_spare_outputs(outer);
     if (node.is("Scan")) {
@@ -304,7 +328,10 @@ std::vector<Value> ControlFlow::operator()(Inputs inputs, const ExecutionContext
 ControlFlow bind_control_flow(const Node& node, Binder& binder) {
     const auto compile = [&](Graph& graph) { return std::make_shared<const Program>(std::move(graph), binder); };
     if (const auto* choice = node.parameters.find<IfParameters>()) {
-        return {node, compile(*choice->then_branch), compile(*choice->else_branch)};
+        ControlFlow flow{node, compile(*choice->then_branch), compile(*choice->else_branch)};
+        flow.resident_results = {make_results_resident(node, *flow.body, binder),
+                                 make_results_resident(node, *flow.else_branch, binder)};
+        return flow;
     }
     return {node, compile(*node.subgraphs().front())};
 }

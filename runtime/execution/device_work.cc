@@ -35,6 +35,7 @@ void DeviceQueue::allocate(FunctionRef<void()> attempt) {
             throw;
         }
         wait();
+        slot_->slab.reset();
         device_.release_idle_slabs();
         attempt();
     }
@@ -98,16 +99,21 @@ DeviceQueue& DeviceWork::on(Device device) {
     return on(providers_.context_of(device));
 }
 
+void DeviceWork::start_copy(const Tensor& source, Tensor destination) {
+    DeviceQueue& queue = on(is_on_host(source) ? destination.device() : source.device());
+    queue.keep(source);
+    queue.keep(destination);
+    queue_copy(queue.stream(), source.data(), is_on_host(source), destination.mutable_data(), is_on_host(destination),
+               source.byte_size());
+    is_downloading_ |= is_on_host(destination);
+}
+
 Tensor DeviceWork::start_download(const Tensor& tensor) {
     if (is_on_host(tensor)) {
         return tensor;
     }
     Tensor copy = Tensor::uninitialized(tensor.type(), tensor.shape());
-    DeviceQueue& queue = on(tensor.device());
-    queue.keep(tensor);
-    queue.keep(copy);
-    queue_copy(queue.stream(), tensor.data(), false, copy.mutable_data(), true, tensor.byte_size());
-    is_downloading_ = true;
+    start_copy(tensor, copy);
     return copy;
 }
 
@@ -131,11 +137,8 @@ Tensor DeviceWork::on_device(const Tensor& tensor, DeviceContext& device) {
         return tensor;
     }
     const Tensor source = on_host(tensor).tensor();
-    DeviceQueue& queue = on(device);
-    Tensor copy = queue.make_tensor(tensor.type(), Shape(tensor.shape()));
-    queue.keep(source);
-    queue.keep(copy);
-    queue_copy(queue.stream(), source.data(), true, copy.mutable_data(), false, source.byte_size());
+    Tensor copy = on(device).make_tensor(tensor.type(), Shape(tensor.shape()));
+    start_copy(source, copy);
     return copy;
 }
 

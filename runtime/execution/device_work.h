@@ -27,7 +27,7 @@ public:
     /// For work whose memory has all been allocated.
     Stream& stream();
 
-    /// Uninitialised.
+    /// Uninitialised. To make room, it may give up the slab.
     Tensor make_tensor(ElementType type, const Shape& shape);
 
     /// Working memory of at least that size. It belongs to the stream, so its address seldom changes.
@@ -70,6 +70,9 @@ public:
 
     DeviceQueue& on(DeviceContext& device);
     DeviceQueue& on(Device device);
+
+    /// They have one type and shape. At least one lies on a device, and the other there or on the host.
+    void start_copy(const Tensor& source, Tensor destination);
 
     /// A host tensor as it is, or else a copy whose elements are there after `finish_downloads`.
     Tensor start_download(const Tensor& tensor);

@@ -7,6 +7,7 @@
 #include "core/tensor/tensor_elements.h"
 #include "core/tensor/tensor_ownership.h"
 #include "optimizer/grouping.h"
+#include "runtime/execution/control_flow.h"
 #include "runtime/execution/device_work.h"
 
 namespace sardonyx {
@@ -49,7 +50,26 @@ Tensor readable_on_host(const Tensor& tensor, const ExecutionContext& context) {
     return is_on_host(tensor) ? aligned(tensor) : context.devices->start_download(tensor);
 }
 
-void run_eager(const Segment& segment, std::vector<Value>& values, const ExecutionContext& context) {
+/// An If whose outputs go only to the caller, like that of a merged decoder, has its branch compute them in place.
+std::vector<Value> call_eagerly(const Segment& segment, std::span<const Value> inputs, Destinations destinations,
+                                const ExecutionContext& context) {
+    const EagerFunction& function = segment.instructions.front()->run_eagerly;
+    const auto* flow = segment.is_control_flow && destinations ? function.target<ControlFlow>() : nullptr;
+    const auto is_final = [](const Segment::OutputUse& use) { return use.result && !use.readers.exist(); };
+    if (flow == nullptr || flow->else_branch == nullptr || !std::ranges::all_of(segment.output_uses, is_final)) {
+        return function(inputs, context);
+    }
+    std::vector<Destination> own;
+    for (size_t index = 0; !destinations->empty() && index < segment.output_uses.size(); ++index) {
+        // A branch cannot tell who else reads its inputs.
+        const Destination& wanted = (*destinations)[*segment.output_uses[index].result];
+        own.push_back(wanted.is_input_too ? Destination{wanted.device} : wanted);
+    }
+    return flow->run_branch(inputs, context, own);
+}
+
+void run_eager(const Segment& segment, Destinations destinations, std::vector<Value>& values,
+               const ExecutionContext& context) {
     const Instruction& instruction = *segment.instructions.front();
     std::vector<Value> inputs;
     inputs.reserve(segment.inputs.size());
@@ -62,7 +82,7 @@ void run_eager(const Segment& segment, std::vector<Value>& values, const Executi
     context.devices->finish_downloads();
     const auto start = context.observer != nullptr ? CallObserver::Clock::now() : CallObserver::Clock::time_point();
     try {
-        const std::vector<Value> results = instruction.run_eagerly(inputs, context);
+        const std::vector<Value> results = call_eagerly(segment, inputs, destinations, context);
         for (size_t index = 0; index < segment.outputs.size(); ++index) {
             check_result(segment.outputs[index]->facts, results.at(index), index);
             values.push_back(results[index]);
@@ -93,8 +113,8 @@ Tensor make_output(const SizedPlan::Output& output, const Segment& segment, cons
     if (destination != nullptr) {
         const auto& [device, tensor, is_input_too] = *destination;
         const bool extends = tensor && output.extended_input && inputs[*output.extended_input].data() == tensor->data();
-        if (tensor && (!is_input_too || extends) && (device == own || device == Device()) &&
-            tensor->type() == output.type && std::ranges::equal(tensor->shape(), output.shape)) {
+        if (destination->fits(output.type, output.shape) && (!is_input_too || extends) &&
+            (device == own || device == Device())) {
             return *tensor;
         }
     }
@@ -106,22 +126,36 @@ Tensor make_output(const SizedPlan::Output& output, const Segment& segment, cons
     return TensorOwnership::uninitialized(output.type, output.shape, use.result ? context.spare_outputs : nullptr);
 }
 
-/// Waits once for all the results, and for whatever else is queued.
-void send(std::vector<Value>& results, std::span<const Destination> destinations, const ExecutionContext& context) {
-    const auto must_move = [&](size_t index) {
-        const Device wanted = destinations.empty() ? Device() : destinations[index].device;
-        return results[index].kind() == Value::Kind::kTensor && results[index].tensor().device() != wanted;
-    };
-    for (size_t index = 0; index < results.size(); ++index) {
-        if (must_move(index)) {
-            results[index] = context.devices->start_download(results[index].tensor());
+/// Queues one copy: to the destination, or to the host if that is another device.
+Tensor sent_towards(const Tensor& result, const Destination& wanted, const ExecutionContext& context) {
+    const bool is_there = result.device() == wanted.device;
+    const bool is_within_reach = is_there || is_on_host(result) || wanted.device == Device();
+    if (is_within_reach && !wanted.is_input_too && wanted.fits(result.type(), result.shape())) {
+        if (result.data() != wanted.tensor->data()) {
+            context.devices->start_copy(result, *wanted.tensor);
         }
+        return *wanted.tensor;
     }
-    context.devices->wait();
-    for (size_t index = 0; index < results.size(); ++index) {
-        if (must_move(index)) {
-            results[index] = context.providers->copied_to(results[index].tensor(), destinations[index].device);
+    if (is_there) {
+        return result;
+    }
+    return is_on_host(result) ? context.devices->on_device(result, context.providers->context_of(wanted.device))
+                              : context.devices->start_download(result);
+}
+
+/// Waits once for the results on devices and whatever else is queued, and once more if any must leave the host.
+void send(std::vector<Value>& results, std::span<const Destination> destinations, const ExecutionContext& context) {
+    const Destination host;
+    for (const bool from_host : {false, true}) {
+        for (size_t index = 0; index < results.size(); ++index) {
+            const Destination& wanted = destinations.empty() ? host : destinations[index];
+            Value& result = results[index];
+            if (result.kind() == Value::Kind::kTensor && is_on_host(result.tensor()) == from_host &&
+                !(from_host && wanted.device == Device())) {
+                result = sent_towards(result.tensor(), wanted, context);
+            }
         }
+        context.devices->wait();
     }
 }
 
@@ -184,7 +218,7 @@ std::vector<Value> Program::run(const SegmentedGraph& selection, std::span<const
     for (const Segment& segment : selection.segments) {
         if (segment.is_eager()) {
             context.stop_if_asked();
-            run_eager(segment, frame->values, context);
+            run_eager(segment, destinations, frame->values, context);
         } else {
             run_planned(segment, destinations, *frame, context);
         }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,7 +17,14 @@ struct Destination {
     Device device;
     std::optional<Tensor> tensor;  ///< Memory on that device which it may be computed in, if it fits.
     bool is_input_too = false;     ///< Then only a result that extends that input may be computed in it.
+
+    [[nodiscard]] bool fits(ElementType type, std::span<const int64_t> shape) const {
+        return tensor && tensor->type() == type && std::ranges::equal(tensor->shape(), shape);
+    }
 };
+
+/// One for each result, or none for the host. Nothing if the results do not go to the caller.
+using Destinations = std::optional<std::span<const Destination>>;
 
 /// A graph that is bound to kernels. It never changes, and any number of threads may run it at once.
 class Program {
@@ -30,8 +39,9 @@ public:
                            std::span<const Destination> destinations, const ExecutionContext& context) const;
 
     /// The same within another program's run. Results stay where they are computed, and may still be queued there.
-    std::vector<Value> run_as_body(std::span<const Value> inputs, const ExecutionContext& context) const {
-        return run(whole_, inputs, std::nullopt, context);
+    std::vector<Value> run_as_body(std::span<const Value> inputs, const ExecutionContext& context,
+                                   Destinations destinations = std::nullopt) const {
+        return run(whole_, inputs, destinations, context);
     }
 
     /// Moves an input that will serve many runs to the one memory in which it is read, if there is one.
@@ -41,9 +51,6 @@ public:
     [[nodiscard]] const std::deque<Segment>& segments() const { return whole_.segments; }
 
 private:
-    /// Nothing for a body.
-    using Destinations = std::optional<std::span<const Destination>>;
-
     /// The state of one run.
     struct Frame {
         Executor executor;

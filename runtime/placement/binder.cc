@@ -76,6 +76,24 @@ std::vector<Instruction> Binder::bind(Graph& graph) {
     return instructions;
 }
 
+std::optional<Tensor> Binder::resident_copy(const Tensor& constant, const Edge& edge) {
+    std::optional<size_t> reader;
+    for (const Use& use : edge.uses()) {
+        if (use.node->op().reads_only_shape) {
+            continue;
+        }
+        const size_t index = providers_.index_for(*use.node);
+        if (providers_.all()[index].device == nullptr || reader.value_or(index) != index) {
+            return std::nullopt;
+        }
+        reader = index;
+    }
+    if (!reader || edge.is_graph_output() || constant.byte_size() <= kLargestParameter) {
+        return std::nullopt;
+    }
+    return packers_[*reader].stored(constant);
+}
+
 Instruction Binder::bind_node(const Node& node, bool at_plan_time) {
     if (is_control_flow(node)) {
         return {.node = &node, .run_eagerly = bind_control_flow(node, *this), .provider = providers_.cpu().name};

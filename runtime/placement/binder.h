@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "runtime/placement/instruction.h"
@@ -16,6 +17,9 @@ public:
 
     /// Each constant is packed or copied, and leaves no other copy in memory, before the next is touched.
     std::vector<Instruction> bind(Graph& graph);
+
+    /// For a constant that `edge` will carry: a copy on the device whose kernels alone read that edge, if there is one.
+    std::optional<Tensor> resident_copy(const Tensor& constant, const Edge& edge);
 
 private:
     /// Whether the host needs a constant's elements after loading, and whether it has its own copy of them.

@@ -75,13 +75,21 @@ ValueSource source_of(const Edge* edge, const Positions& positions) {
     return {.constant = edge->is_constant() ? edge->constant() : Value()};
 }
 
-void connect_eager(Segment& segment, const Positions& positions) {
+std::optional<size_t> position_of(const Edge* edge, const Positions& positions) {
+    const auto found = positions.find(edge);
+    return found != positions.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void connect_eager(Segment& segment, const Positions& positions, const Positions& result_positions) {
     const Node& node = *segment.instructions.front()->node;
     for (const Edge* input : node.inputs()) {
         segment.inputs.push_back({.edge = input, .source = source_of(input, positions), .is_read = true});
     }
     segment.is_control_flow = is_control_flow(node);
-    segment.outputs.assign(node.outputs().begin(), node.outputs().end());
+    for (const Edge* output : node.outputs()) {
+        segment.outputs.push_back(output);
+        segment.output_uses.push_back({position_of(output, result_positions)});
+    }
 }
 
 void connect_inputs(Segment& segment, const Positions& positions) {
@@ -105,10 +113,7 @@ void connect_inputs(Segment& segment, const Positions& positions) {
 void connect_outputs(Segment& segment, const Homes& homes, const Positions& result_positions) {
     for (const Instruction* instruction : segment.instructions) {
         for (const Edge* output : instruction->node->outputs()) {
-            Segment::OutputUse use;
-            if (const auto result = result_positions.find(output); result != result_positions.end()) {
-                use.result = result->second;
-            }
+            const Segment::OutputUse use{position_of(output, result_positions)};
             bool is_read_elsewhere = false;
             for (const Use& reader : output->uses()) {
                 if (const auto home = homes.find(reader.node); home != homes.end() && home->second != &segment) {
@@ -233,7 +238,7 @@ SegmentedGraph divide_into_segments(const Graph& graph, std::span<const Instruct
     }
     for (Segment& segment : divided.segments) {
         if (segment.is_eager()) {
-            connect_eager(segment, positions);
+            connect_eager(segment, positions, result_positions);
         } else {
             connect_inputs(segment, positions);
             connect_outputs(segment, homes, result_positions);

@@ -184,3 +184,58 @@ def test_a_profile_times_nodes_on_the_device_without_waiting_for_each(gpu, tmp_p
     nodes = [event for event in events if "provider" in event.get("args", {})]
     assert len(nodes) >= 2 * len(session.get_placement())
     assert [node["ts"] for node in nodes] == sorted(node["ts"] for node in nodes)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_the_results_of_an_if_reach_bound_tensors_with_one_wait(gpu, device):
+    graph = Graph()
+    x = graph.random_input(4, 8)
+    first, second = graph.subgraph(), graph.subgraph()
+    branches = {
+        "then_branch": first.as_body(first.Tanh(x), first.Exp(x), first.Abs(x)),
+        "else_branch": second.as_body(second.Exp(x), second.Abs(x), second.Tanh(x)),
+    }
+    model = graph.build(*graph.node("If", graph.input(np.bool_(True)), outputs=3, **branches))
+    session = cuda_session(model.data)
+    binding = session.io_binding()
+    for name, array in model.feeds.items():
+        binding.bind_cpu_input(name, array)
+    bound = [OrtValue.ortvalue_from_numpy(np.zeros((4, 8), np.float32), device) for _ in range(3)]
+    for output, value in zip(session.get_outputs(), bound, strict=True):
+        binding.bind_ortvalue_output(output.name, value)
+
+    start_counting(gpu)
+    session.run_with_iobinding(binding)
+
+    assert (gpu.waits, gpu.copied_bytes) == (1, 0)
+    assert_outputs_match([value.numpy() for value in bound], cpu_outputs(model), CLOSE)
+
+
+@pytest.mark.parametrize("takes_first", [False, True])
+def test_tables_that_an_if_chooses_and_weights_that_it_captures_stay_on_the_device(gpu, takes_first):
+    graph = Graph()
+    x, condition, weights = graph.random_input(2, 32), graph.input(np.bool_(takes_first)), graph.weights(32, 32)
+    first, second = graph.subgraph(), graph.subgraph()
+    branches = {
+        "then_branch": first.as_body(first.Constant(value=first.draw((32, 40))), first.MatMul(x, weights)),
+        "else_branch": second.as_body(second.Constant(value=second.draw((32, 20))), second.MatMul(x, weights) + 1.0),
+    }
+    table, projected = graph.node("If", condition, outputs=2, **branches)
+    assert traffic_of_a_warm_run(gpu, graph.build(projected @ table))[:2] == (1, 2 * 32 * 4)
+
+
+def test_results_of_the_host_reach_the_device_with_one_wait(gpu):
+    graph = Graph()
+    x = graph.input(np.float64([[1, 2], [3, 4]]))
+    model = graph.build(x @ x, x @ np.ones((2, 2)), np.ones((2, 2)) @ x)
+    session = open_session(model)
+    binding = session.io_binding()
+    binding.bind_cpu_input(*next(iter(model.feeds.items())))
+    for output in session.get_outputs():
+        binding.bind_ortvalue_output(output.name, OrtValue.ortvalue_from_numpy(np.zeros((2, 2)), "cuda"))
+
+    start_counting(gpu)
+    session.run_with_iobinding(binding)
+
+    assert (gpu.waits, gpu.copied_bytes) == (1, 0)
+    assert_outputs_match(binding.copy_outputs_to_cpu(), cpu_outputs(model))
