@@ -1,4 +1,4 @@
-// Operators that read an image between its pixels, within boxes or across neighbouring channels.
+// Operators that read an image between its pixels, within boxes or across neighbouring channels, and Col2Im.
 
 #include "graph/ops/nn/image_sampling.h"
 #include "graph/ops/nn/normalizations.h"
@@ -6,6 +6,7 @@
 #include "graph/ops/nn/windows.h"
 #include "kernels/cuda/elementwise/elementwise.h"
 #include "kernels/cuda/norm/response.h"
+#include "kernels/cuda/resample/folding.h"
 #include "kernels/cuda/resample/point_sampling.h"
 #include "kernels/cuda/resample/resize.h"
 #include "providers/cuda/kernel_entry.h"
@@ -79,6 +80,12 @@ Job plan_roi_align(const Signature& signature) {
     return align_regions(images, signature.inputs[2], along(2), along(3), roi.pooling == RoiPooling::kMaximum);
 }
 
+Job plan_col2im(const Signature& signature) {
+    const auto& sliding = signature.node.parameters.as<WindowParameters>();
+    const Geometry& images = signature.output;
+    return fold_columns(images, resolve_window(sliding, images.shape, signature.call().planned_integers(2)));
+}
+
 Job plan_lrn(const Signature& signature) {
     const auto& norm = signature.node.parameters.as<LrnParameters>();
     return normalize_responses(signature.output, norm.size, norm.alpha, norm.beta, norm.bias);
@@ -95,6 +102,7 @@ std::vector<KernelEntry> resampling_entries() {
         {"DeformedWindows", kernel_of(images_first, kChannelsLast, plan_deformed_windows), is_device_float,
          unsupported_images},
         {"RoiAlign", kernel_of(images_first, kChannelsLast, plan_roi_align), is_device_float},
+        {"Col2Im", kernel_of({kRowMajor}, kRowMajor, plan_col2im), is_device_float},
         {"LRN", kernel_of({kChannelsLast}, kChannelsLast, plan_lrn), is_device_float},
     };
 }

@@ -1,8 +1,10 @@
-// Operators on sequences in time: recurrent layers and Fourier transforms.
+// Operators on sequences in time: recurrent layers, linear attention and Fourier transforms.
 
 #include "graph/ops/math/fourier_tasks.h"
+#include "graph/ops/nn/decoding.h"
 #include "graph/ops/nn/recurrence.h"
 #include "kernels/cuda/elementwise/elementwise.h"
+#include "kernels/cuda/recurrent/linear_attention.h"
 #include "kernels/cuda/recurrent/recurrence.h"
 #include "kernels/cuda/signal/fourier.h"
 #include "providers/cuda/kernel_entry.h"
@@ -32,6 +34,11 @@ Kernel bind_recurrence(const BindRequest& request) {
     return kernel_of({kRowMajor, kWeights, kRowMajor}, kRowMajor, plan);
 }
 
+Job plan_linear_attention(const Signature& signature) {
+    const std::optional<float> scale = signature.node.parameters.as<LinearAttentionParameters>().scale;
+    return attend_linearly(LinearAttentionShape::of(signature.inputs, scale), signature.output.type);
+}
+
 Job plan_dft(const Signature& signature) {
     return fourier_transform(dft_task(signature.call(), signature.inputs[0].shape), signature.output.type, false);
 }
@@ -46,6 +53,7 @@ Job plan_stft(const Signature& signature) {
 std::vector<KernelEntry> signal_entries() {
     return {
         {"Recurrence", bind_recurrence, is_float32},
+        {"LinearAttention", kernel_of({kRowMajor}, kRowMajor, plan_linear_attention), is_device_float},
         {"DFT", kernel_of({kRowMajor}, kRowMajor, plan_dft), is_device_float},
         {"STFT", kernel_of({kRowMajor}, kRowMajor, plan_stft), is_device_float},
     };

@@ -5,7 +5,7 @@
 #include "core/rounding.h"
 #include "core/tensor/geometry.h"
 #include "kernels/common/strided.h"
-#include "kernels/cuda/device/indices.cuh"
+#include "kernels/cuda/device/extent.cuh"
 #include "kernels/cuda/device/numbers.cuh"
 #include "kernels/cuda/device/packs.cuh"
 
@@ -13,25 +13,6 @@
 // whole, dense and aligned, and otherwise element by element, so one kernel serves every shape, stride and address.
 
 namespace sardonyx::cuda {
-
-/// Divides any number that is not negative, and those below 2^31 quickly.
-class WideDivisor {
-public:
-    WideDivisor() = default;
-    explicit WideDivisor(int64_t value) : value_(greatest(value, 1)), narrow_(least(value_, kLimit)) {}
-
-    [[nodiscard]] SARDONYX_DEVICE int64_t quotient(int64_t number) const {
-        return number < kLimit ? narrow_.quotient(static_cast<std::uint32_t>(number)) : number / value_;
-    }
-
-    [[nodiscard]] SARDONYX_DEVICE int64_t remainder(int64_t number) const { return number - quotient(number) * value_; }
-
-private:
-    static constexpr int64_t kLimit = int64_t{1} << 31;
-
-    int64_t value_ = 1;
-    Divisor narrow_;
-};
 
 /// How a shape is cut into pieces, which are numbered in row-major order.
 class Pieces {
@@ -57,7 +38,7 @@ public:
 private:
     int64_t count_ = 0;
     int64_t row_length_ = 0;
-    WideDivisor per_row_;
+    Extent per_row_;
     int lanes_ = 1;
     bool is_ragged_ = false;
 };
@@ -76,7 +57,7 @@ public:
         const auto [type, shape, strides] = tensor.rank() > 0 ? coalesced(tensor) : Geometry{tensor.type, {1}, {1}};
         stride_ = strides.back();
         for (size_t axis = shape.size() - 1; axis > 0; --axis) {
-            breaks_[break_count_++] = {WideDivisor(shape[axis]), strides[axis - 1] - shape[axis] * strides[axis]};
+            breaks_[break_count_++] = {Extent(shape[axis]), strides[axis - 1] - shape[axis] * strides[axis]};
         }
     }
 
@@ -95,7 +76,7 @@ public:
 
 private:
     struct Break {
-        WideDivisor period;
+        Extent period;
         int64_t jump = 0;  ///< What the end of an axis adds to the offset, beyond going on with its stride.
     };
 

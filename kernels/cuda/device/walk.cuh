@@ -3,43 +3,9 @@
 #include "core/rounding.h"
 #include "core/tensor/geometry.h"
 #include "kernels/common/strided.h"
-#include "kernels/cuda/device/indices.cuh"
+#include "kernels/cuda/device/extent.cuh"
 
 namespace sardonyx::cuda {
-
-/// The size of an axis, ready to divide flat indices by. Those below 2^31 take a product and a shift.
-class Extent {
-public:
-    Extent() = default;
-    explicit Extent(int64_t size) : size_(size), divisor_(clamped(size, 1, kSmallIndices)) {}
-
-    [[nodiscard]] constexpr int64_t size() const { return size_; }
-
-    static constexpr bool is_small(int64_t index) { return index < kSmallIndices; }
-
-    /// Takes the coordinate off a flat index, which then counts the axes outside this one.
-    SARDONYX_DEVICE int64_t take_coordinate(int64_t& index) const {
-        if (!is_small(index)) {
-            const int64_t whole = index;
-            index /= size_;
-            return whole - index * size_;
-        }
-        auto small = static_cast<std::uint32_t>(index);
-        const std::uint32_t coordinate = take_coordinate(small);
-        index = small;
-        return coordinate;
-    }
-
-    SARDONYX_DEVICE std::uint32_t take_coordinate(std::uint32_t& small_index) const {
-        return divisor_.take_coordinate(small_index);
-    }
-
-private:
-    static constexpr int64_t kSmallIndices = int64_t{1} << 31;
-
-    int64_t size_ = 1;
-    Divisor divisor_;
-};
 
 /// Finds the same element in several tensors of one shape, each with any strides. It cuts them into pieces, which are
 /// runs along the last axis and are numbered in row-major order. At most `kAxes` may be left once they are coalesced.

@@ -38,16 +38,13 @@ struct RowCopies {
     }
 };
 
-/// Transposes matrices whose rows have no gaps on either side. A tile passes through shared memory, so that both the
-/// reads and the writes are of neighbours. Tiles of a thin matrix, such as three channels of an image, are long.
-struct TiledTranspose {
+/// How matrices whose rows have no gaps on either side are cut for transposing. Rows and columns are those of the
+/// source. Tiles of a thin matrix, such as three channels of an image, are long.
+struct TransposeTiles {
     static constexpr int kThreads = 256;
     static constexpr int kPerThread = 8;
     static constexpr int kTileElements = kThreads * kPerThread;
 
-    int element_size;
-
-    // Rows and columns are those of the source.
     int64_t rows;
     int64_t columns;
     int64_t source_stride;
@@ -60,7 +57,11 @@ struct TiledTranspose {
 
     /// An odd one spreads a column over the banks.
     [[nodiscard]] constexpr std::uint32_t pitch() const { return tile_columns.value() | 1; }
+};
 
+/// A tile passes through shared memory, so that both the reads and the writes are of neighbours.
+template <typename Word>
+struct TiledTranspose : TransposeTiles {
     SARDONYX_DEVICE void operator()(const Addresses& at) const {
         int64_t matrix = blockIdx.x;
         const int64_t top = tiles_down.take_coordinate(matrix) * tile_rows.value();
@@ -68,14 +69,11 @@ struct TiledTranspose {
         const auto first = matrices.offsets(matrix);
         const auto height = static_cast<std::uint32_t>(least(rows - top, tile_rows.value()));
         const auto width = static_cast<std::uint32_t>(least(columns - left, tile_columns.value()));
-        with_word(element_size, [&]<typename Word>(Word) {
-            read_tile(static_cast<const Word*>(at.inputs[0]) + first[1] + top * source_stride + left, height, width);
-            barrier();
-            write_tile(static_cast<Word*>(at.output) + first[0] + left * destination_stride + top, height, width);
-        });
+        read_tile(static_cast<const Word*>(at.inputs[0]) + first[1] + top * source_stride + left, height, width);
+        barrier();
+        write_tile(static_cast<Word*>(at.output) + first[0] + left * destination_stride + top, height, width);
     }
 
-    template <typename Word>
     SARDONYX_DEVICE void read_tile(const Word* source, std::uint32_t height, std::uint32_t width) const {
         Word words[kPerThread];
 #pragma unroll
@@ -94,7 +92,6 @@ struct TiledTranspose {
         }
     }
 
-    template <typename Word>
     SARDONYX_DEVICE void write_tile(Word* destination, std::uint32_t height, std::uint32_t width) const {
 #pragma unroll
         for (int turn = 0; turn < kPerThread; ++turn) {

@@ -22,9 +22,16 @@ CopyPair copy_pair(const Geometry& source, const Geometry& destination) {
     return pair;
 }
 
+template <typename Word>
+Job transpose_job(const TransposeTiles& cut) {
+    const int64_t tiles = cut.matrices.piece_count() * cut.tiles_down.size() * cut.tiles_across.size();
+    const size_t shared_bytes = sizeof(Word) * cut.tile_rows.value() * cut.pitch();
+    return job_of(TiledTranspose<Word>{cut}, Grid{blocks_for(tiles, 1), TransposeTiles::kThreads, shared_bytes});
+}
+
 /// Nothing unless the two have no gaps along different axes, and those span enough to keep a block busy.
 std::optional<Job> transposition(const CopyPair& pair) {
-    constexpr int64_t kTileElements = TiledTranspose::kTileElements;
+    constexpr int64_t kTileElements = TransposeTiles::kTileElements;
     constexpr int64_t kUsualTileRows = 64;
     const auto& [destination, source] = pair;
     const size_t last = source.rank() - 1;
@@ -34,26 +41,32 @@ std::optional<Job> transposition(const CopyPair& pair) {
     }
     const int64_t rows = source.shape[last];
     const int64_t columns = source.shape[across];
-    if (rows * columns < TiledTranspose::kThreads) {
+    if (rows * columns < TransposeTiles::kThreads) {
         return std::nullopt;
     }
 
     const int64_t height = least(rows, greatest(kUsualTileRows, kTileElements / columns));
     const int64_t width = height * columns <= kTileElements ? columns : kTileElements / height / kWarpSize * kWarpSize;
     const auto matrices_of = [&](const Geometry& tensor) { return tensor.without_axis(last).without_axis(across); };
-    const TiledTranspose kernel{.element_size = size_of_elements(source),
-                                .rows = rows,
-                                .columns = columns,
-                                .source_stride = source.strides[last],
-                                .destination_stride = destination.strides[across],
-                                .tile_rows = Divisor(height),
-                                .tile_columns = Divisor(width),
-                                .tiles_down = Extent(ceil_divide(rows, height)),
-                                .tiles_across = Extent(ceil_divide(columns, width)),
-                                .matrices = Walk<2>({matrices_of(destination), matrices_of(source)})};
-    const int64_t tiles = kernel.matrices.piece_count() * kernel.tiles_down.size() * kernel.tiles_across.size();
-    const auto shared_bytes = static_cast<size_t>(height * kernel.pitch() * kernel.element_size);
-    return job_of(kernel, Grid{blocks_for(tiles, 1), TiledTranspose::kThreads, shared_bytes});
+    const TransposeTiles cut{.rows = rows,
+                             .columns = columns,
+                             .source_stride = source.strides[last],
+                             .destination_stride = destination.strides[across],
+                             .tile_rows = Divisor(height),
+                             .tile_columns = Divisor(width),
+                             .tiles_down = Extent(ceil_divide(rows, height)),
+                             .tiles_across = Extent(ceil_divide(columns, width)),
+                             .matrices = Walk<2>({matrices_of(destination), matrices_of(source)})};
+    switch (size_of_elements(source)) {
+        case 1:
+            return transpose_job<std::uint8_t>(cut);
+        case 2:
+            return transpose_job<std::uint16_t>(cut);
+        case 4:
+            return transpose_job<std::uint32_t>(cut);
+        default:
+            return transpose_job<std::uint64_t>(cut);
+    }
 }
 
 /// Nothing if the starts of the rows have more axes than that.

@@ -110,7 +110,7 @@ struct BandNormalization {
     Bands cut;
     MomentStatistic statistic;
     int64_t groups;
-    WideDivisor group_size;
+    Extent group_size;
     bool has_gain_per_group;
 
     SARDONYX_DEVICE void operator()(const Addresses& at) const {
@@ -156,7 +156,7 @@ Job plan(const Shape& shape, int64_t groups, int64_t gains, float epsilon) {
     const BandMoments<T> measure{cut, images * groups};
     const MergeSummaries<MomentStatistic> merge{images * groups, team_for(group_size * cut.bands), statistic,
                                                 group_size * cut.bands, static_cast<float>(group_size * pixels)};
-    const BandNormalization<T> apply{cut, statistic, groups, WideDivisor(group_size), gains != channels};
+    const BandNormalization<T> apply{cut, statistic, groups, Extent(group_size), gains != channels};
     const Grid grid{blocks_for(images * cut.bands * tiles, 1), dim3(width, height)};
     const auto run = [=](const Addresses& at, Queue& queue) {
         launch(measure, {grid.blocks, grid.threads, sizeof(Moments) * kLanes * kBlockSize}, at, queue);

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "kernels/cuda/device/extent.cuh"
 #include "kernels/cuda/device/numbers.cuh"
 #include "kernels/cuda/device/tasks.cuh"
-#include "kernels/cuda/device/walk.cuh"
 
 namespace sardonyx::cuda {
 namespace {

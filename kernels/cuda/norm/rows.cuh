@@ -56,7 +56,7 @@ struct RowPass {
     int64_t rows = 0;
     int64_t row_length = 0;
     int64_t parts = 1;
-    WideDivisor by_parts;
+    Extent by_parts;
     std::array<RowOperand, Statistic::kIsNormalization ? 4 : 1> inputs{};
 
     /// What one thread has of a part.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "kernels/cuda/device/extent.cuh"
 #include "kernels/cuda/device/packs.cuh"
-#include "kernels/cuda/device/walk.cuh"
 #include "kernels/cuda/recurrent/cells.cuh"
 
 namespace sardonyx::cuda {
@@ -48,7 +48,7 @@ struct RecurrentLayer {
 
 /// Checks the lengths, and sets each element of the state.
 struct StartState {
-    using enum RecurrentLayer::Input;
+    using Layer = RecurrentLayer;
 
     int64_t tasks;
     RecurrentLayer layer;
@@ -62,16 +62,16 @@ struct StartState {
         if (length < 0 || length > layer.steps) {
             report(at, Fault::kSequenceLength, length);
         }
-        const bool is_zero = at.inputs[kLengths] != nullptr && length == 0;
+        const bool is_zero = at.inputs[Layer::kLengths] != nullptr && length == 0;
         const auto initial = [&](int index) {
-            return is_zero || at.inputs[index] == nullptr ? 0 : RecurrentLayer::input(at, index)[task];
+            return is_zero || at.inputs[index] == nullptr ? 0 : Layer::input(at, index)[task];
         };
-        const float hidden = initial(kInitialHidden);
-        const float cell = initial(kInitialCell);
-        layer.plane(at, RecurrentLayer::kEvenHidden)[task] = hidden;
-        layer.plane(at, RecurrentLayer::kCell)[task] = cell;
+        const float hidden = initial(Layer::kInitialHidden);
+        const float cell = initial(Layer::kInitialCell);
+        layer.plane(at, Layer::kEvenHidden)[task] = hidden;
+        layer.plane(at, Layer::kCell)[task] = cell;
         if (layer.steps == 0) {
-            RecurrentLayer::store_final(at, task, hidden, cell);
+            Layer::store_final(at, task, hidden, cell);
         }
     }
 };
@@ -84,8 +84,7 @@ struct StartState {
 /// finishes each sequence. The grid runs over sequences, units and directions.
 template <int kEntries>
 struct RecurrentStages {
-    using enum RecurrentLayer::Input;
-    using enum RecurrentLayer::Plane;
+    using Layer = RecurrentLayer;
 
     static constexpr int kThreads = kEntries == 1 ? 1024 : 256;
     static constexpr int kLeastTeamSize = 8;
@@ -132,8 +131,8 @@ struct RecurrentStages {
     SARDONYX_DEVICE void multiply(const Addresses& at, const Stage& stage, int64_t first_entry, int unit,
                                   float (&own)[kMaxGates]) const {
         const int64_t first_row = (int64_t{blockIdx.z} * layer.gates + stage.first_gate) * layer.size + unit;
-        const float* const weights = RecurrentLayer::input(at, kWeights) + first_row * layer.size;
-        const float* const states = layer.plane(at, stage.first_gate == 0 ? stage.step % 2 : int64_t{kCell}) +
+        const float* const weights = Layer::input(at, Layer::kWeights) + first_row * layer.size;
+        const float* const states = layer.plane(at, stage.first_gate == 0 ? stage.step % 2 : int64_t{Layer::kCell}) +
                                     (blockIdx.z * layer.batch + first_entry) * layer.size;
         const auto entries = static_cast<int>(least(layer.batch - first_entry, kEntries));
         float sums[kEntries][kMaxGates]{};
@@ -201,7 +200,7 @@ struct RecurrentStages {
         layer.plane(at, 1 - stage.step % 2)[offset] = hidden;
         static_cast<float*>(at.output)[time * layer.plane_size() + offset] = is_live ? hidden : 0;
         if (stage.step + 1 == layer.steps) {
-            RecurrentLayer::store_final(at, offset, hidden, layer.plane(at, kCell)[offset]);
+            Layer::store_final(at, offset, hidden, layer.plane(at, Layer::kCell)[offset]);
         }
     }
 
@@ -211,8 +210,8 @@ struct RecurrentStages {
         const int64_t size = layer.size;
         const int64_t column = (int64_t{blockIdx.z} * layer.gates + stage.first_gate) * size + unit;
         const float* const projected =
-            RecurrentLayer::input(at, kProjected) + row * layer.directions * layer.gates * size;
-        const float* const bias = RecurrentLayer::input(at, kBias);
+            Layer::input(at, Layer::kProjected) + row * layer.directions * layer.gates * size;
+        const float* const bias = Layer::input(at, Layer::kBias);
         float inputs[kMaxGates]{};
         float totals[kMaxGates]{};
 #pragma unroll
@@ -225,24 +224,24 @@ struct RecurrentStages {
         }
 
         const CellFunctions& functions = layer.functions[blockIdx.z];
-        float& cell = layer.plane(at, kCell)[offset];
+        float& cell = layer.plane(at, Layer::kCell)[offset];
         if (layer.kind == CellSettings::Kind::kSimple) {
             return functions.gate(totals[0]);
         }
         if (layer.kind == CellSettings::Kind::kLstm) {
-            const float* const peepholes = RecurrentLayer::input(at, kPeepholes);
+            const float* const peepholes = Layer::input(at, Layer::kPeepholes);
             const int64_t first = 3 * size * blockIdx.z + unit;
             return functions.step_lstm(totals, peepholes != nullptr ? peepholes + first : nullptr, size, cell);
         }
         if (stage.first_gate != 0) {
-            return functions.step_gru(layer.plane(at, kUpdate)[offset], totals[0], hidden);
+            return functions.step_gru(layer.plane(at, Layer::kUpdate)[offset], totals[0], hidden);
         }
         const float update = functions.gate(totals[0]);
         const float reset = functions.gate(totals[1]);
         if (!layer.resets_before_product) {
             return functions.step_gru(update, inputs[2] + reset * sums[2], hidden);
         }
-        layer.plane(at, kUpdate)[offset] = update;
+        layer.plane(at, Layer::kUpdate)[offset] = update;
         cell = reset * hidden;
         return hidden;
     }

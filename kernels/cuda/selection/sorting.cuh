@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "core/checked_arithmetic.h"
+#include "kernels/cuda/device/extent.cuh"
 #include "kernels/cuda/device/tasks.cuh"
-#include "kernels/cuda/device/walk.cuh"
 #include "kernels/cuda/job_sequence.h"
 
 // Sorting lists of one length. Their owner says where the entries come from and where they go:

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "kernels/common/fourier_task.h"
+#include "kernels/cuda/device/extent.cuh"
 #include "kernels/cuda/device/numbers.cuh"
 #include "kernels/cuda/device/team.cuh"
-#include "kernels/cuda/device/walk.cuh"
 
 // Vocoders take the phase of bins that are far below the rounding of a float, and doubles are slow on most GPUs. So
 // transforms are in integers of 64 bits, and each signal has one exponent.
@@ -72,8 +72,8 @@ struct ExactProduct {
         int right_exponent = 0;
         const auto left_digits = static_cast<std::int32_t>(std::frexp(left, &left_exponent) * 0x1p24F);
         const auto right_digits = static_cast<std::int32_t>(std::frexp(right, &right_exponent) * 0x1p24F);
-        const int64_t digits = int64_t{left_digits} * right_digits;
-        return {digits, digits != 0 ? left_exponent + right_exponent : int{kOfZero}};
+        const int64_t product = int64_t{left_digits} * right_digits;
+        return {product, product != 0 ? left_exponent + right_exponent : int{kOfZero}};
     }
 
     /// In units of 2^unit_exponent.

@@ -39,18 +39,8 @@ Routine prepare_half_rotation(const Signature& signature) {
 }
 
 Routine prepare_linear_attention(const Signature& signature) {
-    const Shape& queries = signature.inputs[0].shape;
     const std::optional<float> scale = signature.node.parameters.as<LinearAttentionParameters>().scale;
-    const LinearAttentionShape shape{.batch = queries[0],
-                                     .tokens = queries[1],
-                                     .query_heads = queries[2],
-                                     .key_heads = signature.inputs[1].shape[2],
-                                     .shared_heads = signature.inputs[2].shape[2],
-                                     .key_size = queries[3],
-                                     .value_size = signature.inputs[2].shape[3],
-                                     .decay_size = signature.has(4) ? signature.inputs[4].shape[3] : 1,
-                                     .rate_heads = signature.has(5) ? signature.inputs[5].shape[2] : 1,
-                                     .scale = scale.value_or(1 / std::sqrt(static_cast<float>(queries[3])))};
+    const auto shape = LinearAttentionShape::of(signature.inputs, scale);
     return {[shape](const Operands& operands) {
         const auto input = [&](size_t index) { return operands.input<float>(index); };
         attend_linearly(shape,

@@ -68,6 +68,9 @@ def test_boxes_offsets_and_neighbouring_channels(channels):
         *(graph.RoiAlign(x, boxes, images, output_height=2, output_width=3, mode=mode) for mode in ("avg", "max")),
         graph.DeformConv(x, graph.weights(4, channels, 2, 3), offsets, None, mask, offset_group=2),
         graph.AffineGrid(graph.random_input(2, 2, 3), [2, 1, 4, 5]),
+        graph.Col2Im(
+            graph.random_input(2, 12, 15), [5, 6], [2, 3], strides=[2, 1], dilations=[1, 2], pads=[1, 2, 0, 1]
+        ),
         graph.LRN(x, size=4, alpha=0.5),
     ]
-    assert check_on_device(graph.build(*results)) >= {"RoiAlign", "DeformedWindows", "AffineGrid", "LRN"}
+    assert check_on_device(graph.build(*results)) >= {"RoiAlign", "DeformedWindows", "AffineGrid", "Col2Im", "LRN"}

@@ -1,4 +1,4 @@
-"""Recurrent layers, Fourier transforms and random numbers."""
+"""Recurrent layers, linear attention, Fourier transforms and random numbers."""
 
 import numpy as np
 import pytest
@@ -38,6 +38,16 @@ def test_a_small_layer_takes_all_steps_in_one_launch(gpu, cell, attributes, batc
 def test_a_large_layer_takes_a_launch_for_each_product(gpu, cell, attributes, batch, hidden, stages):
     short, long = (launches_of_layer(gpu, cell, attributes, steps, batch, hidden) for steps in (2, 3))
     assert long - short == stages
+
+
+@pytest.mark.parametrize("key_size", [20, 128, 300])
+def test_linear_attention_with_keys_that_a_team_shares(key_size):
+    draw = Sampler()
+    queries, keys = (draw.weights((2, 3, heads * key_size), key_size) for heads in (4, 2))
+    past, decays = draw((2, 2, key_size, 5)), -draw.positive((2, 3, 2 * key_size))
+    operands = [queries, keys, draw((2, 3, 10)), past, decays, draw((2, 3, 2))]
+    model = node_model("LinearAttention", operands, 29, outputs=2, q_num_heads=4, kv_num_heads=2)
+    assert "LinearAttention" in check_on_device(model)
 
 
 @pytest.mark.parametrize("length", [1, 20, 37, 400, 512, 2 * 11 * 13])

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "kernels/common/linear_attention_shape.h"
+#include "kernels/cuda/job.h"
+
+namespace sardonyx::cuda {
+
+/// Each shared head keeps a matrix that maps keys to values. A token writes to it, and then its queries read it. The
+/// operands are those of LinearAttention, all row-major floats.
+Job attend_linearly(const LinearAttentionShape& shape, ElementType type);
+
+}  // namespace sardonyx::cuda

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/tensor/geometry.h"
+#include "kernels/common/window_axis.h"
+#include "kernels/cuda/job.h"
+
+namespace sardonyx::cuda {
+
+/// Adds row-major [images, channels * taps, windows] of floats up into row-major images.
+Job fold_columns(const Geometry& images, const Window& window);
+
+}  // namespace sardonyx::cuda
