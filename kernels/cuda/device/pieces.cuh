@@ -148,8 +148,12 @@ struct Piece {
     /// To global memory.
     SARDONYX_DEVICE void store(T* first, int64_t step, int length) const {
         if (is_one_access(first, step, length)) {
-            if constexpr (sizeof(Words) == sizeof(uint4)) {
-                store_whole(reinterpret_cast<uint4*>(first), bits_as<uint4>(words));
+            if constexpr (sizeof(Words) >= sizeof(uint4)) {
+                const auto chunks = bits_as<Pack<uint4, sizeof(Words) / sizeof(uint4)>>(words);
+#pragma unroll
+                for (size_t chunk = 0; chunk < sizeof(Words) / sizeof(uint4); ++chunk) {
+                    store_whole(reinterpret_cast<uint4*>(first) + chunk, chunks.lanes[chunk]);
+                }
             } else {
                 *reinterpret_cast<Words*>(first) = words;
             }
@@ -177,6 +181,14 @@ struct Piece {
         return length == kLanes && step == 1 && reinterpret_cast<std::uintptr_t>(first) % alignof(Words) == 0;
     }
 };
+
+template <typename T, int kLanes, int kPieces>
+SARDONYX_DEVICE void unpack_all(const Piece<T, kLanes> (&pieces)[kPieces], float* values) {
+#pragma unroll
+    for (int index = 0; index < kPieces; ++index) {
+        pieces[index].unpack(values + index * kLanes);
+    }
+}
 
 /// For a piece that is used at once.
 template <int kLanes, typename T>

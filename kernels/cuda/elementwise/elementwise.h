@@ -29,9 +29,6 @@ bool can_interpret(const ElementwiseProgram& program);
 /// Takes input 0 through the steps in one pass. The inputs that are read have the output's type, a device float.
 Job run_program(const ElementwiseProgram& program, std::span<const Geometry> inputs, const Geometry& output);
 
-/// activation(first + second + third), as such a program. A term with no type is left out, but the first must be there.
-Job sum_and_activate(std::span<const Geometry> terms, const UnaryFunction& activation, const Geometry& output);
-
 /// Nothing unless one side is float32, and the other a float of 16 bits.
 std::optional<Job> cast_floats(const Geometry& input, const Geometry& output);
 

@@ -1,9 +1,11 @@
 #include "kernels/cuda/elementwise/programs.cuh"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/fail.h"
 #include "kernels/cuda/device/launch.cuh"
+#include "kernels/cuda/elementwise/epilogue_pass.h"
 
 namespace sardonyx::cuda {
 namespace {
@@ -21,7 +23,6 @@ Job interpret(const ElementwiseProgram& program, std::span<const Geometry> input
     size_t count = 1;
     const auto note_read = [&](size_t input) {
         if (places.at(input) == 0) {
-            require(inputs[input].type == output.type, "the operands of a program must have one type");
             tensors[count] = inputs[input].broadcast_to(output.shape);
             places[input] = count++;
         }
@@ -71,18 +72,10 @@ bool can_interpret(const ElementwiseProgram& program) {
 
 Job run_program(const ElementwiseProgram& program, std::span<const Geometry> inputs, const Geometry& output) {
     require(can_interpret(program), "the program is too long, or quantises");
-    return with_float_type(output.type, [&]<typename T>() { return interpret<T>(program, inputs, output); });
-}
-
-Job sum_and_activate(std::span<const Geometry> terms, const UnaryFunction& activation, const Geometry& output) {
-    ElementwiseProgram program;
-    for (size_t input = 1; input < terms.size(); ++input) {
-        if (terms[input].type != ElementType::kUndefined) {
-            program.emplace_back(BinaryStep{BinaryKind::kAdd, input});
-        }
+    if (std::optional<Job> job = run_as_epilogue(program, inputs, output)) {
+        return *std::move(job);
     }
-    program.emplace_back(activation);
-    return run_program(program, terms, output);
+    return with_float_type(output.type, [&]<typename T>() { return interpret<T>(program, inputs, output); });
 }
 
 std::optional<Job> cast_floats(const Geometry& input, const Geometry& output) {

@@ -45,37 +45,12 @@ struct ThreadPieces {
     }
 };
 
-template <typename T, int kLanes, int kPieces>
-SARDONYX_DEVICE void unpack_all(const Piece<T, kLanes> (&pieces)[kPieces], float* values) {
-#pragma unroll
-    for (int index = 0; index < kPieces; ++index) {
-        pieces[index].unpack(values + index * kLanes);
-    }
-}
-
 struct ProgramStep {
     UnaryFunction unary;
     BinaryKind binary = BinaryKind::kAdd;
     bool is_binary = false;
     bool is_input_first = false;
 };
-
-template <BinaryKind kKind, int kCount>
-SARDONYX_DEVICE bool combine_if(BinaryKind kind, float (&values)[kCount], const float (&others)[kCount]) {
-    if (kind != kKind) {
-        return false;
-    }
-#pragma unroll
-    for (int index = 0; index < kCount; ++index) {
-        values[index] = combine(kKind, values[index], others[index]);
-    }
-    return true;
-}
-
-template <BinaryKind... kKinds, int kCount>
-SARDONYX_DEVICE bool combine_if_among(BinaryKind kind, float (&values)[kCount], const float (&others)[kCount]) {
-    return (combine_if<kKinds>(kind, values, others) || ...);
-}
 
 template <int kCount>
 SARDONYX_DEVICE void apply_binary_step(const ProgramStep& step, float (&values)[kCount], float (&others)[kCount]) {

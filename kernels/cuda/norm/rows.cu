@@ -12,13 +12,15 @@ namespace {
 constexpr int kLeastBlockSize = 128;
 constexpr int kTeamForParts = 256;
 
-/// `run_length` is how many neighbours a piece may span, and where such runs start.
-RowOperand row_operand(const Geometry& input, const Shape& shape, int64_t run_length) {
+RowOperand row_operand(const Geometry& input, const Shape& shape, int64_t row_length, int lanes) {
+    using enum RowOperand::Reach;
     if (input.type == ElementType::kUndefined) {
         return {};
     }
     const Geometry spread = coalesced(input.broadcast_to(shape));
-    return {Locator(spread), spread.shape.back() % run_length == 0};
+    const int64_t run = spread.shape.back();
+    const bool holds_pieces = row_length % lanes == 0 && run % lanes == 0;
+    return {Locator(spread), run % row_length == 0 ? kRow : (holds_pieces ? kPiece : kElement)};
 }
 
 template <typename T, typename Statistic>
@@ -28,7 +30,6 @@ Job map_rows(const Statistic& statistic, const Shape& shape, int64_t row_length,
     const int team = threads <= kMaxTeamSize ? static_cast<int>(std::bit_ceil(threads)) : kTeamForParts;
     const int64_t parts = ceil_divide(row_length, team * kLanes * kPiecesPerThread);
     const bool is_aligned = row_length % kLanes == 0;
-    const int64_t run_length = is_aligned ? kLanes : row_length;
     RowPass<T, Statistic> pass{.statistic = statistic,
                                .lane_shift = is_aligned ? 0 : std::countr_zero(static_cast<unsigned>(team)),
                                .rows = element_count(shape) / row_length,
@@ -36,7 +37,7 @@ Job map_rows(const Statistic& statistic, const Shape& shape, int64_t row_length,
                                .parts = parts,
                                .by_parts = Extent(parts)};
     std::ranges::transform(inputs, pass.inputs.begin(),
-                           [&](const Geometry& input) { return row_operand(input, shape, run_length); });
+                           [&](const Geometry& input) { return row_operand(input, shape, row_length, kLanes); });
     const int teams_per_block = team > kWarpSize ? 1 : kLeastBlockSize / team;
     const Grid grid{blocks_for(pass.rows * parts, teams_per_block), dim3(team, teams_per_block)};
     if (parts == 1) {

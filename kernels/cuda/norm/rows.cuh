@@ -14,14 +14,12 @@ inline constexpr int kPiecesPerThread = 4;
 /// An input, broadcast to the output.
 struct RowOperand {
     Locator elements;
-    bool is_linear = false;  ///< Whether its elements are evenly spaced along any of a thread's pieces.
+
+    /// How far its elements are sure to be evenly spaced.
+    enum class Reach : std::uint8_t { kElement, kPiece, kRow } reach = Reach::kElement;
 
     template <typename T>
-    [[nodiscard]] SARDONYX_DEVICE Piece<T> load(const void* data, int64_t first, int step, int length) const {
-        const auto* const start = static_cast<const T*>(data);
-        if (is_linear) {
-            return Piece<T>::load(start + elements.offset(first), step * elements.step(), length);
-        }
+    [[nodiscard]] SARDONYX_DEVICE Piece<T> gather(const T* start, int64_t first, int step, int length) const {
         // Each element enters at the front, because registers have no index.
         auto lanes = bits_as<Pack<T>>(typename Piece<T>::Words{});
 #pragma unroll 1
@@ -110,12 +108,29 @@ struct RowPass {
 
     SARDONYX_DEVICE static void load_input(const void* data, const RowOperand& operand, float neutral, const Share& own,
                                            Held& loaded) {
+        using enum RowOperand::Reach;
+#pragma unroll
+        for (Piece<T>& piece : loaded) {
+            piece = Piece<T>::filled_with(static_cast<T>(neutral));
+        }
+        if (data == nullptr) {
+            return;
+        }
+        const auto* const start = static_cast<const T*>(data);
+        const int64_t step = operand.elements.step();
+        const T* first = start + operand.elements.offset(own.first);
 #pragma unroll
         for (int piece = 0; piece < kPiecesPerThread; ++piece) {
-            loaded[piece] = Piece<T>::filled_with(static_cast<T>(neutral));
-            if (data != nullptr && own.length(piece) > 0) {
-                loaded[piece] = operand.load<T>(data, own.start(piece), own.step, own.length(piece));
+            const int length = own.length(piece);
+            if (length == 0) {
+                return;
             }
+            if (piece > 0) {
+                first = operand.reach == kRow ? first + own.spacing * step
+                                              : start + operand.elements.offset(own.start(piece));
+            }
+            loaded[piece] = operand.reach == kElement ? operand.gather(start, own.start(piece), own.step, length)
+                                                      : Piece<T>::load(first, own.step * step, length);
         }
     }
 
@@ -147,16 +162,23 @@ struct RowPass {
 #pragma unroll
             for (int piece = 0; piece < kPiecesPerThread; ++piece) {
                 const int length = own.length(piece);
-                if (length > 0) {
-                    float values[kLanes];
-                    x[piece].unpack(values);
-#pragma unroll
-                    for (int lane = 0; lane < kLanes; ++lane) {
-                        visit(Statistic::of_element(values[lane], lane < length));
-                    }
+                if (length == kLanes) {
+                    visit_elements(x[piece], kLanes, visit);  // Without the tests of each lane.
+                } else if (length > 0) {
+                    visit_elements(x[piece], length, visit);
                 }
             }
         });
+    }
+
+    template <typename Visitor>
+    SARDONYX_DEVICE static void visit_elements(const Piece<T>& piece, int length, const Visitor& visit) {
+        float values[kLanes];
+        piece.unpack(values);
+#pragma unroll
+        for (int lane = 0; lane < kLanes; ++lane) {
+            visit(Statistic::of_element(values[lane], lane < length));
+        }
     }
 
     SARDONYX_DEVICE void write(const Addresses& at, const typename Statistic::Map& map, const Share& own, const Held& x,

@@ -42,6 +42,26 @@ def test_a_chain_is_one_launch_and_rounds_once(gpu, case, dtype):
     assert gpu.launches == 1
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("first_column", [0, 8, 3])
+@pytest.mark.parametrize("activation", ["Gelu", "Relu", "Sigmoid", "HardSwish"])
+def test_the_usual_stages_on_whole_blocks_and_a_tail(gpu, activation, first_column, dtype):
+    def stages(operands):
+        graph = Graph(20)
+        wide, scale, bias, gate = map(graph.input, operands)
+        x = graph.Slice(wide, [first_column], [first_column + 24], [2])
+        return graph.build(graph.node(activation, scale * x + bias)[0] * gate)
+
+    draw = Sampler()
+    operands = [draw(shape, dtype) for shape in [(3, 67, 40), (3, 1, 24), (24,), (3, 67, 24)]]
+    model = stages(operands)
+
+    actual = cuda_session(model.data).run(None, model.feeds)[0]
+
+    assert_matches(actual, cpu_outputs(stages([each.astype(np.float32) for each in operands]))[0].astype(dtype))
+    assert gpu.launches == 1
+
+
 def test_a_chain_reads_views_where_they_lie(gpu):
     graph = Graph(20)
     shifted = graph.Slice(graph.random_input(9, 35), [3], [35], [1])
