@@ -15,11 +15,6 @@
 
 namespace sardonyx::cuda {
 
-/// For float32, float16 and bfloat16.
-constexpr int float_size(ElementType type) {
-    return type == ElementType::kFloat32 ? 4 : 2;
-}
-
 SARDONYX_DEVICE float widen(ElementType type, std::uint16_t bits) {
     return type == ElementType::kFloat16 ? __half2float(__ushort_as_half(bits))
                                          : __bfloat162float(__ushort_as_bfloat16(bits));
@@ -41,83 +36,6 @@ SARDONYX_DEVICE void store_float(ElementType type, void* data, int64_t offset, f
     } else {
         static_cast<std::uint16_t*>(data)[offset] = narrow(type, value);
     }
-}
-
-inline constexpr int kQuadLanes = 4;
-
-/// Four floats, which one instruction can move.
-struct alignas(16) Quad {
-    std::array<float, kQuadLanes> lanes;
-
-    SARDONYX_DEVICE float& operator[](int lane) { return lanes[lane]; }
-    SARDONYX_DEVICE float operator[](int lane) const { return lanes[lane]; }
-};
-
-struct alignas(8) NarrowQuad {
-    std::array<std::uint16_t, kQuadLanes> lanes;
-};
-
-SARDONYX_DEVICE Quad splat(float value) {
-    return {{value, value, value, value}};
-}
-
-/// `function(lane)` for each lane. Spelling them out keeps a quad in registers.
-template <typename Function>
-SARDONYX_DEVICE Quad each_lane(const Function& function) {
-    return {{function(0), function(1), function(2), function(3)}};
-}
-
-/// How many lanes lie before the end of a row.
-SARDONYX_DEVICE int lanes_within(int64_t first, int64_t end) {
-    return static_cast<int>(clamped(end - first, 0, kQuadLanes));
-}
-
-SARDONYX_DEVICE bool is_quad_aligned(ElementType type, const void* data, int64_t offset) {
-    const int size = float_size(type);
-    return ((reinterpret_cast<std::uintptr_t>(data) + offset * size) & (kQuadLanes * size - 1)) == 0;
-}
-
-SARDONYX_DEVICE Quad load_aligned_quad(ElementType type, const void* data, int64_t offset) {
-    if (type == ElementType::kFloat32) {
-        return *reinterpret_cast<const Quad*>(static_cast<const float*>(data) + offset);
-    }
-    const NarrowQuad bits = *reinterpret_cast<const NarrowQuad*>(static_cast<const std::uint16_t*>(data) + offset);
-    return each_lane([&](int lane) { return widen(type, bits.lanes[lane]); });
-}
-
-SARDONYX_DEVICE void store_aligned_quad(ElementType type, void* data, int64_t offset, const Quad& quad) {
-    if (type == ElementType::kFloat32) {
-        *reinterpret_cast<Quad*>(static_cast<float*>(data) + offset) = quad;
-    } else {
-        *reinterpret_cast<NarrowQuad*>(static_cast<std::uint16_t*>(data) + offset) = {
-            {narrow(type, quad[0]), narrow(type, quad[1]), narrow(type, quad[2]), narrow(type, quad[3])}};
-    }
-}
-
-/// Reads `length` floats that are `step` apart, in one access where it can. The other lanes get `filler`.
-SARDONYX_DEVICE Quad load_quad(ElementType type, const void* data, int64_t offset, int64_t step, int length,
-                               float filler = 0) {
-    if (length == kQuadLanes && step == 1 && is_quad_aligned(type, data, offset)) {
-        return load_aligned_quad(type, data, offset);
-    }
-    return each_lane([&](int lane) { return lane < length ? load_float(type, data, offset + lane * step) : filler; });
-}
-
-SARDONYX_DEVICE void store_quad(ElementType type, void* data, int64_t offset, int64_t step, int length,
-                                const Quad& quad) {
-    if (length == kQuadLanes && step == 1 && is_quad_aligned(type, data, offset)) {
-        store_aligned_quad(type, data, offset, quad);
-        return;
-    }
-    for (int lane = 0; lane < kQuadLanes; ++lane) {
-        if (lane < length) {
-            store_float(type, data, offset + lane * step, quad[lane]);
-        }
-    }
-}
-
-SARDONYX_DEVICE float sum_of(const Quad& quad) {
-    return (quad[0] + quad[1]) + (quad[2] + quad[3]);
 }
 
 /// For int32 and int64.

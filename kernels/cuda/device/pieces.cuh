@@ -8,6 +8,7 @@
 #include "kernels/cuda/device/extent.cuh"
 #include "kernels/cuda/device/numbers.cuh"
 #include "kernels/cuda/device/packs.cuh"
+#include "kernels/cuda/device/walk.cuh"
 
 // A piece is a few neighbours along a tensor's last axis, which one thread handles. It moves in one access if it is
 // whole, dense and aligned, and otherwise element by element, so one kernel serves every shape, stride and address.
@@ -32,7 +33,10 @@ public:
         if (piece >= count_) {
             return 0;
         }
-        return is_ragged_ ? static_cast<int>(least(lanes_, row_length_ - per_row_.remainder(piece) * lanes_)) : lanes_;
+        if (!is_ragged_) {
+            return lanes_;
+        }
+        return static_cast<int>(least(lanes_, row_length_ - per_row_.take_coordinate(piece) * lanes_));
     }
 
 private:
@@ -68,7 +72,7 @@ public:
         int64_t offset = piece * stride_;
 #pragma unroll 1
         for (int index = 0; index < break_count_; ++index) {
-            piece = breaks_[index].period.quotient(piece);
+            breaks_[index].period.take_coordinate(piece);
             offset += piece * breaks_[index].jump;
         }
         return offset;

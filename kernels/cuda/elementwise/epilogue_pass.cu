@@ -7,6 +7,7 @@
 
 #include "kernels/cuda/elementwise/epilogue_pass.h"
 
+#include "core/tensor/element_traits.h"
 #include "kernels/cuda/device/activation.cuh"
 #include "kernels/cuda/device/launch.cuh"
 #include "kernels/cuda/device/pieces.cuh"
@@ -183,7 +184,7 @@ std::optional<Job> run_as_epilogue(const ElementwiseProgram& program, std::span<
     if (!stages || count == 0 || count > kMostElements || !output.is_dense(layout)) {
         return std::nullopt;
     }
-    const auto lanes = static_cast<int>(16 / float_size(output.type));
+    const auto lanes = static_cast<int>(16 / element_size(output.type));
     for (Operand& operand : stages->operands) {
         if (operand.input >= 0 &&
             !describe(inputs[operand.input].broadcast_to(output.shape).in_order_of(layout), lanes, operand)) {

@@ -120,7 +120,8 @@ struct BandNormalization {
 #pragma unroll
         for (int lane = 0; lane < kLanes; ++lane) {
             const int64_t channel = least(own.channel + lane, cut.channels - 1);
-            const int64_t group = group_size.quotient(channel);
+            int64_t group = channel;
+            group_size.take_coordinate(group);
             const int64_t parameter = has_gain_per_group ? group : channel;
             maps[lane] = statistic.map_of(reinterpret_cast<const Moments*>(at.scratch)[own.image * groups + group]);
             maps[lane].factor *= static_cast<float>(static_cast<const T*>(at.inputs[1])[parameter]);

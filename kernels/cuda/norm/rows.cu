@@ -34,8 +34,7 @@ Job map_rows(const Statistic& statistic, const Shape& shape, int64_t row_length,
                                .lane_shift = is_aligned ? 0 : std::countr_zero(static_cast<unsigned>(team)),
                                .rows = element_count(shape) / row_length,
                                .row_length = row_length,
-                               .parts = parts,
-                               .by_parts = Extent(parts)};
+                               .parts = Extent(parts)};
     std::ranges::transform(inputs, pass.inputs.begin(),
                            [&](const Geometry& input) { return row_operand(input, shape, row_length, kLanes); });
     const int teams_per_block = team > kWarpSize ? 1 : kLeastBlockSize / team;

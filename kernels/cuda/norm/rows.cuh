@@ -53,8 +53,7 @@ struct RowPass {
 
     int64_t rows = 0;
     int64_t row_length = 0;
-    int64_t parts = 1;
-    Extent by_parts;
+    Extent parts;
     std::array<RowOperand, Statistic::kIsNormalization ? 4 : 1> inputs{};
 
     /// What one thread has of a part.
@@ -73,13 +72,14 @@ struct RowPass {
 
     SARDONYX_DEVICE void operator()(const Addresses& at) const {
         const int64_t task = static_cast<int64_t>(blockIdx.x) * blockDim.y + threadIdx.y;
-        const int64_t row = by_parts.quotient(task);
+        int64_t row = task;
+        const int64_t part = parts.take_coordinate(row);
         if (row >= rows) {
             return;
         }
         const Team team;
         const int spacing = team.size() * kLanes;
-        const int64_t begin = (task - row * parts) * spacing * kPiecesPerThread;
+        const int64_t begin = part * spacing * kPiecesPerThread;
         const auto count = static_cast<int>(least(row_length - begin, spacing * kPiecesPerThread));
         const int place = lane_shift == 0 ? team.rank() * kLanes : team.rank();
         const Share own{row * row_length + begin + place, spacing, 1 << lane_shift, count - place, lane_shift};

@@ -39,7 +39,7 @@ def test_a_chain_is_one_launch_and_rounds_once(gpu, case, dtype):
     actual = cuda_session(model.data).run(None, model.feeds)[0]
 
     assert_matches(actual, cpu_outputs(chain([each.astype(np.float32) for each in operands]))[0].astype(dtype))
-    assert gpu.launches == 1
+    assert (gpu.launches, "ProgramPass" in gpu.take_kernels()) == (1, True)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
@@ -59,7 +59,7 @@ def test_the_usual_stages_on_whole_blocks_and_a_tail(gpu, activation, first_colu
     actual = cuda_session(model.data).run(None, model.feeds)[0]
 
     assert_matches(actual, cpu_outputs(stages([each.astype(np.float32) for each in operands]))[0].astype(dtype))
-    assert gpu.launches == 1
+    assert (gpu.launches, "EpiloguePass" in gpu.take_kernels()) == (1, True)
 
 
 def test_a_chain_reads_views_where_they_lie(gpu):
@@ -71,11 +71,12 @@ def test_a_chain_reads_views_where_they_lie(gpu):
     assert gpu.launches == 1
 
 
-def test_a_chain_in_bfloat16():
+def test_a_chain_in_bfloat16(gpu):
     graph = Graph(22)
     x, bias = (graph.Cast(graph.random_input(*shape), to=onnx.TensorProto.BFLOAT16) for shape in [(7, 40), (40,)])
     model = graph.build(graph.Cast(graph.Tanh(x + bias) * x, to=onnx.TensorProto.FLOAT))
     assert "ElementwiseChain" in check_on_device(model, Tolerance(2e-2, 2e-2))
+    assert "FloatCast" in gpu.take_kernels()
 
 
 def test_a_gated_product_takes_one_further_pass(gpu):
@@ -86,6 +87,7 @@ def test_a_gated_product_takes_one_further_pass(gpu):
 
     assert len(check_on_device(model)) == 1
     assert (gpu.products, gpu.launches) == (1, 1)
+    assert "EpiloguePass" in gpu.take_kernels()
 
 
 def test_gelu_is_as_accurate_as_float32_and_keeps_its_tail():

@@ -71,6 +71,7 @@ def test_groups(gpu, shape, groups, channels_last, dtype):
 
     check_on_device(model)
     assert gpu.launches == (3 if channels_last or groups == 1 else 1)
+    assert ("BandMoments" in gpu.take_kernels()) == channels_last
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -80,7 +81,7 @@ def test_pooling_of_channels_last_images(gpu, operator, shape, launches, dtype):
     graph = Graph()
     x = graph.Transpose(graph.input(graph.draw(shape, dtype)), perm=[0, 3, 1, 2])
     check_on_device(graph.build(*graph.node(operator, x)))
-    assert gpu.launches == launches
+    assert (gpu.launches, "ColumnFold" in gpu.take_kernels()) == (launches, True)
 
 
 @pytest.mark.parametrize("axes", [[0], [1], [2], [3], [0, 2], [1, 3], [0, 1, 2, 3]], ids=str)
