@@ -6,7 +6,7 @@ from tests.providers.harness.operators.case_graph import CONTRIB, CaseRegistry
 
 cases = CaseRegistry()
 
-_LENGTHS = {"one": 1, "short": 7, "odd": 33, "usual": 768, "long": 5003}
+_LENGTHS = {"one": 1, "short": 7, "odd": 33, "usual": 768, "long": 5003, "vocabulary": 16392}
 _AXES = {"last": [3], "first": [0], "middle": [1, 2], "apart": [0, 2], "all": [0, 1, 2, 3]}
 
 
@@ -75,7 +75,8 @@ def reductions(graph, axes):
 @cases.add()
 def reduction_of_many_elements(graph):
     x = graph.tensor(40009, offset=1)
-    return [graph.ReduceMean(x), graph.ReduceMax(x)]
+    tall = graph.tensor(3001, 24, offset=1)
+    return [graph.ReduceMean(x), graph.ReduceMax(x), graph.ReduceMean(tall, [0])]
 
 
 @cases.add(types=["float32", "int32"])
@@ -94,3 +95,8 @@ def positions_among_ties(graph):
 def running_sums(graph):
     x = graph.tensor(3, graph.vary(1100, 5), scale=5, offset=9)
     return [graph.CumSum(x, np.int64(1)), graph.CumSum(x, np.int64(0), exclusive=1, reverse=1)]
+
+
+@cases.add(types=["int64"])
+def long_running_sums(graph):
+    return [graph.CumSum(graph.tensor(*shape, scale=5), np.int64(0)) for shape in [(20011,), (301, 40)]]
