@@ -16,6 +16,9 @@ _SIZES = {
     "shared_heads": (33, 33, 32, 2),
     "one_query": (1, 517, 64, 1),
     "large_heads": (5, 130, 128, _HEADS),
+    "many_keys": (10, 515, 64, 1),
+    "many_keys_of_large_heads": (6, 515, 96, 1),
+    "huge_heads": (20, 40, 264, 2),
 }
 _MASKS = ["padding", "lowest_float", "bool", "bias_for_each_head", "causal", "causal_with_padding", "hidden_row"]
 
@@ -57,6 +60,13 @@ def attention(graph, queries, keys, size, key_heads):
     keys = graph.vary(keys, keys + 3)
     operands = [_heads(graph, queries, _HEADS, size), *(_heads(graph, keys, key_heads, size) for _ in range(2))]
     return graph.Attention(*operands)
+
+
+@cases.add(types=["float16"], slack=2)
+def attention_of_many_queries(graph):
+    """At the usual size it fills a large GPU, which then takes another kernel."""
+    queries = _heads(graph, graph.vary(3200, 30), 2 * _HEADS, 40)
+    return graph.Attention(queries, *(_heads(graph, 70, 2, 40) for _ in range(2)))
 
 
 @cases.add(_MASKS, slack=2)
