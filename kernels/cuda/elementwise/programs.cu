@@ -33,10 +33,12 @@ Job interpret(const ElementwiseProgram& program, std::span<const Geometry> input
             const bool commutes = binary->kind == BinaryKind::kAdd || binary->kind == BinaryKind::kMultiply;
             note_read(binary->input);
             pass.reads[pass.read_count++] = static_cast<std::uint8_t>(binary->input);
-            pass.steps[pass.step_count++] = {
-                .binary = binary->kind, .is_binary = true, .is_input_first = binary->is_input_first && !commutes};
+            ProgramStep& added = pass.steps[pass.step_count++];
+            added.binary = binary->kind;
+            added.is_binary = true;
+            added.is_input_first = binary->is_input_first && !commutes;
         } else if (const auto& function = std::get<UnaryFunction>(step); function.kind != UnaryKind::kIdentity) {
-            pass.steps[pass.step_count++] = {.unary = function};
+            pass.steps[pass.step_count++].unary = function;
         }
     }
 
