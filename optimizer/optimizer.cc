@@ -36,6 +36,7 @@ constexpr std::array kSimplifications{
 
 constexpr std::string_view kWideningPass = "float16_widening";
 constexpr std::string_view kGeluPass = "gelu_fusion";
+constexpr std::string_view kEpiloguePass = "epilogue_fusion";
 constexpr std::string_view kChainPass = "chain_fusion";
 constexpr std::string_view kResidualPass = "residual_fusion";
 constexpr std::string_view kLayoutPass = "layout_propagation";
@@ -50,12 +51,12 @@ constexpr std::array kSpecializations{
     Specialization{"rotary_fusion", fuse_rotary_embedding},
     Specialization{"attention_fusion", fuse_attention},
     Specialization{"cache_fusion", fuse_caches},
+    Specialization{kEpiloguePass, fuse_biases},
     Specialization{"product_narrowing", narrow_products},
     Specialization{"sibling_fusion", fuse_siblings},
     Specialization{"rotary_merging", merge_rotations},
-    Specialization{"projection_order", order_projections},
     Specialization{"transpose_sinking", sink_transposes},
-    Specialization{"epilogue_fusion", fuse_epilogues},
+    Specialization{kEpiloguePass, fuse_epilogues},
     Specialization{"depthwise_fusion", fuse_depthwise_blocks},
     Specialization{"requantization_fusion", fuse_requantizations},
     Specialization{"half_weight_fusion", fuse_half_weights},
@@ -155,6 +156,7 @@ std::vector<std::string_view> pass_names() {
     }
     names.push_back(kWideningPass);
     for (const Specialization& pass : kSpecializations) {
+        std::erase(names, pass.name);  // A pass in two parts is listed where it ends.
         names.push_back(pass.name);
     }
     names.push_back(kChainPass);

@@ -56,7 +56,6 @@ void fuse_caches(Graph& graph, const Target& target, Tally& tally);
 void narrow_products(Graph& graph, const Target& target, Tally& tally);
 void fuse_siblings(Graph& graph, const Target& target, Tally& tally);
 void merge_rotations(Graph& graph, const Target& target, Tally& tally);
-void order_projections(Graph& graph, const Target& target, Tally& tally);
 void sink_transposes(Graph& graph, const Target& target, Tally& tally);
 
 /// The first step of `fuse_epilogues`, for the passes that must see a product with its bias and nothing more.

@@ -4,6 +4,7 @@
 //     Cast(Cast(x) Cast(W) + Cast(b))    ->    x W + b
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/tensor/tensor_elements.h"
 #include "optimizer/passes/fusion.h"
@@ -13,11 +14,24 @@
 namespace sardonyx {
 namespace {
 
-/// Nothing if that would change an element. Constant folding has widened these from such a tensor.
+/// Undoes the widening of a float32 constant. Nothing if that would change an element.
 std::optional<Tensor> exactly_as(ElementType type, const Tensor& constant) {
-    const std::vector<double> elements = to_doubles(constant);
-    Tensor narrow = tensor_from_doubles(type, constant.shape(), elements);
-    return to_doubles(narrow) == elements ? std::optional(std::move(narrow)) : std::nullopt;
+    // In blocks, because a whole matrix in doubles can take gigabytes.
+    constexpr size_t kBlockLength = 4096;
+    const Tensor source = aligned(constant);
+    const auto* const wide = static_cast<const float*>(source.data());
+    Tensor narrow = Tensor::uninitialized(type, constant.shape());
+    auto* next = static_cast<std::byte*>(narrow.mutable_data());
+    for (size_t first = 0; first < source.element_count(); first += kBlockLength) {
+        const std::vector<double> elements(wide + first, wide + std::min(first + kBlockLength, source.element_count()));
+        const Tensor block = tensor_from_doubles(type, {std::ssize(elements)}, elements);
+        if (to_doubles(block) != elements) {
+            return std::nullopt;
+        }
+        std::memcpy(next, block.data(), block.byte_size());
+        next += block.byte_size();
+    }
+    return narrow;
 }
 
 bool is_made_by(const Edge& edge, std::string_view op) {
@@ -71,7 +85,6 @@ void narrow_products(Graph& graph, const Target& target, Tally& tally) {
     if (!target.wants_fused("MatMul", ElementType::kFloat16)) {
         return;
     }
-    fuse_biases(graph, target, tally);
     const Rule rule{op("Cast", {any_variant_of("MatMul").as("product")}), only_rounds_once, as_narrow_product};
     rewrite(graph, {{"narrow_product", fusion(target, "MatMul", rule)}}, tally);
 }

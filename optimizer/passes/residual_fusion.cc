@@ -13,7 +13,7 @@ namespace {
 
 /// The Add that a normalisation can take in, or null.
 Node* sum_before(const Node& norm, const Target& target) {
-    if (norm.provider || norm.op().custom || !(norm.is("LayerNormalization") || norm.is("RMSNormalization")) ||
+    if (norm.provider || !(norm.is("LayerNormalization") || norm.is("RMSNormalization")) ||
         !target.wants_fused(kAddNormalization, norm.output()->facts.type)) {
         return nullptr;
     }

@@ -22,6 +22,9 @@ using Siblings = std::vector<Node*>;
 /// So that every view starts at a multiple of 16 bytes.
 constexpr int64_t kColumnMultiple = 8;
 
+/// A merged result lives until its last part is read, and every layer of a decoder may project the encoder's output.
+constexpr size_t kMostSiblings = 6;
+
 int64_t columns_of(const Node& product) {
     const MatMulParameters& matmul = matmul_parameters(product);
     return matmul.form.has_blocks()
@@ -184,7 +187,6 @@ void fuse_siblings(Graph& graph, const Target& target, Tally& tally) {
     if (!target.wants_merged_products()) {
         return;
     }
-    fuse_biases(graph, target, tally);
     int& merged = tally["sibling_products"];
     const std::vector<Node*> nodes = graph.snapshot();
     std::unordered_map<const Node*, size_t> positions;
@@ -195,15 +197,17 @@ void fuse_siblings(Graph& graph, const Target& target, Tally& tally) {
         if (node->is_erased() || !can_merge(*node, target)) {
             continue;
         }
-        Siblings siblings{node};
+        Siblings siblings;
         for (const Use& use : node->input(0)->uses()) {
-            if (use.node != node && use.input == 0 && can_merge(*use.node, target) && are_alike(*node, *use.node)) {
+            const bool is_original = positions.contains(use.node);
+            if (is_original && use.input == 0 && can_merge(*use.node, target) && are_alike(*node, *use.node)) {
                 siblings.push_back(use.node);
             }
         }
         if (siblings.size() > 1) {
             // Uses are in no order, and one RoPE for Q and K needs them side by side.
-            std::ranges::sort(siblings, {}, [&](const Node* sibling) { return positions[sibling]; });
+            std::ranges::sort(siblings, {}, [&](const Node* sibling) { return positions.at(sibling); });
+            siblings.resize(std::min(siblings.size(), kMostSiblings));
             merge(graph, siblings);
             ++merged;
         }

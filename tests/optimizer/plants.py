@@ -27,9 +27,9 @@ class Plant(NamedTuple):
 PLANTS: dict[str, Plant] = {}
 
 
-def plant(*misses):
+def plant(*misses, among=PLANTS):
     def register(build):
-        PLANTS[build.__name__] = Plant(build, misses)
+        among[build.__name__] = Plant(build, misses)
         return build
 
     return register

@@ -30,13 +30,13 @@ def captured(graph, value):
     return graph.If(graph.input(np.array(True)), then_branch=then_branch, else_branch=else_branch)
 
 
-def planted_model(name, miss, seed, batch):
+def planted_model(name, miss, seed, batch, plants=PLANTS):
     graph = Graph(21 if miss == "16 bits" else 17, seed)
     data = graph.draw((batch, SIZE, SIZE, SIZE), "float64" if miss == "another type" else "float32")
     x = graph.input(data, ["batch", SIZE, SIZE, SIZE])
     if graph.draw.chance(0.5):
         x = graph.Elu(x)
-    result, inner = PLANTS[name].build(graph, x, miss)
+    result, inner = plants[name].build(graph, x, miss)
     outputs = [surround(graph, result)]
     if miss == "extra reader":
         outputs.append(graph.Neg(inner))
