@@ -54,6 +54,39 @@ def test_bounds_that_are_inputs_are_symbols_too(count_plans):
     assert count_plans(model, [[graph.draw((40, 3)), np.int64([a]), np.int64([b])] for a, b in bounds]) == 1
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_sums_of_counts_that_are_inputs_cut_no_plan_in_two(count_plans, dtype):
+    graph = Graph()
+    x, count = graph.Exp(graph.random_input(40, 3)), graph.input(np.array(2, dtype))
+    start = graph.Unsqueeze(graph.Cast(count, to=7), [0])
+    end = start + np.int64([5])
+    model = graph.build(graph.Slice(x, start, end), graph.Gather(x, count), end)
+    assert count_plans(model, [[graph.draw((40, 3)), np.array(count, dtype)] for count in range(2, 38)]) == 1
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_counts_may_be_negative_or_wrap_around(count_plans, dtype):
+    graph = Graph()
+    x, count = graph.Exp(graph.random_input(40)), graph.input(np.array([2], dtype))
+    start = graph.Cast(count, to=6) - np.int32([4])
+    end = start + np.int32([9])
+    model = graph.build(graph.Slice(x, start, end), start, end)
+    counts = [7, 0, 1, 4, 3, -5, 2**31 - 1, 30, -(2**31), 2**32 + 7, 2**63 - 1, -(2**63), 8]
+    count_plans(model, [[graph.draw((40,)), np.int64([count]).astype(dtype)] for count in counts])
+
+
+def test_a_loop_that_slices_by_its_iteration_is_not_planned_for_each(count_plans):
+    graph = Graph()
+    x = graph.random_input(50, 3)
+    body = graph.subgraph()
+    iteration, condition = body.input(np.int64(0)), body.input(np.bool_(True))
+    start = body.Unsqueeze(iteration, [0])
+    row = body.Slice(body.Exp(x), start, start + np.int64([1])) - body.Gather(x, iteration)
+    model = graph.build(graph.Loop(np.int64(50), np.bool_(True), body=body.as_body(condition, row)))
+    # Zero and one are never symbols.
+    assert count_plans(model, [[graph.draw((50, 3))]]) == 3
+
+
 def test_sizes_that_were_equal_by_chance_may_part(count_plans):
     graph = Graph()
     model = graph.build(graph.Exp(graph.Transpose(graph.random_input(4, 4, dims=["rows", "columns"]))))
