@@ -58,8 +58,10 @@ int64_t choose_parts(const AttentionShape& shape, int64_t blocks, int tile_keys,
     if (shape.query_count <= kMaxStepQueries) {
         return wanted > 1 ? clamped(ceil_divide(shape.key_count, tile_keys), 1, wanted) : 0;
     }
-    const int64_t parts = least(wanted, shape.key_count / kMinKeysOfPart);
-    return blocks < device.multiprocessors && parts > 1 ? parts : 0;
+    // Once no multiprocessor is idle, parts only even out the load, which gains less.
+    const int64_t keys_of_part = blocks < device.multiprocessors ? kMinKeysOfPart : 2 * kMinKeysOfPart;
+    const int64_t parts = least(wanted, shape.key_count / keys_of_part);
+    return parts > 1 ? parts : 0;
 }
 
 /// Provided that the first element is aligned.

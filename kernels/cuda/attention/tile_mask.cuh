@@ -82,9 +82,10 @@ private:
         SARDONYX_DEVICE explicit OwnBits(Bits bits) {
             constexpr std::uint32_t kOwnPairs = 0x03030303;
             const std::uint64_t own = bits >> own_column();
+            const std::uint32_t lower = static_cast<std::uint32_t>(own) & kOwnPairs;
+            const std::uint32_t upper = static_cast<std::uint32_t>(own >> 32) & kOwnPairs;
             // In one word, where a test is one instruction. The upper half goes into the gaps of the lower.
-            word_ = (static_cast<std::uint32_t>(own) & kOwnPairs) | (static_cast<std::uint32_t>(own >> 32) & kOwnPairs)
-                                                                        << 2;
+            word_ = lower | upper << 2;
         }
 
         SARDONYX_DEVICE bool operator[](int index) const {
@@ -160,16 +161,39 @@ private:
         }
     }
 
+    /// Whether the bias has all keys of the tile, and the adjacent ones of every lane are aligned pairs.
+    [[nodiscard]] SARDONYX_DEVICE bool has_whole_pairs(const T* bias) const {
+        const bool is_aligned = reinterpret_cast<std::uintptr_t>(bias) % (2 * sizeof(T)) == 0;
+        return first_key_ + kKeys <= head_.shape().key_count && ballot(!is_aligned) == 0;
+    }
+
+    /// It also reads those of keys out of reach, whose addends are not used.
+    static SARDONYX_DEVICE void add_bias_in_pairs(float (&addends)[Scores::kPerRow], const T* bias) {
+#pragma unroll
+        for (int index = 0; index < Scores::kPerRow; index += 2) {
+            float pair[2];
+            load_floats(bias + Scores::column_of(index), pair);
+            addends[index] += pair[0];
+            addends[index + 1] += pair[1];
+        }
+    }
+
     SARDONYX_DEVICE void add_biases(float (&addends)[Scores::kPerRow], const RowKeys& keys,
                                     const OwnBits& reached) const {
 #pragma unroll 1
         for (size_t which = 0; which < keys.biases.size(); ++which) {
             const auto* bias = static_cast<const T*>(head_.addresses().inputs[attention_input::kBias + which]);
+            if (bias == nullptr) {
+                continue;
+            }
             const int64_t step = head_.shape().biases[which].column;
-            if (bias != nullptr && step == 1) {
-                add_bias(addends, bias + keys.biases[which] + first_key_ + own_column(), 1, reached);
-            } else if (bias != nullptr) {
-                add_bias(addends, bias + keys.biases[which] + (first_key_ + own_column()) * step, step, reached);
+            bias += keys.biases[which] + (first_key_ + own_column()) * step;
+            if (step != 1) {
+                add_bias(addends, bias, step, reached);
+            } else if (has_whole_pairs(bias)) {
+                add_bias_in_pairs(addends, bias);
+            } else {
+                add_bias(addends, bias, 1, reached);
             }
         }
     }

@@ -42,7 +42,10 @@ std::optional<Job> plan_with_epilogue(const Geometry& product, const Epilogue& e
     job->run = [=, multiply = std::move(job->run), finish = further_pass(product, epilogue, output).run](
                    const Addresses& at, Queue& queue) {
         void* result = fills_output ? at.output : at.scratch + offset;
-        multiply(at.with({at.inputs[0], at.inputs[1]}, result), queue);
+        // Further inputs, such as the scales of quantised weights, belong to the factors.
+        Addresses factors = at.with(at.inputs, result);
+        factors.inputs[2] = factors.inputs[3] = nullptr;
+        multiply(factors, queue);
         finish(at.with({result, at.inputs[2], at.inputs[3]}, at.output), queue);
     };
     return job;

@@ -32,9 +32,10 @@ public:
             const int half = index / kPerHalf;
             const int low_bit = index % kPerHalf * kBits;
             const std::uint32_t exponent = (127U + 23 - low_bit) << 23;
-            const std::uint32_t code = (codes[half / 2] >> (half % 2 * 16)) & (kCodeMask<kBits> << low_bit);
-            sum += elements_[index] *
-                   (bits_as<float>(exponent | code) - bits_as<float>(exponent | (zero_point << low_bit)));
+            // With ones above the half, a single mask both picks the code and sets the exponent.
+            const std::uint32_t padded = permute_bytes(codes[half / 2], ~0U, half % 2 == 0 ? 0x4410 : 0x4432);
+            const auto code = bits_as<float>(padded & (exponent | kCodeMask<kBits> << low_bit));
+            sum += elements_[index] * (code - bits_as<float>(exponent | zero_point << low_bit));
         }
         return sum;
     }

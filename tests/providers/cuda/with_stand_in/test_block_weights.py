@@ -57,6 +57,26 @@ def test_a_product_applies_its_epilogue(gpu, dtype, bits, rows, depth, columns, 
     assert (gpu.products, gpu.launches) == (products, 1 + has_further_pass + (dtype != "float32"))
 
 
+@pytest.mark.parametrize(("rows", "block_size"), [(2, 32), (2, 16), (17, 32)])
+@pytest.mark.parametrize("ending", ["gate", "one row of residual", "stack of residuals", "transposed residual"])
+def test_an_epilogue_that_takes_a_pass_of_its_own(rows, block_size, ending):
+    graph = Graph()
+    x = graph.draw((rows, 64))
+    product, weights = block_product(graph, graph.input(x), 64, 9, block_size=block_size, zero_points=True)
+    operand = graph.draw({"one row of residual": (1, 9), "stack of residuals": (3, rows, 9)}.get(ending, (rows, 9)))
+    if ending == "gate":
+        result, expected = graph.Relu(product) * graph.input(operand), np.maximum(x @ weights, 0) * operand
+    elif ending == "transposed residual":
+        result, expected = product + graph.Transpose(graph.input(operand.T.copy())), x @ weights + operand
+    else:
+        result, expected = product + graph.input(operand), x @ weights + operand
+    model = graph.build(result)
+    session = cuda_session(model.data)
+
+    assert_outputs_match(session.run(None, model.feeds), [np.float32(expected)], TOLERANCES["float32"])
+    assert len(session.get_placement()) == 1
+
+
 @pytest.mark.parametrize("bits", [4, 8])
 @pytest.mark.parametrize("zero_points", [False, True])
 def test_accuracy_level_4_rounds_each_32_elements_to_int8(bits, zero_points):

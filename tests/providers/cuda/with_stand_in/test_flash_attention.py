@@ -113,6 +113,24 @@ def test_many_rows(gpu, draw):
     check(result, attend(*operands, np.tril(visible)), "float16")
 
 
+@pytest.mark.parametrize(("keys", "launches"), [(1000, 1), (1030, 2)])
+def test_a_few_more_blocks_than_multiprocessors_split_only_many_keys(gpu, draw, keys, launches):
+    operands = Sizes(9, 9, 17, keys, 8, 8).draw(draw, "float16")
+    check(attend_on_device(gpu, operands, "float16"), attend(*operands), "float16")
+    assert gpu.launches == launches
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("keys", [128, 134, 135])
+def test_a_bias_may_hold_anything_where_causality_hides(gpu, draw, dtype, keys):
+    """Rows of an even length are read in pairs, as far as the tiles are whole."""
+    query, key, value = Sizes(5, 5, 70, keys, 16, 16).draw(draw, dtype)
+    visible = np.tri(70, keys, keys - 70, dtype=bool)
+    bias = rounded(draw((5, 70, keys)), dtype)
+    operands = [query, key, value, np.where(visible, bias, np.float32(np.nan)), None, None, np.int64([keys])]
+    check(attend_on_device(gpu, operands, dtype, is_causal=1), attend(query, key, value, visible, bias), dtype)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 @pytest.mark.parametrize("form", FORMS)
 def test_results_come_from_tensor_cores(gpu, form, dtype):
