@@ -13,7 +13,7 @@
 #include "kernels/cuda/implicit_gemm/implicit_product.h"
 #include "kernels/cuda/int8/integer_products.h"
 #include "kernels/cuda/movement/movement.h"
-#include "providers/cuda/kernel_entry.h"
+#include "providers/cuda/product_operands.h"
 
 namespace sardonyx::cuda {
 namespace {
@@ -49,18 +49,13 @@ Job with_repeated_input(Job job, size_t index, const Geometry& input, const Shap
 }
 
 Job with_packed_weights(Job job, const BoundProduct& bound, const CodeColumns& source, const CodePacking& packing) {
-    if (bound.packed_weights == nullptr) {
-        const size_t offset = job.reserve(packing.size());
-        job.run = [offset, pack = pack_codes(source, packing).run, run = std::move(job.run)](Addresses at,
-                                                                                             Queue& queue) {
-            pack(at.with({at.inputs[kWeightsInput], at.inputs[kWeightZeroPointsInput]}, at.scratch + offset), queue);
-            at.inputs[kWeightsInput] = at.scratch + offset;
-            run(at, queue);
-        };
-        return job;
+    if (bound.packed_weights != nullptr) {
+        return with_weights_at(bound.packed_weights, std::move(job));
     }
-    job.run = [packed = bound.packed_weights, run = std::move(job.run)](Addresses at, Queue& queue) {
-        at.inputs[kWeightsInput] = packed;
+    const size_t offset = job.reserve(packing.size());
+    job.run = [offset, pack = pack_codes(source, packing).run, run = std::move(job.run)](Addresses at, Queue& queue) {
+        pack(at.with({at.inputs[kWeightsInput], at.inputs[kWeightZeroPointsInput]}, at.scratch + offset), queue);
+        at.inputs[kWeightsInput] = at.scratch + offset;
         run(at, queue);
     };
     return job;

@@ -10,11 +10,11 @@
 namespace sardonyx::cuda {
 namespace {
 
-/// Float32 weights on the device in both forms. Few rows read the columns, and so do results that the pieces leave in
-/// doubt.
+/// Float32 weights on the device, laid out for splitting. Few rows read the columns, and so do results that the pieces
+/// leave in doubt.
 struct SplitWeights {
     const float* columns;
-    const std::byte* pieces;
+    const std::byte* pieces;  ///< Null if they are only ever split in registers.
 };
 
 /// A constant matrix of float32, which need not be aligned, as [columns, depth].
@@ -74,8 +74,9 @@ std::optional<SplitWeights> split_weights(const BindRequest& request) {
     const WeightColumns columns{weights.constant(), matmul_parameters(request.node).transposes_weights};
     const size_t size = split_weights_size(columns.depth, columns.count);
     SplitPolicy& policy = request.device.blas().split_policy();
-    if (!policy.splits(most_rows(request.node.input(0)->facts), columns.depth, columns.count, true) ||
-        !policy.admit_pieces(size)) {
+    const int64_t rows = most_rows(request.node.input(0)->facts);
+    const bool has_pieces = policy.splits(rows, columns.depth, columns.count, true) && policy.admit_pieces(size);
+    if (!has_pieces && !suits_registers(policy, rows, columns.depth, columns.count, true)) {
         return std::nullopt;
     }
     const auto transpose = [&](float* packed, ThreadPool& pool) {
@@ -89,31 +90,40 @@ std::optional<SplitWeights> split_weights(const BindRequest& request) {
         });
     };
     WeightPacker& packer = *request.packer;
-    return SplitWeights{columns.is_transposed
-                            ? static_cast<const float*>(packer.stored(weights.constant()).data())
-                            : packer.packed<float>(weights, "columns", columns.depth * columns.count, transpose),
-                        packer.packed<std::byte>(weights, columns.is_transposed ? "split rows" : "split columns",
-                                                 static_cast<int64_t>(size), split)};
+    const float* plain = columns.is_transposed
+                             ? static_cast<const float*>(packer.stored(weights.constant()).data())
+                             : packer.packed<float>(weights, "columns", columns.depth * columns.count, transpose);
+    if (!has_pieces) {
+        return SplitWeights{plain, nullptr};
+    }
+    const char* form = columns.is_transposed ? "split rows" : "split columns";
+    return SplitWeights{plain, packer.packed<std::byte>(weights, form, static_cast<int64_t>(size), split)};
+}
+
+Job plan_product(CudaDevice& device, const Signature& signature, const Geometry& right, const std::byte* pieces) {
+    const DeviceTraits& traits = device.settings().traits;
+    const Geometry& left = signature.inputs[0];
+    const Epilogue epilogue = epilogue_of(signature, 0);
+    std::optional<Job> fused;
+    if (pieces == nullptr) {
+        fused = multiply_shallow(traits, left, right, epilogue, signature.output);
+    }
+    if (!fused) {
+        fused = multiply_in_registers(traits, device.blas().split_policy(), left, right, epilogue, signature.output,
+                                      pieces != nullptr);
+    }
+    return fused ? std::move(*fused) : multiply(device.blas(), left, right, epilogue, signature.output, pieces);
 }
 
 Job plan_float_matmul(CudaDevice& device, const std::optional<SplitWeights>& split, const Signature& signature) {
     const Geometry& weights = signature.inputs[kWeightsInput];
     const Geometry right =
         matmul_parameters(signature.node).transposes_weights ? weights.transposed(Shape{1, 0}) : weights;
-    const Epilogue epilogue = epilogue_of(signature, 0);
     if (!split) {
-        const Geometry& left = signature.inputs[0];
-        const std::optional<Job> shallow =
-            multiply_shallow(device.settings().traits, left, right, epilogue, signature.output);
-        return shallow ? *shallow : multiply(device.blas(), left, right, epilogue, signature.output);
+        return plan_product(device, signature, right, nullptr);
     }
     const Geometry columns{right.type, right.shape, {1, right.shape[0]}};
-    Job job = multiply(device.blas(), signature.inputs[0], columns, epilogue, signature.output, split->pieces);
-    job.run = [packed = split->columns, run = std::move(job.run)](Addresses at, Queue& queue) {
-        at.inputs[kWeightsInput] = packed;
-        run(at, queue);
-    };
-    return job;
+    return with_weights_at(split->columns, plan_product(device, signature, columns, split->pieces));
 }
 
 Kernel bind_float_matmul(const BindRequest& request) {

@@ -1,5 +1,7 @@
 #include "providers/cuda/product_operands.h"
 
+#include <utility>
+
 #include "graph/ops/products/product_form.h"
 #include "kernels/cuda/elementwise/elementwise.h"
 
@@ -18,6 +20,14 @@ Epilogue epilogue_of(const Signature& signature, size_t axes_behind) {
     }
     epilogue.activation = stages.activation;
     return epilogue;
+}
+
+Job with_weights_at(const void* packed, Job job) {
+    job.run = [packed, run = std::move(job.run)](Addresses at, Queue& queue) {
+        at.inputs[kWeightsInput] = packed;
+        run(at, queue);
+    };
+    return job;
 }
 
 const char* unsupported_form(const Node& node) {

@@ -15,6 +15,9 @@ constexpr Access for_library(Access access) {
 /// The bias runs along the axis that has `axes_behind` after it.
 Epilogue epilogue_of(const Signature& signature, size_t axes_behind);
 
+/// Has `job` read weights that were packed at load, in place of the node's own.
+Job with_weights_at(const void* packed, Job job);
+
 /// As `KernelEntry::unsupported_form`, for a product of floats.
 const char* unsupported_form(const Node& node);
 

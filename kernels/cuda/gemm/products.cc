@@ -3,6 +3,8 @@
 #include "core/fail.h"
 #include "core/tensor/element_traits.h"
 #include "kernels/cuda/gemm/split_product.h"
+#include "kernels/cuda/implicit_gemm/implicit_product.h"
+#include "kernels/cuda/implicit_gemm/split_convolution.h"
 #include "kernels/cuda/movement/movement.h"
 #include "kernels/cuda/status.h"
 
@@ -85,6 +87,11 @@ Geometry as_matrices(Geometry tensor, size_t missing_axis) {
     return tensor;
 }
 
+/// Rows are images without spatial axes.
+ConvolutionShape as_convolution(const Geometry& rows, int64_t columns) {
+    return {.input = rows, .filters = columns};
+}
+
 }  // namespace
 
 Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epilogue& epilogue, const Geometry& output,
@@ -110,6 +117,44 @@ Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epil
              to_string(right.shape));
     }
     return std::move(*job);
+}
+
+bool suits_registers(const SplitPolicy& policy, int64_t rows, int64_t depth, int64_t columns, bool has_pieces) {
+    // Fewer rows wait for the weights.
+    constexpr int64_t kLeastRows = 64;
+    // One block goes through the whole depth of its tile, which cuBLASLt would share out if the tiles are few.
+    constexpr int64_t kShortDepth = 512;
+    constexpr int64_t kManyResults = 1 << 16;
+
+    const int64_t bucket = row_bucket(rows);
+    if (policy.mode() == SplitPolicy::Mode::kNever || bucket < kLeastRows ||
+        policy.splits(bucket, depth, columns, has_pieces)) {
+        return false;
+    }
+    const ConvolutionShape shape = as_convolution(Geometry::dense(ElementType::kFloat32, {rows, depth}), columns);
+    return is_worth_splitting(shape) && can_split(shape) && (depth <= kShortDepth || bucket >= kManyResults / columns);
+}
+
+std::optional<Job> multiply_in_registers(const DeviceTraits& device, const SplitPolicy& policy, const Geometry& left,
+                                         const Geometry& right, const Epilogue& epilogue, const Geometry& output,
+                                         bool has_pieces) {
+    if (left.type != ElementType::kFloat32 || right.rank() != 2 || !right.transposed(Shape{1, 0}).is_dense()) {
+        return std::nullopt;
+    }
+    Shape shape = left.shape.slice(0, left.rank() - 1);
+    const int64_t columns = right.shape[1];
+    const std::optional<Geometry> rows = left.reshaped({element_count(shape), right.shape[0]});
+    if (!rows || !suits_registers(policy, rows->shape[0], rows->shape[1], columns, has_pieces)) {
+        return std::nullopt;
+    }
+    const ConvolutionShape convolution = as_convolution(*rows, columns);
+    if (!ImplicitProduct::of(convolution).has_aligned_chunks()) {
+        return std::nullopt;
+    }
+    shape.push_back(columns);
+    return plan_with_epilogue(Geometry::dense(output.type, shape), epilogue, output, [&](const Epilogue& fused) {
+        return std::optional(convolve_by_splitting(convolution, fused, device));
+    });
 }
 
 }  // namespace sardonyx::cuda

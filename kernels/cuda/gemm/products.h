@@ -11,4 +11,14 @@ namespace sardonyx::cuda {
 Job multiply(Blas& blas, const Geometry& left, const Geometry& right, const Epilogue& epilogue, const Geometry& output,
              const std::byte* pieces = nullptr);
 
+/// Whether a float32 product is too small or too narrow to repay the passes that make pieces for cuBLASLt, and yet
+/// gains by splitting in registers, as convolutions do.
+bool suits_registers(const SplitPolicy& policy, int64_t rows, int64_t depth, int64_t columns, bool has_pieces);
+
+/// As `multiply`, in one launch with the epilogue. Nothing unless it suits, and the right operand is one matrix whose
+/// columns are dense.
+std::optional<Job> multiply_in_registers(const DeviceTraits& device, const SplitPolicy& policy, const Geometry& left,
+                                         const Geometry& right, const Epilogue& epilogue, const Geometry& output,
+                                         bool has_pieces);
+
 }  // namespace sardonyx::cuda

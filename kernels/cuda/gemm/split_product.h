@@ -16,7 +16,8 @@
 //
 // Only the last can be large beside S. So the pass that scales the sums back also bounds it, from the lines' mean
 // magnitudes. Where it might exceed K u |result| / 4, or an infinity is involved, that result is computed again in
-// plain float32. The error is thus below 3 K u S, three times float32's own bound, for any data.
+// plain float32. The error is thus below 3 K (u S + 2^-150), three times float32's own bound, for any data. That rests
+// on the library summing along the depth in order, whole or in parts. In the worst order the 3 would be 6.
 
 namespace sardonyx::cuda {
 

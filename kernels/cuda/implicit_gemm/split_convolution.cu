@@ -8,17 +8,21 @@
 namespace sardonyx::cuda {
 namespace {
 
-/// Tensor cores drop the last 13 bits of a subnormal too, which would be all of a tiny number's low piece.
-constexpr float kLowScale = 0x1p12F;
+/// Tensor cores drop the last 13 bits of a subnormal too. With this factor, no piece is one.
+constexpr float kFactorScale = 0x1p24F;
+constexpr float kSumScale = kFactorScale * kFactorScale;
+
+/// NVIDIA does not say whether a sum that overflows on tensor cores becomes infinite or stays just below.
+constexpr float kLargestSureSum = 0x1p126F;
 
 template <int kCount>
 struct ScaledPieces {
     SARDONYX_DEVICE explicit ScaledPieces(const std::uint32_t (&words)[kCount]) {
 #pragma unroll
         for (int index = 0; index < kCount; ++index) {
-            const auto number = bits_as<float>(words[index]);
+            const auto number = bits_as<float>(words[index]) * kFactorScale;
             high[index] = nearest_tf32(number);
-            low[index] = bits_as<std::uint32_t>((number - bits_as<float>(high[index])) * kLowScale);
+            low[index] = bits_as<std::uint32_t>(number - bits_as<float>(high[index]));
         }
     }
 
@@ -37,9 +41,7 @@ struct SplitArithmetic {
         float small[kRowFragments][kWarpColumnFragments][4];
 
         [[nodiscard]] SARDONYX_DEVICE Pack<float, 2> pair(int row, int column, int side) const {
-            const auto whole = [&](int slot) {
-                return large[row][column][slot] + small[row][column][slot] / kLowScale;
-            };
+            const auto whole = [&](int slot) { return large[row][column][slot] + small[row][column][slot]; };
             return {{whole(2 * side), whole(2 * side + 1)}};
         }
     };
@@ -112,8 +114,10 @@ struct SplitEpilogue {
         ColumnPack<float> values = staged.sums();
 #pragma unroll
         for (int lane = 0; lane < kFinishedColumns; ++lane) {
-            // The low piece of an infinity is NaN, and the high piece of a number next to it is infinite.
-            if (!std::isfinite(values[lane]) && lane < run.length) {
+            // The low piece of an infinity is NaN, and scaling may have made an infinity of a finite number.
+            const bool is_sure = std::fabs(values[lane]) < kLargestSureSum;
+            values[lane] *= 1 / kSumScale;
+            if (!is_sure && lane < run.length) {
                 values[lane] = plain_sum(factors, factors.left<float>(at, place.matrix),
                                          factors.right<float>(at, place.matrix, place.column + lane), place.row);
             }

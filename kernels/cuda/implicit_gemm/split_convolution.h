@@ -4,12 +4,12 @@
 #include "kernels/cuda/device_traits.h"
 #include "kernels/cuda/gemm/epilogue.h"
 
-// float32 convolution on tensor cores. Each factor is split in registers into two TF32 pieces, and a product is
-// high * high + high * low + low * high.
+// float32 convolution on tensor cores. Each factor is scaled by 2^24 and split in registers into two TF32 pieces, and a
+// product is high * high + high * low + low * high.
 //
-// With a depth of n, the error of a sum is at most (n / 7 + 28) * 2^-24 times the sum of its terms' magnitudes. That of
-// plain float32 has n in place of the bracket. A subnormal factor counts as if it were off by up to 2^-147. A sum that
-// does not come out finite is computed again in plain float32, so infinities, NaN and overflow are as they are there.
+// With a depth of n, the error of a sum is at most (n / 7 + 28) * 2^-24 times the sum of its terms' magnitudes, plus
+// 2^-149, for subnormal factors too. That of plain float32 has n in place of the bracket. A sum that reaches 2^78 or
+// meets a factor of 2^104 is computed again in plain float32, so infinities, NaN and overflow are as they are there.
 
 namespace sardonyx::cuda {
 

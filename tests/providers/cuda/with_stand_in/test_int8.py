@@ -10,6 +10,7 @@ from tests.support import EXACT, Graph, Sampler, node_model
 from tests.support.quantized import draw_codes
 
 FORMS = [(("uint8", "int8"), "symmetric"), (("int8", "uint8"), "shifted"), (("uint8", "uint8"), "fed")]
+FLOAT8 = [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]
 
 
 @pytest.fixture
@@ -84,16 +85,14 @@ def test_convolutions_are_exact_and_pad_with_the_zero_point(gpu, image, filters,
     assert ("DepthwiseCodes" if filters[1] == 1 else "ImplicitGemm") in gpu.take_kernels()
 
 
-@pytest.mark.parametrize(
-    "dtype", [np.int8, np.uint8, np.int16, np.uint16, ml_dtypes.int4, ml_dtypes.uint2, ml_dtypes.float8_e4m3fn]
-)
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.uint16, ml_dtypes.int4, ml_dtypes.uint2, *FLOAT8])
 @pytest.mark.parametrize("real", ["float32", "float16"])
 @pytest.mark.parametrize(
     ("scale_shape", "axis", "block_size"), [((), 1, 0), ((7,), 1, 0), ((3, 2, 5), 1, 4), ((3, 7, 3), 2, 2)]
 )
 def test_conversions_round_as_on_cpu(dtype, real, scale_shape, axis, block_size):
     graph = Graph(25)
-    is_float = dtype is ml_dtypes.float8_e4m3fn
+    is_float = dtype in FLOAT8
     low, high = (0, 0) if is_float else (ml_dtypes.iinfo(dtype).min, ml_dtypes.iinfo(dtype).max)
     numbers = (graph.draw((3, 7, 5)) * min(high or 400, 9999)).astype(real)
     numbers.flat[:6] = [np.inf, -np.inf, np.nan, 0.25, 0.75, -1.25]

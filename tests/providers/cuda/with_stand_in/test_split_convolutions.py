@@ -69,15 +69,16 @@ def test_each_error_is_within_the_stated_bound(gpu, numbers, image_shape, filter
         assert errors.max() <= (np.sqrt(depth) / 4 + 8) * UNIT
 
 
-@pytest.mark.parametrize(("data_exponent", "weight_exponent"), [(-125, 100), (100, -125), (120, -3), (-140, 120)])
+@pytest.mark.parametrize(
+    ("data_exponent", "weight_exponent"),
+    [(-125, 100), (100, -125), (120, -3), (-140, 120), (-149, 100), (90, -145), (-70, -70), (37, 37)],
+)
 def test_the_range_is_that_of_float32(gpu, data_exponent, weight_exponent):
     draw = Sampler()
     image = np.ldexp(positive(draw, (1, 16, 3, 3)), data_exponent)
     filters = np.ldexp(draw((32, 16, 2, 2)), weight_exponent)
     terms = terms_of(image, filters)
-    bound = 64 * UNIT * np.abs(terms).sum(-1)
-    if data_exponent < -126:
-        bound += 2.0**-147 * np.abs(filters, dtype=np.float64).sum((1, 2, 3))
+    bound = 64 * UNIT * np.abs(terms).sum(-1) + 2.0**-149
     assert np.all(np.abs(convolved_in_pieces(gpu, image, filters) - terms.sum(-1)) <= bound)
 
 

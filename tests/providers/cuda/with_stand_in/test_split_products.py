@@ -1,9 +1,9 @@
-"""float32 products in float16 pieces. The stand-in sums those as the least accurate tensor cores do."""
+"""float32 products in pieces. The stand-in sums those as the least accurate tensor cores do."""
 
 import numpy as np
 import pytest
 
-from tests.providers.cuda.device_checks import cpu_outputs, cuda_session
+from tests.providers.cuda.device_checks import check_on_device, cpu_outputs, cuda_session
 from tests.support import Graph, Tolerance, assert_outputs_match
 
 FLOAT32 = np.finfo(np.float32)
@@ -59,26 +59,38 @@ def badly_scaled(kind, random, rows, depth, columns):
         left, right = left * 2.0**-70, right * 2.0**-70
     elif kind == "huge data":
         left, right = left * 2.0**124, right * 2.0**-130
+    elif kind == "largest low pieces":
+        left, right = np.full_like(left, 1 + 2.0**-11 - 2.0**-23), np.full_like(right, 1 + 2.0**-11 + 3 * 2.0**-23)
+    elif kind == "terms below the last bit":
+        left, right = np.full_like(left, 2.0**-12), np.full_like(right, 2.0**-12 - 2.0**-23)
+        left[:, 0] = right[0] = 1
+    elif kind == "bits below float16":
+        # All lose the same bits, and their sums lie on both sides of what is computed again.
+        left, right = 2.0**-39 * (1 + np.ones_like(left) * 2.0 ** random.integers(1, 24, (rows, 1))), np.abs(right)
+        left[:, 0], right[0] = 1, 0
     return np.float32(left), np.float32(right)
 
 
+KINDS = [
+    "plain",
+    "positive",
+    "lines",
+    "elements",
+    "opposed 12",
+    "opposed 50",
+    "outlier times zero",
+    "zero times outlier",
+    "subnormal data",
+    "subnormal results",
+    "huge data",
+    "largest low pieces",
+    "terms below the last bit",
+    "bits below float16",
+]
+
+
 @pytest.mark.parametrize("form", ["at load", "in each run"])
-@pytest.mark.parametrize(
-    "kind",
-    [
-        "plain",
-        "positive",
-        "lines",
-        "elements",
-        "opposed 12",
-        "opposed 50",
-        "outlier times zero",
-        "zero times outlier",
-        "subnormal data",
-        "subnormal results",
-        "huge data",
-    ],
-)
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_error_stays_within_three_times_that_of_float32(gpu, kind, form):
     random = np.random.default_rng(0)
     for shape in [(9, 8, 11), (5, 264, 12), (2, 8200, 3)]:
@@ -149,6 +161,49 @@ def test_products_are_split_where_that_is_faster(gpu, rows, capability, options,
     model = graph.build(graph.random_input(rows, 768, dims=["rows", 768]) @ graph.weights(768, 768))
     cuda_session(model.data, **options).run(None, model.feeds)
     assert (gpu.products, gpu.split_products) == (1, is_split)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_splitting_in_registers_stays_within_the_bound_of_float32(gpu, kind):
+    left, right = badly_scaled(kind, np.random.default_rng(4), 50, 64, 33)
+    graph = Graph()
+    model = graph.build(graph.input(left) @ right)
+    (result,) = cuda_session(model.data).run(None, model.feeds)
+    assert error_over_bound(result, left, right) <= 1
+    assert "SplitArithmetic" in gpu.take_kernels()
+
+
+@pytest.mark.parametrize(
+    ("row_stride", "residual_shape", "calls"),
+    [(76, (2, 33, 35), (1, 0)), (76, (3, 1, 1, 35), (2, 0)), (77, (2, 33, 35), (1, 1))],
+)
+def test_a_small_product_is_one_launch_if_its_rows_are_aligned(gpu, row_stride, residual_shape, calls):
+    graph = Graph(opset=20)
+    x = graph.Slice(graph.random_input(2, 33, row_stride), [4], [72], [2])
+    product = x @ graph.weights(68, 35) + graph.weights(35)
+    check_on_device(graph.build(graph.Gelu(product + graph.random_input(*residual_shape))))
+    assert (gpu.launches, gpu.products) == calls
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "is_in_registers"),
+    [
+        ((128, 768, 768), {}, True),
+        ((4096, 96, 384), {}, True),
+        ((128, 768, 3072), {}, False),
+        ((48, 256, 256), {}, False),
+        ((64, 4096, 64), {}, False),
+        ((128, 768, 768), {"split_float32": "never"}, False),
+        ((128, 768, 768), {"use_tf32": 1}, False),
+    ],
+)
+def test_registers_take_what_does_not_repay_the_passes(gpu, shape, options, is_in_registers):
+    gpu.computes = False
+    rows, depth, columns = shape
+    graph = Graph()
+    model = graph.build(graph.random_input(rows, depth, dims=["rows", depth]) @ graph.weights(depth, columns))
+    cuda_session(model.data, **options).run(None, model.feeds)
+    assert ("SplitArithmetic" in gpu.take_kernels(), gpu.products) == (is_in_registers, not is_in_registers)
 
 
 def test_few_rows_read_the_plain_copy_of_split_weights(gpu):
