@@ -128,9 +128,25 @@ Kernel bind_average_pool(const BindRequest& request) {
                                                                                : PoolingKind::kAverage);
 }
 
+const char* unsupported_window(const WindowParameters& window) {
+    return window.kernel_shape.size() + 2 <= kMaxWindowedRank ? nullptr : "with more than three spatial axes";
+}
+
 const char* unsupported_pool(const Node& node) {
-    const bool fits = node.parameters.as<PoolParameters>().window.kernel_shape.size() + 2 <= kMaxWindowedRank;
-    return fits ? nullptr : "with more than three spatial axes";
+    return unsupported_window(node.parameters.as<PoolParameters>().window);
+}
+
+Job plan_unpooling(const Signature& signature) {
+    const auto& sliding = signature.node.parameters.as<WindowParameters>();
+    const Geometry& values = signature.inputs[0];
+    return unpool(values, resolve_transposed_window(sliding, values.shape, sliding.kernel_shape), signature.output);
+}
+
+const char* unsupported_unpooling(const Node& node) {
+    if (node.input(1)->facts.type != ElementType::kInt64) {
+        return "with indices of that type";
+    }
+    return unsupported_window(node.parameters.as<WindowParameters>());
 }
 
 }  // namespace
@@ -142,6 +158,8 @@ std::vector<KernelEntry> convolution_entries() {
         {"MaxPool", pooling(PoolingKind::kMaximum), has_maxima, unsupported_pool},
         {"MaxPoolWithIndices", kernel_of({kChannelsLast}, kChannelsLast, plan_indexed_pooling), has_maxima,
          unsupported_pool},
+        {"MaxUnpool", kernel_of({kChannelsLast, kChannelsLast, kAnyStrides}, kChannelsLast, plan_unpooling),
+         is_computable, unsupported_unpooling},
         {"SumPool", pooling(PoolingKind::kSum), is_device_float, unsupported_pool},
         {"AveragePool", bind_average_pool, is_device_float, unsupported_pool},
     };

@@ -48,9 +48,17 @@ Kernel bind_grid_sample(const BindRequest& request) {
                      });
 }
 
-const char* unsupported_images(const Node& node) {
-    const std::optional<size_t> rank = node.input(0)->facts.rank();
+const char* unsupported_rank(const Edge& images) {
+    const std::optional<size_t> rank = images.facts.rank();
     return rank && *rank <= kMaxSampledAxes + 2 ? nullptr : "that may have more than three spatial axes";
+}
+
+const char* unsupported_images(const Node& node) {
+    return unsupported_rank(*node.input(0));
+}
+
+const char* unsupported_col2im(const Node& node) {
+    return unsupported_rank(*node.output());
 }
 
 Job plan_affine_grid(const Signature& signature) {
@@ -102,7 +110,7 @@ std::vector<KernelEntry> resampling_entries() {
         {"DeformedWindows", kernel_of(images_first, kChannelsLast, plan_deformed_windows), is_device_float,
          unsupported_images},
         {"RoiAlign", kernel_of(images_first, kChannelsLast, plan_roi_align), is_device_float},
-        {"Col2Im", kernel_of({kRowMajor}, kRowMajor, plan_col2im), is_device_float},
+        {"Col2Im", kernel_of({kRowMajor}, kRowMajor, plan_col2im), is_device_float, unsupported_col2im},
         {"LRN", kernel_of({kChannelsLast}, kChannelsLast, plan_lrn), is_device_float},
     };
 }

@@ -23,27 +23,64 @@ constexpr Compared<T> lowest() {
     }
 }
 
+/// Large windows with too few outputs to fill the GPU are shared by teams, in which each thread takes some columns.
+TeamShape team_for_windows(const Window& window, int64_t tasks) {
+    constexpr int64_t kLeastSharedTaps = 16;
+    constexpr int64_t kEnoughThreads = 1 << 16;
+    int64_t taps = 1;
+    for (const WindowAxis& axis : window) {
+        taps *= axis.taps;
+    }
+    return taps < kLeastSharedTaps ? TeamShape() : team_for(least(window.back().taps, kEnoughThreads / tasks));
+}
+
+/// Combines the elements in the window of a pack of channels.
+struct WindowFolding {
+    SlidingWindow window;
+    int columns_per_thread;
+
+    template <typename T, int kLanes, typename Value, typename Combine>
+    [[nodiscard]] SARDONYX_DEVICE Pack<Value, kLanes> fold(const Addresses& at, const SlidingWindow::Place& place,
+                                                           const Team& threads, Value identity,
+                                                           const Combine& combine) const {
+        using Values = Pack<Value, kLanes>;
+        const auto combine_lanes = [&](Values left, const auto& right) {
+#pragma unroll
+            for (int lane = 0; lane < kLanes; ++lane) {
+                left[lane] = combine(left[lane], static_cast<Value>(right[lane]));
+            }
+            return left;
+        };
+        Values part;
+#pragma unroll
+        for (int lane = 0; lane < kLanes; ++lane) {
+            part[lane] = identity;
+        }
+        const T* const input = static_cast<const T*>(at.inputs[0]) + place.channel;
+        const auto take = [&](int64_t pixel, int64_t /*tap*/) {
+            part = combine_lanes(part, load_pack<kLanes>(input + pixel * window.channels()));
+        };
+        const int first_column = threads.rank() * columns_per_thread;
+        window.visit_taps(place, take, {first_column, first_column + columns_per_thread});
+        return threads.reduce(part, combine_lanes);
+    }
+};
+
 template <typename T, int kLanes>
 struct MaxPooling {
     int64_t tasks;
-    SlidingWindow window;
+    TeamShape team;
+    WindowFolding folding;
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        const SlidingWindow::Place place = window.place_of(task);
-        const T* const input = static_cast<const T*>(at.inputs[0]) + place.channel;
-        Compared<T> largest[kLanes];
-#pragma unroll
-        for (int lane = 0; lane < kLanes; ++lane) {
-            largest[lane] = lowest<T>();
+    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task, const Team& threads) const {
+        const SlidingWindow::Place place = folding.window.place_of(task);
+        const auto larger = [](Compared<T> left, Compared<T> right) {
+            return right > left || is_nan(right) ? right : left;
+        };
+        const auto largest = folding.fold<T, kLanes>(at, place, threads, lowest<T>(), larger);
+        if (threads.rank() != 0) {
+            return;
         }
-        window.visit_taps(place, [&](int64_t pixel, int64_t /*tap*/) {
-            const Pack<T, kLanes> values = load_pack<kLanes>(input + pixel * window.channels());
-#pragma unroll
-            for (int lane = 0; lane < kLanes; ++lane) {
-                const auto value = static_cast<Compared<T>>(values[lane]);
-                largest[lane] = is_nan(value) ? value : (value > largest[lane] ? value : largest[lane]);
-            }
-        });
         Pack<T, kLanes> results;
 #pragma unroll
         for (int lane = 0; lane < kLanes; ++lane) {
@@ -57,29 +94,25 @@ struct MaxPooling {
 template <typename T, int kLanes>
 struct SumPooling {
     int64_t tasks;
-    SlidingWindow window;
+    TeamShape team;
+    WindowFolding folding;
     PoolingKind kind;
 
-    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        const SlidingWindow::Place place = window.place_of(task);
-        const T* const input = static_cast<const T*>(at.inputs[0]) + place.channel;
-        float sums[kLanes] = {};
-        int64_t count = window.visit_taps(place, [&](int64_t pixel, int64_t /*tap*/) {
-            const Pack<T, kLanes> values = load_pack<kLanes>(input + pixel * window.channels());
-#pragma unroll
-            for (int lane = 0; lane < kLanes; ++lane) {
-                sums[lane] += static_cast<float>(values[lane]);
-            }
-        });
-        if (kind != PoolingKind::kAverage) {
-            count = kind == PoolingKind::kSum ? 1 : window.taps_within_padding(place);
+    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task, const Team& threads) const {
+        const SlidingWindow::Place place = folding.window.place_of(task);
+        auto sums =
+            folding.fold<T, kLanes>(at, place, threads, 0.0F, [](float left, float right) { return left + right; });
+        if (threads.rank() != 0) {
+            return;
         }
+        const bool counts_padding = kind == PoolingKind::kAverageWithPadding;
+        const int64_t count = kind == PoolingKind::kSum ? 1 : folding.window.count_taps(place, counts_padding);
         const float scale = 1 / static_cast<float>(greatest(count, 1));
 #pragma unroll
-        for (float& sum : sums) {
+        for (float& sum : sums.lanes) {
             sum *= scale;
         }
-        store_floats(static_cast<T*>(at.output) + place.offset, sums);
+        store_floats(static_cast<T*>(at.output) + place.offset, sums.lanes);
     }
 };
 
@@ -133,8 +166,11 @@ Job with_type_of_maxima(ElementType type, const Visitor& visit) {
 template <template <typename, int> typename Kernel, typename T, typename... Settings>
 Job pool_packs(const Window& window, const Geometry& output, Settings... settings) {
     return with_lanes_for<T>(output.shape[1], [&]<int kLanes>() {
-        return job_of(
-            Kernel<T, kLanes>{output.element_count() / kLanes, SlidingWindow(window, output, kLanes), settings...});
+        const int64_t tasks = output.element_count() / kLanes;
+        const TeamShape team = team_for_windows(window, tasks);
+        const WindowFolding folding{SlidingWindow(window, output, kLanes),
+                                    static_cast<int>(ceil_divide(window.back().taps, team.size))};
+        return job_of(Kernel<T, kLanes>{tasks, team, folding, settings...});
     });
 }
 

@@ -44,6 +44,10 @@ struct ShallowConvolution {
     /// The depth of one round. For tensor cores four lanes share it, and otherwise each has all of it.
     static constexpr int kChunk = kUsesTensorCores ? 4 * kLanes : kLanes;
 
+    /// A small batch has too few warps to hide a load, so the next chunk is under way while one is used. Single
+    /// elements of 16 bits would take too many registers.
+    static constexpr bool kLooksAhead = kReadsPacks || !kUsesTensorCores;
+
     /// The corner of a window in the input, or a step of the depth relative to that. Offsets wrap around in the
     /// padding.
     struct alignas(16) Spot {
@@ -53,7 +57,7 @@ struct ShallowConvolution {
     };
 
     using Sums = float[kLanePixels * kLaneFilters];
-    using Values = Pack<T>[kLanePixels];
+    using Values = Pack<Pack<T>, kLanePixels>;
 
     Plane plane;
     std::uint32_t image_stride;
@@ -178,8 +182,7 @@ private:
     }
 
     /// This lane's pack of one chunk, for each of its pixels.
-    SARDONYX_DEVICE void gather(const T* input, const Spot (&corners)[kLanePixels], const Spot* chunk,
-                                Values& values) const {
+    SARDONYX_DEVICE Values gather(const T* input, const Spot (&corners)[kLanePixels], const Spot* chunk) const {
         constexpr int kLoads = kLanes / kLoadLanes;
         Pack<Pack<T, kLoadLanes>, kLoads> loaded[kLanePixels];
 #pragma unroll
@@ -192,10 +195,12 @@ private:
                 loaded[pixel][load] = load_pack_if<kLoadLanes>(is_inside, input, corner.offset + step.offset);
             }
         }
+        Values values;
 #pragma unroll
         for (int pixel = 0; pixel < kLanePixels; ++pixel) {
             values[pixel] = bits_as<Pack<T>>(loaded[pixel]);
         }
+        return values;
     }
 
     /// `weights` is the chunk in the first row of a strip.
@@ -247,10 +252,17 @@ private:
             corners[pixel] = corner_of(least(first_pixel + pixel * kPixelStep, pixels - 1));
         }
         Sums sums[kStrips] = {};
+        const T* const input = static_cast<const T*>(at.inputs[0]);
+        Values next{};
+        if constexpr (kLooksAhead) {
+            next = gather(input, corners, steps);
+        }
 #pragma unroll 1
         for (int chunk = 0; chunk < depth; chunk += kChunk) {
-            Values values;
-            gather(static_cast<const T*>(at.inputs[0]), corners, steps + chunk, values);
+            const Values values = kLooksAhead ? next : gather(input, corners, steps + chunk);
+            if (kLooksAhead && chunk + kChunk < depth) {
+                next = gather(input, corners, steps + chunk + kChunk);
+            }
 #pragma unroll
             for (int strip = 0; strip < kStrips; ++strip) {
                 if (first_filter + strip * kStripFilters < filters) {

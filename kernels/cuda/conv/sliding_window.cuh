@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "core/tensor/geometry.h"
 #include "kernels/common/window_axis.h"
-#include "kernels/cuda/device/indices.cuh"
+#include "kernels/cuda/device/extent.cuh"
 #include "kernels/cuda/device/packs.cuh"
 
 // Windows of any form and size over channels-last tensors. A task computes a pack of channels of one output pixel.
@@ -45,14 +46,18 @@ struct TapRange {
     }
 };
 
+/// A stretch of the taps along a window's last axis.
+struct TapColumns {
+    int first = 0;
+    int last = std::numeric_limits<int>::max();
+};
+
 class SlidingWindow {
 public:
     /// Where a task is in the output.
     struct Place {
         int64_t image;
-        int64_t z;
-        int64_t y;
-        int64_t x;
+        std::array<int64_t, kMaxSpatialAxes> position;
         int64_t channel;
         int64_t offset;
     };
@@ -60,7 +65,8 @@ public:
     SlidingWindow(const Window& window, const Geometry& output, int lanes)
         : lanes_(lanes), channels_(output.shape[1]), packs_(channels_ / lanes) {
         std::ranges::copy_backward(window, axes_.end());
-        std::ranges::copy_backward(output.shape.from(2), sizes_.end());
+        std::ranges::transform(output.shape.from(2), sizes_.end() - window.size(),
+                               [](int64_t size) { return Extent(size); });
     }
 
     /// Of the output.
@@ -72,20 +78,23 @@ public:
     [[nodiscard]] SARDONYX_DEVICE Place place_of(int64_t task) const {
         Place place{};
         place.offset = task * lanes_;
-        place.channel = take_coordinate(task, packs_) * lanes_;
-        place.x = take_coordinate(task, sizes_[2]);
-        place.y = take_coordinate(task, sizes_[1]);
-        place.z = sizes_[0] == 1 ? 0 : take_coordinate(task, sizes_[0]);
+        place.channel = packs_.take_coordinate(task) * lanes_;
+#pragma unroll
+        for (int axis = kMaxSpatialAxes - 1; axis >= 0; --axis) {
+            place.position[axis] = sizes_[axis].take_coordinate(task);
+        }
         place.image = task;
         return place;
     }
 
-    /// Calls `visit(pixel, tap)`, with row-major numbers, for each tap within the input. Returns how many there were.
+    /// Calls `visit(pixel, tap)`, with row-major numbers, for each tap within the input.
     template <typename Visitor>
-    SARDONYX_DEVICE int64_t visit_taps(const Place& place, const Visitor& visit) const {
-        const TapRange planes(axes_[0], place.z, 0, axes_[0].input_size);
-        const TapRange rows(axes_[1], place.y, 0, axes_[1].input_size);
-        const TapRange columns(axes_[2], place.x, 0, axes_[2].input_size);
+    SARDONYX_DEVICE void visit_taps(const Place& place, const Visitor& visit, TapColumns wanted = {}) const {
+        const TapRange planes(axes_[0], place.position[0], 0, axes_[0].input_size);
+        const TapRange rows(axes_[1], place.position[1], 0, axes_[1].input_size);
+        const TapRange columns(axes_[2], place.position[2], 0, axes_[2].input_size);
+        const int first_column = greatest(columns.first, wanted.first);
+        const int last_column = least(columns.last, wanted.last);
 #pragma unroll 1
         for (int plane = planes.first; plane < planes.last; ++plane) {
             const int64_t z = place.image * axes_[0].input_size + planes.origin + plane * axes_[0].dilation;
@@ -96,28 +105,67 @@ public:
                 const int64_t tap = (plane * axes_[1].taps + row) * axes_[2].taps;
                 // The loads of the commonest row are then in flight together.
 #pragma unroll 3
-                for (int column = columns.first; column < columns.last; ++column) {
+                for (int column = first_column; column < last_column; ++column) {
                     visit(pixel + column * axes_[2].dilation, tap + column);
                 }
             }
         }
-        return int64_t{planes.last - planes.first} * (rows.last - rows.first) * (columns.last - columns.first);
     }
 
-    /// With `ceil_mode`, the last window may reach beyond the padding.
-    [[nodiscard]] SARDONYX_DEVICE int64_t taps_within_padding(const Place& place) const {
-        const auto along = [](const WindowAxis& axis, int64_t output) -> int64_t {
-            return TapRange(axis, output, -axis.pad_begin, axis.input_size + axis.pad_end).last;
-        };
-        return along(axes_[0], place.z) * along(axes_[1], place.y) * along(axes_[2], place.x);
+    /// With `ceil_mode`, the last window may reach beyond the padding. Those taps never count.
+    [[nodiscard]] SARDONYX_DEVICE int64_t count_taps(const Place& place, bool counts_padding) const {
+        int64_t count = 1;
+#pragma unroll
+        for (int index = 0; index < kMaxSpatialAxes; ++index) {
+            const WindowAxis& axis = axes_[index];
+            const TapRange taps(axis, place.position[index], counts_padding ? -axis.pad_begin : 0,
+                                axis.input_size + (counts_padding ? axis.pad_end : 0));
+            count *= taps.last - taps.first;
+        }
+        return count;
+    }
+
+    /// For operators that undo the sliding, whose output is what the windows lie on. Calls `visit(window, tap)`, with
+    /// row-major numbers, for each window that lays a tap on the place. Windows count on through the images.
+    template <typename Visitor>
+    SARDONYX_DEVICE void visit_windows(const Place& place, const Visitor& visit) const {
+        visit_windows_along<0>(place, place.image, 0, visit);
     }
 
 private:
+    template <int kAxis, typename Visitor>
+    SARDONYX_DEVICE void visit_windows_along(const Place& place, int64_t window, int64_t tap,
+                                             const Visitor& visit) const {
+        if constexpr (kAxis == kMaxSpatialAxes) {
+            visit(window, tap);
+        } else {
+            // The place is reached in strides and dilations. Trying each number of the longer ones takes fewer turns.
+            const WindowAxis& axis = axes_[kAxis];
+            const bool tries_taps = axis.dilation > axis.stride;
+            const int64_t long_step = greatest(axis.stride, axis.dilation);
+            const int64_t short_step = least(axis.stride, axis.dilation);
+            const int64_t long_count = tries_taps ? axis.taps : axis.output_size;
+            const int64_t short_count = tries_taps ? axis.output_size : axis.taps;
+            const int64_t distance = place.position[kAxis] + axis.pad_begin;
+            const int64_t first = steps_to_cover(distance - (short_count - 1) * short_step, long_step);
+            const int64_t last = least(steps_to_cover(distance + 1, long_step), long_count);
+#pragma unroll 1
+            for (int64_t longs = first; longs < last; ++longs) {
+                const int64_t rest = distance - longs * long_step;
+                const int64_t shorts = quotient_of(rest, short_step);
+                if (shorts * short_step == rest) {
+                    visit_windows_along<kAxis + 1>(place, window * axis.output_size + (tries_taps ? shorts : longs),
+                                                   tap * axis.taps + (tries_taps ? longs : shorts), visit);
+                }
+            }
+        }
+    }
+
     int lanes_;
     int64_t channels_;
-    int64_t packs_;
+    Extent packs_;
     std::array<WindowAxis, kMaxSpatialAxes> axes_;
-    std::array<int64_t, kMaxSpatialAxes> sizes_{1, 1, 1};
+    std::array<Extent, kMaxSpatialAxes> sizes_;
 };
 
 }  // namespace sardonyx::cuda

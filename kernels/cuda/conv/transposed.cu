@@ -16,30 +16,6 @@ namespace {
 /// With fewer channels in a group, the shares would take longer to store than to compute.
 constexpr int64_t kLeastProductDepth = 8;
 
-/// Calls `visit(pixel, tap)`, with row-major numbers, for each pixel of the input whose window holds the place.
-template <int kAxis = 0, typename Visitor>
-SARDONYX_DEVICE void visit_sources(const SlidingWindow& window, const SlidingWindow::Place& place, int64_t pixel,
-                                   int64_t tap, const Visitor& visit) {
-    if constexpr (kAxis == kMaxSpatialAxes) {
-        visit(pixel, tap);
-    } else {
-        const WindowAxis& axis = window.axis(kAxis);
-        const int64_t positions[] = {place.z, place.y, place.x};
-        const int64_t reach = positions[kAxis] + axis.pad_begin;
-        const int64_t first = steps_to_cover(reach - (axis.taps - 1) * axis.dilation, axis.stride);
-        const int64_t last = least(steps_to_cover(reach + 1, axis.stride), axis.output_size);
-#pragma unroll 1
-        for (int64_t source = first; source < last; ++source) {
-            const int64_t distance = reach - source * axis.stride;
-            const int64_t index = quotient_of(distance, axis.dilation);
-            if (index * axis.dilation == distance) {
-                visit_sources<kAxis + 1>(window, place, pixel * axis.output_size + source, tap * axis.taps + index,
-                                         visit);
-            }
-        }
-    }
-}
-
 struct Spreading {
     SlidingWindow window;
     int64_t groups;
@@ -63,7 +39,7 @@ struct TransposedGather {
         const float* const shares =
             static_cast<const float*>(at.inputs[0]) + group * form.pixels * form.taps * form.group_filters + filter;
         float sums[kLanes] = {};
-        visit_sources(form.window, place, place.image, 0, [&](int64_t pixel, int64_t tap) {
+        form.window.visit_windows(place, [&](int64_t pixel, int64_t tap) {
             const auto share = load_pack<kLanes>(shares + (pixel * form.taps + tap) * form.group_filters);
 #pragma unroll
             for (int lane = 0; lane < kLanes; ++lane) {
@@ -86,7 +62,7 @@ struct TransposedWindows {
         const int64_t filter = take_coordinate(group, form.group_filters);
         const int64_t first = group * form.group_channels;
         float sum[1] = {};
-        visit_sources(form.window, place, place.image, 0, [&](int64_t pixel, int64_t tap) {
+        form.window.visit_windows(place, [&](int64_t pixel, int64_t tap) {
             const T* const values = static_cast<const T*>(at.inputs[0]) + pixel * form.groups * form.group_channels;
             const T* const weights = static_cast<const T*>(at.inputs[1]) + tap * form.group_filters + filter;
 #pragma unroll 1

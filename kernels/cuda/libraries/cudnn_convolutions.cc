@@ -263,7 +263,6 @@ std::optional<Job> Cudnn::plan(const ConvolutionShape& shape, const Epilogue& ep
         return *job;
     }
     const DeviceScope scope(device_);
-    is_in_use_ = true;
     return known_.remember(key, search(handle_.get(), shape, epilogue, use_tf32_));
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -32,13 +31,9 @@ public:
     /// Equal convolutions share one plan, and with it the identity of their calls.
     std::optional<Job> plan(const ConvolutionShape& shape, const Epilogue& epilogue);
 
-    /// Whether any job needs a stream's handle.
-    [[nodiscard]] bool is_in_use() const { return is_in_use_; }
-
 private:
     int device_;
     bool use_tf32_;
-    std::atomic<bool> is_in_use_ = false;
     std::mutex mutex_;
     CudnnHandle handle_;
 

@@ -1,78 +1,41 @@
 #include "kernels/cuda/resample/folding.h"
 
-#include "kernels/cuda/device/extent.cuh"
+#include "kernels/cuda/conv/sliding_window.cuh"
 #include "kernels/cuda/device/numbers.cuh"
 #include "kernels/cuda/device/tasks.cuh"
 
 namespace sardonyx::cuda {
 namespace {
 
-/// A task is a pixel. It asks for each tap which window lays that one on it, so sums need no atomics.
+/// A task is a pixel, which gathers from the windows that cover it, so sums need no atomics. Each channel passes for an
+/// image of its own.
 struct FoldColumns {
-    struct Axis {
-        Extent pixels;
-        Extent taps;
-        Extent stride;
-        int64_t dilation;
-        int64_t pad_begin;
-        int64_t windows;
-        int64_t window_step;
-    };
-
     int64_t tasks;
     ElementType type;
-    int rank;
-    Extent pixels;
-    int64_t taps;
-    int64_t windows;
-    std::array<Axis, kMaxRank> axes;  ///< The last one first.
+    SlidingWindow sliding;
+    int64_t taps = 1;
+    int64_t windows = 1;
 
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        int64_t plane = task;
-        const int64_t pixel = pixels.take_coordinate(plane);
+        SlidingWindow::Place place = sliding.place_of(task);
+        const int64_t first_row = place.image * taps;
+        place.image = 0;
         float sum = 0;
-        for (int64_t tap = 0; tap < taps; ++tap) {
-            if (const int64_t window = window_of(pixel, tap); window >= 0) {
-                sum += load_float(type, at.inputs[0], (plane * taps + tap) * windows + window);
-            }
-        }
+        sliding.visit_windows(place, [&](int64_t window, int64_t tap) {
+            sum += load_float(type, at.inputs[0], (first_row + tap) * windows + window);
+        });
         store_float(type, at.output, task, sum);
-    }
-
-    /// -1 if there is none.
-    [[nodiscard]] SARDONYX_DEVICE int64_t window_of(int64_t pixel, int64_t tap) const {
-        int64_t window = 0;
-#pragma unroll 1
-        for (int index = 0; index < rank; ++index) {
-            const Axis& axis = axes[index];
-            int64_t start =
-                axis.pixels.take_coordinate(pixel) + axis.pad_begin - axis.taps.take_coordinate(tap) * axis.dilation;
-            if (start < 0 || axis.stride.take_coordinate(start) != 0 || start >= axis.windows) {
-                return -1;
-            }
-            window += start * axis.window_step;
-        }
-        return window;
     }
 };
 
 }  // namespace
 
 Job fold_columns(const Geometry& images, const Window& window) {
-    FoldColumns work{.tasks = images.element_count(),
-                     .type = images.type,
-                     .pixels = Extent(element_count(images.shape.from(2))),
-                     .taps = 1,
-                     .windows = 1};
-    for (size_t index = window.size(); index-- > 0;) {
-        const WindowAxis& axis = window[index];
-        work.axes[work.rank++] = {.pixels = Extent(axis.input_size),
-                                  .taps = Extent(axis.taps),
-                                  .stride = Extent(axis.stride),
-                                  .dilation = axis.dilation,
-                                  .pad_begin = axis.pad_begin,
-                                  .windows = axis.output_size,
-                                  .window_step = work.windows};
+    Shape planes{images.shape[0] * images.shape[1], 1};
+    planes.append(images.shape.from(2));
+    FoldColumns work{images.element_count(), images.type,
+                     SlidingWindow(window, Geometry::dense(images.type, planes), 1)};
+    for (const WindowAxis& axis : window) {
         work.taps *= axis.taps;
         work.windows *= axis.output_size;
     }

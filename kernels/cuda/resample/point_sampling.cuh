@@ -178,10 +178,19 @@ struct AlignRegions {
             report(at, Fault::kImageIndex, image);
             return;
         }
-        const auto box = [&](int index) { return load_float(type, at.inputs[1], 4 * region + index); };
-        pool(at, image * image_stride + channel * channel_stride, BinSamples<float>(vertical, box(1), box(3), row),
-             BinSamples<float>(horizontal, box(0), box(2), column))
-            .store(type, at.output, task * kLanes);
+        const BinSamples<float> rows = samples_along(vertical, at, 4 * region + 1, row);
+        const BinSamples<float> columns = samples_along(horizontal, at, 4 * region, column);
+        pool(at, image * image_stride + channel * channel_stride, rows, columns).store(type, at.output, task * kLanes);
+    }
+
+    /// The corners are scaled here. Fused with the shift they would round otherwise than on the CPU, and a bin whose
+    /// length is close to a whole number could get another count of samples.
+    [[nodiscard]] SARDONYX_DEVICE BinSamples<float> samples_along(RegionAxis axis, const Addresses& at, int64_t corner,
+                                                                  int64_t bin) const {
+        const float start = rounded_product(load_float(type, at.inputs[1], corner), axis.scale);
+        const float end = rounded_product(load_float(type, at.inputs[1], corner + 2), axis.scale);
+        axis.scale = 1;
+        return {axis, start, end, bin};
     }
 
     /// The maximum is that of the weighted pixels, not of their sums, as in the standard's test cases.

@@ -1,4 +1,4 @@
-// Operators that interpolate. GridSample's kernel blends float32 and float64, so other types are converted around it.
+// Operators that interpolate. GridSample blends floats of the grid's type, so other types are converted around it.
 
 #include <cmath>
 
@@ -113,7 +113,8 @@ Outputs grid_sample(const SourceNode& node, Builder& builder) {
     if (method.interpolation == Interpolation::kNearest && is_integer(type) && bit_width(type) == 64) {
         return {sample_by_place(data, grid, method, builder)};
     }
-    const ElementType wide = grid->facts.type == ElementType::kFloat64 ? grid->facts.type : blending_type(type);
+    const bool keeps_grid = grid->facts.type == type || grid->facts.type == ElementType::kFloat64;
+    const ElementType wide = keeps_grid ? grid->facts.type : blending_type(type);
     Edge* result = builder.add("GridSample", {builder.cast(data, wide), builder.cast(grid, wide)}, method);
     return {from_blended(result, type, builder)};
 }

@@ -187,6 +187,7 @@ def test_convolutions_for_which_cudnn_has_no_engine(gpu, element, shape, filters
         ((2, 16, 3, 4), (16, 4, 3, 2), {"group": 2, "dilations": [2, 3], "strides": [3, 2]}, "Gather"),
         ((1, 4, 3, 2, 4), (4, 3, 2, 3, 2), {"strides": [2, 1, 3], "pads": [0, 1, 0, 1, 0, 1]}, "Gather"),
         ((1, 2, 3, 4), (2, 4, 2, 2), {"strides": [2, 2], "output_shape": [7, 9]}, "Gather"),
+        ((2, 3, 5, 9), (3, 4, 3, 4), {"dilations": [7, 6], "strides": [1, 4], "pads": [3, 5, 0, 2]}, "Gather"),
         ((2, 7, 4, 3), (7, 1, 4, 4), {"group": 7, "strides": [2, 2], "pads": [1] * 4}, "Windows"),
         ((1, 6, 5), (6, 3, 3), {"group": 3, "strides": [2], "dilations": [2]}, "Windows"),
     ],

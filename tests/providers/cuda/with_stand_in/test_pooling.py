@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.providers.cuda.device_checks import check_on_device
-from tests.support import EXACT, Sampler, node_model
+import sardonyx
+from tests.providers.cuda.device_checks import check_on_device, cuda_session
+from tests.support import EXACT, Graph, Sampler, node_model
 
 # name: (spatial sizes, attributes)
 WINDOWS = {
@@ -12,6 +13,7 @@ WINDOWS = {
     "dilated": ((7, 12), {"kernel_shape": [2, 5], "dilations": [3, 2], "pads": [1, 3, 0, 4]}),
     "rounded up": ((10,), {"kernel_shape": [4], "strides": [3], "pads": [1, 0], "ceil_mode": 1}),
     "3-D": ((4, 3, 5), {"kernel_shape": [2, 2, 3], "strides": [2, 1, 2], "pads": [1, 0, 1, 0, 1, 1]}),
+    "shared by teams": ((7, 9), {"kernel_shape": [4, 7], "strides": [3, 2], "pads": [1, 2, 0, 3]}),
 }
 
 every_window = pytest.mark.parametrize("window", WINDOWS)
@@ -56,3 +58,35 @@ def test_indices_of_maxima(window, dtype, order):
 def test_sums(gpu, window, dtype, channels, operator, attributes):
     check_on_device(node_model(operator, [images(window, channels, dtype)], **attributes, **WINDOWS[window][1]))
     assert "SumPooling" in gpu.take_kernels()
+
+
+@pytest.mark.parametrize("operator", ["MaxPool", "AveragePool"])
+def test_a_long_window_is_shared_by_several_warps(operator):
+    x = Sampler().integers((1, 8, 700), -999, 999, "float32")
+    check_on_device(node_model(operator, [x], kernel_shape=[601], strides=[70], pads=[50, 0]))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("sizes", [(8,), (7, 6), (5, 4, 7)])
+@pytest.mark.parametrize("output", ["implied", "of the input", "larger"])
+def test_unpooling(dtype, sizes, output):
+    """With an even size the indices count through the implied shape, whatever that of the output is."""
+    sizes = sizes if output == "of the input" else [size // 2 * 2 for size in sizes]
+    window = {"kernel_shape": [2] * len(sizes), "strides": [2] * len(sizes)}
+    graph = Graph()
+    maxima, indices = graph.node("MaxPool", graph.input(graph.draw((2, 3, *sizes), dtype)), outputs=2, **window)
+    shape = None if output == "implied" else [2, 3, *(size + (output == "larger") for size in sizes)]
+    assert "MaxUnpool" in check_on_device(graph.build(graph.MaxUnpool(maxima, indices, shape, **window)), EXACT)
+
+
+def test_the_last_of_the_values_with_one_index_wins():
+    draw = Sampler()
+    operands = [draw((2, 3, 4, 5)), draw.integers((2, 3, 4, 5), 0, 40), [2, 3, 9, 10]]
+    check_on_device(node_model("MaxUnpool", operands, 21, "constant weights", kernel_shape=[2, 2]), EXACT)
+
+
+@pytest.mark.parametrize("index", [-1, 3])
+def test_unpooling_refuses_an_index_outside_the_output(index):
+    model = node_model("MaxUnpool", [np.float32([[[1, 2]]]), [[[0, index]]]], kernel_shape=[2])
+    with pytest.raises(sardonyx.Error, match=f"index {index} is out of range"):
+        cuda_session(model.data).run(None, model.feeds)

@@ -74,3 +74,25 @@ def test_boxes_offsets_and_neighbouring_channels(channels):
         graph.LRN(x, size=4, alpha=0.5),
     ]
     assert check_on_device(graph.build(*results)) >= {"RoiAlign", "DeformedWindows", "AffineGrid", "Col2Im", "LRN"}
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize(
+    ("image", "block", "windows", "attributes"),
+    [
+        ([9, 13], [4, 4], 6, {"strides": [4, 4]}),
+        ([20], [3], 4, {"dilations": [6], "strides": [4], "pads": [3, 2]}),
+        ([3, 4, 5], [2, 1, 3], 24, {}),
+    ],
+)
+def test_col2im(dtype, image, block, windows, attributes):
+    graph = Graph(opset=20)
+    columns = graph.input(graph.draw.integers((2, 3 * np.prod(block), windows), -9, 9, dtype))
+    check_on_device(graph.build(graph.Col2Im(columns, image, block, **attributes)), EXACT)
+
+
+@pytest.mark.parametrize("channels", [2, 16])
+def test_float16_is_sampled_without_casts(channels):
+    graph = Graph(opset=20)
+    x, grid = (graph.input(graph.draw(shape, "float16")) for shape in ((2, channels, 5, 4), (2, 3, 2, 2)))
+    assert "Cast" not in check_on_device(graph.build(graph.GridSample(x, grid)), TOLERANCES["float16"])
