@@ -55,8 +55,10 @@ Kernel bind_pow(const BindRequest& request) {
 
 const char* unsupported_pow(const Node& node) {
     const ElementType exponent = node.input(1)->facts.type;
-    if (!is_float(node.input(0)->facts.type) && is_device_float(exponent) && !squares(node)) {
-        return "of integers with an exponent that is a float";  // Only double would keep whole results exact.
+    if (!is_float(node.input(0)->facts.type) && is_float(exponent) && !squares(node)) {
+        // CUDA's pow may fall just short of a whole result, even in double, and the integer would then be one too
+        // small.
+        return "of integers with an exponent that is a float";
     }
     return fits_in_double_or_int64(exponent) ? nullptr : "with an exponent of uint64";
 }

@@ -1,15 +1,12 @@
 #pragma once
 
-#include "kernels/cuda/device/pieces.cuh"
-#include "kernels/cuda/norm/statistics.cuh"
+#include "kernels/cuda/norm/row_pieces.cuh"
 
 // Softmax and normalisation of the rows of a tensor. A team holds a row in its registers, so it is read once.
 // A longer row is cut into parts, which are summarised in one launch and mapped in another. The output may be the
 // input.
 
 namespace sardonyx::cuda {
-
-inline constexpr int kPiecesPerThread = 4;
 
 /// An input, broadcast to the output.
 struct RowOperand {
@@ -36,7 +33,7 @@ struct RowOperand {
 
 enum class RowStage : std::uint8_t { kWhole, kSummarize, kMap };
 
-/// `threadIdx.y` and `blockIdx.x` choose a part of a row. The inputs are those of a `Normalization`.
+/// `threadIdx.y` and `blockIdx.x` choose a part of a row.
 template <typename T, typename Statistic>
 struct RowPass {
     static constexpr int kThreads = kMaxTeamSize;
@@ -54,7 +51,7 @@ struct RowPass {
     int64_t rows = 0;
     int64_t row_length = 0;
     Extent parts;
-    std::array<RowOperand, Statistic::kIsNormalization ? 4 : 1> inputs{};
+    std::array<RowOperand, kRowInputs<Statistic>> inputs{};
 
     /// What one thread has of a part.
     struct Share {
@@ -87,14 +84,14 @@ struct RowPass {
         Held x;
         Held gains{};
         Held shifts{};
-        load_input(at.inputs[0], inputs[0], 0, own, x);
+        load_input(at.inputs[kRowData], inputs[kRowData], 0, own, x);
         if constexpr (Statistic::kIsNormalization) {
-            if (at.inputs[3] != nullptr) {
+            if (at.inputs[kRowResidual] != nullptr) {
                 add_residual(at, own, x);
             }
             const bool writes = stage != RowStage::kSummarize;
-            load_input(writes ? at.inputs[1] : nullptr, inputs[1], 1, own, gains);
-            load_input(writes ? at.inputs[2] : nullptr, inputs[2], 0, own, shifts);
+            load_input(writes ? at.inputs[kRowGain] : nullptr, inputs[kRowGain], 1, own, gains);
+            load_input(writes ? at.inputs[kRowShift] : nullptr, inputs[kRowShift], 0, own, shifts);
         }
 
         auto* const summaries = reinterpret_cast<Summary*>(at.scratch);
@@ -134,22 +131,13 @@ struct RowPass {
         }
     }
 
-    /// The sum is rounded to `T`, as by an Add of its own.
     SARDONYX_DEVICE void add_residual(const Addresses& at, const Share& own, Held& x) const {
         Held residual;
-        load_input(at.inputs[3], inputs[3], 0, own, residual);
+        load_input(at.inputs[kRowResidual], inputs[kRowResidual], 0, own, residual);
         T* const kept = stage != RowStage::kSummarize ? static_cast<T*>(at.further_outputs[0]) : nullptr;
 #pragma unroll
         for (int piece = 0; piece < kPiecesPerThread; ++piece) {
-            float sums[kLanes];
-            float terms[kLanes];
-            x[piece].unpack(sums);
-            residual[piece].unpack(terms);
-#pragma unroll
-            for (int lane = 0; lane < kLanes; ++lane) {
-                sums[lane] += terms[lane];
-            }
-            x[piece] = Piece<T>::of_floats(sums);
+            x[piece] = sum_of(x[piece], residual[piece]);
             if (kept != nullptr && own.length(piece) > 0) {
                 x[piece].store(kept + own.start(piece), own.step, own.length(piece));
             }
@@ -163,22 +151,12 @@ struct RowPass {
             for (int piece = 0; piece < kPiecesPerThread; ++piece) {
                 const int length = own.length(piece);
                 if (length == kLanes) {
-                    visit_elements(x[piece], kLanes, visit);  // Without the tests of each lane.
+                    visit_elements<Statistic>(x[piece], kLanes, visit);  // Without the tests of each lane.
                 } else if (length > 0) {
-                    visit_elements(x[piece], length, visit);
+                    visit_elements<Statistic>(x[piece], length, visit);
                 }
             }
         });
-    }
-
-    template <typename Visitor>
-    SARDONYX_DEVICE static void visit_elements(const Piece<T>& piece, int length, const Visitor& visit) {
-        float values[kLanes];
-        piece.unpack(values);
-#pragma unroll
-        for (int lane = 0; lane < kLanes; ++lane) {
-            visit(Statistic::of_element(values[lane], lane < length));
-        }
     }
 
     SARDONYX_DEVICE void write(const Addresses& at, const typename Statistic::Map& map, const Share& own, const Held& x,
@@ -188,24 +166,8 @@ struct RowPass {
             if (own.length(piece) == 0) {
                 return;
             }
-            float values[kLanes];
-            x[piece].unpack(values);
-#pragma unroll
-            for (float& value : values) {
-                value = statistic.apply(map, value);
-            }
-            if constexpr (Statistic::kIsNormalization) {
-                float factors[kLanes];
-                float terms[kLanes];
-                gains[piece].unpack(factors);
-                shifts[piece].unpack(terms);
-#pragma unroll
-                for (int lane = 0; lane < kLanes; ++lane) {
-                    values[lane] = values[lane] * factors[lane] + terms[lane];
-                }
-            }
-            Piece<T>::of_floats(values).store(static_cast<T*>(at.output) + own.start(piece), own.step,
-                                              own.length(piece));
+            const Piece<T> result = result_of(statistic, map, x[piece], gains[piece], shifts[piece]);
+            result.store(static_cast<T*>(at.output) + own.start(piece), own.step, own.length(piece));
         }
     }
 };

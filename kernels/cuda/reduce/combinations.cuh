@@ -21,26 +21,38 @@ struct Arithmetic {
 
     [[nodiscard]] SARDONYX_DEVICE Total merged(Total left, Total right) const {
         using enum BinaryKind;
-        if (kind == kAdd || kind == kMultiply) {
-            return kind == kAdd ? combine(kAdd, left, right) : combine(kMultiply, left, right);
-        }
-        return kind == kMin ? combine(kMin, left, right) : combine(kMax, left, right);
+        // All four cost less than branches between them.
+        const Total sum = combine(kAdd, left, right);
+        const Total product = combine(kMultiply, left, right);
+        const Total minimum = combine(kMin, left, right);
+        const Total maximum = combine(kMax, left, right);
+        const Total computed = kind == kAdd ? sum : product;
+        const Total extreme = kind == kMin ? minimum : maximum;
+        return kind == kMin || kind == kMax ? extreme : computed;
     }
 
     /// Gives each of the first `length` totals its term.
     template <int kLanes>
     SARDONYX_DEVICE void absorb(Total (&totals)[kLanes], const Number (&terms)[kLanes], int length,
                                 int64_t /*position*/, int /*position_step*/) const {
-        if (kind == BinaryKind::kAdd && length == kLanes) {
-#pragma unroll
-            for (int lane = 0; lane < kLanes; ++lane) {
-                totals[lane] = combine(BinaryKind::kAdd, totals[lane], terms[lane]);
-            }
-            return;
+        using enum BinaryKind;
+        if (kind == kAdd) {
+            absorb_by<kAdd>(totals, terms, length);
+        } else if (kind == kMax) {
+            absorb_by<kMax>(totals, terms, length);
+        } else if (kind == kMin) {
+            absorb_by<kMin>(totals, terms, length);
+        } else {
+            absorb_by<kMultiply>(totals, terms, length);
         }
+    }
+
+    template <BinaryKind kKind, int kLanes>
+    SARDONYX_DEVICE static void absorb_by(Total (&totals)[kLanes], const Number (&terms)[kLanes], int length) {
 #pragma unroll
         for (int lane = 0; lane < kLanes; ++lane) {
-            totals[lane] = lane < length ? merged(totals[lane], terms[lane]) : totals[lane];
+            const Total total = combine(kKind, totals[lane], terms[lane]);
+            totals[lane] = lane < length ? total : totals[lane];
         }
     }
 

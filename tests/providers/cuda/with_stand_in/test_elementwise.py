@@ -116,6 +116,12 @@ def test_shifts_and_integer_powers_stay_on_the_device():
     check_on_device(node_model("Pow", [np.int64([3, -7, -1, 5, 0]), np.int32([39, 21, -3, -1, 0])]))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_power_of_integers_does_not_rest_on_an_inexact_function(dtype):
+    with pytest.raises(Exception, match="exponent that is a float"):
+        cuda_session(node_model("Pow", [np.int32([3, 5]), np.array([3, 1], dtype)]).data)
+
+
 def test_an_integer_rounds_once_on_its_way_to_bfloat16():
     ties = np.int64([257, 259])[:, None] << np.int64([20, 40, 54])
     integers = (ties[..., None] + [-1, 0, 1]) * np.int64([1, -1]).reshape(2, 1, 1, 1)

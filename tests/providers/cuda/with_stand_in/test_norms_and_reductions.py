@@ -39,6 +39,18 @@ def test_a_normalization_adds_its_residual(gpu, operator, sum_is, rows, length, 
     assert gpu.launches == launches + (sum_is == "read")
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    ("width", "first_column", "is_plain"), [(104, 0, True), (112, 8, True), (112, 3, False), (107, 0, False)]
+)
+def test_only_aligned_rows_take_the_plain_kernel(gpu, width, first_column, is_plain, dtype):
+    graph = Graph(23)
+    x = graph.Slice(graph.input(graph.draw((3, 13, width), dtype)), [first_column], [first_column + 104], [2])
+    total = x + graph.input(graph.draw((3, 13, 104), dtype))
+    check_on_device(graph.build(graph.LayerNormalization(total, *graph.draw((2, 104), dtype)), total))
+    assert (gpu.launches, "PlainRowPass" in gpu.take_kernels()) == (1, is_plain)
+
+
 def test_a_gain_that_is_computed_after_the_sum_leaves_it_apart():
     graph = Graph(23)
     total = graph.random_input(3, 8) + graph.random_input(3, 8)

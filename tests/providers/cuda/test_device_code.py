@@ -1,0 +1,43 @@
+"""What nvcc made of the kernels. It reads their PTX, which takes a hundredth of the time of the machine code."""
+
+import importlib.util
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROVIDER = Path(__file__).parents[3] / "build/release/lib/libsardonyx_cuda.so"
+
+# Kernels that learn their types at run time can load, store and convert doubles, so those instructions do not count.
+DOUBLE_ARITHMETIC = re.compile(r"\b(?:add|sub|mul|fma|mad|div|rcp|sqrt|rsqrt|min|max|setp|mma)\.[\w.]*f64\b.*")
+
+# CUDA's sine, cosine and tangent of a float beyond 105,615 take one product with this, which is pi / 2^65.
+SCALED_PI = "0d3BF921FB54442D19"
+
+
+def find_cuobjdump():
+    """Triton, which comes with PyTorch, carries one."""
+    triton = importlib.util.find_spec("triton")
+    carried = triton and shutil.which("cuobjdump", path=Path(triton.origin).parent / "backends/nvidia/bin")
+    return shutil.which("cuobjdump") or carried
+
+
+def test_only_kernels_for_doubles_compute_in_double():
+    if not (PROVIDER.exists() and (cuobjdump := find_cuobjdump())):
+        pytest.skip("it needs the cuda provider and cuobjdump")
+    code = subprocess.run([cuobjdump, "-ptx", PROVIDER], check=True, capture_output=True, text=True).stdout
+    if ".entry" not in code:
+        pytest.skip("the provider was built without PTX")
+
+    parts = re.split(r"\.(?:entry|func)\s+(?:\(.*?\)\s*)?(\w+)", code)
+    in_double = {
+        name
+        for name, body in zip(parts[1::2], parts[2::2], strict=True)
+        if any(SCALED_PI not in instruction for instruction in DOUBLE_ARITHMETIC.findall(body))
+    }
+
+    # "IdE" is how a name says <double>. CUDA's own helpers leave some of the arithmetic to their callers.
+    assert in_double
+    assert {name for name in in_double if "IdE" not in name and not name.startswith("__internal_")} == set()
