@@ -56,8 +56,7 @@ Kernel bind_pow(const BindRequest& request) {
 const char* unsupported_pow(const Node& node) {
     const ElementType exponent = node.input(1)->facts.type;
     if (!is_float(node.input(0)->facts.type) && is_float(exponent) && !squares(node)) {
-        // CUDA's pow may fall just short of a whole result, even in double, and the integer would then be one too
-        // small.
+        // CUDA's pow may fall just short of a whole result, even in double, and truncation would then lose one.
         return "of integers with an exponent that is a float";
     }
     return fits_in_double_or_int64(exponent) ? nullptr : "with an exponent of uint64";

@@ -9,6 +9,7 @@
 #include "kernels/cuda/job_sequence.h"
 #include "kernels/cuda/movement/indexing.h"
 #include "kernels/cuda/movement/movement.h"
+#include "kernels/cuda/selection/hardmax.h"
 #include "kernels/cuda/selection/top_k.h"
 #include "providers/cuda/kernel_entry.h"
 
@@ -94,6 +95,8 @@ Job plan_scatter(const Signature& signature) {
             return scatter(indexing, BinaryKind::kMin);
         case ScatterReduction::kMax:
             return scatter(indexing, BinaryKind::kMax);
+        case ScatterReduction::kMean:
+            return scatter_means(indexing);
         default:
             return scatter(indexing);
     }
@@ -107,11 +110,12 @@ Kernel bind_scatter(const BindRequest& request) {
 }
 
 const char* unsupported_scatter(const Node& node) {
-    if (reduction_of(node) == ScatterReduction::kMean) {
-        return "that averages";
+    const ElementType type = data_type_of(node);
+    if (reduction_of(node) == ScatterReduction::kMean && type == ElementType::kBool) {
+        return "that averages bool";
     }
-    const bool is_taken = reduction_of(node) == ScatterReduction::kNone || is_device_number(data_type_of(node));
-    return is_taken ? nullptr : "with a reduction of this type";
+    const bool reduces = reduction_of(node) != ScatterReduction::kNone;
+    return reduces && type == ElementType::kUInt64 ? "with a reduction of this type" : nullptr;
 }
 
 Routine prepare_tensor_scatter(const Signature& signature) {
@@ -131,6 +135,10 @@ Job plan_one_hot(const Signature& signature) {
 Job plan_reverse_sequence(const Signature& signature) {
     const bool time_first = signature.node.parameters.as<ReverseSequenceParameters>().time_first;
     return reverse_sequences(signature.output, signature.inputs[1].type, time_first);
+}
+
+Job plan_hardmax(const Signature& signature) {
+    return hardmax(signature.inputs[0], axis_of(signature.node, signature.output.rank()));
 }
 
 Job plan_top_k(const Signature& signature) {
@@ -156,6 +164,7 @@ std::vector<KernelEntry> movement_entries() {
         {"TensorScatter", Kernel{{kAnyStrides, kRowMajor}, kRowMajor, prepare_tensor_scatter}, is_computable},
         {"OneHot", kernel_of({kRowMajor}, kRowMajor, plan_one_hot), is_computable},
         {"ReverseSequence", kernel_of({kRowMajor}, kRowMajor, plan_reverse_sequence), is_computable},
+        {"Hardmax", kernel_of({kAnyStrides}, kRowMajor, plan_hardmax), is_device_float},
         {"TopK", kernel_of({kRowMajor}, kRowMajor, plan_top_k), is_computable},
     };
 }

@@ -5,6 +5,7 @@
 #include "kernels/cuda/elementwise/elementwise.h"
 #include "kernels/cuda/norm/nhwc_groups.h"
 #include "kernels/cuda/norm/rows.h"
+#include "kernels/cuda/reduce/inner_products.h"
 #include "kernels/cuda/reduce/reductions.h"
 #include "providers/cuda/kernel_entry.h"
 
@@ -24,6 +25,10 @@ Job plan_arg_extreme(const Signature& signature) {
     const auto& extreme = signature.node.parameters.as<ArgExtremeParameters>();
     const size_t axis = normalize_axis(extreme.axis, signature.inputs[0].rank());
     return find_extremes(signature.inputs[0], axis, signature.node.is("ArgMax"), extreme.prefers_last);
+}
+
+Job plan_inner_products(const Signature& signature) {
+    return inner_products(signature.inputs[0], signature.inputs[1], signature.output.shape);
 }
 
 Job plan_cumulative(const Signature& signature) {
@@ -115,6 +120,7 @@ std::vector<KernelEntry> reduction_entries() {
         {"GlobalMaxPool", bind_reduction<BinaryKind::kMax>, is_device_float},
         {"ArgMin", kernel_of({kAnyStrides}, kRowMajor, plan_arg_extreme), is_device_number},
         {"ArgMax", kernel_of({kAnyStrides}, kRowMajor, plan_arg_extreme), is_device_number},
+        {"InnerProducts", kernel_of({kContiguousRows}, kRowMajor, plan_inner_products), is_device_float},
         {"CumSum", in_place(plan_cumulative), is_device_number},
         {"CumProd", in_place(plan_cumulative), is_device_number},
         {"Softmax", bind_softmax, is_device_float},

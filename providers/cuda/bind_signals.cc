@@ -12,7 +12,7 @@
 namespace sardonyx::cuda {
 namespace {
 
-/// Narrower floats are widened when the layer is read.
+/// Narrower floats are widened when a recurrent layer or a linear attention is read.
 bool is_float32(ElementType type) {
     return type == ElementType::kFloat32;
 }
@@ -36,7 +36,7 @@ Kernel bind_recurrence(const BindRequest& request) {
 
 Job plan_linear_attention(const Signature& signature) {
     const std::optional<float> scale = signature.node.parameters.as<LinearAttentionParameters>().scale;
-    return attend_linearly(LinearAttentionShape::of(signature.inputs, scale), signature.output.type);
+    return attend_linearly(LinearAttentionShape::of(signature.inputs, scale));
 }
 
 Job plan_dft(const Signature& signature) {
@@ -53,7 +53,7 @@ Job plan_stft(const Signature& signature) {
 std::vector<KernelEntry> signal_entries() {
     return {
         {"Recurrence", bind_recurrence, is_float32},
-        {"LinearAttention", kernel_of({kRowMajor}, kRowMajor, plan_linear_attention), is_device_float},
+        {"LinearAttention", kernel_of({kRowMajor}, kRowMajor, plan_linear_attention), is_float32},
         {"DFT", kernel_of({kRowMajor}, kRowMajor, plan_dft), is_device_float},
         {"STFT", kernel_of({kRowMajor}, kRowMajor, plan_stft), is_device_float},
     };

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/movement/indexed_rows.cuh"
 #include "kernels/cuda/movement/positions.cuh"
+#include "kernels/cuda/movement/reduced_updates.cuh"
 
 namespace sardonyx::cuda {
 namespace {
@@ -57,6 +58,19 @@ RowWords rows_from(const Geometry& tensor, size_t axis) {
     return {element_count(tensor.shape.slice(0, axis)), row_size, 0};
 }
 
+template <typename Fold>
+Job fold_updates(const Indexing& indexing, const Fold& fold) {
+    const auto [words, rows] = rows_of(indexing);
+    const int64_t tasks = indexing.listed.element_count();
+    const int64_t updates = tasks != 0 ? rows.walk.piece_count() : 0;
+    const Extent row_length(words.row_size() / size_of_elements(indexing.table));
+    Job job;
+    const size_t order = reserve_entries(job, updates);
+    append_sort(job, UpdateOrder{rows, order}, 1, updates);
+    append(job, job_of(ReduceUpdates<Fold>{tasks, updates, row_length, order, indexing.table.type, fold}));
+    return job;
+}
+
 }  // namespace
 
 Job gather(const Indexing& indexing) {
@@ -77,17 +91,21 @@ Job scatter(const Indexing& indexing) {
 }
 
 Job scatter(const Indexing& indexing, BinaryKind reduction) {
-    const auto [words, rows] = rows_of(indexing);
-    const int64_t tasks = indexing.listed.element_count();
-    const int64_t updates = tasks != 0 ? rows.walk.piece_count() : 0;
     const ElementType type = indexing.table.type;
-    const Extent row_length(words.row_size() / size_of_elements(indexing.table));
-    Job job;
-    const size_t order = reserve_entries(job, updates);
-    append_sort(job, UpdateOrder{rows, order}, 1, updates);
-    append(job, is_float(type) ? job_of(ReduceUpdates<float>{tasks, updates, row_length, order, type, reduction})
-                               : job_of(ReduceUpdates<int64_t>{tasks, updates, row_length, order, type, reduction}));
-    return job;
+    if (type == ElementType::kFloat64) {
+        return fold_updates(indexing, Combining<double>{type, reduction});
+    }
+    return is_float(type) ? fold_updates(indexing, Combining<float>{type, reduction})
+                          : fold_updates(indexing, Combining<int64_t>{type, reduction});
+}
+
+Job scatter_means(const Indexing& indexing) {
+    const ElementType type = indexing.table.type;
+    if (type == ElementType::kFloat64) {
+        return fold_updates(indexing, AveragingFloats<double>());
+    }
+    return is_float(type) ? fold_updates(indexing, AveragingFloats<float>())
+                          : fold_updates(indexing, AveragingIntegers());
 }
 
 Job write_windows(const Geometry& update, const Geometry& output, size_t axis, ElementType start_type,

@@ -30,6 +30,9 @@ Job scatter(const Indexing& indexing);
 /// Those of one element are applied in their order, and each result is rounded to the type.
 Job scatter(const Indexing& indexing, BinaryKind reduction);
 
+/// The same for the mean of an element and its updates. No sum overflows, and integers are rounded down.
+Job scatter_means(const Indexing& indexing);
+
 /// Writes the row-major input 1 over a stretch of an axis of the row-major output. Input 2 says where that
 /// starts for each entry of the batch, or is null for zeros.
 Job write_windows(const Geometry& update, const Geometry& output, size_t axis, ElementType start_type,

@@ -24,6 +24,10 @@ struct TakePlaces {
     }
 };
 
+SARDONYX_DEVICE std::uint64_t bits_for(const Addresses& at, int64_t task) {
+    return random_bits_at(*reinterpret_cast<const std::uint64_t*>(at.scratch) + task);
+}
+
 /// For an angle in units of 2^-64 turns. `std::cos` would bring a reduction of large angles in local memory.
 SARDONYX_DEVICE float cosine_of_turn(std::uint64_t angle) {
     // It is the sine of at most a quarter turn, by Taylor's series.
@@ -47,7 +51,7 @@ struct Draw {
     float second;
 
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
-        const std::uint64_t bits = random_bits_at(*reinterpret_cast<const std::uint64_t*>(at.scratch) + task);
+        const std::uint64_t bits = bits_for(at, task);
         store_float(type, at.output, task, is_normal ? normal(bits) : uniform(bits));
     }
 
@@ -67,7 +71,20 @@ struct Draw {
     }
 };
 
-Job draw(RandomPlace place, const Draw& work) {
+struct DrawMask {
+    /// Those of a double, in which `cpu` compares.
+    static constexpr int kDigits = significant_digits(ElementType::kFloat64);
+
+    int64_t tasks;
+    std::uint64_t least_true;
+
+    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
+        static_cast<bool*>(at.output)[task] = bits_for(at, task) >> (64 - kDigits) >= least_true;
+    }
+};
+
+template <typename Work>
+Job draw(RandomPlace place, const Work& work) {
     Job job = job_of(TakePlaces{1, place, work.tasks});
     job.reserve(sizeof(std::uint64_t));
     append(job, job_of(work));
@@ -77,11 +94,16 @@ Job draw(RandomPlace place, const Draw& work) {
 }  // namespace
 
 Job draw_uniform(RandomPlace place, const Geometry& tensor, float low, float high) {
-    return draw(place, {tensor.element_count(), tensor.type, false, low, high});
+    return draw(place, Draw{tensor.element_count(), tensor.type, false, low, high});
 }
 
 Job draw_normal(RandomPlace place, const Geometry& tensor, float mean, float deviation) {
-    return draw(place, {tensor.element_count(), tensor.type, true, mean, deviation});
+    return draw(place, Draw{tensor.element_count(), tensor.type, true, mean, deviation});
+}
+
+Job draw_mask(RandomPlace place, int64_t count, double chance_of_false) {
+    const double least_true = std::ceil(std::ldexp(chance_of_false, DrawMask::kDigits));
+    return draw(place, DrawMask{count, static_cast<std::uint64_t>(least_true)});
 }
 
 }  // namespace sardonyx::cuda

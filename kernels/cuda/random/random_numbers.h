@@ -16,4 +16,7 @@ struct RandomPlace {
 Job draw_uniform(RandomPlace place, const Geometry& tensor, float low, float high);
 Job draw_normal(RandomPlace place, const Geometry& tensor, float mean, float deviation);
 
+/// Fills a dense tensor of bool. The chance is from 0 to 1.
+Job draw_mask(RandomPlace place, int64_t count, double chance_of_false);
+
 }  // namespace sardonyx::cuda

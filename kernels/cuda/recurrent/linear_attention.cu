@@ -4,7 +4,6 @@
 
 #include "kernels/cuda/device/extent.cuh"
 #include "kernels/cuda/device/launch.cuh"
-#include "kernels/cuda/device/packs.cuh"
 #include "kernels/cuda/device/team.cuh"
 
 namespace sardonyx::cuda {
@@ -47,7 +46,7 @@ struct StoredRows {
 };
 
 /// The columns of a state do not depend on each other, so a team takes one through all tokens.
-template <typename T, typename Rows>
+template <typename Rows>
 struct LinearAttention {
     enum Input : std::uint8_t { kQueries, kKeys, kValues, kPastState, kDecays, kRates };
 
@@ -60,7 +59,7 @@ struct LinearAttention {
     int64_t queries_per_key;
 
     static SARDONYX_DEVICE float load(const Addresses& at, int input, int64_t offset) {
-        return static_cast<float>(static_cast<const T*>(at.inputs[input])[offset]);
+        return static_cast<const float*>(at.inputs[input])[offset];
     }
 
     SARDONYX_DEVICE void operator()(const Addresses& at) const {
@@ -80,7 +79,7 @@ struct LinearAttention {
         const auto store_state = [&](void* states, int64_t index) {
             if (writes && states != nullptr) {
                 state.for_each(shape.key_size, [&](int64_t row, float element) {
-                    static_cast<T*>(states)[offset_in(index, row)] = static_cast<T>(element);
+                    static_cast<float*>(states)[offset_in(index, row)] = element;
                 });
             }
         };
@@ -93,10 +92,10 @@ struct LinearAttention {
             heads_per_key.take_coordinate(key_slot);
             learn(at, state, token, slot, key_slot, column);
             for (int64_t member = 0; member < queries_per_key; ++member) {
-                const float value = shape.scale * recall(at, state, kQueries, key_slot * queries_per_key + member);
+                const float value = recall(at, state, kQueries, key_slot * queries_per_key + member, shape.scale);
                 if (writes && threadIdx.x == 0) {
                     const int64_t offset = (slot * queries_per_key + member) * shape.value_size + column;
-                    static_cast<T*>(at.output)[offset] = static_cast<T>(value);
+                    static_cast<float*>(at.output)[offset] = value;
                 }
             }
             store_state(at.further_outputs[1], slot);
@@ -105,10 +104,10 @@ struct LinearAttention {
     }
 
     /// What the column gives for one of the keys or queries.
-    SARDONYX_DEVICE float recall(const Addresses& at, Rows& state, int input, int64_t slot) const {
+    SARDONYX_DEVICE float recall(const Addresses& at, Rows& state, int input, int64_t slot, float scale = 1) const {
         float sum = 0;
         state.for_each(shape.key_size, [&](int64_t row, float element) {
-            sum += element * load(at, input, slot * shape.key_size + row);
+            sum += element * (scale * load(at, input, slot * shape.key_size + row));
         });
         return team_sum(Team(), sum);
     }
@@ -116,9 +115,12 @@ struct LinearAttention {
     /// With rates, the state learns only what it gets wrong about the value.
     SARDONYX_DEVICE void learn(const Addresses& at, Rows& state, int64_t token, int64_t slot, int64_t key_slot,
                                int64_t column) const {
-        if (at.inputs[kDecays] != nullptr) {
+        if (at.inputs[kDecays] != nullptr && shape.decay_size == 1) {
+            const float factor = std::exp(load(at, kDecays, slot));
+            state.for_each(shape.key_size, [&](int64_t /*row*/, float& element) { element *= factor; });
+        } else if (at.inputs[kDecays] != nullptr) {
             state.for_each(shape.key_size, [&](int64_t row, float& element) {
-                element *= std::exp(load(at, kDecays, shape.decay_size == 1 ? slot : slot * shape.decay_size + row));
+                element *= std::exp(load(at, kDecays, slot * shape.key_size + row));
             });
         }
         float value = load(at, kValues, slot * shape.value_size + column);
@@ -134,7 +136,7 @@ struct LinearAttention {
 
 }  // namespace
 
-Job attend_linearly(const LinearAttentionShape& shape, ElementType type) {
+Job attend_linearly(const LinearAttentionShape& shape) {
     int team = 1;
     while (team < kWarpSize && team * kRowsPerLane < shape.key_size) {
         team *= 2;
@@ -142,12 +144,10 @@ Job attend_linearly(const LinearAttentionShape& shape, ElementType type) {
     const int teams = kBlockThreads / team;
     const Grid grid{blocks_for(shape.batch * shape.shared_heads * shape.value_size, teams), dim3(team, teams)};
     const auto plan = [&]<typename Rows>() {
-        return with_float_type(type, [&]<typename T>() {
-            return job_of(LinearAttention<T, Rows>{shape, Extent(shape.value_size), Extent(shape.shared_heads),
-                                                   Extent(shape.shared_heads / shape.key_heads),
-                                                   shape.query_heads / shape.key_heads},
-                          grid);
-        });
+        return job_of(
+            LinearAttention<Rows>{shape, Extent(shape.value_size), Extent(shape.shared_heads),
+                                  Extent(shape.shared_heads / shape.key_heads), shape.query_heads / shape.key_heads},
+            grid);
     };
     if (shape.key_size <= kWarpSize * kRowsPerLane) {
         return plan.template operator()<HeldRows>();

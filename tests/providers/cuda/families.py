@@ -1,4 +1,4 @@
-"""Small networks with the layers of the benchmark models, and sizes that leave a remainder in every tile."""
+"""Small networks with the layers of common models, and sizes that leave a remainder in every tile."""
 
 from functools import partial
 
@@ -116,6 +116,43 @@ def whisper(dtype):
     return graph.build(net.encoder_layer(x, 32, 2))
 
 
+def unet(dtype):
+    """It ends by warping its result along a flow, as models of motion do."""
+    net = Network(dtype)
+    graph = net.graph
+    padded = graph.Pad(net.input(2, 3, 12, 16), [0, 0, 1, 1] * 2, mode="reflect")
+    skipped = graph.Relu(net.conv(padded, 3, 10, 3))
+    low = graph.Relu(net.conv(graph.MaxPool(skipped, kernel_shape=[2, 2], strides=[2, 2]), 10, 12, 3))
+    raised = graph.ConvTranspose(low, graph.draw.weights((12, 6, 2, 2), 12, dtype), net.vector(6), strides=[2, 2])
+    x = net.conv(graph.Concat(skipped, raised, axis=1), 16, 9, 3)
+    return graph.build(graph.GridSample(x, graph.Tanh(net.input(2, 5, 7, 2))))
+
+
+def crnn(dtype):
+    """Reads a line of text."""
+    net = Network(dtype)
+    graph = net.graph
+    x = graph.Relu(net.conv(net.input(2, 1, 6, 13), 1, 5, 3, stride=2))
+    columns = graph.Transpose(graph.Reshape(x, [2, 15, 7]), perm=[2, 0, 1])
+    weights = [graph.draw.weights((2, 4 * 12, depth), depth, dtype) for depth in (15, 12)]
+    states = graph.LSTM(columns, *weights, hidden_size=12, direction="bidirectional")
+    merged = graph.Reshape(graph.Transpose(states, perm=[2, 0, 1, 3]), [2, 7, 24])
+    return graph.build(graph.LogSoftmax(net.linear(merged, 24, 11)))
+
+
+def graph_attention(dtype):
+    """Each node sums the messages along its edges, weighted by how well their two ends agree."""
+    net = Network(dtype)
+    graph = net.graph
+    x = net.linear(net.input(19, 7), 7, 12)
+    sources, targets = (graph.input(graph.draw.integers((45,), 0, 18)) for _ in range(2))
+    messages = graph.Gather(x, sources)
+    agreement = graph.Sigmoid(graph.Einsum(messages, graph.Gather(x, targets), equation="ed,ed->e"))
+    places = graph.Expand(graph.Unsqueeze(targets, [1]), [45, 12])
+    summed = graph.ScatterElements(x, places, messages * graph.Unsqueeze(agreement, [1]), reduction="add")
+    return graph.build(net.linear(graph.Relu(summed), 12, 5))
+
+
 def llama(dtype, tokens, past, int4):
     """One step of a decoder layer with its cache, in the contrib operators."""
     net = Network(dtype)
@@ -154,6 +191,7 @@ def llama(dtype, tokens, past, int4):
 
 FAMILIES = {
     **{family.__name__: family for family in (resnet, efficientnet, convnext, bert, vit, whisper)},
+    **{family.__name__: family for family in (unet, crnn, graph_attention)},
     "llama_prompt": partial(llama, tokens=21, past=0, int4=False),
     "llama_step": partial(llama, tokens=1, past=140, int4=False),
     "llama_int4_prompt": partial(llama, tokens=21, past=0, int4=True),

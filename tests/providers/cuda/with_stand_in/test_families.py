@@ -1,4 +1,4 @@
-"""Networks of the benchmark models' families run wholly on the device."""
+"""Networks of common families run wholly on the device."""
 
 import numpy as np
 import pytest

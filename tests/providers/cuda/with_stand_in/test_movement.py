@@ -98,7 +98,7 @@ def test_embeddings(gpu, dtype, width):
 
 
 @pytest.mark.parametrize("reduction", ["none", "add", "mul", "min", "max"])
-@pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "int8"])
 def test_repeated_indices_apply_in_order(reduction, dtype):
     draw = Sampler()
     graph = Graph(opset=18)
@@ -119,6 +119,20 @@ def test_many_updates_are_merged_from_sorted_runs(gpu):
     np.add.at(expected, indices, updates)
     check_exactly(node_model("ScatterElements", [table, indices, updates], reduction="add"), expected)
     assert gpu.launches >= 5
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "int64", "uint8"])
+def test_scattered_means(dtype):
+    draw = Sampler()
+    table, updates = draw((11, 3), dtype), draw((70, 3), dtype)
+    rows = draw.integers((70, 1), 2, 9)
+    limits = np.finfo(dtype) if table.dtype.kind == "f" else np.iinfo(dtype)
+    table[:2] = [[limits.max], [limits.min]]
+    rows[:14, 0] = [0, 1] * 7
+    updates[:14] = table[rows[:14, 0]]
+    if table.dtype.kind == "f":
+        updates[[0, 1, 2, 3], [1, 1, 2, 2]] = [-np.inf, np.nan, np.inf, np.inf]
+    check_on_device(node_model("ScatterND", [table, rows, updates], 29, reduction="mean"))
 
 
 def test_a_reduction_reports_an_index_out_of_range():
@@ -166,3 +180,36 @@ def test_positions_along_an_axis_stay_on_the_device():
         graph.TensorScatter(x, graph.input(draw((3, 4, 8), "float16")), graph.input([0, 5, 9]), mode="circular"),
     ]
     assert check_on_device(graph.build(*results), EXACT) == {"OneHot", "ReverseSequence", "TensorScatter"}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize(("shape", "axis"), [((3, 37, 5), 1), ((70, 9), 1), ((2, 40_000), 1), ((3000, 4), 0)])
+def test_hardmax(dtype, shape, axis):
+    x = numbered(shape, dtype)
+    x.flat[77] = np.nan
+    check_on_device(node_model("Hardmax", [x], axis=axis), EXACT)
+
+
+@pytest.mark.parametrize(
+    ("equation", "left", "right"),
+    [
+        ("bhd,bhd->bh", (3, 7, 6), (3, 7, 6)),
+        ("bqd,bd->bq", (2, 9, 768), (2, 768)),
+        ("d,qd->q", (131,), (11, 131)),
+        ("d,d", (9001,), (9001,)),
+        ("qd,d->q", (3, 0), (0,)),
+    ],
+)
+def test_einsum_with_a_vector(equation, left, right):
+    draw = Sampler()
+    operands = [draw(left), draw.weights(right, max(right[-1], 1))]
+    assert "InnerProducts" in check_on_device(node_model("Einsum", operands, equation=equation))
+
+
+def test_inner_products_do_not_depend_on_addresses():
+    draw = Sampler()
+    graph = Graph()
+    x, vector = draw((5, 64)), graph.input(draw((64,)))
+    rows = [graph.Slice(on_device(graph, np.pad(x, [(0, 0), (n, 4 - n)])), [n], [n + 64], [1]) for n in (0, 1)]
+    model = graph.build(*(graph.Einsum(each, vector, equation="qd,d->q") for each in rows))
+    np.testing.assert_array_equal(*cuda_session(model.data).run(None, model.feeds))

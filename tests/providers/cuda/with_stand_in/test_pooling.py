@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sardonyx
-from tests.providers.cuda.device_checks import check_on_device, cuda_session
+from tests.providers.cuda.device_checks import check_on_device, cpu_outputs, cuda_session
 from tests.support import EXACT, Graph, Sampler, node_model
 
 # name: (spatial sizes, attributes)
@@ -79,13 +79,24 @@ def test_unpooling(dtype, sizes, output):
     assert "MaxUnpool" in check_on_device(graph.build(graph.MaxUnpool(maxima, indices, shape, **window)), EXACT)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("size", [(9, 11), (10, 12)], ids=["implied", "larger"])
+@pytest.mark.parametrize("counted", [(9, 11), None], ids=["through_implied", "through_output"])
+def test_unpooling_of_windows_that_overlap(dtype, size, counted):
+    draw = Sampler()
+    window = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4}
+    values, indices = cpu_outputs(node_model("MaxPool", [draw((2, 3, *(counted or size)))], outputs=2, **window))
+    operands = [draw(values.shape, dtype), indices, [2, 3, *size]]
+    check_on_device(node_model("MaxUnpool", operands, **window), EXACT)
+
+
 def test_the_last_of_the_values_with_one_index_wins():
     draw = Sampler()
     operands = [draw((2, 3, 4, 5)), draw.integers((2, 3, 4, 5), 0, 40), [2, 3, 9, 10]]
     check_on_device(node_model("MaxUnpool", operands, 21, "constant weights", kernel_shape=[2, 2]), EXACT)
 
 
-@pytest.mark.parametrize("index", [-1, 3])
+@pytest.mark.parametrize("index", [-1, 3, 2**40])
 def test_unpooling_refuses_an_index_outside_the_output(index):
     model = node_model("MaxUnpool", [np.float32([[[1, 2]]]), [[[0, index]]]], kernel_shape=[2])
     with pytest.raises(sardonyx.Error, match=f"index {index} is out of range"):

@@ -6,7 +6,7 @@ import pytest
 import sardonyx
 from tests.operators.nn.test_recurrent import LENGTHS, draw_operands
 from tests.providers.cuda.device_checks import check_on_device, cuda_session
-from tests.support import Sampler, Tolerance, assert_outputs_match, node_model
+from tests.support import EXACT, Sampler, Tolerance, assert_outputs_match, node_model
 
 CELLS = [("RNN", {}), ("GRU", {}), ("GRU", {"linear_before_reset": 1}), ("LSTM", {"clip": 2.0})]
 
@@ -50,6 +50,16 @@ def test_linear_attention_with_keys_that_a_team_shares(key_size):
     assert "LinearAttention" in check_on_device(model)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("key_size", [0, 9, 257])
+def test_linear_attention_with_one_decay_and_every_state(dtype, key_size):
+    draw = Sampler()
+    queries, keys = (draw.weights((3, 2, 2 * key_size), max(key_size, 1), dtype) for _ in range(2))
+    operands = [queries, keys, draw((3, 2, 12), dtype), None, -draw.positive((3, 2, 4), dtype), draw((3, 2, 1), dtype)]
+    model = node_model("LinearAttention", operands, 29, outputs=3, q_num_heads=2, kv_num_heads=2, v_num_heads=4)
+    assert "LinearAttention" in check_on_device(model)
+
+
 @pytest.mark.parametrize("length", [1, 20, 37, 400, 512, 2 * 11 * 13])
 @pytest.mark.parametrize("inverse", [0, 1])
 def test_dft(length, inverse):
@@ -87,3 +97,11 @@ def test_a_seeded_stream_is_that_of_cpu_and_goes_on_in_a_graph(gpu, operator):
     for _ in range(6):
         assert_outputs_match(ours.run(None, model.feeds), on_cpu.run(None, model.feeds), Tolerance(1e-6, 1e-6))
     assert gpu.replays > 0
+
+
+@pytest.mark.parametrize("ratio", [0.5, 0.1])
+def test_dropout_with_a_constant_ratio_draws_the_masks_of_cpu(ratio):
+    model = node_model("Dropout", [Sampler()((1000,)), ratio, True], form="constant weights", outputs=2, seed=3)
+    ours, on_cpu = cuda_session(model.data), sardonyx.InferenceSession(model.data, providers=["CPUExecutionProvider"])
+    for _ in range(5):
+        assert_outputs_match(ours.run(None, model.feeds)[1:], on_cpu.run(None, model.feeds)[1:], EXACT)

@@ -93,6 +93,37 @@ def scatters(graph):
     ]
 
 
+@cases.add(types=["float32"])
+def scatter_of_many_updates(graph):
+    """More than one block can sort."""
+    count = graph.vary(4500, 70)
+    return graph.ScatterND(
+        graph.tensor(300, 3), graph.indices(count, 1, size=300), graph.tensor(count, 3), reduction="add"
+    )
+
+
+@cases.add(types=["float32"])
+def best_of_long_lines(graph):
+    x = graph.tensor(2, graph.vary(9001, 600))
+    return [*graph.node("TopK", x, [40], outputs=2), graph.Hardmax(x)]
+
+
+@cases.add(types=["float32"])
+def unpooling(graph):
+    x = graph.tensor(2, 3, graph.vary(9, 6), 8)
+    window = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    return graph.MaxUnpool(*graph.node("MaxPool", x, outputs=2, **window), graph.Shape(x), **window)
+
+
+@cases.add(types=["float32"])
+def einsum_with_a_vector(graph):
+    batch = graph.vary(3, 2)
+    return [
+        graph.Einsum(graph.tensor(batch, 9, depth), graph.tensor(batch, depth), equation="bqd,bd->bq")
+        for depth in (7, 768)
+    ]
+
+
 @cases.add(_BAD_INDICES, ["float32"], has_bad_value=True)
 def bad_index_in_embedding(graph, bad):
     return graph.Relu(graph.Gather(graph.parameter(11, 24), graph.indices(2, 150, size=11, bad=bad)))
