@@ -38,12 +38,12 @@ struct RunsOfPlane {
         const auto x = static_cast<int>(runs.take_coordinate(task)) * kLength;
         const auto image = static_cast<int>(task);
         const int pixel = (image * plane.down.output_size + y) * plane.across.output_size + x;
-        return {.image = image,
-                .top = plane.down.origin(y),
-                .left = plane.across.origin(x),
-                .channel = channel,
-                .output_offset = pixel * channels + channel,
-                .outputs_left = plane.across.output_size - x};
+        return Run{.image = image,
+                   .top = plane.down.origin(y),
+                   .left = plane.across.origin(x),
+                   .channel = channel,
+                   .output_offset = pixel * channels + channel,
+                   .outputs_left = plane.across.output_size - x};
     }
 
     /// Of the run's pack in a pixel of the input, or in a tap of the weights.

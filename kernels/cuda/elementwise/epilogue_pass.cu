@@ -140,7 +140,7 @@ std::optional<Stages> stages_of(const ElementwiseProgram& program) {
             if (next == kOperands || !(multiplies || binary->kind == BinaryKind::kAdd)) {
                 return std::nullopt;
             }
-            stages.operands[next++] = {.input = static_cast<int>(binary->input), .multiplies = multiplies};
+            stages.operands[next++] = Operand{.input = static_cast<int>(binary->input), .multiplies = multiplies};
         } else if (const auto& function = std::get<UnaryFunction>(step); function.kind != UnaryKind::kIdentity) {
             if (next == kOperands || stages.activation.kind != UnaryKind::kIdentity ||
                 !UsualActivations::contains(function.kind)) {

@@ -24,13 +24,13 @@ public:
         for (size_t index = 0; index < product.window.size(); ++index) {
             const size_t source = product.window.size() - 1 - index;
             const WindowAxis& axis = product.window[source];
-            axes_[index] = {.outputs = Divisor(axis.output_size),
-                            .taps = Divisor(std::max<int64_t>(axis.taps, 1)),
-                            .size = static_cast<std::uint32_t>(axis.input_size),
-                            .stride = static_cast<std::uint32_t>(axis.stride),
-                            .dilation = static_cast<std::uint32_t>(axis.dilation),
-                            .padding = static_cast<std::uint32_t>(axis.pad_begin),
-                            .input_stride = product.input.strides[source + 2]};
+            axes_[index] = Axis{.outputs = Divisor(axis.output_size),
+                                .taps = Divisor(std::max<int64_t>(axis.taps, 1)),
+                                .size = static_cast<std::uint32_t>(axis.input_size),
+                                .stride = static_cast<std::uint32_t>(axis.stride),
+                                .dilation = static_cast<std::uint32_t>(axis.dilation),
+                                .padding = static_cast<std::uint32_t>(axis.pad_begin),
+                                .input_stride = product.input.strides[source + 2]};
         }
     }
 

@@ -108,7 +108,7 @@ Job gather_blocks(const BlockGather& gather) {
     for (size_t axis = 0; axis <= last; ++axis) {
         const int64_t step = axis == last && runs.has_long_runs ? GatheredRuns::kLongRun : 1;
         const bool varies = gather.scales.shape[axis] != 1;
-        runs.axes[axis] = {
+        runs.axes[axis] = GatheredRuns::Axis{
             .tasks = axis == gather.gather_axis ? gather.picks : codes.shape[axis] / step,
             .step = step,
             .block_size = axis == gather.block_axis && varies ? gather.block_size : 1,

@@ -14,14 +14,14 @@ constexpr int64_t kMaxDotProductRows = 4;
 
 QuantizedColumns columns_of(const BlockWeights& weights) {
     const BlockFormat& format = weights.format;
-    return {.depth = format.depth,
-            .columns = format.columns,
-            .blocks = ceil_divide(format.depth, format.block_size),
-            .bits = static_cast<int>(format.bits),
-            .block_shift = std::countr_zero(static_cast<std::uint64_t>(format.block_size)),
-            .scale_type = format.scale_type,
-            .zero_point_type = format.zero_point_type,
-            .has_groups = weights.has_groups};
+    return QuantizedColumns{.depth = format.depth,
+                            .columns = format.columns,
+                            .blocks = ceil_divide(format.depth, format.block_size),
+                            .bits = static_cast<int>(format.bits),
+                            .block_shift = std::countr_zero(static_cast<std::uint64_t>(format.block_size)),
+                            .scale_type = format.scale_type,
+                            .zero_point_type = format.zero_point_type,
+                            .has_groups = weights.has_groups};
 }
 
 bool suits_gemv(const BlockWeights& weights) {

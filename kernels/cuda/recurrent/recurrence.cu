@@ -20,15 +20,15 @@ RecurrentLayer layer_of(const RecurrenceShape& shape) {
         return CellFunctions{cell.activations[direction], cell.clip.value_or(float{kInfinity}),
                              cell.couples_input_and_forget};
     };
-    return {.functions = {functions(0), functions(1)},
-            .kind = cell.kind,
-            .resets_before_product = cell.resets_before_product(),
-            .gates = static_cast<int>(shape.gates),
-            .directions = static_cast<int>(shape.directions),
-            .reversed_direction = shape.reversed ? static_cast<int>(shape.directions) - 1 : -1,
-            .size = static_cast<int>(shape.size),
-            .steps = shape.steps,
-            .batch = shape.batch};
+    return RecurrentLayer{.functions = {functions(0), functions(1)},
+                          .kind = cell.kind,
+                          .resets_before_product = cell.resets_before_product(),
+                          .gates = static_cast<int>(shape.gates),
+                          .directions = static_cast<int>(shape.directions),
+                          .reversed_direction = shape.reversed ? static_cast<int>(shape.directions) - 1 : -1,
+                          .size = static_cast<int>(shape.size),
+                          .steps = shape.steps,
+                          .batch = shape.batch};
 }
 
 int64_t stage_count(const RecurrentLayer& layer) {

@@ -40,12 +40,12 @@ Job pick_nearest(const Geometry& input, const Geometry& output, const ResizeAxes
             row_size *= axis.input_size;
             continue;
         }
-        map.axes[map.rank++] = {.positions = PositionMap(axis),
-                                .output_size = Extent(axis.output_size),
-                                .input_size = axis.input_size,
-                                .input_stride = stride,
-                                .rounding = rounding_of(rounding, axis),
-                                .changes = !axis.is_identity()};
+        map.axes[map.rank++] = NearestResize::Axis{.positions = PositionMap(axis),
+                                                   .output_size = Extent(axis.output_size),
+                                                   .input_size = axis.input_size,
+                                                   .input_stride = stride,
+                                                   .rounding = rounding_of(rounding, axis),
+                                                   .changes = !axis.is_identity()};
         offset_bits |= axis.input_size > 1 ? static_cast<std::uint64_t>(stride) : 0;
     }
     map.words = RowWords(static_cast<int64_t>(output.byte_size()) / row_size, row_size, offset_bits);
@@ -55,14 +55,14 @@ Job pick_nearest(const Geometry& input, const Geometry& output, const ResizeAxes
 AxisFilter filter_of(const ResizeAxis& axis, int64_t input_stride, const ResizeMethod& method) {
     const double sharpness = method.antialias ? std::min(axis.scale, 1.0) : 1;
     const bool cubic = method.interpolation == Interpolation::kCubic;
-    return {.positions = PositionMap(axis),
-            .input_size = axis.input_size,
-            .input_stride = input_stride,
-            .reach = static_cast<int64_t>(std::ceil((cubic ? 2 : 1) / sharpness)),
-            .sharpness = static_cast<float>(sharpness),
-            .cubic_slope = static_cast<float>(method.cubic_slope),
-            .cubic = cubic,
-            .excludes_outside = method.exclude_outside};
+    return AxisFilter{.positions = PositionMap(axis),
+                      .input_size = axis.input_size,
+                      .input_stride = input_stride,
+                      .reach = static_cast<int64_t>(std::ceil((cubic ? 2 : 1) / sharpness)),
+                      .sharpness = static_cast<float>(sharpness),
+                      .cubic_slope = static_cast<float>(method.cubic_slope),
+                      .cubic = cubic,
+                      .excludes_outside = method.exclude_outside};
 }
 
 template <int kLanes>

@@ -1,4 +1,4 @@
-"""What nvcc made of the kernels. It reads their PTX, which takes a hundredth of the time of the machine code."""
+"""What nvcc makes of the kernels, which their host form cannot show."""
 
 import importlib.util
 import re
@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-PROVIDER = Path(__file__).parents[3] / "build/release/lib/libsardonyx_cuda.so"
+ROOT = Path(__file__).parents[3]
+PROVIDER = ROOT / "build/release/lib/libsardonyx_cuda.so"
 
 # Kernels that learn their types at run time can load, store and convert doubles, so those instructions do not count.
 DOUBLE_ARITHMETIC = re.compile(r"\b(?:add|sub|mul|fma|mad|div|rcp|sqrt|rsqrt|min|max|setp|mma)\.[\w.]*f64\b.*")
@@ -41,3 +42,10 @@ def test_only_kernels_for_doubles_compute_in_double():
     # "IdE" is how a name says <double>. CUDA's own helpers leave some of the arithmetic to their callers.
     assert in_double
     assert {name for name in in_double if "IdE" not in name and not name.startswith("__internal_")} == set()
+
+
+def test_designated_initializers_name_their_type():
+    """In a template, nvcc may pass `x = {.b = 1}` on to the host's compiler as `x = {1}`, which sets another field."""
+    sources = list((ROOT / "kernels/cuda").rglob("*.cu*"))
+    assert sources
+    assert [path.name for path in sources if re.search(r"(?<![\w>])\{\s*\.[a-z_]", path.read_text())] == []
