@@ -47,13 +47,7 @@ Kernel convolution_kernel(const BindRequest& request, Access input, int64_t inne
         const Geometry& weights = signature.inputs[kWeightsInput];
         const Geometry stored = Geometry::dense(weights.type, weights.shape, reordered.layout(weights.rank()));
         Job job = plan(device, {stored, packed != nullptr}, signature);
-        if (packed != nullptr) {
-            job.run = [packed, run = std::move(job.run)](Addresses at, Queue& queue) {
-                at.inputs[kWeightsInput] = packed;
-                run(at, queue);
-            };
-        }
-        return job;
+        return packed != nullptr ? with_weights_at(packed, std::move(job)) : job;
     };
     return kernel_of(
         {for_library(input), packed != nullptr ? kUnread : reordered, for_library(kRowMajor), for_library(kAnyStrides)},
