@@ -59,6 +59,8 @@ void assign(const Value& target, const Value& source) {
     if (target.tensor().device() != Device() || source.tensor().device() != Device()) {
         other_threads_may_run.emplace();
     }
+    // A value that is overwritten in place is often shared, and may still be read on any stream.
+    transfer::wait_for(target.tensor().device());
     transfer::copy(source.tensor(), target.tensor());
 }
 

@@ -68,12 +68,16 @@ def test_copies_follow_the_default_stream(gpu, neighbour):
     value = on_device(OLD)
     neighbour.queue_write(value.data_ptr(), NEW)
     assert_array_equal(value.numpy(), NEW)
-
-    seen = neighbour.queue_read(value.data_ptr(), NEW)
-    value.update_inplace(OLD)
-    assert_array_equal(seen, NEW)
-    assert_array_equal(value.numpy(), OLD)
     assert gpu.device_waits == 0
+
+
+@pytest.mark.parametrize("stream", [DEFAULT_STREAM, OWN_STREAM])
+def test_an_update_waits_for_the_readers_of_the_old_elements(neighbour, stream):
+    value = on_device(OLD)
+    seen = neighbour.queue_read(value.data_ptr(), OLD, stream)
+    value.update_inplace(NEW)
+    assert_array_equal(seen, OLD)
+    assert_array_equal(value.numpy(), NEW)
 
 
 def test_copies_reuse_their_stream(gpu):
