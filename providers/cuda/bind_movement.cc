@@ -6,6 +6,7 @@
 #include "graph/ops/math/ordering.h"
 #include "graph/ops/tensor/assembling.h"
 #include "graph/ops/tensor/indexing.h"
+#include "kernels/cuda/elementwise/elementwise.h"
 #include "kernels/cuda/job_sequence.h"
 #include "kernels/cuda/movement/indexing.h"
 #include "kernels/cuda/movement/movement.h"
