@@ -36,7 +36,9 @@ FORMATS = sorted({name for name, _, _ in FILES})
 
 def encode(file_format, mode="RGB", **options):
     file = io.BytesIO()
-    Image.fromarray(PIXELS).convert(mode).save(file, file_format, **options)
+    # Only PNG has a palette with alpha.
+    pixels = PIXELS[..., :3] if mode == "P" and file_format != "PNG" else PIXELS
+    Image.fromarray(pixels).convert(mode).save(file, file_format, **options)
     return file.getvalue()
 
 
