@@ -56,10 +56,6 @@ SARDONYX_DEVICE void barrier() {
     __syncthreads();
 }
 
-SARDONYX_DEVICE void warp_barrier() {
-    __syncwarp();
-}
-
 /// The value that a lane has, which must not have returned. For numbers of 4 or 8 bytes.
 template <typename Number>
 SARDONYX_DEVICE Number shuffle(Number value, int lane) {
@@ -145,15 +141,10 @@ SARDONYX_DEVICE void mma(float (&sums)[4], const std::uint32_t (&left)[4], std::
     }
 }
 
-/// The same for `int8_t` or `uint8_t` on the left, and `int8_t` on the right.
-template <typename Left>
+/// The same for `int8_t`.
 SARDONYX_DEVICE void mma(std::int32_t (&sums)[4], const std::uint32_t (&left)[4], std::uint32_t right_low,
                          std::uint32_t right_high) {
-    if constexpr (std::is_signed_v<Left>) {
-        SARDONYX_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r");
-    } else {
-        SARDONYX_MMA("m16n8k32.row.col.s32.u8.s8.s32", "+r");
-    }
+    SARDONYX_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r");
 }
 
 #undef SARDONYX_MMA

@@ -24,7 +24,7 @@ struct EachTask {
             team = work.team;
         }
         const int teams_per_block = team.size > kWarpSize ? 1 : kUsualThreads / team.size;
-        return {blocks_for(work.tasks, teams_per_block), dim3(team.size, teams_per_block), team.shared_bytes};
+        return {blocks_for(work.tasks, teams_per_block), dim3(team.size, teams_per_block)};
     }
 
     SARDONYX_DEVICE void operator()(const Addresses& at) const {

@@ -11,7 +11,6 @@ inline constexpr int kMaxTeamSize = 512;
 
 struct TeamShape {
     int size = 1;  ///< A power of two, up to `kMaxTeamSize`.
-    size_t shared_bytes = 0;
 };
 
 /// A team in which each thread has a few of the steps.
@@ -40,20 +39,11 @@ SARDONYX_DEVICE Value from_partner(const Value& value, int distance) {
 }
 
 /// The threads of a block that have the same `threadIdx.y`. A team of more than a warp is the whole block. Smaller
-/// teams that share a warp must reduce and synchronise in step.
+/// teams that share a warp must reduce in step.
 class Team {
 public:
     [[nodiscard]] SARDONYX_DEVICE int rank() const { return static_cast<int>(threadIdx.x); }
     [[nodiscard]] SARDONYX_DEVICE int size() const { return static_cast<int>(blockDim.x); }
-    [[nodiscard]] SARDONYX_DEVICE std::byte* shared() const { return dynamic_shared<std::byte>(); }
-
-    SARDONYX_DEVICE void synchronize() const {
-        if (size() > kWarpSize) {
-            barrier();
-        } else {
-            warp_barrier();
-        }
-    }
 
     /// `combine` must be commutative, so that all threads get the same result.
     template <typename Value, typename Combine>

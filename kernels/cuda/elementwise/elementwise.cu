@@ -24,6 +24,8 @@ Job map_in(const ScalarFunction& function, std::span<const Geometry> inputs, con
     for (size_t index = 0; index < inputs.size(); ++index) {
         map.inputs[index] = {inputs[index].type, Locator(tensors[index + 1], kLanes)};
     }
+    map.has_integer_exponents =
+        function.form == Form::kBinary && function.binary == BinaryKind::kPower && !is_float(inputs[1].type);
     return job_of(map);
 }
 

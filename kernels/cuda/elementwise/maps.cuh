@@ -66,6 +66,7 @@ struct ScalarMap {
     ScalarFunction function;
     MapOperand output;
     std::array<MapOperand, 3> inputs{};
+    bool has_integer_exponents = false;
 
     SARDONYX_DEVICE void operator()(const Addresses& at, int64_t piece) const {
         const int length = pieces.length(piece);
@@ -83,7 +84,16 @@ struct ScalarMap {
                              first);
             }
         }
+        const std::uint32_t negative_powers =
+            std::is_floating_point_v<Number> && has_integer_exponents ? find_negative_powers(at, piece, first) : 0;
         apply(at, length, first, second, third);
+        if constexpr (std::is_floating_point_v<Number>) {
+            if (negative_powers != 0) {
+                set_each(first, [&](int lane) {
+                    return (negative_powers >> lane & 1) != 0 ? -std::fabs(first[lane]) : first[lane];
+                });
+            }
+        }
         store_numbers(output.type, at.output, output.pieces.offset(piece), output.pieces.step(), length, first);
     }
 
@@ -93,6 +103,23 @@ struct ScalarMap {
         for (int lane = 0; lane < kLanes; ++lane) {
             values[lane] = static_cast<Number>(of_lane(lane));
         }
+    }
+
+    /// A bit for each lane that raises a negative float to an odd integer. As a float, a large one would be even.
+    SARDONYX_DEVICE std::uint32_t find_negative_powers(const Addresses& at, int64_t piece, const Values& bases) const {
+        const MapOperand& exponents = inputs[1];
+        std::uint32_t negative = 0;
+#pragma unroll
+        for (int lane = 0; lane < kLanes; ++lane) {
+            negative |= std::signbit(static_cast<float>(bases[lane])) ? 1U << lane : 0;
+        }
+        std::uint32_t odd = 0;
+#pragma unroll 1
+        for (int lane = 0; lane < pieces.length(piece); ++lane) {
+            const int64_t offset = exponents.pieces.offset(piece) + lane * exponents.pieces.step();
+            odd |= static_cast<std::uint32_t>(load_number<int64_t>(exponents.type, at.inputs[1], offset) & 1) << lane;
+        }
+        return negative & odd;
     }
 
     /// The result takes the place of `x`.

@@ -42,7 +42,7 @@ struct CodeArithmetic {
             }
 #pragma unroll
             for (int column = 0; column < kWarpColumnFragments; ++column) {
-                mma<std::int8_t>(sums.products[row][column], left[row], right[2 * column], right[2 * column + 1]);
+                mma(sums.products[row][column], left[row], right[2 * column], right[2 * column + 1]);
             }
         }
         if (totals_rows) {

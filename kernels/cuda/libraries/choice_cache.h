@@ -24,6 +24,7 @@ public:
     }
 
     /// Of two choices for one problem the first stays, so that their work has one identity.
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a reference could point into the map that is dropped.
     const Choice& remember(const Problem& problem, Choice choice) {
         if (recent_.size() == capacity_ && !recent_.contains(problem)) {
             older_ = std::exchange(recent_, {});

@@ -95,10 +95,6 @@ inline void barrier() {
     host_form::wait_for_block();
 }
 
-inline void warp_barrier() {
-    host_form::wait_for_warp([](const host_form::Lanes& /*lanes*/) {}, nullptr);
-}
-
 template <typename Number>
 Number shuffle(Number value, int lane) {
     static_assert(std::is_arithmetic_v<Number> && sizeof(Number) >= 4);
@@ -143,10 +139,9 @@ void mma(float (&sums)[4], const std::uint32_t (&left)[4], std::uint32_t right_l
     host_form::multiply(std::is_same_v<Element, Tf32> ? kTf32 : kNarrow, sums, left, right_low, right_high);
 }
 
-template <typename Left>
-void mma(std::int32_t (&sums)[4], const std::uint32_t (&left)[4], std::uint32_t right_low, std::uint32_t right_high) {
-    using enum host_form::Factors;
-    host_form::multiply(std::is_signed_v<Left> ? kInt8 : kUInt8, sums, left, right_low, right_high);
+inline void mma(std::int32_t (&sums)[4], const std::uint32_t (&left)[4], std::uint32_t right_low,
+                std::uint32_t right_high) {
+    host_form::multiply(host_form::Factors::kInt8, sums, left, right_low, right_high);
 }
 
 inline std::int32_t dp4a(std::uint32_t left, std::uint32_t right, std::int32_t sum) {

@@ -90,10 +90,8 @@ double element_of(Factors factors, std::uint32_t word, int index) {
             return std::bit_cast<float>(word >> (16 * index) << 16);
         case Factors::kTf32:
             return std::bit_cast<float>(word >> 13 << 13);
-        case Factors::kInt8:
-            return static_cast<std::int8_t>(word >> (8 * index));
         default:
-            return static_cast<std::uint8_t>(word >> (8 * index));
+            return static_cast<std::int8_t>(word >> (8 * index));
     }
 }
 
@@ -101,7 +99,6 @@ void exchange_products(const Lanes& lanes) {
     using Line = std::array<double, 4 * kWordsPerLine>;
     const Factors factors = operands_of<Fragments>(lanes, 0).factors;
     const int per_word = elements_per_word(factors);
-    const Factors right_factors = per_word == 4 ? Factors::kInt8 : factors;
     std::array<Line, 16> rows;
     std::array<Line, 8> columns;
     for (int lane = 0; lane < 32; ++lane) {
@@ -111,7 +108,7 @@ void exchange_products(const Lanes& lanes) {
                 const int step = (lane % 4 + 4 * half) * per_word + index;
                 rows[lane / 4][step] = element_of(factors, own.left[2 * half], index);
                 rows[lane / 4 + 8][step] = element_of(factors, own.left[2 * half + 1], index);
-                columns[lane / 4][step] = element_of(right_factors, own.right[half], index);
+                columns[lane / 4][step] = element_of(factors, own.right[half], index);
             }
         }
     }

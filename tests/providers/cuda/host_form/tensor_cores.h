@@ -10,7 +10,7 @@ namespace sardonyx::host_form {
 /// and their total is rounded towards zero.
 float add_on_tensor_cores(float sum, std::span<const double> products, bool is_tf32);
 
-enum class Factors : std::uint8_t { kFloat16, kBFloat16, kTf32, kInt8, kUInt8 };
+enum class Factors : std::uint8_t { kFloat16, kBFloat16, kTf32, kInt8 };
 
 // As `load_matrices` and `mma`, for the running thread.
 void load_matrices(std::uint32_t* to, const void* row, bool is_transposed);

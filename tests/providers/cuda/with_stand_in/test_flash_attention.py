@@ -106,11 +106,12 @@ def test_every_form(gpu, draw, form, dtype):
     assert gpu.launches == FORMS[form].launches
 
 
-def test_many_rows(gpu, draw):
-    operands = MANY_ROWS.draw(draw, "float16")
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_many_rows(gpu, draw, dtype):
+    operands = MANY_ROWS.draw(draw, dtype)
     visible = draw((MANY_ROWS.queries, MANY_ROWS.keys), "bool")
-    result = attend_on_device(gpu, [*operands, visible], "float16", is_causal=1)
-    check(result, attend(*operands, np.tril(visible)), "float16")
+    result = attend_on_device(gpu, [*operands, visible], dtype, is_causal=1)
+    check(result, attend(*operands, np.tril(visible)), dtype)
 
 
 @pytest.mark.parametrize(("keys", "launches"), [(1000, 1), (1030, 2)])

@@ -1,4 +1,4 @@
-"""The paths that the operator tests do not reach: large sizes, tiles and bfloat16."""
+"""The paths that the operator tests do not reach: large sizes and tiles."""
 
 import numpy as np
 import onnx

@@ -51,7 +51,7 @@ def test_indices_of_maxima(window, dtype, order):
 
 
 @every_window
-@pytest.mark.parametrize(("dtype", "channels"), [("float32", 16), ("float16", 16), ("float32", 3)])
+@pytest.mark.parametrize(("dtype", "channels"), [("float32", 16), ("float16", 16), ("float32", 3), ("float16", 3)])
 @pytest.mark.parametrize(
     ("operator", "attributes"), [("AveragePool", {}), ("AveragePool", {"count_include_pad": 1}), ("LpPool", {})]
 )

@@ -28,12 +28,15 @@ def channels_last(graph, shape, dtype="float32"):
     ],
     ids=str,
 )
-def test_resize(dtype, channels, method):
+def test_resize(gpu, dtype, channels, method):
     graph = Graph(opset=19)
     x = channels_last(graph, (2, channels, 5, 17), dtype)
-    # What follows a convolution is written channels-last too.
+    # What lies between convolutions is channels-last.
     x = graph.Conv(x, np.ones((channels, 1, 1, 1), dtype), group=channels)
-    check_on_device(graph.build(graph.Resize(x, None, None, [2, channels, 11, 6], **method)), TOLERANCES[dtype])
+    resized = graph.Resize(x, None, None, [2, channels, 11, 6], **method)
+    result = graph.Conv(resized, np.ones((channels, 1, 1, 1), dtype), group=channels)
+    check_on_device(graph.build(result), TOLERANCES[dtype])
+    assert ("Interpolate<8" in gpu.take_kernels()) == (channels == 16 and method["mode"] != "nearest")
 
 
 @pytest.mark.parametrize("rounding", ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"])
