@@ -29,7 +29,7 @@ class FlashBlock {
     static constexpr int kRows = Tiling::kRows;
     static constexpr int kWarpRows = Tiling::kWarpRows;
     static constexpr int kKeyWarps = Tiling::kKeyWarps;
-    static constexpr bool kSlicesKeys = kSize == kLargestTileSize<typename Tiling::T>;
+    static constexpr bool kTakesSlices = kSize == kLargestTileSize<typename Tiling::T>;
 
     struct Memory {
         TokenTile<Tiling, kRows> queries;
@@ -45,7 +45,7 @@ public:
 
     SARDONYX_DEVICE FlashBlock(const FlashPlan& plan, const Addresses& at, std::uint32_t index)
         : plan_(plan),
-          first_column_(int64_t{plan.value_slices.take_coordinate(index)} * kSize),
+          first_column_(kTakesSlices ? int64_t{plan.value_slices.take_coordinate(index)} * kSize : 0),
           part_(plan.parts.count.take_coordinate(index)),
           // The longest causal rows start first.
           first_row_((plan.row_tiles.value() - 1 - plan.row_tiles.take_coordinate(index)) * kRows),
@@ -149,7 +149,7 @@ private:
         const int last_row = least(own_row + kWarpRows, row_count_) - 1;
         const KeySpan own_reach =
             own_row < row_count_ ? head_.reach(first_row_ + own_row, first_row_ + last_row) : KeySpan();
-        const bool has_slices = kSlicesKeys && shape().key_size > kSize;
+        const bool has_slices = kTakesSlices && shape().key_size > kSize;
         barrier();
 
         TileMask<Tiling> mask(head_, memory().rows + own_row);
