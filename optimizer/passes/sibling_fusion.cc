@@ -56,6 +56,13 @@ std::optional<DynamicScales> dynamic_scales(const Node& product) {
     return std::nullopt;
 }
 
+/// On its own such a product adds the residual before it rounds, and without another pass.
+bool meets_residual(const Node& product) {
+    const auto& uses = product.output()->uses();
+    return uses.size() == 1 && uses.front().node->is("Add") &&
+           !uses.front().node->input(1 - uses.front().input)->is_constant();
+}
+
 bool can_merge(const Node& node, const Target& target) {
     // The shape function has checked the weights only if it has given a shape.
     if (!node.is("MatMul") || node.provider || !node.output()->facts.shape || node.output()->is_graph_output()) {
@@ -75,7 +82,8 @@ bool can_merge(const Node& node, const Target& target) {
     });
     // Weights that have other readers would be kept twice.
     return has_columns && is_fixed && weights.uses().size() == 1 && matmul.form.epilogue.empty() &&
-           columns_of(node) % kColumnMultiple == 0 && target.wants_fused("MatMul", node.output()->facts.type);
+           !meets_residual(node) && columns_of(node) % kColumnMultiple == 0 &&
+           target.wants_fused("MatMul", node.output()->facts.type);
 }
 
 MatMulParameters with_columns(const Node& product, int64_t columns) {

@@ -35,10 +35,10 @@ def narrow_product(g, x, miss):
     return g.Cast(inner, to=element_type("float16")), inner
 
 
-@plant("graph output", "overridable", "another input", among=PLANTS)
+@plant("graph output", "overridable", "another input", "residual", among=PLANTS)
 def sibling_products(g, x, miss):
     inner = (g.Abs(x) if miss == "another input" else x) @ weights_of(g, miss, SIZE, COLUMNS)
-    early_reader = g.Sin(inner)
+    early_reader = inner + g.ReduceMax(x, axes=[3]) if miss == "residual" else g.Sin(inner)
     return g.Concat(early_reader, x @ g.weights(SIZE, 2 * COLUMNS) + g.weights(2 * COLUMNS), axis=3), inner
 
 
