@@ -1,8 +1,7 @@
 """What nvcc makes of the kernels, which their host form cannot show."""
 
-import importlib.util
+import importlib.metadata
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -18,16 +17,12 @@ DOUBLE_ARITHMETIC = re.compile(r"\b(?:add|sub|mul|fma|mad|div|rcp|sqrt|rsqrt|min
 SCALED_PI = "0d3BF921FB54442D19"
 
 
-def find_cuobjdump():
-    """Triton, which comes with PyTorch, carries one."""
-    triton = importlib.util.find_spec("triton")
-    carried = triton and shutil.which("cuobjdump", path=Path(triton.origin).parent / "backends/nvidia/bin")
-    return shutil.which("cuobjdump") or carried
-
-
 def test_only_kernels_for_doubles_compute_in_double():
-    if not (PROVIDER.exists() and (cuobjdump := find_cuobjdump())):
-        pytest.skip("it needs the cuda provider and cuobjdump")
+    if not PROVIDER.exists():
+        pytest.skip("the cuda provider is not in this build")
+    [cuobjdump] = (
+        file.locate() for file in importlib.metadata.files("nvidia-cuda-cuobjdump") if file.name == "cuobjdump"
+    )
     code = subprocess.run([cuobjdump, "-ptx", PROVIDER], check=True, capture_output=True, text=True).stdout
     if ".entry" not in code:
         pytest.skip("the provider was built without PTX")
