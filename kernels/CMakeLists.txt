@@ -21,6 +21,7 @@ endif()
 
 if(SARDONYX_SANITIZERS MATCHES fuzzer)
     # With every check, Clang takes many minutes over these unrolled tiles. Their addresses are still checked.
-    set_source_files_properties(cpu/quantized/simd/integer_kernels.cc cpu/simd/vector_kernels.cc
+    set_source_files_properties(cpu/quantized/simd/block_kernels.cc cpu/quantized/simd/integer_kernels.cc
+        cpu/simd/vector_kernels.cc
         PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined,fuzzer-no-link)
 endif()

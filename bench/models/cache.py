@@ -7,11 +7,12 @@ from pathlib import Path
 
 from bench.models.recipe import Download, Quantization, Recipe
 
+MODELS_FOLDER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sardonyx" / "models"
+
 
 def cached_path(recipe: Recipe) -> Path:
     """Where the model's file is, or will be."""
-    cache_home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache_home / "sardonyx" / "models" / f"{recipe.name}.onnx"
+    return MODELS_FOLDER / f"{recipe.name}.onnx"
 
 
 def fetch(recipe: Recipe, force: bool = False) -> Path:

@@ -25,7 +25,7 @@ inline constexpr float kUsualPaddingPenalty = -10000;
 namespace attention_input {
 enum Index : std::uint8_t {
     kQueries,
-    kKeys,  ///< Keys and values may each have a type of their own, so that a cache is read as it lies.
+    kKeys,  ///< Keys and values may each have a type of their own, even int8, so that a cache is read as it lies.
     kValues,
     kMask,  ///< Of bool. It and the biases broadcast to [..., heads, queries, keys].
     kBias,

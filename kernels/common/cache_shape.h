@@ -52,4 +52,24 @@ struct CacheShape {
     }
 };
 
+/// A KV cache that holds only the latest tokens, in order from its first slot, and at least a window of them. When it is
+/// full, all but a window leave at once. A step's attention needs those too, so it reads a *staged* copy.
+struct SlidingCacheShape {
+    CacheShape staging;  ///< From the past and the fresh tokens to the staged ones.
+    CacheShape keeping;  ///< From those, as its past, to the present.
+    int64_t window;
+
+    static SlidingCacheShape of(const Geometry& past, const Geometry& fresh, const Geometry& staged, int64_t window) {
+        CacheShape keeping = CacheShape::of(staged, fresh, past);
+        keeping.fresh_tokens = 0;
+        return {CacheShape::of(past, fresh, staged), keeping, window};
+    }
+
+    /// The position of the token in the first slot, once an entry has this length.
+    [[nodiscard]] constexpr int64_t first_position(int64_t length) const {
+        const int64_t leaving = keeping.capacity - window + 1;
+        return length > keeping.capacity ? ((length - keeping.capacity - 1) / leaving + 1) * leaving : 0;
+    }
+};
+
 }  // namespace sardonyx

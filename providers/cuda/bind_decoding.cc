@@ -46,6 +46,14 @@ Routine prepare_cache(const Signature& signature) {
     return routine;
 }
 
+Routine prepare_slide(const Signature& signature) {
+    const int64_t window = signature.node.parameters.as<SlideCacheParameters>().window;
+    const auto shape = SlidingCacheShape::of(signature.inputs[0], signature.inputs[1], signature.outputs[1], window);
+    Routine routine = routine_of(slide_cache(shape, signature.inputs[2].element_count() > 1));
+    routine.extended_input = 0;
+    return routine;
+}
+
 Kernel bind_rotation(const BindRequest& request) {
     const auto plan = [rope = request.node.parameters.as<RopeParameters>()](const Signature& signature) {
         return rotate_pairs(RopeShape::of(rope, signature.inputs, signature.output), signature.output.type);
@@ -63,6 +71,7 @@ std::vector<KernelEntry> decoding_entries() {
     return {
         {kAttention, bind_attention, is_device_float},
         {"UpdateCache", Kernel{{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_cache}, is_computable},
+        {"SlideCache", Kernel{{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_slide}, is_computable},
         {"RotatePairs", bind_rotation, is_device_float},
         {"RotateHalves", kernel_of({kContiguousRows}, kContiguousRows, plan_half_rotation), is_device_float},
     };

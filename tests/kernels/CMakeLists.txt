@@ -4,6 +4,7 @@ sardonyx_test(kernel_tests
         output_blocks_test.cc
         product_test.cc
         quantized_test.cc
+        block_matmul_test.cc
         row_test.cc
         strided_test.cc
         window_test.cc)

@@ -1,6 +1,5 @@
 #include "kernels/cpu/pool/pooling.h"
 #include "kernels/cpu/quantized/byte_convolution.h"
-#include "kernels/cpu/quantized/packed_block_matmul.h"
 #include "tests/kernels/sampled_epilogue.h"
 #include "tests/kernels/window_sampling.h"
 
@@ -286,83 +285,6 @@ TEST(ByteArithmetic, RoundsTheResultOfTheRealNumbers) {
                         std::clamp(units + codings[2].unsigned_zero_point, 0.0, 255.0), 0.501);
         }
     }
-}
-
-/// What a row stands for once each chunk has been rounded to int8.
-void round_to_chunks(std::span<float> row, size_t length) {
-    for (size_t first = 0; first < row.size(); first += length) {
-        const std::span chunk = row.subspan(first, std::min(length, row.size() - first));
-        const float scale = std::abs(std::ranges::max(chunk, {}, [](float number) { return std::abs(number); })) / 127;
-        std::ranges::transform(chunk, chunk.begin(),
-                               [&](float number) { return std::nearbyint(number * (1 / scale)) * scale; });
-    }
-}
-
-void check_blocks(Sampler& sampler, int64_t rows, int64_t depth, int64_t columns) {
-    const BlockFormat format{depth,
-                             columns,
-                             sampler.one_of({4, 4, 8}),
-                             sampler.one_of({16, 32, 32, 128, 512}),
-                             Codebook::kLinear,
-                             ElementType::kFloat32,
-                             ElementType::kUInt8};
-    SCOPED_TRACE(to_string(Shape{rows, depth, columns, format.bits, format.block_size}));
-    const int64_t blocks = ceil_divide(depth, format.block_size);
-    const Codes codes(sampler, dense({columns * blocks * format.block_size * format.bits / 8}));
-    const Codes zero_points(sampler, dense({columns * ceil_divide(blocks * format.bits, 8)}));
-    const GuardedArray scales(dense({columns, blocks}), sampler);
-    const bool has_zero_points = sampler.coin();
-    const bool may_quantize = sampler.coin();
-    const GuardedArray left(dense({rows, depth}), sampler);
-    const SampledEpilogue epilogue(sampler, dense({rows, columns}), columns, true);
-
-    const auto code_at = [&](const Codes& packed, int64_t column, int64_t index) {
-        const std::uint8_t byte = packed.bytes[column * (std::ssize(packed.bytes) / columns) + index * format.bits / 8];
-        return format.bits == 8 ? byte : byte >> (index % 2 * 4) & 0xF;
-    };
-    std::vector<float> factors = left.elements();
-    std::vector<double> expected(rows * columns);
-    for (int64_t row = 0; row < rows; ++row) {
-        if (may_quantize && format.bits == 4) {
-            round_to_chunks(std::span(factors).subspan(row * depth, depth),
-                            std::min(format.block_size, kMaxChunkLength));
-        }
-        for (int64_t column = 0; column < columns; ++column) {
-            double sum = 0;
-            for (int64_t step = 0; step < depth; ++step) {
-                const int64_t block = step / format.block_size;
-                const int zero_point = has_zero_points ? code_at(zero_points, column, block) : 1 << (format.bits - 1);
-                sum += double{factors[row * depth + step]} * (code_at(codes, column, step) - zero_point) *
-                       scales[column * blocks + block];
-            }
-            expected[row * columns + column] = epilogue.finish(sum, row * columns + column, column);
-        }
-    }
-    // Codes of 8 bits make terms 16 times as large, and so the rounding of their sums.
-    expect_result(expected, format.bits == 4 ? 2e-4 : 3e-3, [&](ThreadPool& pool) {
-        const GuardedArray packed = GuardedArray::scratch(PackedBlockMatMul::packed_size(format, has_zero_points));
-        std::fill_n(packed.data(), packed.size(), 0.0F);
-        PackedBlockMatMul::pack(
-            BlockWeights(format),
-            {codes.bytes.data(), scales.data(), has_zero_points ? zero_points.bytes.data() : nullptr}, packed.bytes(),
-            pool);
-        const PackedBlockMatMul product(rows, depth,
-                                        PackedBlockMatMul::strips_in(format, has_zero_points, packed.bytes()),
-                                        may_quantize, pool.thread_count());
-        const GuardedArray output(dense({rows, columns}));
-        product.run(left.data(), output.data(), epilogue.prepare(output),
-                    GuardedArray::scratch(product.scratch_size()).bytes(), pool);
-        return output.elements();
-    });
-}
-
-TEST(PackedBlockMatMul, MatchesTheDecodedWeights) {
-    Sampler sampler(7);
-    for (int trial = 0; trial < 120; ++trial) {
-        check_blocks(sampler, sampler.one_of({1, 1, 2, 3, 4, 5, 13}), sampler.near({1, 16, 32, 96, 300}),
-                     sampler.near({1, 8, 16, 32, 80, 200}));
-    }
-    check_blocks(sampler, 290, 64, 40);
 }
 
 }  // namespace

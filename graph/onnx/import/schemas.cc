@@ -402,6 +402,9 @@ constexpr auto kContribSchemas = std::to_array<Schema>({
     {"BiasGelu", 1, 2, 1},
     {"BiasSplitGelu", 1, 2, 1},
     {"CDist", 1, 2, 1, "metric"},
+    {"CausalConvWithState", 1, 4, 3,
+     "activation channels_last dilation input_channel_offset input_channels ndim state_channels_last state_length "
+     "state_update_capacity state_window"},
     {"DequantizeLinear", 1, 3, 1, "axis"},
     {"DynamicQuantizeLSTM", 1, 12, 3,
      "activation_alpha activation_beta activations clip direction hidden_size input_forget"},
@@ -411,6 +414,10 @@ constexpr auto kContribSchemas = std::to_array<Schema>({
     {"FusedConv", 1, 4, 1, "activation activation_params auto_pad dilations group kernel_shape pads strides"},
     {"FusedGemm", 1, 3, 1, "activation activation_alpha activation_beta activation_gamma alpha beta transA transB"},
     {"FusedMatMul", 1, 2, 1, "alpha transA transB transBatchA transBatchB"},
+    {"GatedAdd", 1, 4, 1},
+    {"GatedDeltaNet", 1, 11, 3,
+     "beta_activation chunk_size gate_activation gate_lower_bound qk_l2_norm scale state_update_capacity update_rule"},
+    {"GatedRMSNorm", 1, 3, 1, "activation epsilon"},
     {"GatherBlockQuantized", 1, 4, 1, "bits block_size gather_axis quantize_axis"},
     {"Gelu", 1, 1, 1},
     {"GridSample", 1, 2, 1, "align_corners mode padding_mode"},
@@ -419,9 +426,16 @@ constexpr auto kContribSchemas = std::to_array<Schema>({
      "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads local_window_size num_heads "
      "q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache smooth_softmax softcap "
      "v_quant_type"},
+    {"LinearAttention", 1, 6, 2, "chunk_size kv_num_heads q_num_heads scale state_window update_rule"},
+    {"LinearAttentionGate", 1, 4, 2},
+    {"MRotaryEmbedding", 1, 4, 1,
+     "interleaved is_packed_batching mrope_layout mrope_section num_heads rotary_embedding_dim scale"},
     {"MatMulBnb4", 1, 3, 1, "K N block_size quant_type training_mode transB"},
     {"MatMulIntegerToFloat", 1, 7, 1},
     {"MatMulNBits", 1, 6, 1, "K N accuracy_level bits block_size weight_prepacked"},
+    {"MoE", 1, 8, 1,
+     "activation_alpha activation_beta activation_type k normalize_routing_weights swiglu_fusion swiglu_limit "
+     "swiglu_limit_after_activation use_sparse_mixer"},
     {"MultiHeadAttention", 1, 10, 4, "mask_filter_value num_heads scale unidirectional"},
     {"MurmurHash3", 1, 1, 1, "positive seed"},
     {"QAttention", 1, 9, 2, "do_rotary mask_filter_value num_heads past_present_share_buffer scale unidirectional"},
@@ -438,6 +452,10 @@ constexpr auto kContribSchemas = std::to_array<Schema>({
     {"QLinearSigmoid", 1, 5, 1},
     {"QLinearSoftmax", 1, 5, 1, "axis opset"},
     {"QLinearWhere", 1, 9, 1},
+    {"QMoE", 1, 21, 1,
+     "accuracy_level activation_alpha activation_beta activation_type block_size expert_weight_bits "
+     "fc1_expert_weight_bits fc2_expert_weight_bits fc3_expert_weight_bits k normalize_routing_weights quant_type "
+     "swiglu_fusion swiglu_limit swiglu_limit_after_activation use_sparse_mixer weights_prepacked"},
     {"QuantizeLinear", 1, 3, 1, "axis"},
     {"QuickGelu", 1, 1, 1, "alpha"},
     {"RotaryEmbedding", 1, 4, 1, "interleaved is_packed_batching num_heads rotary_embedding_dim scale"},

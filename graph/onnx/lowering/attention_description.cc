@@ -30,7 +30,8 @@ AttentionOutputs add_attention(const AttentionDescription& description, Builder&
     bool needs_plain_operators =
         description.softmax_type || description.modify_scores || description.modify_probabilities;
     for (const Edge* operand : {description.queries, description.keys, description.values}) {
-        require(is_float(operand->facts.type) && operand->facts.rank().value_or(4) == 4,
+        const bool are_codes = description.has_coded_cache && operand != description.queries;
+        require((is_float(operand->facts.type) || are_codes) && operand->facts.rank().value_or(4) == 4,
                 "queries, keys and values must be floats with four axes, not {}", to_string(operand->facts));
         needs_plain_operators |= operand->facts.type == ElementType::kFloat64;
     }

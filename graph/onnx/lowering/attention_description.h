@@ -25,6 +25,7 @@ struct AttentionDescription {
     Edge* first_positions = nullptr;
     Edge* key_bounds = nullptr;
     Edge* sinks = nullptr;
+    bool has_coded_cache = false;  ///< Whether the keys and values may be int8.
 
     // The rest is beyond Attention, and needs the scores in memory.
 

@@ -48,6 +48,10 @@ public:
     }
 
 private:
+    Edge* as_floats(Edge* tokens) {
+        return is_float(tokens->facts.type) ? spell_.widened(tokens) : builder_.cast(tokens, ElementType::kFloat32);
+    }
+
     /// Either may be null.
     Edge* joined_by(std::string_view op, Edge* left, Edge* right) {
         if (left == nullptr || right == nullptr) {
@@ -98,7 +102,7 @@ private:
 
     Edge* scaled_products() {
         Edge* queries = grouped(spell_.widened(description_.queries));
-        Edge* keys = shared(builder_.transpose(spell_.widened(description_.keys), {0, 1, 3, 2}));
+        Edge* keys = shared(builder_.transpose(as_floats(description_.keys), {0, 1, 3, 2}));
         const Dim head_size = description_.queries->facts.dim(3);
         if (parameters_.scale || head_size.is_constant()) {
             const double scale =
@@ -198,7 +202,7 @@ private:
     /// A weight of zero does not keep a value that is not finite out of a product. So such values count only in the
     /// sums where one of them has a weight.
     Edge* weighted_values(Edge* probabilities, bool hides_keys) {
-        Edge* values = shared(spell_.widened(description_.values));
+        Edge* values = shared(as_floats(description_.values));
         Edge* weights = builder_.cast(probabilities, values->facts.type);
         Edge* sums = builder_.add("MatMul", {weights, values});
         if (!hides_keys) {

@@ -11,6 +11,7 @@ namespace sardonyx {
 
 std::vector<Lowering> fused_layer_lowerings();
 std::vector<Lowering> group_query_attention_lowerings();
+std::vector<Lowering> mixture_lowerings();
 std::vector<Lowering> multi_head_attention_lowerings();
 std::vector<Lowering> contrib_normalization_lowerings();
 std::vector<Lowering> ml_category_lowerings();
@@ -24,6 +25,7 @@ std::vector<Lowering> experimental_lowerings();
 std::vector<Lowering> image_block_lowerings();
 std::vector<Lowering> indexing_lowerings();
 std::vector<Lowering> layer_lowerings();
+std::vector<Lowering> linear_attention_lowerings();
 std::vector<Lowering> loss_lowerings();
 std::vector<Lowering> math_lowerings();
 std::vector<Lowering> old_form_lowerings();
@@ -43,6 +45,7 @@ std::vector<Lowering> window_lowerings();
 inline constexpr std::array kLoweringFamilies{
     fused_layer_lowerings,
     group_query_attention_lowerings,
+    mixture_lowerings,
     multi_head_attention_lowerings,
     contrib_normalization_lowerings,
     ml_category_lowerings,
@@ -56,6 +59,7 @@ inline constexpr std::array kLoweringFamilies{
     image_block_lowerings,
     indexing_lowerings,
     layer_lowerings,
+    linear_attention_lowerings,
     loss_lowerings,
     math_lowerings,
     old_form_lowerings,

@@ -60,6 +60,30 @@ std::vector<Edge*> SequenceSpeller::unstack(Edge* edge, int64_t axis, size_t cou
     return entries;
 }
 
+std::pair<Edge*, Edge*> SequenceSpeller::alternate_elements(Edge* edge) {
+    const auto from = [&](int64_t first) {
+        return builder_.add("Slice", {edge, size(first), size(std::numeric_limits<int64_t>::max()), size(-1), size(2)});
+    };
+    return {from(0), from(1)};
+}
+
+Edge* SequenceSpeller::unpacked(Edge* bytes, int64_t bits) {
+    Integers units;
+    for (int64_t bit = 0; bit < 8; bit += bits) {
+        units.push_back(int64_t{1} << bit);
+    }
+    Edge* divisors = builder_.cast(builder_.integers(units), bytes->facts.type);
+    Edge* shifted = builder_.add("Div", {unsqueeze(bytes, {-1}), divisors});
+    Edge* fields = builder_.add("BitwiseAnd", {shifted, builder_.scalar((1 << bits) - 1, bytes)});
+    Edge* count = builder_.add("Mul", {size_of(bytes, -1), size(std::ssize(units))});
+    return reshape(fields, {builder_.add("Shape", {bytes}, ShapeParameters{.end = -1}), count});
+}
+
+Edge* SequenceSpeller::reshape_last(Edge* edge, std::vector<Edge*> sizes) {
+    sizes.insert(sizes.begin(), builder_.add("Shape", {edge}, ShapeParameters{.end = -1}));
+    return reshape(edge, std::move(sizes));
+}
+
 Edge* SequenceSpeller::range(Edge* count) {
     return builder_.add("Range", {size(0), count, size(1)});
 }
@@ -82,6 +106,14 @@ int64_t count_attribute(const SourceNode& node, std::string_view name) {
     const int64_t count = node.attributes.integer(name);
     require(count > 0 && count <= std::numeric_limits<int32_t>::max(), "attribute '{}' cannot be {}", name, count);
     return count;
+}
+
+void refuse_unless_default(const SourceNode& node, std::initializer_list<std::pair<std::string_view, int64_t>> defaults) {
+    for (const auto& [name, usual] : defaults) {
+        if (const int64_t given = node.attributes.integer(name, usual); given != usual) {
+            fail(ErrorCode::kNotImplemented, "attribute '{}' is supported only as {}, not {}", name, usual, given);
+        }
+    }
 }
 
 }  // namespace sardonyx

@@ -29,6 +29,15 @@ public:
     /// The entries of an axis that has exactly `count` of them, each without that axis.
     std::vector<Edge*> unstack(Edge* edge, int64_t axis, size_t count);
 
+    /// The even and the odd elements along the last axis.
+    std::pair<Edge*, Edge*> alternate_elements(Edge* edge);
+
+    /// The fields of so many bits in some uint8, from the lowest, along the last axis.
+    Edge* unpacked(Edge* bytes, int64_t bits);
+
+    /// The same tensor with the last axis replaced by these.
+    Edge* reshape_last(Edge* edge, std::vector<Edge*> sizes);
+
     /// The numbers from zero up to but not including `count`.
     Edge* range(Edge* count);
 
@@ -45,5 +54,8 @@ private:
 
 /// An attribute that counts heads or groups, checked.
 int64_t count_attribute(const SourceNode& node, std::string_view name);
+
+/// For integer attributes of which only one value is supported.
+void refuse_unless_default(const SourceNode& node, std::initializer_list<std::pair<std::string_view, int64_t>> defaults);
 
 }  // namespace sardonyx

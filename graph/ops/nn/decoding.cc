@@ -45,6 +45,27 @@ void infer_update_cache(Inference& call) {
     call.set_shape(shape);
 }
 
+/// SlideCache(past, fresh, lengths) does the same for a `SlidingCacheShape`. It gives the present, the staged tokens, and
+/// the position of each entry's first staged token.
+void infer_slide_cache(Inference& call) {
+    require(call.rank(0) == 4 && call.rank(1) == 4, "the past and the new keys and values must have four axes");
+    const Dims& fresh = call.shape(1);
+    const Dim& capacity = call.shape(0)[2];
+    require_input_shape(call, 0, "the past", {fresh[0], fresh[1], Dim(), fresh[3]});
+    require_one_for_each_entry(call, 2, fresh[0]);
+    if (const int64_t window = call.parameters<SlideCacheParameters>().window; capacity < window) {
+        fail(ErrorCode::kInvalidArgument, "a cache of {} tokens cannot hold a window of {}", to_string(capacity), window);
+    }
+    call.set_shape({fresh[0], fresh[1], capacity, fresh[3]});
+    call.set_shape({fresh[0], fresh[1], capacity + fresh[2], fresh[3]}, 1);
+    call.set_shape({fresh[0]}, 2);
+}
+
+std::vector<Facts> slide_cache_types(const Node& node) {
+    const ElementType type = node.input(0)->facts.type;
+    return {{type}, {type}, {ElementType::kInt64}};
+}
+
 /// RotatePairs(heads, cosines, sines, positions) turns pairs of elements of each head. Positions pick rows of the
 /// tables: [batch, tokens] lists them all, and [batch] the first of each entry. Without them the tables are [batch,
 /// tokens, pairs]. A batch of one broadcasts.
@@ -111,6 +132,13 @@ std::vector<Operator> decoding_operators() {
          .inputs = {kOptionalData, kData, kIndices, kSizes},
          .data_types = is_movable,
          .infer = infer_update_cache,
+         .internal = true},
+        {.name = "SlideCache",
+         .inputs = {kData, kData, kIndices},
+         .data_types = is_movable,
+         .output_types = slide_cache_types,
+         .infer = infer_slide_cache,
+         .max_outputs = 3,
          .internal = true},
         {.name = "RotatePairs",
          .inputs = {kData, kData, kData, optional(kIndices)},

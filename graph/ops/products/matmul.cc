@@ -151,19 +151,46 @@ std::string matmul_variant(const Node& node) {
 }
 
 /// The inputs are rows, a matrix for each group, the groups that each row picks, and a bias for each group.
-void infer_grouped_matmul(Inference& call) {
+void infer_grouped(Inference& call, size_t depth_axis, int64_t weights_per_element) {
     const Dims& rows = call.shape(0);
     const Dims& weights = call.shape(1);
     const Dims& picks = call.shape(2);
     require(rows.size() == 2 && weights.size() == 3 && picks.size() == 2,
             "the input, the weights and the group indices must have 2, 3 and 2 axes");
-    const bool transposed = call.parameters<GroupedMatMulParameters>().transposes_weights;
-    const Dim columns = weights[transposed ? 1 : 2];
-    require(!differ(rows[1], weights[transposed ? 2 : 1]), "the rows do not have the length that the weights need");
+    const Dim columns = weights[3 - depth_axis];
+    require(!differ(rows[1], weights[depth_axis] * weights_per_element), "the rows do not have the length that the weights need");
     require(!differ(rows[0], picks[0]), "there must be one list of group indices for each row");
     require(!call.has(3) || may_be_equal(call.shape(3), {weights[0], columns}),
             "the bias must have a row of results for each group");
     call.set_shape({more_precise(rows[0], picks[0]), picks[1], columns});
+}
+
+void infer_grouped_matmul(Inference& call) {
+    infer_grouped(call, call.parameters<GroupedMatMulParameters>().transposes_weights ? 2 : 1, 1);
+}
+
+/// The weights are [groups, columns, bytes]. Scales and zero points follow the bias, and have the same first two axes.
+void infer_grouped_blocks(Inference& call) {
+    const auto& blocks = call.parameters<GroupedBlocksParameters>();
+    infer_grouped(call, 2, 8 / blocks.bits);
+    const Dims& weights = call.shape(1);
+    const Dim depth = weights[2] * (8 / blocks.bits);
+    require(!differ(depth % blocks.block_size, 0) && !(depth == 0), "the depth must be whole blocks of {}", blocks.block_size);
+    const Dim count = depth / blocks.block_size;
+    require(may_be_equal(call.shape(4), {weights[0], weights[1], count}), "there must be a scale for each block");
+    require(!call.has(5) || may_be_equal(call.shape(5), {weights[0], weights[1], ceil_divide(count, 8 / blocks.bits)}),
+            "there must be a zero point for each block");
+}
+
+std::vector<Facts> grouped_block_types(const Node& node) {
+    const auto& blocks = node.parameters.as<GroupedBlocksParameters>();
+    check_block_format({.bits = blocks.bits, .block_size = blocks.block_size});
+    for (const Edge* codes : {node.input(1), node.input(5)}) {
+        require(codes == nullptr || codes->facts.type == ElementType::kUInt8, "weights and zero points must be uint8, not {}",
+                codes != nullptr ? type_name(codes->facts.type) : "");
+    }
+    require(fits_in_float32(node.input(4)->facts.type), "a scale cannot be {}", type_name(node.input(4)->facts.type));
+    return {{node.input(0)->facts.type}};
 }
 
 double grouped_matmul_operations(const Inference& call) {
@@ -188,6 +215,13 @@ std::vector<Operator> matmul_operators() {
          .data_types = is_float,
          .infer = infer_grouped_matmul,
          .operations = grouped_matmul_operations},
+        {.name = "GroupedBlockMatMul",
+         .inputs = {kData, kAnyTensor, kIndices, kOptionalData, kAnyTensor, optional(kAnyTensor)},
+         .data_types = [](ElementType type) { return type == ElementType::kFloat32; },
+         .output_types = grouped_block_types,
+         .infer = infer_grouped_blocks,
+         .operations = grouped_matmul_operations,
+         .internal = true},
     };
 }
 

@@ -50,4 +50,15 @@ inline auto fields_of(const GroupedMatMulParameters& grouped) {
     return fields({{"transB", grouped.transposes_weights}});
 }
 
+/// Of GroupedBlockMatMul, whose matrices are each in a linear `BlockFormat` with no padding.
+struct GroupedBlocksParameters {
+    int64_t bits = 4;
+    int64_t block_size = 32;
+    bool may_quantize_data = false;
+};
+
+inline auto fields_of(const GroupedBlocksParameters& blocks) {
+    return fields({{"bits", blocks.bits}, {"block_size", blocks.block_size}, {"may_quantize_data", blocks.may_quantize_data}});
+}
+
 }  // namespace sardonyx

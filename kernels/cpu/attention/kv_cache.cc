@@ -74,4 +74,28 @@ void CacheUpdate::append(std::span<const int64_t> lengths, int64_t longest, Thre
     });
 }
 
+void CacheSlide::run(std::span<const int64_t> lengths, int64_t* first_positions, ThreadPool& pool) const {
+    const CacheShape& staging = shape.staging;
+    const auto length_of = [&](int64_t entry) { return lengths[lengths.size() > 1 ? entry : 0]; };
+    int64_t most_staged = 0;
+    for (int64_t entry = 0; entry < staging.entries; ++entry) {
+        require(length_of(entry) > 0, "a length of {} is not positive", length_of(entry));
+        first_positions[entry] = shape.first_position(staging.kept_tokens(length_of(entry)));
+        most_staged = std::max({most_staged, length_of(entry) - first_positions[entry], staging.fresh_tokens});
+    }
+    const auto resident_in = [&](int64_t entry) { return staging.kept_tokens(length_of(entry)) - first_positions[entry]; };
+    share_out(staging, most_staged, pool, [&](int64_t head, KeyRange slots) {
+        CacheUpdate{staging, past, fresh, staged}.write(head, resident_in(head / staging.heads), slots);
+    });
+    share_out(shape.keeping, shape.keeping.capacity, pool, [&](int64_t head, KeyRange slots) {
+        const int64_t entry = head / staging.heads;
+        const int64_t first = shape.first_position(length_of(entry));
+        const int64_t shift = first - first_positions[entry];
+        const int64_t kept = length_of(entry) - first;
+        const auto* const source = static_cast<const std::byte*>(staged) + shift * staging.present[2] * staging.element_size;
+        const KeyRange changed{shift == 0 ? resident_in(entry) : 0, kept};
+        CacheUpdate{shape.keeping, source, fresh, present}.write(head, kept, present == past ? slots.within(changed) : slots);
+    });
+}
+
 }  // namespace sardonyx::cpu

@@ -26,4 +26,15 @@ struct CacheUpdate {
     void append(std::span<const int64_t> lengths, int64_t longest, ThreadPool& pool) const;
 };
 
+struct CacheSlide {
+    const SlidingCacheShape& shape;
+    const void* past;
+    const void* fresh;
+    void* present;
+    void* staged;
+
+    /// `lengths` are as for `append`. `first_positions` gets that of each entry's first staged token.
+    void run(std::span<const int64_t> lengths, int64_t* first_positions, ThreadPool& pool) const;
+};
+
 }  // namespace sardonyx::cpu

@@ -62,10 +62,11 @@ void BlockWeights::read_zero_points(const Memory& memory, int64_t column, int64_
     }
 }
 
-float BlockWeights::zero_point(const Memory& memory, int64_t column, int64_t block) const {
-    float number = 0;
-    read_zero_points(memory, column, block, 1, &number);
-    return number;
+const float* BlockWeights::table() const {
+    if (format_.codebook == Codebook::kLinear) {
+        return nullptr;
+    }
+    return (format_.codebook == Codebook::kFloat4 ? kFloat4Values : kNormalFloat4Values).data();
 }
 
 void BlockWeights::decode_linear(const Memory& memory, int64_t column, int64_t first, int64_t count,
@@ -74,7 +75,7 @@ void BlockWeights::decode_linear(const Memory& memory, int64_t column, int64_t f
     std::array<float, kMaxDecodedCodes / kLeastBlockSize> zero_points;
     const int64_t first_block = first / format_.block_size;
     const int64_t blocks = ceil_divide(count, format_.block_size);
-    scales_.read(memory.scales, column * blocks_ + first_block, blocks, scales.data());
+    read_scales(memory, column, first_block, blocks, scales.data());
     read_zero_points(memory, column, first_block, blocks, zero_points.data());
     const int64_t first_code = column * blocks_ * format_.block_size + first;
     quantized_kernels().decode_blocks({.bytes = memory.codes + first_code * format_.bits / 8,
@@ -91,12 +92,14 @@ void BlockWeights::decode_grouped(const Memory& memory, int64_t column, int64_t 
     codes_.read(memory.codes, column * blocks_ * format_.block_size + first, count, weights);
     for (int64_t index = 0; index < count; ++index) {
         const int64_t group = memory.groups[first + index];
-        weights[index] = (weights[index] - zero_point(memory, column, group)) * scale(memory, column, group);
+        float zero_point = 0;
+        read_zero_points(memory, column, group, 1, &zero_point);
+        weights[index] = (weights[index] - zero_point) * scales_.at(memory.scales, column * blocks_ + group);
     }
 }
 
 void BlockWeights::decode_from_table(const Memory& memory, int64_t first, int64_t count, float* weights) const {
-    const NibbleValues& values = format_.codebook == Codebook::kFloat4 ? kFloat4Values : kNormalFloat4Values;
+    const float* const values = table();
     for (int64_t position = first; position < first + count;) {
         const int64_t block = position / format_.block_size;
         const float scale = scales_.at(memory.scales, block);

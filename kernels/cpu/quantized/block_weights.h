@@ -19,11 +19,14 @@ public:
 
     [[nodiscard]] const BlockFormat& format() const { return format_; }
 
-    /// For the linear codebook.
-    [[nodiscard]] float scale(const Memory& memory, int64_t column, int64_t block) const {
-        return scales_.at(memory.scales, column * blocks_ + block);
+    /// What each of the 16 codes stands for, or null for the linear codebook.
+    [[nodiscard]] const float* table() const;
+
+    // For some blocks of a column. With a table, the depth must be whole blocks.
+    void read_scales(const Memory& memory, int64_t column, int64_t first, int64_t count, float* numbers) const {
+        scales_.read(memory.scales, column * blocks_ + first, count, numbers);
     }
-    [[nodiscard]] float zero_point(const Memory& memory, int64_t column, int64_t block) const;
+    void read_zero_points(const Memory& memory, int64_t column, int64_t first, int64_t count, float* numbers) const;
 
     /// Throws if a group is out of range.
     void check(const Memory& memory) const;
@@ -32,7 +35,6 @@ public:
     void decode(const Memory& memory, int64_t column, int64_t first, int64_t count, float* weights) const;
 
 private:
-    void read_zero_points(const Memory& memory, int64_t column, int64_t first, int64_t count, float* numbers) const;
     void decode_linear(const Memory& memory, int64_t column, int64_t first, int64_t count, float* weights) const;
     void decode_grouped(const Memory& memory, int64_t column, int64_t first, int64_t count, float* weights) const;
     void decode_from_table(const Memory& memory, int64_t first, int64_t count, float* weights) const;

@@ -76,7 +76,7 @@ Transfer best_transfer(const HeadStrides& operand, int64_t size, ElementType til
     if (operand.type == tile_type) {
         return Transfer::kCopied;
     }
-    return tile_type == ElementType::kFloat32 ? Transfer::kWidened : Transfer::kOneByOne;
+    return tile_type == ElementType::kFloat32 && is_float(operand.type) ? Transfer::kWidened : Transfer::kOneByOne;
 }
 
 template <typename Tiling>

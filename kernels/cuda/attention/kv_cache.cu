@@ -78,6 +78,41 @@ struct CacheUpdate {
     }
 };
 
+/// The two halves of SlideCache, which take its inputs and outputs.
+template <bool kStages>
+struct CacheSlide {
+    int64_t tasks;
+    CacheChunks chunks;
+    SlidingCacheShape shape;
+    int64_t length_step;
+
+    SARDONYX_DEVICE void operator()(const Addresses& at, int64_t task) const {
+        const CacheChunks::Place place = chunks.place(task);
+        const int64_t length = static_cast<const int64_t*>(at.inputs[2])[place.entry * length_step];
+        const int64_t earlier = shape.staging.kept_tokens(length);
+        const int64_t first_staged = shape.first_position(earlier);
+        const int64_t resident = earlier - first_staged;
+        if constexpr (kStages) {
+            if (place.head == 0 && place.slot == 0 && place.column == 0) {
+                static_cast<int64_t*>(at.further_outputs[1])[place.entry] = first_staged;
+            }
+            if (length <= 0) {
+                report(at, Fault::kCacheLength, length);
+            } else if (place.slot < resident + shape.staging.fresh_tokens) {
+                chunks.write(place, resident, at.inputs[0], at.inputs[1], at.further_outputs[0]);
+            }
+        } else {
+            const int64_t shift = shape.first_position(length) - first_staged;
+            const int64_t kept = length - first_staged - shift;
+            const bool changes = place.slot < kept && (shift > 0 || place.slot >= resident);
+            const int64_t skipped = shift * shape.keeping.past[2] * shape.keeping.element_size;
+            if (changes || at.inputs[0] != at.output) {
+                chunks.write(place, kept, static_cast<const std::byte*>(at.further_outputs[0]) + skipped, nullptr, at.output);
+            }
+        }
+    }
+};
+
 struct PastJoin {
     int64_t tasks;
     std::array<CacheChunks, 2> caches;
@@ -99,6 +134,15 @@ Job update_cache(const CacheShape& shape, bool has_length_for_each_entry) {
         // Without fresh tokens there are still the lengths to check.
         const CacheChunks chunks(shape, is_in_place ? greatest(shape.fresh_tokens, 1) : shape.capacity);
         launch(CacheUpdate{chunks.count(), chunks, length_step, is_in_place}, at, queue);
+    }};
+}
+
+Job slide_cache(const SlidingCacheShape& shape, bool has_length_for_each_entry) {
+    return {[shape, length_step = has_length_for_each_entry ? 1 : 0](const Addresses& at, Queue& queue) {
+        const CacheChunks staged(shape.staging, shape.staging.capacity);
+        const CacheChunks kept(shape.keeping, shape.keeping.capacity);
+        launch(CacheSlide<true>{staged.count(), staged, shape, length_step}, at, queue);
+        launch(CacheSlide<false>{kept.count(), kept, shape, length_step}, at, queue);
     }};
 }
 

@@ -52,7 +52,7 @@ SARDONYX_DEVICE_CALL void attend_by_definition(const AttentionProblem& problem, 
 #pragma unroll 1
         for (int64_t column = 0; column < shape.key_size; ++column) {
             product += load_float(shape.queries.type, at.inputs[kQueries], query + column) *
-                       load_float(shape.keys.type, at.inputs[kKeys], first_key + key * shape.keys.row + column);
+                       load_token_element(shape.keys.type, at.inputs[kKeys], first_key + key * shape.keys.row + column);
         }
         const float score = shape.parameters.softcap > 0 ? head.capped_score(product) : product * shape.scale;
         const float logit = (is_clear || !head.replaces_scores() ? score : 0) + addend;
@@ -63,7 +63,7 @@ SARDONYX_DEVICE_CALL void attend_by_definition(const AttentionProblem& problem, 
 #pragma unroll
         for (int lane = 0; lane < kResultLanes; ++lane) {
             const int64_t offset = first_value + key * shape.values.row + least(lane, count - 1);
-            sums[lane] = sums[lane] * correction + added * load_float(shape.values.type, at.inputs[kValues], offset);
+            sums[lane] = sums[lane] * correction + added * load_token_element(shape.values.type, at.inputs[kValues], offset);
         }
     }
 

@@ -17,6 +17,11 @@ struct AttentionProblem {
     bool has_ranges;  ///< A window or bounds. Without them, a block starts sooner.
 };
 
+/// Of a key or a value, which may be the int8 codes of a quantised cache.
+SARDONYX_DEVICE float load_token_element(ElementType type, const void* data, int64_t offset) {
+    return type == ElementType::kInt8 ? static_cast<const std::int8_t*>(data)[offset] : load_float(type, data, offset);
+}
+
 /// A `KeyRange` in half the registers.
 struct KeySpan {
     int begin = 0;

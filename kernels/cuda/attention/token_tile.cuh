@@ -1,7 +1,7 @@
 #pragma once
 
+#include "kernels/cuda/attention/shared_head.cuh"
 #include "kernels/cuda/attention/tiling.cuh"
-#include "kernels/cuda/device/numbers.cuh"
 
 namespace sardonyx::cuda {
 
@@ -16,6 +16,8 @@ struct TokenSource {
     const void* data;
     ElementType type;
     Transfer transfer;
+
+    [[nodiscard]] SARDONYX_DEVICE float at(int64_t offset) const { return load_token_element(type, data, offset); }
 };
 
 /// `kHeight` tokens in shared memory, which all threads of a block fill together.
@@ -42,8 +44,7 @@ struct TokenTile {
                 const int row = index / Tiling::kSize;
                 const int column = index % Tiling::kSize;
                 const bool is_given = row < count && column < width;
-                token(row)[column] =
-                    static_cast<T>(is_given ? load_float(source.type, source.data, offset_of(row, 0) + column) : 0.0F);
+                token(row)[column] = static_cast<T>(is_given ? source.at(offset_of(row, 0) + column) : 0.0F);
             }
         }
     }

@@ -20,6 +20,16 @@ Routine prepare_cache(const Signature& signature) {
     return {.execute = execute, .extended_input = signature.has(0) ? std::optional<size_t>(0) : std::nullopt};
 }
 
+Routine prepare_slide(const Signature& signature) {
+    const int64_t window = signature.node.parameters.as<SlideCacheParameters>().window;
+    const auto execute = [shape = SlidingCacheShape::of(signature.inputs[0], signature.inputs[1], signature.outputs[1], window),
+                          lengths = static_cast<size_t>(signature.inputs[2].shape[0])](const Operands& operands) {
+        const CacheSlide slide{shape, operands.input(0), operands.input(1), operands.output, operands.result(1)};
+        slide.run({operands.input<int64_t>(2), lengths}, operands.result<int64_t>(2), operands.pool);
+    };
+    return {.execute = execute, .extended_input = 0};
+}
+
 Kernel bind_rotation(const Node& node) {
     const auto prepare = [rope = node.parameters.as<RopeParameters>()](const Signature& signature) {
         return Routine{[shape = RopeShape::of(rope, signature.inputs, signature.output)](const Operands& operands) {
@@ -55,6 +65,7 @@ Routine prepare_linear_attention(const Signature& signature) {
 std::vector<KernelEntry> decoding_entries() {
     return {
         {"UpdateCache", Kernel{{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_cache}},
+        {"SlideCache", Kernel{{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_slide}},
         {"RotatePairs", bind_rotation, nearest_wide_float},
         {"RotateHalves", Kernel{{kContiguousRows}, kContiguousRows, prepare_half_rotation}},
         {"LinearAttention", Kernel{{kRowMajor}, kRowMajor, prepare_linear_attention}, nearest_wide_float},

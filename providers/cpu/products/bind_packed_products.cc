@@ -7,6 +7,7 @@
 
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/products/matmul.h"
+#include "kernels/cpu/quantized/block_packing.h"
 #include "kernels/cpu/quantized/byte_convolution.h"
 #include "kernels/cpu/quantized/packed_block_matmul.h"
 #include "providers/cpu/products/fused_product.h"
@@ -116,15 +117,12 @@ BlockStrips pack_blocks(const Node& node, const BlockFormat& format, WeightPacke
         .codes = static_cast<const std::uint8_t*>(node.input(kWeightsInput)->constant().data()),
         .scales = scales.data(),
         .zero_points = zero_points != nullptr ? zero_points->constant().data() : nullptr};
-    const std::string algorithm =
-        fmt::format("{}-bit blocks of {} in {} columns", format.bits, format.block_size, format.columns);
-    const auto pack = [&](std::byte* strips, ThreadPool& pool) {
-        PackedBlockMatMul::pack(BlockWeights(format), memory, strips, pool);
-    };
-    const auto* packed =
-        packed_weights<std::byte>(node, algorithm, {kScalesInput, kWeightZeroPointsInput},
-                                  PackedBlockMatMul::packed_size(format, zero_points != nullptr), packer, pack);
-    return PackedBlockMatMul::strips_in(format, zero_points != nullptr, packed);
+    const std::string algorithm = fmt::format("{}-bit {} blocks of {} in {} columns", format.bits,
+                                              name_of(format.codebook), format.block_size, format.columns);
+    const BlockPacking packing(BlockWeights(format), memory, packer.pool());
+    const auto pack = [&](std::byte* strips, ThreadPool& pool) { packing.pack(strips, pool); };
+    return packing.strips_in(
+        packed_weights<std::byte>(node, algorithm, {kScalesInput, kWeightZeroPointsInput}, packing.size(), packer, pack));
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
 // GroupQueryAttention: the attention of a decoder, whose batch entries have each filled their own share of a cache.
 
-#include <strings.h>
-
 #include "core/fail.h"
 #include "graph/onnx/lowering/attention_description.h"
+#include "graph/onnx/lowering/contrib/cache_coding.h"
 #include "graph/onnx/lowering/sequence_speller.h"
 #include "graph/ops/nn/decoding.h"
 
@@ -31,17 +30,8 @@ enum Input : std::uint8_t {
 };
 
 void refuse_unsupported_forms(const SourceNode& node) {
-    const Attributes& attributes = node.attributes;
-    const auto is_quantized = [&](std::string_view name) {
-        return strcasecmp(std::string(attributes.text(name, "NONE")).c_str(), "NONE") != 0;
-    };
-    if (node.optional_input(kKeyScale) != nullptr || node.optional_input(kValueScale) != nullptr ||
-        is_quantized("k_quant_type") || is_quantized("v_quant_type") ||
-        attributes.integer("kv_cache_bit_width", 0) != 0) {
-        fail(ErrorCode::kNotImplemented, "a quantised cache is not supported");
-    }
-    if (attributes.flag("sliding_window_cache")) {
-        fail(ErrorCode::kNotImplemented, "the attribute sliding_window_cache is not supported");
+    if (node.attributes.flag("sliding_window_cache") && (node.optional_input(kAttentionBias) != nullptr || node.wants(3))) {
+        fail(ErrorCode::kNotImplemented, "sliding_window_cache is not supported with a bias or an output of scores");
     }
     if (node.optional_input(kQueryLengths) != nullptr) {
         fail(ErrorCode::kNotImplemented, "the input query_seqlens is not supported");
@@ -53,6 +43,8 @@ public:
     GroupQuerySpeller(const SourceNode& node, Builder& builder) : node_(node), builder_(builder), spell_(builder) {}
 
     Outputs spell() {
+        const ElementType type = node_.input(kQuery)->facts.type;
+        require(is_float(type), "the queries cannot be {}", type_name(type));
         split_operands();
         total_ = spell_.reshape(spell_.as_sizes(node_.input(kTotalLength)), {spell_.size(1)});
         lengths_ = builder_.add("Add", {spell_.as_sizes(node_.input(kLastPositions)), spell_.size(1)});
@@ -61,19 +53,31 @@ public:
         description_.first_positions = builder_.add("Max", {earlier, spell_.size(0)});
 
         Edge* positions = node_.attributes.flag("do_rotary") ? rotary_positions() : nullptr;
-        description_.queries = rotated(normalized(description_.queries, kQueryGain, "q_norm_epsilon"), positions);
-        Edge* keys = cached(kPastKey, rotated(normalized(description_.keys, kKeyGain, "k_norm_epsilon"), positions));
-        Edge* values = cached(kPastValue, description_.values);
-        description_.keys = up_to_total(keys);
-        description_.values = up_to_total(values);
+        const CacheCoding key_coding(node_, "k_quant_type", kKeyScale, builder_);
+        const CacheCoding value_coding(node_, "v_quant_type", kValueScale, builder_);
+        Edge* queries = rotated(normalized(description_.queries, kQueryGain, "q_norm_epsilon"), positions);
+        Edge* fresh_keys = rotated(normalized(description_.keys, kKeyGain, "k_norm_epsilon"), positions);
+        const Cached keys = cached(kPastKey, key_coding.encoded(fresh_keys));
+        const Cached values = cached(kPastValue, value_coding.encoded(description_.values));
+        description_.queries = key_coding.scaled(queries);
+        description_.keys = key_coding.codes_in(keys.attended);
+        description_.values = value_coding.codes_in(values.attended);
+        description_.has_coded_cache = key_coding.is_quantized() || value_coding.is_quantized();
 
-        describe_masks();
+        describe_masks(keys.first_position);
         describe_softmax();
         const auto [result, scores] = add_attention(description_, builder_);
-        return {spell_.merge_heads(result), keys, values, scores};
+        const auto as_given = [&](Edge* edge) { return edge != nullptr ? builder_.cast(edge, type) : edge; };
+        return {spell_.merge_heads(as_given(value_coding.scaled(result))), keys.present, values.present, as_given(scores)};
     }
 
 private:
+    struct Cached {
+        Edge* present;
+        Edge* attended;
+        Edge* first_position;  ///< Of the attended tokens. Null for zero.
+    };
+
     void split_operands() {
         const int64_t heads = count_attribute(node_, "num_heads");
         const int64_t shared_heads = count_attribute(node_, "kv_num_heads");
@@ -124,17 +128,20 @@ private:
         return builder_.add("RotatePairs", {heads, node_.input(kCosines), node_.input(kSines), positions}, rope);
     }
 
-    Edge* cached(Input past, Edge* fresh) {
-        return builder_.add("UpdateCache", {node_.optional_input(past), fresh, lengths_, total_});
+    Cached cached(Input past, Edge* fresh) {
+        if (node_.attributes.flag("sliding_window_cache")) {
+            const SlideCacheParameters slide{count_attribute(node_, "local_window_size")};
+            const Node& node = builder_.add_node("SlideCache", {node_.input(past), fresh, lengths_}, slide, 3);
+            return {node.outputs()[0], node.outputs()[1], node.outputs()[2]};
+        }
+        Edge* present = builder_.add("UpdateCache", {node_.optional_input(past), fresh, lengths_, total_});
+        // The lengths hide the rest of a cache. Only a bias, the scores and the unpacking of codes need it gone.
+        const bool is_cut = node_.optional_input(kAttentionBias) != nullptr || node_.wants(3) ||
+                            fresh->facts.type == ElementType::kUInt8;
+        return {present, is_cut ? spell_.slice(present, 2, spell_.size(0), total_) : present, nullptr};
     }
 
-    /// The lengths hide the rest of a cache. Only a bias and the scores need it gone, since they end at the total.
-    Edge* up_to_total(Edge* cache) {
-        const bool is_needed = node_.optional_input(kAttentionBias) != nullptr || node_.wants(3);
-        return is_needed ? spell_.slice(cache, 2, spell_.size(0), total_) : cache;
-    }
-
-    void describe_masks() {
+    void describe_masks(Edge* first_attended) {
         const bool is_causal = node_.attributes.flag("causal", true);
         if (is_causal) {
             description_.parameters.window.ahead = 0;
@@ -145,6 +152,10 @@ private:
             description_.parameters.window.behind = std::min(size - 1, KeyWindow::kUnbounded);
         }
         description_.key_bounds = lengths_;
+        if (first_attended != nullptr) {
+            description_.key_bounds = builder_.add("Sub", {lengths_, first_attended});
+            description_.first_positions = builder_.add("Sub", {description_.first_positions, first_attended});
+        }
         if (Edge* bias = node_.optional_input(kAttentionBias)) {
             description_.bias = spell_.slice(bias, -1, spell_.size(0), total_);
         }

@@ -1,14 +1,61 @@
-// Rotary embedding, in its standard and contrib forms, and the layers that carry a state of fixed size.
+// Rotary embedding and causal convolution, in their standard and contrib forms.
 
+#include <algorithm>
+#include <array>
 #include <limits>
 
 #include "core/fail.h"
 #include "graph/onnx/lowering/rank_choice.h"
 #include "graph/onnx/lowering/sequence_speller.h"
 #include "graph/ops/nn/decoding.h"
+#include "graph/ops/tensor/shapes.h"
 
 namespace sardonyx {
 namespace {
+
+/// The tables of MRotaryEmbedding as [batch, tokens, pairs]. Each pair takes one of a token's three positions.
+Edge* multimodal_table(const SourceNode& node, size_t table, Builder& builder) {
+    constexpr int64_t kStreams = 3;
+    constexpr int64_t kMaxPairs = 1 << 20;
+    const Integers& sections = node.attributes.integers("mrope_section");
+    const int64_t layout = node.attributes.integer("mrope_layout", 0);
+    const auto is_count = [](int64_t pairs) { return pairs >= 0 && pairs <= kMaxPairs; };
+    require(sections.size() == kStreams && std::ranges::all_of(sections, is_count),
+            "attribute 'mrope_section' must be three counts");
+    require(layout == 0 || layout == 1, "attribute 'mrope_layout' must be 0 or 1, not {}", layout);
+    Integers streams(sections[0] + sections[1] + sections[2]);
+    for (int64_t pair = 0; pair < std::ssize(streams); ++pair) {
+        const int64_t in_sections = (pair >= sections[0] ? 1 : 0) + (pair >= sections[0] + sections[1] ? 1 : 0);
+        const int64_t in_turn = pair / kStreams < sections[pair % kStreams] ? pair % kStreams : 0;
+        streams[pair] = layout == 0 ? in_sections : in_turn;
+    }
+    SequenceSpeller spell(builder);
+    Edge* positions = node.input(1);
+    require(positions->facts.rank().value_or(3) == 3, "the positions must have three axes");
+    Edge* pairs = spell.size(std::ssize(streams));
+    Edge* rows = builder.transpose(builder.add("Gather", {positions, builder.integers(streams)}), {1, 2, 0});
+    Edge* numbers = spell.reshape(node.input(table), {spell.size_of(node.input(table), 0), pairs});
+    Edge* picked = builder.add("GatherElements", {numbers, spell.reshape(rows, {spell.size(-1), pairs})}, AlongAxis(0));
+    picked = builder.reshape(picked, builder.add("Shape", {rows}));
+    const float scale = node.attributes.real("scale", 1);
+    return scale != 1 ? builder.add("Mul", {picked, builder.scalar(scale, picked)}) : picked;
+}
+
+/// The cosines, the sines and the positions, as RotatePairs takes them.
+std::array<Edge*, 3> rotary_angles(const SourceNode& node, Builder& builder) {
+    if (node.op == "MRotaryEmbedding") {
+        return {multimodal_table(node, 2, builder), multimodal_table(node, 3, builder), nullptr};
+    }
+    const auto as_positions = [&](Edge* edge) { return edge != nullptr ? builder.cast(edge, ElementType::kInt64) : edge; };
+    if (node.domain != kContribDomain) {
+        return {node.input(1), node.input(2), as_positions(node.optional_input(3))};
+    }
+    // The schema does not say what the scale applies to, and ONNX Runtime applies it to nothing.
+    if (const float scale = node.attributes.real("scale", 1); scale != 1) {
+        fail(ErrorCode::kNotImplemented, "attribute 'scale' must be 1, not {}", scale);
+    }
+    return {node.input(2), node.input(3), as_positions(node.input(1))};
+}
 
 Outputs rotary_embedding(const SourceNode& node, Builder& builder) {
     SequenceSpeller spell(builder);
@@ -17,70 +64,22 @@ Outputs rotary_embedding(const SourceNode& node, Builder& builder) {
     if (lacks_rank(node, 0) && (counts_heads || is_contrib)) {
         return lower_for_each_rank(node, 0, {3, 4}, builder);
     }
-    if (is_contrib) {
-        // The schema does not say what the scale applies to, and ONNX Runtime applies it to nothing.
-        if (const float scale = node.attributes.real("scale", 1); scale != 1) {
-            fail(ErrorCode::kNotImplemented, "attribute 'scale' must be 1, not {}", scale);
-        }
-    }
     Edge* data = node.input(0);
-    Edge* cosines = node.input(is_contrib ? 2 : 1);
-    Edge* sines = node.input(is_contrib ? 3 : 2);
-    Edge* positions = is_contrib ? node.input(1) : node.optional_input(3);
-    if (positions != nullptr) {
-        positions = builder.cast(positions, ElementType::kInt64);
-    }
+    const auto [cosines, sines, positions] = rotary_angles(node, builder);
     RopeParameters rope{.interleaved = node.attributes.flag("interleaved"),
                         .width = node.attributes.integer("rotary_embedding_dim", 0)};
 
     if (data->facts.rank().value_or(4) == 4) {
         return {builder.add("RotatePairs", {data, cosines, sines, positions}, rope)};
     }
-    // The contrib operator may leave the size of a head to its tables.
+    // The contrib operators may leave the size of a head to their tables.
     Edge* heads = counts_heads || !is_contrib
                       ? spell.size(count_attribute(node, "num_heads"))
                       : builder.add("Div", {spell.size_of(data, 2),
-                                            builder.add("Mul", {spell.size_of(cosines, 1), spell.size(2)})});
+                                            builder.add("Mul", {spell.size_of(cosines, -1), spell.size(2)})});
     rope.token_axis = 1;
     Edge* rotated = builder.add("RotatePairs", {spell.separate_heads(data, heads), cosines, sines, positions}, rope);
     return {builder.reshape(rotated, builder.add("Shape", {data}))};
-}
-
-Outputs linear_attention(const SourceNode& node, Builder& builder) {
-    enum Input : std::uint8_t { kQuery, kKey, kValue, kPastState, kDecay, kRate };
-    const std::string_view rule = node.attributes.text("update_rule", "gated_delta");
-    const bool decays = rule == "gated" || rule == "gated_delta";
-    const bool corrects = rule == "delta" || rule == "gated_delta";
-    require(decays || corrects || rule == "linear", "attribute 'update_rule' cannot be '{}'", rule);
-    require(decays == (node.optional_input(kDecay) != nullptr), "the rule '{}' takes {} decay", rule,
-            decays ? "a" : "no");
-    require(corrects == (node.optional_input(kRate) != nullptr), "the rule '{}' takes {} beta", rule,
-            corrects ? "a" : "no");
-    const int64_t heads = count_attribute(node, "q_num_heads");
-    const int64_t key_heads = count_attribute(node, "kv_num_heads");
-    require(heads % key_heads == 0, "{} query heads cannot share {} heads of keys", heads, key_heads);
-    const bool counts_values = node.attributes.integer("v_num_heads", 0) != 0;
-    const int64_t shared_heads = counts_values ? count_attribute(node, "v_num_heads") : key_heads;
-    require(!counts_values || (heads == key_heads && shared_heads % key_heads == 0),
-            "with v_num_heads of {}, q_num_heads and kv_num_heads must be equal and divide it", shared_heads);
-
-    SequenceSpeller spell(builder);
-    const auto separated = [&](Input input, int64_t count) {
-        return node.optional_input(input) != nullptr
-                   ? spell.separate_heads(spell.widened(node.input(input)), spell.size(count))
-                   : nullptr;
-    };
-    const std::vector<Edge*> inputs{separated(kQuery, heads),        separated(kKey, key_heads),
-                                    separated(kValue, shared_heads), spell.widened(node.optional_input(kPastState)),
-                                    separated(kDecay, shared_heads), spell.widened(node.optional_input(kRate))};
-    const float scale = node.attributes.real("scale", 0);
-    const LinearAttentionParameters parameters{scale != 0 ? std::optional(scale) : std::nullopt};
-    const std::vector<Edge*> outputs =
-        builder.add_node("LinearAttention", inputs, parameters, node.wants(2) ? 3 : 2).outputs();
-    Edge* result = spell.merge_heads(builder.transpose(outputs[0], {0, 2, 1, 3}));
-    const ElementType state_type = node.input(inputs[kPastState] != nullptr ? kPastState : kQuery)->facts.type;
-    return {builder.cast(result, node.input(kQuery)->facts.type), builder.cast(outputs[1], state_type),
-            node.wants(2) ? builder.cast(outputs[2], state_type) : nullptr};
 }
 
 /// A depthwise convolution whose number of channels, which Conv wants as an attribute, only a run can tell.
@@ -128,14 +127,43 @@ Outputs causal_convolution(const SourceNode& node, Builder& builder) {
             spell.slice(padded, 2, length, spell.size(std::numeric_limits<int64_t>::max()))};
 }
 
+Outputs contrib_causal_convolution(const SourceNode& node, Builder& builder) {
+    refuse_unless_default(node, {{"ndim", 1},
+                                 {"state_window", 0},
+                                 {"state_update_capacity", 0},
+                                 {"state_channels_last", -1},
+                                 {"state_length", 0},
+                                 {"input_channel_offset", 0},
+                                 {"input_channels", 0}});
+    if (!node.attributes.flag("channels_last")) {
+        return causal_convolution(node, builder);
+    }
+    SequenceSpeller spell(builder);
+    Edge* channels = spell.size_of(node.input(1), 0);
+    SourceNode transposed = node;
+    for (const size_t input : {0, 3}) {
+        if (Edge* given = node.optional_input(input)) {
+            Edge* flat = spell.reshape(given, {spell.size_of(given, 0), spell.size_of(given, 1), channels});
+            transposed.inputs[input] = builder.transpose(flat, {0, 2, 1});
+        }
+    }
+    Outputs outputs = causal_convolution(transposed, builder);
+    Edge* channel_axes = builder.add("Shape", {node.input(0)}, ShapeParameters{.start = 2});
+    for (Edge*& output : outputs) {
+        output = spell.reshape_last(builder.transpose(output, {0, 2, 1}), {channel_axes});
+    }
+    return outputs;
+}
+
 }  // namespace
 
 std::vector<Lowering> decoder_layer_lowerings() {
     return {
         {"RotaryEmbedding", rotary_embedding},
         {"RotaryEmbedding", rotary_embedding, kContribDomain},
-        {"LinearAttention", linear_attention},
+        {"MRotaryEmbedding", rotary_embedding, kContribDomain},
         {"CausalConvWithState", causal_convolution},
+        {"CausalConvWithState", contrib_causal_convolution, kContribDomain},
     };
 }
 

@@ -12,7 +12,6 @@
 
 #include "kernels/cpu/conv/sliding-inl.h"
 #include "kernels/cpu/quantized/simd/amx_int8_gemm-inl.h"
-#include "kernels/cpu/quantized/simd/block_gemm-inl.h"
 #include "kernels/cpu/quantized/simd/byte_window-inl.h"
 #include "kernels/cpu/quantized/simd/int8_gemm-inl.h"
 #include "kernels/cpu/quantized/simd/quads-inl.h"
@@ -37,9 +36,6 @@ constexpr IntegerKernels kernels_with() {
         .quantize_bytes = quantize_bytes,
         .widen_bytes = widen_bytes,
         .combine_bytes = combine_bytes,
-        .quantize_chunks = quantize_chunks,
-        .multiply_blocks = multiply_blocks<kMethod>,
-        .decode_strip = decode_strip,
     };
 }
 

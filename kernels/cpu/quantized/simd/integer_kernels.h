@@ -7,7 +7,7 @@
 #include "kernels/cpu/simd/vector_kernels.h"
 #include "sardonyx/element_type.h"
 
-// The innermost loops on packed 8-bit and 4-bit weights, compiled once for each instruction set.
+// The innermost loops on packed 8-bit weights, compiled once for each instruction set.
 //
 // Weights lie in strips. A strip has one column in each 32-bit lane of a vector, and runs along the depth.
 
@@ -79,41 +79,6 @@ struct ByteWindowProduct {
     const std::int16_t* weights;
 };
 
-/// Weights of 4 or 8 bits in blocks. For each block, a strip has a vector of float32 scales and then vectors of
-/// unsigned codes. With 4 bits, the low halves of a lane's bytes hold one quad and the high halves the next.
-struct BlockStrips {
-    int64_t bits;
-    int64_t block_size;
-    int64_t blocks;
-    int64_t columns;
-    int64_t strip_size;  ///< In bytes.
-    const std::byte* strips;
-    const std::uint8_t* zero_points;  ///< A byte for each lane, by strip and then by block. Null for the middle code.
-};
-
-/// What goes with a chunk of activations that is quantised to int8.
-struct ChunkSummary {
-    float scale;
-    std::int32_t negated_sum;  ///< Of the codes.
-};
-
-/// A chunk is a block or, if that is longer, this many steps. Its products fit 16-bit sums.
-inline constexpr int64_t kMaxChunkLength = 32;
-
-/// `output = rows x weights + bias + residual` for some strips. Rows are padded to whole blocks, and the other pointers
-/// are those of the first row and of column zero.
-struct BlockStripProduct {
-    const float* numbers;  ///< One row, or null if there are codes instead.
-    const std::int8_t* codes;
-    const ChunkSummary* summaries;
-    int64_t rows;
-    int64_t first_strip;
-    int64_t end_strip;
-    const float* bias;
-    const float* residual;
-    float* output;
-};
-
 struct IntegerKernels {
     int64_t lanes;
     int64_t tile_rows;
@@ -142,13 +107,6 @@ struct IntegerKernels {
     /// Adds or multiplies the numbers that two rows stand for. The last coding is that of the output.
     void (*combine_bytes)(BinaryKind, const std::array<ByteCoding, 3>&, const std::uint8_t* left,
                           const std::uint8_t* right, std::uint8_t* output, int64_t count);
-
-    /// `count` is a multiple of the chunks' length.
-    void (*quantize_chunks)(const float* numbers, int64_t count, int64_t length, std::int8_t* codes, ChunkSummary*);
-    void (*multiply_blocks)(const BlockStrips&, const BlockStripProduct&);
-
-    /// Writes some steps of a strip as rows of floats. Both bounds are multiples of 16.
-    void (*decode_strip)(const BlockStrips&, int64_t strip, int64_t first, int64_t end, float* rows, int64_t stride);
 };
 
 /// Those for the active instruction set.

@@ -137,7 +137,7 @@ HWY_INLINE IntegerVector add_quad_products(IntegerVector sums, IntegerVector uns
 
 #endif
 
-/// A sum of up to eight quad products whose unsigned codes have 4 bits. Pairs can then stay in 16 bits until the end.
+/// A sum of up to eight quad products. Pairs need unsigned codes of 4 bits, and then stay in 16 bits until the end.
 template <QuadProduct kMethod>
 struct NibbleSum {
     IntegerVector sums;
@@ -162,6 +162,10 @@ struct NibbleSum<QuadProduct::kPairs> {
     HWY_INLINE void add(IntegerVector nibbles, IntegerVector signed_quads) {
         halves = add_halves(halves, pair_products(nibbles, signed_quads));
     }
+
+    /// What was added since the start counts 16 times, and there is room for as many products again.
+    HWY_INLINE void count_as_high_halves() { start(initial + sum_of_half_products(halves, splat_integer(0x00100010))); }
+
     [[nodiscard]] HWY_INLINE IntegerVector total() const {
         return initial + sum_of_half_products(halves, splat_integer(0x00010001));
     }
