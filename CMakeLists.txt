@@ -59,6 +59,7 @@ add_subdirectory(graph)
 add_subdirectory(optimizer)
 add_subdirectory(providers)
 add_subdirectory(runtime)
+add_subdirectory(generation)
 
 get_property(components GLOBAL PROPERTY SARDONYX_COMPONENTS)
 

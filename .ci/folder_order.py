@@ -32,6 +32,7 @@ ALLOWED = {
     "optimizer": (*FOUNDATIONS, "kernels/common/", "graph/"),
     "providers": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/"),
     "runtime": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/"),
+    "generation": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/", "runtime/"),
     "bindings": CLIENT_HEADERS,
     "tools": CLIENT_HEADERS,
     "examples": ("include/",),

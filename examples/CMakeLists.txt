@@ -1,4 +1,4 @@
-foreach(example IN ITEMS classify minimal)
+foreach(example IN ITEMS classify generate minimal)
     add_executable(${example} ${example}.cc)
     target_link_libraries(${example} PRIVATE Sardonyx::sardonyx sardonyx_settings)
 endforeach()

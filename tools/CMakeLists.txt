@@ -6,6 +6,7 @@ find_library(MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
 
 # All but `main`, so that the readers of input files can be fuzzed.
 add_library(onnx_run_objects OBJECT
+    onnx_run/bench/decoder_workload.cc
     onnx_run/bench/measurement.cc
     onnx_run/bench/tuning.cc
     onnx_run/command_line.cc
@@ -47,6 +48,7 @@ add_library(onnx_run_objects OBJECT
     onnx_run/values/summary.cc
     onnx_run/values/value_json.cc
     onnx_run/verbs/bench.cc
+    onnx_run/verbs/chat.cc
     onnx_run/verbs/diff.cc
     onnx_run/verbs/inspect.cc
     onnx_run/verbs/optimize.cc

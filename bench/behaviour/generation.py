@@ -11,11 +11,11 @@ from bench.behaviour.probes import in_new_process
 from bench.behaviour.row import TIMED_ROUNDS, Row, Settings, medians_in_turn
 from bench.models import cache
 from bench.models.catalogue import DECODE, RECIPES
+from bench.models.decoder_steps import generate
 from bench.models.inputs import InputSize
 from bench.race.engines import SessionEngine
 from bench.race.machine import DEFAULT_LIMITS_PROGRAM
 from bench.race.worker import memory_bytes
-from examples.generate import generate
 
 _PROMPT = range(1000, 1016)
 _TOKENS = 512

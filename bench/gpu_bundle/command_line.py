@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.gpu_bundle import checking, explaining, kernel_tests, neighbours, racing, serving
+from bench.gpu_bundle import checking, explaining, generating, kernel_tests, neighbours, racing, serving
 from bench.gpu_bundle.machine import affordable_jobs
 from bench.gpu_bundle.parts import BATCHES, PRECISIONS, Deadline, Request, Section
 from bench.models import catalogue
@@ -28,6 +28,7 @@ PARTS = {
     "lengths": Part(serving.run_lengths, 5),
     "callers": Part(serving.run_callers, 5),
     "int8": Part(serving.run_int8, 11),
+    "generation": Part(generating.run_generation, 40),
     "profile": Part(explaining.run_profiles, 7),
 }
 

@@ -43,6 +43,9 @@ GOALS = {
     "int8 mobilenet_v2_qdq": Goal("Time of MobileNetV2 in QDQ form, over float32", at_most=1.5),
     "int8 minilm_int8": Goal("Time of MiniLM in dynamic int8, over float32", 20, at_most=1.5),
     "callers minilm": Goal("Throughput of eight callers on MiniLM, over one", 1.6, at_least=3),
+    "token int4": Goal("A token of a 1.2B decoder in int4 at context 512, in ms", 8.15, at_most=0.7),
+    "token float16": Goal("The same in float16", at_most=1.3),
+    "prompt int4": Goal("Its prompt of 512 in int4, in ms", 30.7, at_most=6),
 }
 
 

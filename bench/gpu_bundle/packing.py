@@ -22,7 +22,7 @@ _PYTHON_MODULES = (
     "tests/support/builder.py",
     "tests/support/sampling.py",
 )
-_TEST_PACKAGES = ("tests/operators", "tests/optimizer", "tests/providers", "tests/support")
+_TEST_PACKAGES = ("tests/generation", "tests/operators", "tests/optimizer", "tests/providers", "tests/support")
 _PYTEST_SETTINGS = "[pytest]\naddopts = -q --tb=short --import-mode=importlib -p no:cacheprovider\n"
 _REVISION_FILE = "REVISION"
 

@@ -3,6 +3,7 @@ set(folder sardonyx-ort)
 
 add_library(sardonyx_ort SHARED
     api_base.cc
+    device_allocator.cc
     environments.cc
     memory.cc
     providers.cc
@@ -37,7 +38,11 @@ set_target_properties(sardonyx_ort PROPERTIES
     LINK_DEPENDS ${export_list}
     INSTALL_RPATH $ORIGIN/..)
 
-if(NOT SKBUILD)
+if(SKBUILD)
+    # Where onnxruntime-genai looks for it, once the drop-in for the package is on the module path.
+    set_target_properties(sardonyx_ort PROPERTIES INSTALL_RPATH $ORIGIN/../../..)
+    install(TARGETS sardonyx_ort LIBRARY DESTINATION sardonyx/_drop_in/onnxruntime/capi NAMELINK_SKIP)
+else()
     include(GNUInstallDirs)
     install(TARGETS sardonyx_ort LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/${folder})
 endif()

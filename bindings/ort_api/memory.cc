@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "bindings/ort_api/device_allocator.h"
 #include "bindings/ort_api/sessions.h"
 #include "bindings/ort_api/slot_names.h"
 #include "bindings/ort_api/table.h"
@@ -80,13 +81,10 @@ Allocator& default_allocator() {
 void define_memory(Table& api) {
     define_memory_info(api);
     api.define<"GetAllocatorWithDefaultOptions">([] { return &default_allocator(); });
-    // There is only the one allocator, so ReleaseAllocator has nothing to do.
-    api.define<"CreateAllocator">([](const OpenSession& /*session*/, const MemoryInfo& info) {
-        if (info.device() != Device()) {
-            refuse_unimplemented("an allocator of device memory");
-        }
-        return &default_allocator();
+    api.define<"CreateAllocator">([](const OpenSession& session, const MemoryInfo& info) -> Allocator* {
+        return info.device() == Device() ? &default_allocator() : new DeviceAllocator(session, info);
     });
+    api.define_plain("ReleaseAllocator", [](Allocator* allocator) { delete DeviceAllocator::of(allocator); });
     api.define<"AllocatorAlloc", allocate_bytes>();
     api.define<"AllocatorFree">([](Allocator& allocator, void* memory) { allocator.free(&allocator, memory); });
     api.define<"AllocatorGetInfo">([](const Allocator& allocator) { return allocator.info(&allocator); });

@@ -25,17 +25,22 @@ std::vector<std::string_view> words_of(std::string_view listing) {
 
 [[gnu::noinline]] Status* report_unimplemented(std::string_view listing, std::size_t index) noexcept {
     try {
-        refuse_unimplemented(std::string(words_of(listing)[index]));
+        refuse_unimplemented(listing.empty() ? "a function of a later version of the API"
+                                             : std::string(words_of(listing)[index]));
     } catch (const std::exception&) {
         return status_of_exception("");
     }
 }
 
-// These two declare no parameters. The caller removes its own arguments in every calling convention of Linux.
+// These declare no parameters. The caller removes its own arguments in every calling convention of Linux.
 
 template <const std::string_view& listing, std::size_t index>
 Status* answer_unimplemented() noexcept {
     return report_unimplemented(listing, index);
+}
+
+Status* answer_too_new() noexcept {
+    return report_unimplemented({}, 0);
 }
 
 /// For a slot that returns a pointer, a number or nothing.
@@ -59,6 +64,9 @@ Table Table::unimplemented() {
         table.slots_.push_back(word.ends_with('!') ? reinterpret_cast<Slot>(answer_zero) : named_answer);
         table.names_.push_back(word.substr(0, word.find('!')));
     }
+    // onnxruntime-genai asks for ever older versions until it gets one, and then calls what its own version has.
+    constexpr std::size_t kSlotsOfLaterVersions = 128;
+    table.slots_.insert(table.slots_.end(), kSlotsOfLaterVersions, reinterpret_cast<Slot>(answer_too_new));
     return table;
 }
 
@@ -71,7 +79,9 @@ Table Table::of_compile_api() {
 }
 
 void Table::set(std::string_view name, Slot function) {
-    slots_.at(std::ranges::find(names_, name) - names_.begin()) = function;
+    const auto index = static_cast<std::size_t>(std::ranges::find(names_, name) - names_.begin());
+    std::ignore = names_.at(index);
+    slots_[index] = function;
 }
 
 }  // namespace sardonyx::ort

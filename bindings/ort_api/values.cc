@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "bindings/ort_api/device_allocator.h"
 #include "bindings/ort_api/table.h"
 #include "bindings/ort_api/type_info.h"
 
@@ -51,6 +52,9 @@ std::unique_ptr<ClientValue> create_allocated(Allocator& allocator, const std::i
     const ElementType type = element_type_from(type_number);
     if (&allocator == &default_allocator() || type == ElementType::kString) {
         return for_client(Tensor(type, array_of(sizes, rank)));
+    }
+    if (const DeviceAllocator* device = DeviceAllocator::of(&allocator)) {
+        return for_client(device->make_tensor(type, array_of(sizes, rank)));
     }
     const std::size_t size = byte_size_of(type, array_of(sizes, rank));
     ClientArray<std::byte> memory = allocate_array<std::byte>(allocator, size);

@@ -7,16 +7,27 @@ find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 set(package_folder ${PROJECT_BINARY_DIR}/python/sardonyx)
 
 nanobind_add_module(sardonyx_python NB_DOMAIN sardonyx NB_SUPPRESS_WARNINGS NOMINSIZE
-    arrays.cc dlpack.cc errors.cc feed.cc interpreter.cc module.cc option_classes.cc session_class.cc value_class.cc
-    values.cc)
+    arrays.cc dlpack.cc errors.cc feed.cc generator_class.cc interpreter.cc module.cc option_classes.cc
+    session_class.cc value_class.cc values.cc)
 target_include_directories(sardonyx_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(sardonyx_python PRIVATE Sardonyx::sardonyx sardonyx_settings Python::NumPy)
 set_target_properties(sardonyx_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package_folder})
 
-file(MAKE_DIRECTORY ${package_folder})
-foreach(name IN ITEMS
-        __init__.py __main__.py _alias.py _arrow_columns.py _async_runs.py _command.py _environment.py
-        _errors.py _fingerprints.py _io_binding.py _logging.py _model_info.py _native.pyi _options.py _providers.py
-        _run_options.py _session.py _drop_in _value.py backend.py py.typed ray.py)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/sardonyx
+    sardonyx/*.py sardonyx/*.pyi sardonyx/py.typed sardonyx/PKG-INFO)
+foreach(name IN LISTS sources)
+    cmake_path(GET name PARENT_PATH folder)
+    # A link to a whole folder, from an earlier build, would have the sources replaced by links to themselves.
+    string(REGEX MATCH "^[^/]+" top "${folder}")
+    if(top AND IS_SYMLINK ${package_folder}/${top})
+        file(REMOVE ${package_folder}/${top})
+    endif()
+    file(MAKE_DIRECTORY ${package_folder}/${folder})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sardonyx/${name} ${package_folder}/${name} SYMBOLIC)
 endforeach()
+
+if(TARGET sardonyx_ort)
+    add_dependencies(sardonyx_python sardonyx_ort)
+    add_custom_command(TARGET sardonyx_python POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+        $<TARGET_SONAME_FILE:sardonyx_ort> ${package_folder}/_drop_in/onnxruntime/capi/libonnxruntime.so.1)
+endif()

@@ -26,5 +26,6 @@ struct InterruptibleRunOptions {
 void bind_options(nanobind::module_& module);
 void bind_value(nanobind::module_& module);
 void bind_session(nanobind::module_& module);
+void bind_generator(nanobind::module_& module);
 
 }  // namespace sardonyx::python

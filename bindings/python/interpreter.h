@@ -46,6 +46,13 @@ void set_main_thread(unsigned long identifier);
 /// For `RunOptions::set_interrupt_check`. Runs Python's signal handlers, and leaves what one of them raises pending.
 bool signal_handler_raised();
 
+/// What a signal handler raised during a run takes the place of the run's own result.
+inline void raise_pending_exception() {
+    if (PyErr_Occurred() != nullptr) {
+        throw nanobind::python_error();
+    }
+}
+
 /// Shares something that refers to Python objects with threads that do not hold the GIL. At exit it is abandoned.
 template <typename T>
 std::shared_ptr<T> destroyed_with_gil(T object) {

@@ -39,13 +39,6 @@ const InterruptibleRunOptions& to_run_options(nb::handle source) {
     return nb::cast<const InterruptibleRunOptions&>(source);
 }
 
-/// What a signal handler raised during a run takes the place of the run's own result.
-void raise_pending_exception() {
-    if (PyErr_Occurred() != nullptr) {
-        throw nb::python_error();
-    }
-}
-
 template <typename Run>
 void run_without_gil(const Session& session, nb::handle run_options, const Run& run) {
     const InterruptibleRunOptions& settings = to_run_options(run_options);

@@ -11,6 +11,10 @@ int current_thread_id() {
     return gettid();
 }
 
+std::size_t physical_memory_bytes() {
+    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
 std::optional<std::size_t> peak_resident_bytes() {
     // getrusage would count the memory of the process that started this one.
     std::ifstream status("/proc/self/status");

@@ -8,6 +8,9 @@ namespace sardonyx {
 /// The number by which the system's tools know the calling thread.
 int current_thread_id();
 
+/// The host's memory, whatever the process may use of it.
+std::size_t physical_memory_bytes();
+
 /// The most host memory that this process has had resident. Nothing if the system does not say.
 std::optional<std::size_t> peak_resident_bytes();
 

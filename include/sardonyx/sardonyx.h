@@ -4,6 +4,7 @@
 #include "sardonyx/element_type.h"
 #include "sardonyx/environment.h"
 #include "sardonyx/error.h"
+#include "sardonyx/generator.h"
 #include "sardonyx/io_binding.h"
 #include "sardonyx/logging.h"
 #include "sardonyx/model_info.h"

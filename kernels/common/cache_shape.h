@@ -52,8 +52,8 @@ struct CacheShape {
     }
 };
 
-/// A KV cache that holds only the latest tokens, in order from its first slot, and at least a window of them. When it is
-/// full, all but a window leave at once. A step's attention needs those too, so it reads a *staged* copy.
+/// A KV cache that holds only the latest tokens, in order from its first slot, and at least a window of them. When it
+/// is full, all but a window leave at once. A step's attention needs those too, so it reads a *staged* copy.
 struct SlidingCacheShape {
     CacheShape staging;  ///< From the past and the fresh tokens to the staged ones.
     CacheShape keeping;  ///< From those, as its past, to the present.

@@ -77,6 +77,16 @@ bool ignores_inner_shape(const Match& match) {
            (sizes->is_constant() && std::ranges::count(to_integers(sizes->constant()), 0) == 0);
 }
 
+Rule undone_reshape() {
+    return {.pattern = op("Reshape", {op("Reshape", {any("x"), any("inner sizes")}), any("sizes")}),
+            .condition =
+                [](const Match& match) {
+                    return match["x"]->facts.shape && match["x"]->facts.shape == match.root().output()->facts.shape;
+                },
+            .replace = [](const Match& match, Builder&) { return match["x"]; },
+            .allows_shared_values = true};
+}
+
 Rule reshape_of_reshape() {
     const Pattern inner = either({op("Reshape"), op("Flatten"), op("Squeeze"), op("Unsqueeze")}).as("inner");
     return {.pattern = op("Reshape", {inner, any("sizes")}),
@@ -210,6 +220,7 @@ bool remove_identities(Graph& graph, Tally& tally) {
         {"transpose_of_transpose", transpose_of_transpose()},
         {"transpose_between_reshapes", transpose_between_reshapes()},
         {"split_after_transpose", split_after_transpose()},
+        {"undone_reshape", undone_reshape()},
         {"reshape_of_reshape", reshape_of_reshape()},
         {"single_position", single_position()},
     };

@@ -30,10 +30,10 @@ bool is_packable(const Match& match, const Target& target) {
     const bool has_kernel = type == ElementType::kFloat32 || target.wants_fused("MatMul", type);
     // The shape function has checked the weights only if it has given a shape.
     return matmul.form.weights == WeightFormat::kBlocks && blocks.bits >= 4 &&
-           (blocks.codebook == Codebook::kLinear || blocks.depth % blocks.block_size == 0) &&
-           blocks.depth > 0 && blocks.columns > 0 && blocks.zero_point_type == ElementType::kUInt8 &&
-           is_fixed(kWeightsInput) && is_fixed(kScalesInput) && is_fixed(kWeightZeroPointsInput) &&
-           node.input(kBlockIndicesInput) == nullptr && has_kernel && node.output()->facts.shape;
+           (blocks.codebook == Codebook::kLinear || blocks.depth % blocks.block_size == 0) && blocks.depth > 0 &&
+           blocks.columns > 0 && blocks.zero_point_type == ElementType::kUInt8 && is_fixed(kWeightsInput) &&
+           is_fixed(kScalesInput) && is_fixed(kWeightZeroPointsInput) && node.input(kBlockIndicesInput) == nullptr &&
+           has_kernel && node.output()->facts.shape;
 }
 
 Rule constant_blocks(const Target& target) {

@@ -18,6 +18,7 @@ std::vector<KernelEntry> attention_entries();
 std::vector<KernelEntry> conversion_entries();
 std::vector<KernelEntry> decoding_entries();
 std::vector<KernelEntry> elementwise_entries();
+std::vector<KernelEntry> generating_entries();
 std::vector<KernelEntry> grouped_product_entries();
 std::vector<KernelEntry> image_decoding_entries();
 std::vector<KernelEntry> movement_entries();
@@ -38,11 +39,11 @@ std::vector<KernelEntry> ml_lookup_entries();
 std::vector<KernelEntry> ml_predictor_entries();
 
 inline constexpr std::array kKernelFamilies{
-    attention_entries,      conversion_entries,   decoding_entries,      elementwise_entries, grouped_product_entries,
-    image_decoding_entries, movement_entries,     normalization_entries, ordering_entries,    packing_entries,
-    quantization_entries,   random_entries,       recurrence_entries,    reduction_entries,   resampling_entries,
-    scattering_entries,     sequence_entries,     signal_entries,        text_entries,        window_entries,
-    ml_lookup_entries,      ml_predictor_entries,
+    attention_entries,       conversion_entries,     decoding_entries,     elementwise_entries,   generating_entries,
+    grouped_product_entries, image_decoding_entries, movement_entries,     normalization_entries, ordering_entries,
+    packing_entries,         quantization_entries,   random_entries,       recurrence_entries,    reduction_entries,
+    resampling_entries,      scattering_entries,     sequence_entries,     signal_entries,        text_entries,
+    window_entries,          ml_lookup_entries,      ml_predictor_entries,
 };
 
 }  // namespace sardonyx::cpu

@@ -1,14 +1,17 @@
-// Attention, with its caches and rotary embedding.
+// Attention, with its caches and rotary embedding, and sampling.
 
 #include <utility>
 
 #include "graph/ops/nn/attention.h"
 #include "graph/ops/nn/decoding.h"
+#include "graph/ops/nn/generating.h"
 #include "kernels/common/attention_geometry.h"
 #include "kernels/cuda/attention/attention.h"
 #include "kernels/cuda/attention/kv_cache.h"
+#include "kernels/cuda/attention/paged_attention.h"
 #include "kernels/cuda/attention/rope.h"
 #include "kernels/cuda/elementwise/elementwise.h"
+#include "kernels/cuda/sampling/token_sampling.h"
 #include "providers/cuda/kernel_entry.h"
 
 namespace sardonyx::cuda {
@@ -35,6 +38,19 @@ Kernel bind_attention(const BindRequest& request) {
     return kernel_of(inputs, kContiguousRows,
                      std::bind_front(plan_attention, request.node.parameters.as<AttentionParameters>(),
                                      request.device.settings().traits));
+}
+
+Kernel bind_paged_attention(const BindRequest& request) {
+    const auto plan = [parameters = request.node.parameters.as<PagedAttentionParameters>(),
+                       device = request.device.settings().traits](const Signature& signature) {
+        return attend_to_pages(parameters, signature.inputs, signature.output, device);
+    };
+    return kernel_of({kContiguousRows, kContiguousRows, kContiguousRows, kRowMajor}, kContiguousRows, plan);
+}
+
+Job plan_sampling(const Signature& signature) {
+    const Shape& logits = signature.inputs[0].shape;
+    return sample_tokens(logits[0], logits[1], signature.inputs[2].shape[1]);
 }
 
 Routine prepare_cache(const Signature& signature) {
@@ -70,6 +86,8 @@ Job plan_half_rotation(const Signature& signature) {
 std::vector<KernelEntry> decoding_entries() {
     return {
         {kAttention, bind_attention, is_device_float},
+        {kPagedAttention, bind_paged_attention, is_device_float},
+        {kSampleTokens, kernel_of({kRowMajor}, kRowMajor, plan_sampling), is_device_number},
         {"UpdateCache", Kernel{{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_cache}, is_computable},
         {"SlideCache", Kernel{{kRowMajor, kContiguousRows, kRowMajor}, kRowMajor, prepare_slide}, is_computable},
         {"RotatePairs", bind_rotation, is_device_float},

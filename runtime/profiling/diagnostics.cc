@@ -59,6 +59,16 @@ std::optional<DeviceLimits> device_limits(const Session& session) {
     return std::nullopt;
 }
 
+Tensor make_device_tensor(const Session& session, Device device, ElementType type,
+                          std::span<const std::int64_t> shape) {
+    for (const ActiveProvider& active : providers_of(session).all()) {
+        if (active.device != nullptr && active.device->device() == device) {
+            return active.device->make_tensor(type, Shape(shape));
+        }
+    }
+    fail(ErrorCode::kInvalidArgument, "the session has no provider on that device");
+}
+
 int available_cores() {
     return sardonyx::available_cores();
 }

@@ -35,6 +35,9 @@ std::vector<ProviderStatus> try_providers();
 /// Those of the first device that the session runs on, if there is one.
 std::optional<DeviceLimits> device_limits(const Session& session);
 
+/// Uninitialised, from the session's working memory. Throws unless the session runs on that device.
+Tensor make_device_tensor(const Session& session, Device device, ElementType type, std::span<const std::int64_t> shape);
+
 /// The default number of intra-op threads.
 int available_cores();
 

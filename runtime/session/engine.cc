@@ -125,6 +125,9 @@ Program Engine::compile(Model& model, const Settings& settings) {
     if (model.loader != nullptr) {
         model.loader->use_threads(pool_);
     }
+    if (settings.adapt_model) {
+        settings.adapt_model(model, logger_);
+    }
     Graph& graph = model.graph;
     const Evaluator evaluator = [&](const Node& node) {
         return evaluate(node, input_facts(node), *providers_.cpu().provider, *pool_);

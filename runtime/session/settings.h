@@ -47,6 +47,9 @@ struct Settings {
     LogCallback log_callback;
     int log_verbosity = 0;
 
+    /// For a generator. It may change the model as that was read.
+    std::function<void(Model&, const Logger&)> adapt_model;
+
     /// For the diagnostics. It sees the graph once that is placed, and before binding takes its subgraphs away.
     std::function<void(const Graph&, const ProviderSet&, const Tally&)> examine_graph;
 

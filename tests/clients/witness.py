@@ -26,5 +26,8 @@ sardonyx.InferenceSession.run = counted(sardonyx.InferenceSession.run)
 sardonyx.InferenceSession.run_with_iobinding = counted(sardonyx.InferenceSession.run_with_iobinding)
 runpy.run_module("sardonyx", run_name="__main__")
 
-mapped_files = {line.rpartition("/")[2] for line in Path("/proc/self/maps").read_text().splitlines()}
-report.write_text(json.dumps({"runs": runs, "onnxruntime": [name for name in mapped_files if "onnxruntime" in name]}))
+mapped = {Path(line[line.index("/") :]) for line in Path("/proc/self/maps").read_text().splitlines() if "/" in line}
+named = {path for path in mapped if "onnxruntime" in path.name and "genai" not in path.name}
+ours = {path for path in named if b"libsardonyx.so" in path.read_bytes()}
+runs += ["C library"] if ours else []
+report.write_text(json.dumps({"runs": runs, "onnxruntime": [path.name for path in named - ours]}))

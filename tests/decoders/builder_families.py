@@ -54,6 +54,8 @@ LONG_ROPE = {
         "original_max_position_embeddings": 32,
     },
 }
+# ONNX Runtime turns no fewer than 16 elements of a head, and these families turn half.
+WIDE_HEADS = {"head_dim": 32, "hidden_size": 128}
 OLD_GEMMA3 = {"rope_parameters": {"rope_type": "default", "rope_theta": 1e6}, "rope_local_base_freq": 1e4}
 GLOBAL_HEADS = {"global_head_dim": 32, "num_global_key_value_heads": 1}
 GEMMA4 = SLIDING | GLOBAL_HEADS | {"hidden_size_per_layer_input": 0, "attention_k_eq_v": True}
@@ -91,9 +93,9 @@ FAMILIES = {
     "llama": Family("llama"),
     "mistral": Family("mistral", {"sliding_window": WINDOW}),
     "mistral3": Family("mistral3", {"model_type": "mistral", "sliding_window": None}, True),
-    "nemotron": Family("nemotron"),
+    "nemotron": Family("nemotron", WIDE_HEADS),
     "olmo": Family("olmo"),
-    "phi": Family("phi"),
+    "phi": Family("phi", WIDE_HEADS),
     "phi3": Family("phi3", {"original_max_position_embeddings": 256}),
     "phi3_long": Family("phi3", LONG_ROPE),
     "qwen2": Family("qwen2"),

@@ -37,8 +37,9 @@ public:
             zero_points_ = sampled_bytes(sampler, columns * ceil_divide(blocks_ * format.bits, 8));
         }
         const bool are_short = sampler.coin();
-        std::ranges::generate(
-            scales, [&] { return are_short ? static_cast<float>(sampler.between(-2047, 2047)) / 2048 : sampler.real(); });
+        std::ranges::generate(scales, [&] {
+            return are_short ? static_cast<float>(sampler.between(-2047, 2047)) / 2048 : sampler.real();
+        });
     }
 
     [[nodiscard]] double at(int64_t column, int64_t step) const {
@@ -97,7 +98,8 @@ void check_blocks(Sampler& sampler, int64_t rows, int64_t depth, int64_t columns
     std::vector<double> expected(rows * columns);
     for (int64_t row = 0; row < rows; ++row) {
         if (may_quantize && format.codebook == Codebook::kLinear) {
-            round_to_chunks(std::span(factors).subspan(row * depth, depth), std::min(format.block_size, kMaxChunkLength));
+            round_to_chunks(std::span(factors).subspan(row * depth, depth),
+                            std::min(format.block_size, kMaxChunkLength));
         }
         for (int64_t column = 0; column < columns; ++column) {
             double sum = 0;

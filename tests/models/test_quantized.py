@@ -1,9 +1,5 @@
 """The quantised models and the decoder that the benchmarks time."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import onnxruntime
 import pytest
@@ -13,9 +9,10 @@ from huggingface_hub import hf_hub_download
 import sardonyx
 from bench.comparison import relative_error
 from bench.models import cache, catalogue
+from bench.models.decoder_steps import generate
 from bench.models.inputs import InputSize
 from bench.models.reference import FLOAT32_TOLERANCE, QUANTIZED_ERROR_RATIO, realistic_feeds, reference_session
-from examples.generate import generate
+from sardonyx.generation import Generator
 
 QUANTIZED = [*catalogue.INT8, catalogue.RECIPES["smollm2_int4"]]
 PROMPT = "<|im_start|>user\nWhy is the sky blue?<|im_end|>\n<|im_start|>assistant\n"
@@ -56,9 +53,8 @@ def test_greedy_tokens_equal_onnx_runtimes(tokenizer_file):
     assert ours == theirs
 
 
-def test_the_example_prints_text_and_its_rate(tokenizer_file):
-    example = Path(__file__).parents[2] / "examples" / "generate.py"
-    command = [sys.executable, example, cache.fetch(catalogue.RECIPES["smollm2_int4"]), tokenizer_file, PROMPT]
-    output = subprocess.run([*command, "--tokens", "40"], capture_output=True, text=True, check=True).stdout
-    assert "sky" in output
-    assert output.endswith(" tokens a second\n")
+def test_the_generator_gives_the_tokens_of_a_plain_loop(tokenizer_file):
+    model = cache.fetch(catalogue.RECIPES["smollm2"])
+    prompt = tokenizers.Tokenizer.from_file(tokenizer_file).encode(PROMPT).ids
+    tokens = [token.id for token in Generator(model).start(prompt, max_tokens=40)]
+    assert tokens == list(generate(sardonyx.InferenceSession(model), prompt, 40))

@@ -116,6 +116,11 @@ def split_after_transpose(g, x, miss):
     return g.Reshape(moved, [-1, SIZE, *last_sizes]), None
 
 
+@plant("another shape")
+def undone_reshape(g, x, miss):
+    return g.Reshape(g.Reshape(x, [0, SIZE * SIZE]), [0, 1, SIZE * SIZE] if miss else [0, SIZE, SIZE]), None
+
+
 @plant("copied size")
 def reshape_of_reshape(g, x, miss):
     return g.Reshape(g.Reshape(x, [-1, SIZE, SIZE]), [0 if miss else -1, SIZE * SIZE]), None

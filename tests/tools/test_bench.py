@@ -6,6 +6,8 @@ import numpy as np
 import onnx
 import pytest
 
+from bench.models.seeded_decoder import SeededDecoder
+
 
 @pytest.fixture(autouse=True)
 def _model(write_model):
@@ -53,3 +55,14 @@ def test_tuning_tries_providers_threads_and_modes_and_gives_flags_that_work(repo
 
 def test_tuning_excludes_a_profile(onnx_run):
     assert "excludes" in onnx_run("bench model.onnx --tune --profile trace.json", status=2)
+
+
+def test_a_decoder_needs_only_its_lengths(report, onnx_run, tmp_path):
+    SeededDecoder().save(tmp_path / "decoder")
+    result = report("bench decoder --prompt 9 --context 70 --conversations 3 --warmup 0 --runs 5 --profile trace.json")
+    assert (result["prompt"], result["context"], result["conversations"]) == (9, 70, 3)
+    assert min(result["prompt_ms"], result["step_ms"]) > 0
+    assert (tmp_path / "trace.json").read_text().count('"cat":"run"') == 1 + 1 + 5
+    assert "the model's context has 1024" in onnx_run("bench decoder --context 1020", status=1)
+    for flag in ("--prompt", "--context"):
+        assert "PagedAttention" in onnx_run(f"profile decoder {flag} 40 --peak-gflops 1 --peak-gbps 1")

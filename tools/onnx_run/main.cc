@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
         onnx_run::prepare_process();
         const auto verbs = std::to_array<onnx_run::NamedVerb>({
             {"run", "Run a model once and summarise its outputs. The word may be left out.", onnx_run::make_run_verb()},
+            {"chat", "Talk to a decoder. It comes with the Python package.", onnx_run::make_chat_verb()},
             {"test", "Check models against expected outputs.", onnx_run::make_test_verb()},
             {"inspect", "Show what a model holds, and what becomes of it.", onnx_run::make_inspect_verb()},
             {"optimize", "Write the optimised model, and say what changed.", onnx_run::make_optimize_verb()},

@@ -11,5 +11,10 @@ def main() -> None:
     # Python ignores these two, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    if sys.argv[1:2] == ["chat"]:
+        # Only Python has libraries for tokenizers and chat templates.
+        from sardonyx.generation import _command
+
+        sys.exit(_command.main(sys.argv[2:]))
     program = Path(__file__).with_name("onnx_run")
     os.execv(program, [program.name, *sys.argv[1:]])

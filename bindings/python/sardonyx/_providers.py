@@ -68,6 +68,11 @@ def read_providers(
     return choice
 
 
+def with_added(listed: ProviderChoice, added: ProviderChoice) -> ProviderChoice:
+    """The caller's own list decides the order, and its options win over those of `SessionOptions.add_provider`."""
+    return {name: added.get(name, {}) | listed.get(name, {}) for name in listed | added}
+
+
 def merge_options(choice: ProviderChoice, name: str, options: Mapping[str, object] | None) -> None:
     """A provider that is named again keeps its place, and its options merge key by key."""
     if not isinstance(options, Mapping | None):

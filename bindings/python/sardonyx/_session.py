@@ -16,7 +16,7 @@ from sardonyx._io_binding import IOBinding
 from sardonyx._logging import LogSink
 from sardonyx._model_info import ModelMetadata, NodeArg, NodePlacement, describe
 from sardonyx._options import FilePath, SessionOptions, to_native
-from sardonyx._providers import Provider, ProviderChoice, public_name, read_providers
+from sardonyx._providers import Provider, ProviderChoice, public_name, read_providers, with_added
 from sardonyx._run_options import RunOptions
 from sardonyx._value import OrtValue
 
@@ -219,9 +219,7 @@ class InferenceSession(_native.Session):
         self._remember(recipe.after_loading(report), options)
 
     def _native_settings(self, recipe: Recipe) -> tuple[_native.SessionOptions, _native.Environment]:
-        # The session's own list decides the order, and its options win over those of `SessionOptions.add_provider`.
-        added = recipe.options._providers
-        merged = {name: added.get(name, {}) | recipe.providers.get(name, {}) for name in recipe.providers | added}
+        merged = with_added(recipe.providers, recipe.options._providers)
         options = to_native(recipe.options, self._select_providers(merged), recipe.disabled_passes)
         self._log_sink.connect(options)
         return options, choose_environment(self._environment, recipe.options.use_per_session_threads)

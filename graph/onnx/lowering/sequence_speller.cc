@@ -108,7 +108,8 @@ int64_t count_attribute(const SourceNode& node, std::string_view name) {
     return count;
 }
 
-void refuse_unless_default(const SourceNode& node, std::initializer_list<std::pair<std::string_view, int64_t>> defaults) {
+void refuse_unless_default(const SourceNode& node,
+                           std::initializer_list<std::pair<std::string_view, int64_t>> defaults) {
     for (const auto& [name, usual] : defaults) {
         if (const int64_t given = node.attributes.integer(name, usual); given != usual) {
             fail(ErrorCode::kNotImplemented, "attribute '{}' is supported only as {}, not {}", name, usual, given);

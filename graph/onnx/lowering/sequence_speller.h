@@ -56,6 +56,7 @@ private:
 int64_t count_attribute(const SourceNode& node, std::string_view name);
 
 /// For integer attributes of which only one value is supported.
-void refuse_unless_default(const SourceNode& node, std::initializer_list<std::pair<std::string_view, int64_t>> defaults);
+void refuse_unless_default(const SourceNode& node,
+                           std::initializer_list<std::pair<std::string_view, int64_t>> defaults);
 
 }  // namespace sardonyx

@@ -121,7 +121,8 @@ std::vector<Facts> attention_types(const Node& node) {
     std::vector<Facts> types;
     for (const Index input : {kQueries, kKeys, kValues}) {
         const ElementType type = node.input(input)->facts.type;
-        require(fits_in_float32(type) || (type == ElementType::kInt8 && input != kQueries), "Attention does not take elements of type {}", type_name(type));
+        require(fits_in_float32(type) || (type == ElementType::kInt8 && input != kQueries),
+                "Attention does not take elements of type {}", type_name(type));
         types.push_back({type});
     }
     return types;

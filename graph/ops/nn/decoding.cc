@@ -45,8 +45,8 @@ void infer_update_cache(Inference& call) {
     call.set_shape(shape);
 }
 
-/// SlideCache(past, fresh, lengths) does the same for a `SlidingCacheShape`. It gives the present, the staged tokens, and
-/// the position of each entry's first staged token.
+/// SlideCache(past, fresh, lengths) does the same for a `SlidingCacheShape`. It gives the present, the staged tokens,
+/// and the position of each entry's first staged token.
 void infer_slide_cache(Inference& call) {
     require(call.rank(0) == 4 && call.rank(1) == 4, "the past and the new keys and values must have four axes");
     const Dims& fresh = call.shape(1);
@@ -54,7 +54,8 @@ void infer_slide_cache(Inference& call) {
     require_input_shape(call, 0, "the past", {fresh[0], fresh[1], Dim(), fresh[3]});
     require_one_for_each_entry(call, 2, fresh[0]);
     if (const int64_t window = call.parameters<SlideCacheParameters>().window; capacity < window) {
-        fail(ErrorCode::kInvalidArgument, "a cache of {} tokens cannot hold a window of {}", to_string(capacity), window);
+        fail(ErrorCode::kInvalidArgument, "a cache of {} tokens cannot hold a window of {}", to_string(capacity),
+             window);
     }
     call.set_shape({fresh[0], fresh[1], capacity, fresh[3]});
     call.set_shape({fresh[0], fresh[1], capacity + fresh[2], fresh[3]}, 1);

@@ -158,7 +158,8 @@ void infer_grouped(Inference& call, size_t depth_axis, int64_t weights_per_eleme
     require(rows.size() == 2 && weights.size() == 3 && picks.size() == 2,
             "the input, the weights and the group indices must have 2, 3 and 2 axes");
     const Dim columns = weights[3 - depth_axis];
-    require(!differ(rows[1], weights[depth_axis] * weights_per_element), "the rows do not have the length that the weights need");
+    require(!differ(rows[1], weights[depth_axis] * weights_per_element),
+            "the rows do not have the length that the weights need");
     require(!differ(rows[0], picks[0]), "there must be one list of group indices for each row");
     require(!call.has(3) || may_be_equal(call.shape(3), {weights[0], columns}),
             "the bias must have a row of results for each group");
@@ -175,7 +176,8 @@ void infer_grouped_blocks(Inference& call) {
     infer_grouped(call, 2, 8 / blocks.bits);
     const Dims& weights = call.shape(1);
     const Dim depth = weights[2] * (8 / blocks.bits);
-    require(!differ(depth % blocks.block_size, 0) && !(depth == 0), "the depth must be whole blocks of {}", blocks.block_size);
+    require(!differ(depth % blocks.block_size, 0) && !(depth == 0), "the depth must be whole blocks of {}",
+            blocks.block_size);
     const Dim count = depth / blocks.block_size;
     require(may_be_equal(call.shape(4), {weights[0], weights[1], count}), "there must be a scale for each block");
     require(!call.has(5) || may_be_equal(call.shape(5), {weights[0], weights[1], ceil_divide(count, 8 / blocks.bits)}),
@@ -186,8 +188,8 @@ std::vector<Facts> grouped_block_types(const Node& node) {
     const auto& blocks = node.parameters.as<GroupedBlocksParameters>();
     check_block_format({.bits = blocks.bits, .block_size = blocks.block_size});
     for (const Edge* codes : {node.input(1), node.input(5)}) {
-        require(codes == nullptr || codes->facts.type == ElementType::kUInt8, "weights and zero points must be uint8, not {}",
-                codes != nullptr ? type_name(codes->facts.type) : "");
+        require(codes == nullptr || codes->facts.type == ElementType::kUInt8,
+                "weights and zero points must be uint8, not {}", codes != nullptr ? type_name(codes->facts.type) : "");
     }
     require(fits_in_float32(node.input(4)->facts.type), "a scale cannot be {}", type_name(node.input(4)->facts.type));
     return {{node.input(0)->facts.type}};

@@ -58,7 +58,8 @@ struct GroupedBlocksParameters {
 };
 
 inline auto fields_of(const GroupedBlocksParameters& blocks) {
-    return fields({{"bits", blocks.bits}, {"block_size", blocks.block_size}, {"may_quantize_data", blocks.may_quantize_data}});
+    return fields(
+        {{"bits", blocks.bits}, {"block_size", blocks.block_size}, {"may_quantize_data", blocks.may_quantize_data}});
 }
 
 }  // namespace sardonyx

@@ -40,7 +40,8 @@ enum class WeightFormat : std::uint8_t {
     /// Only of MatMul: codes in a `BlockFormat`, with scales and perhaps zero points and block indices.
     kBlocks,
 
-    /// Codes of 4 or 8 bits, with constant scales, no block indices and no block across columns. It can have an epilogue.
+    /// Codes of 4 or 8 bits, with constant scales, no block indices and no block across columns. It can have an
+    /// epilogue.
     kPackedBlocks,
 };
 

@@ -83,7 +83,9 @@ void CacheSlide::run(std::span<const int64_t> lengths, int64_t* first_positions,
         first_positions[entry] = shape.first_position(staging.kept_tokens(length_of(entry)));
         most_staged = std::max({most_staged, length_of(entry) - first_positions[entry], staging.fresh_tokens});
     }
-    const auto resident_in = [&](int64_t entry) { return staging.kept_tokens(length_of(entry)) - first_positions[entry]; };
+    const auto resident_in = [&](int64_t entry) {
+        return staging.kept_tokens(length_of(entry)) - first_positions[entry];
+    };
     share_out(staging, most_staged, pool, [&](int64_t head, KeyRange slots) {
         CacheUpdate{staging, past, fresh, staged}.write(head, resident_in(head / staging.heads), slots);
     });
@@ -92,9 +94,11 @@ void CacheSlide::run(std::span<const int64_t> lengths, int64_t* first_positions,
         const int64_t first = shape.first_position(length_of(entry));
         const int64_t shift = first - first_positions[entry];
         const int64_t kept = length_of(entry) - first;
-        const auto* const source = static_cast<const std::byte*>(staged) + shift * staging.present[2] * staging.element_size;
+        const auto* const source =
+            static_cast<const std::byte*>(staged) + shift * staging.present[2] * staging.element_size;
         const KeyRange changed{shift == 0 ? resident_in(entry) : 0, kept};
-        CacheUpdate{shape.keeping, source, fresh, present}.write(head, kept, present == past ? slots.within(changed) : slots);
+        CacheUpdate{shape.keeping, source, fresh, present}.write(head, kept,
+                                                                 present == past ? slots.within(changed) : slots);
     });
 }
 

@@ -32,8 +32,8 @@ int64_t GroupBatches::most_rows() const {
 }
 
 template <typename T>
-void GroupBatches::run_group(int64_t group, std::span<const int64_t> picks, const Operands& operands, std::byte* scratch,
-                             FunctionRef<void(const Batch&)> multiply) const {
+void GroupBatches::run_group(int64_t group, std::span<const int64_t> picks, const Operands& operands,
+                             std::byte* scratch, FunctionRef<void(const Batch&)> multiply) const {
     const int64_t depth = weights_.shape[1];
     const int64_t columns = weights_.shape[2];
     auto* rows = reinterpret_cast<T*>(scratch + rows_offset_);

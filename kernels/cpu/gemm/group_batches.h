@@ -7,8 +7,9 @@
 
 namespace sardonyx::cpu {
 
-/// Multiplies each row with the matrices of the groups that it picks, as in a mixture of experts. The rows that pick one
-/// group are gathered and multiplied together, so a matrix is read once for many of them, and not at all if none does.
+/// Multiplies each row with the matrices of the groups that it picks, as in a mixture of experts. The rows that pick
+/// one group are gathered and multiplied together, so a matrix is read once for many of them, and not at all if none
+/// does.
 class GroupBatches {
 public:
     /// All are dense and row-major.

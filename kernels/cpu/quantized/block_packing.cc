@@ -102,10 +102,11 @@ void BlockPacking::survey(ThreadPool& pool) {
         ScaleSurvey own;
         bool differs = false;
         for (int64_t column = columns.begin; column < columns.end; ++column) {
-            for_each_block(weights_, memory_, column, layout_.blocks, [&](int64_t, float scale, std::uint32_t zero_point) {
-                own.add(scale);
-                differs |= zero_point != middle;
-            });
+            for_each_block(weights_, memory_, column, layout_.blocks,
+                           [&](int64_t, float scale, std::uint32_t zero_point) {
+                               own.add(scale);
+                               differs |= zero_point != middle;
+                           });
         }
         const std::scoped_lock lock(mutex);
         scales.add(own);
@@ -156,26 +157,27 @@ void BlockPacking::pack_column(int64_t column, std::byte* packed) const {
     std::byte* scale_lane = nullptr;
     const int64_t first_zero_point =
         strip_count() * layout_.strip_size + column / lanes * layout_.blocks * lanes + column % lanes;
-    for_each_block(weights_, memory_, column, layout_.blocks, [&](int64_t block, float scale, std::uint32_t zero_point) {
-        if (layout_.scale_unit == 0 || block % 2 == 0) {
-            scale_lane = lane;
-            lane += lanes * kWordSize;
-        }
-        if (layout_.scale_unit == 0) {
-            std::memcpy(scale_lane, &scale, sizeof(scale));
-        } else {
-            const std::uint16_t bits = short_scale(scale, layout_.scale_unit);
-            std::memcpy(scale_lane + (block % 2 == 0 ? sizeof(bits) : 0), &bits, sizeof(bits));
-        }
-        for (int64_t index = 0; index < words; ++index, codes += stored_word_size, lane += lanes * kWordSize) {
-            const std::uint32_t word = packed_word(codes);
-            std::memcpy(lane, &word, sizeof(word));
-        }
-        if (has_zero_points_) {
-            const std::uint32_t offset = weights_.format().bits == 2 ? kTwoBitOffset : 0;
-            packed[first_zero_point + block * lanes] = static_cast<std::byte>(zero_point + offset);
-        }
-    });
+    for_each_block(
+        weights_, memory_, column, layout_.blocks, [&](int64_t block, float scale, std::uint32_t zero_point) {
+            if (layout_.scale_unit == 0 || block % 2 == 0) {
+                scale_lane = lane;
+                lane += lanes * kWordSize;
+            }
+            if (layout_.scale_unit == 0) {
+                std::memcpy(scale_lane, &scale, sizeof(scale));
+            } else {
+                const std::uint16_t bits = short_scale(scale, layout_.scale_unit);
+                std::memcpy(scale_lane + (block % 2 == 0 ? sizeof(bits) : 0), &bits, sizeof(bits));
+            }
+            for (int64_t index = 0; index < words; ++index, codes += stored_word_size, lane += lanes * kWordSize) {
+                const std::uint32_t word = packed_word(codes);
+                std::memcpy(lane, &word, sizeof(word));
+            }
+            if (has_zero_points_) {
+                const std::uint32_t offset = weights_.format().bits == 2 ? kTwoBitOffset : 0;
+                packed[first_zero_point + block * lanes] = static_cast<std::byte>(zero_point + offset);
+            }
+        });
 }
 
 void BlockPacking::pack(std::byte* packed, ThreadPool& pool) const {

@@ -16,7 +16,11 @@ constexpr int64_t kLeastStreamedBytes = int64_t{1} << 18;
 
 PackedBlockMatMul::PackedBlockMatMul(int64_t rows, int64_t depth, const BlockStrips& weights, bool may_quantize,
                                      int threads)
-    : rows_(rows), depth_(depth), weights_(weights), quantizes_(may_quantize && weights.table == nullptr), threads_(threads) {
+    : rows_(rows),
+      depth_(depth),
+      weights_(weights),
+      quantizes_(may_quantize && weights.table == nullptr),
+      threads_(threads) {
     const BlockKernels& kernels = block_kernels();
     OutputBlocks::Sizes sizes{.rows = rows,
                               .depth = depth,

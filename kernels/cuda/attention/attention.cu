@@ -80,14 +80,14 @@ Transfer best_transfer(const HeadStrides& operand, int64_t size, ElementType til
 }
 
 template <typename Tiling>
-Job attend_in_tiles(const AttentionShape& shape, const DeviceTraits& device) {
+Job attend_in_tiles(const AttentionShape& shape, const DeviceTraits& device, const PageTable& pages) {
     const int64_t blocks = count_blocks(shape, Tiling::kSize, Tiling::kRows);
     require(std::max({blocks, shape.rows(), shape.key_count}) <= kMaxCount,
             "cuda takes up to 2^30 heads, queries or keys in one attention");
     const int64_t parts = choose_parts(shape, blocks, Tiling::kKeys, device);
     const ElementType type = shape.queries.type;
     const bool has_ranges = shape.parameters.window.is_bounded() || shape.bound_count > 0;
-    const FlashPlan plan{.problem = {shape, Divisor(shape.shared_heads), Divisor(shape.group), has_ranges},
+    const FlashPlan plan{.problem = {shape, Divisor(shape.shared_heads), Divisor(shape.group), has_ranges, pages},
                          .row_tiles = Divisor(ceil_divide(shape.rows(), Tiling::kRows)),
                          .value_slices = Divisor(ceil_divide(shape.value_size, Tiling::kSize)),
                          .parts = {Divisor(greatest(parts, 1)), round_up(shape.value_size, kResultLanes)},
@@ -119,30 +119,30 @@ Job attend_in_tiles(const AttentionShape& shape, const DeviceTraits& device) {
 
 /// With the smallest tile from `kSize` on that holds a head, or else the largest.
 template <typename T, int kSize = 32>
-Job attend_in(const AttentionShape& shape, const DeviceTraits& device) {
+Job attend_in(const AttentionShape& shape, const DeviceTraits& device, const PageTable& pages) {
     if constexpr (kSize < kLargestTileSize<T>) {
         if (greatest(shape.key_size, shape.value_size) > kSize) {
-            return attend_in<T, 2 * kSize>(shape, device);
+            return attend_in<T, 2 * kSize>(shape, device, pages);
         }
     }
     const BlockRows rows = choose_rows(shape, kSize, device);
     // Larger sums would not fit the registers.
     if constexpr (kSize == 64 && sizeof(T) == 2) {
         if (rows == kManyRows) {
-            return attend_in_tiles<AttentionTiling<T, kSize, kManyRows>>(shape, device);
+            return attend_in_tiles<AttentionTiling<T, kSize, kManyRows>>(shape, device, pages);
         }
     }
-    return rows == kFewRows ? attend_in_tiles<AttentionTiling<T, kSize, kFewRows>>(shape, device)
-                            : attend_in_tiles<AttentionTiling<T, kSize, kSomeRows>>(shape, device);
+    return rows == kFewRows ? attend_in_tiles<AttentionTiling<T, kSize, kFewRows>>(shape, device, pages)
+                            : attend_in_tiles<AttentionTiling<T, kSize, kSomeRows>>(shape, device, pages);
 }
 
 }  // namespace
 
-Job attend(const AttentionShape& shape, const DeviceTraits& device) {
+Job attend(const AttentionShape& shape, const DeviceTraits& device, const PageTable& pages) {
     if (shape.entries * shape.shared_heads * shape.rows() * shape.value_size == 0) {
         return {[](const Addresses& /*at*/, Queue& /*queue*/) {}};
     }
-    return with_float_type(shape.queries.type, [&]<typename T>() { return attend_in<T>(shape, device); });
+    return with_float_type(shape.queries.type, [&]<typename T>() { return attend_in<T>(shape, device, pages); });
 }
 
 }  // namespace sardonyx::cuda

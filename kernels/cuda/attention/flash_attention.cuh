@@ -62,7 +62,10 @@ public:
         Sums sums;
         OnlineSoftmax<Tiling> softmax;
         // The parts take turns, so that they are even whatever the length turns out to be.
-        if (const int first_key = reach_.begin + static_cast<int>(part_) * kKeys; first_key < reach_.end) {
+        // No tile straddles two pages.
+        static_assert(kPageTokens % kKeys == 0);
+        const int begin = head_.is_paged() ? reach_.begin & -kKeys : reach_.begin;
+        if (const int first_key = begin + static_cast<int>(part_) * kKeys; first_key < reach_.end) {
             add_tiles(first_key, static_cast<int>(plan_.parts.count.value()) * kKeys, sums, softmax);
             barrier();
         }
@@ -102,6 +105,11 @@ private:
         return {head_.addresses().inputs[input], operand.type, plan_.transfers[input]};
     }
 
+    [[nodiscard]] SARDONYX_DEVICE TokenSource source(attention_input::Index input, const HeadStrides& operand,
+                                                     int key) const {
+        return {head_.tokens_with(input, key), operand.type, plan_.transfers[input]};
+    }
+
     /// With the queries, if those are not there yet.
     SARDONYX_DEVICE void fetch_keys(int first_key, int64_t column, bool with_queries) const {
         const int width = width_from(column, shape().key_size);
@@ -111,14 +119,14 @@ private:
                     return queries_ + column + head_.from_first_row(shape().queries, first_row_ + row + further);
                 });
         }
-        memory().keys.fetch(source(attention_input::kKeys, shape().keys), count_from(first_key), width,
-                            evenly_spaced(keys_ + column, shape().keys.row, first_key));
+        memory().keys.fetch(source(attention_input::kKeys, shape().keys, first_key), count_from(first_key), width,
+                            evenly_spaced(keys_ + column, shape().keys.row, head_.slot_of(first_key)));
         commit_copies();
     }
 
     SARDONYX_DEVICE void fetch_values(int first_key) const {
-        memory().values.fetch(source(attention_input::kValues, shape().values), count_from(first_key), value_width(),
-                              evenly_spaced(values_, shape().values.row, first_key));
+        memory().values.fetch(source(attention_input::kValues, shape().values, first_key), count_from(first_key),
+                              value_width(), evenly_spaced(values_, shape().values.row, head_.slot_of(first_key)));
         commit_copies();
     }
 

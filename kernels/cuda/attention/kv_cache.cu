@@ -107,7 +107,8 @@ struct CacheSlide {
             const bool changes = place.slot < kept && (shift > 0 || place.slot >= resident);
             const int64_t skipped = shift * shape.keeping.past[2] * shape.keeping.element_size;
             if (changes || at.inputs[0] != at.output) {
-                chunks.write(place, kept, static_cast<const std::byte*>(at.further_outputs[0]) + skipped, nullptr, at.output);
+                chunks.write(place, kept, static_cast<const std::byte*>(at.further_outputs[0]) + skipped, nullptr,
+                             at.output);
             }
         }
     }

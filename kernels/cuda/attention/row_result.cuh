@@ -48,11 +48,14 @@ SARDONYX_DEVICE_CALL void attend_by_definition(const AttentionProblem& problem, 
         if (is_masked_out || head.is_hiding(addend)) {
             continue;
         }
+        const int slot = head.slot_of(static_cast<int>(key));
+        const void* const key_data = head.tokens_with(kKeys, static_cast<int>(key));
+        const void* const value_data = head.tokens_with(kValues, static_cast<int>(key));
         float product = 0;
 #pragma unroll 1
         for (int64_t column = 0; column < shape.key_size; ++column) {
             product += load_float(shape.queries.type, at.inputs[kQueries], query + column) *
-                       load_token_element(shape.keys.type, at.inputs[kKeys], first_key + key * shape.keys.row + column);
+                       load_token_element(shape.keys.type, key_data, first_key + slot * shape.keys.row + column);
         }
         const float score = shape.parameters.softcap > 0 ? head.capped_score(product) : product * shape.scale;
         const float logit = (is_clear || !head.replaces_scores() ? score : 0) + addend;
@@ -62,8 +65,8 @@ SARDONYX_DEVICE_CALL void attend_by_definition(const AttentionProblem& problem, 
         weight = {reference, weight.total * correction + added};
 #pragma unroll
         for (int lane = 0; lane < kResultLanes; ++lane) {
-            const int64_t offset = first_value + key * shape.values.row + least(lane, count - 1);
-            sums[lane] = sums[lane] * correction + added * load_token_element(shape.values.type, at.inputs[kValues], offset);
+            const int64_t offset = first_value + slot * shape.values.row + least(lane, count - 1);
+            sums[lane] = sums[lane] * correction + added * load_token_element(shape.values.type, value_data, offset);
         }
     }
 

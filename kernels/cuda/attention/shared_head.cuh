@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/common/attention_shape.h"
+#include "kernels/cuda/attention/attention.h"
 #include "kernels/cuda/device/numbers.cuh"
 
 namespace sardonyx::cuda {
@@ -15,6 +15,7 @@ struct AttentionProblem {
     Divisor shared_heads;
     Divisor group;
     bool has_ranges;  ///< A window or bounds. Without them, a block starts sooner.
+    PageTable pages;
 };
 
 /// Of a key or a value, which may be the int8 codes of a quantised cache.
@@ -57,6 +58,18 @@ public:
     [[nodiscard]] SARDONYX_DEVICE const AttentionShape& shape() const { return problem_.shape; }
     [[nodiscard]] SARDONYX_DEVICE const Addresses& addresses() const { return at_; }
     [[nodiscard]] SARDONYX_DEVICE std::uint32_t index() const { return entry_ * problem_.shared_heads.value() + head_; }
+
+    [[nodiscard]] SARDONYX_DEVICE bool is_paged() const { return problem_.pages.width > 0; }
+
+    /// The keys or the values that include this one,
+    [[nodiscard]] SARDONYX_DEVICE const void* tokens_with(attention_input::Index input, int key) const {
+        return is_paged() ? problem_.pages.tokens(at_, input, entry_, static_cast<unsigned>(key)) : at_.inputs[input];
+    }
+
+    /// and its place among them.
+    [[nodiscard]] SARDONYX_DEVICE int slot_of(int key) const {
+        return is_paged() ? key & static_cast<int>(kPageTokens - 1) : key;
+    }
 
     /// Of the keys or the values.
     [[nodiscard]] SARDONYX_DEVICE int64_t first_token(const HeadStrides& operand) const {

@@ -6,8 +6,8 @@
 
 namespace sardonyx::cuda {
 
-/// Each row adds to the arithmetic. Beyond so many, it is quicker to decode the weights for tensor cores.
-inline constexpr int kMaxGemvRows = 16;
+/// Each row adds to the arithmetic. Beyond so many, `BlockTiles` has less.
+inline constexpr int kMaxGemvRows = 4;
 
 /// A few rows times weights whose blocks are whole chunks, and whose zero points are codes. A block of threads takes a
 /// few columns, and each thread a chunk of the depth of all of those, so that it has 4 KiB on the way for each warp.

@@ -5,6 +5,7 @@
 #include "kernels/cuda/device/tasks.cuh"
 #include "kernels/cuda/gemm/products.h"
 #include "kernels/cuda/quantized/block_gemv.cuh"
+#include "kernels/cuda/quantized/block_tiles.cuh"
 
 namespace sardonyx::cuda {
 namespace {
@@ -52,6 +53,12 @@ Job multiply_few_rows(const BlockWeights& weights, int64_t rows, ElementType typ
     const BlockFormat& format = weights.format;
     const SumWriter writer{type, epilogue.bias.has_value(), epilogue.residual.has_value(), epilogue.activation,
                            format.columns};
+    if (suits_gemv(weights) && rows > kMaxGemvRows) {
+        return with_float_type(type, [&]<typename T>() {
+            const BlockTiles<T> tiles{columns_of(weights), writer, static_cast<int>(rows)};
+            return job_of(tiles, tiles.grid());
+        });
+    }
     if (suits_gemv(weights)) {
         return multiply_by_gemv(weights, rows, writer);
     }
@@ -86,7 +93,7 @@ Job multiply_by_blocks(Blas& blas, const Geometry& data, const BlockWeights& wei
     shape.back() = weights.format.columns;
     const Geometry product = Geometry::dense(data.type, shape);
     const int64_t rows = product.element_count() / weights.format.columns;
-    if (rows > (suits_gemv(weights) ? kMaxGemvRows : kMaxDotProductRows)) {
+    if (rows > (suits_gemv(weights) ? kMaxTiledRows : kMaxDotProductRows)) {
         return multiply_by_decoded(blas, data, weights, epilogue, output);
     }
     const auto plan = [&](const Epilogue& fused) {

@@ -23,17 +23,18 @@ struct QuantizedColumns {
     ElementType zero_point_type;
     bool has_groups;
 
-    /// The weights of a column from `first`, which is a multiple of `kGroup`. Any past the depth are garbage.
-    SARDONYX_DEVICE void decode(const Addresses& at, int64_t column, int64_t first, float (&weights)[kGroup]) const {
+    /// A group of a column's codes from `first`, which is a multiple of `kGroup`. Any past the depth are garbage.
+    [[nodiscard]] SARDONYX_DEVICE std::uint64_t codes_from(const Addresses& at, int64_t column, int64_t first) const {
         const int64_t group = (((column * blocks) << block_shift) + first) / kGroup;
-        std::uint64_t codes = 0;
         if (bits == 4) {
-            codes = static_cast<const std::uint32_t*>(at.inputs[1])[group];
-        } else if (bits == 8) {
-            codes = static_cast<const std::uint64_t*>(at.inputs[1])[group];
-        } else {
-            codes = static_cast<const std::uint16_t*>(at.inputs[1])[group];
+            return static_cast<const std::uint32_t*>(at.inputs[1])[group];
         }
+        return bits == 8 ? static_cast<const std::uint64_t*>(at.inputs[1])[group]
+                         : static_cast<const std::uint16_t*>(at.inputs[1])[group];
+    }
+
+    SARDONYX_DEVICE void decode(const Addresses& at, int64_t column, int64_t first, float (&weights)[kGroup]) const {
+        const std::uint64_t codes = codes_from(at, column, first);
         const auto dequantize = [&](int lane, float zero, float scale) {
             weights[lane] =
                 (static_cast<float>(code(static_cast<std::uint32_t>(codes >> (lane * bits)))) - zero) * scale;

@@ -22,11 +22,12 @@ Routine prepare_cache(const Signature& signature) {
 
 Routine prepare_slide(const Signature& signature) {
     const int64_t window = signature.node.parameters.as<SlideCacheParameters>().window;
-    const auto execute = [shape = SlidingCacheShape::of(signature.inputs[0], signature.inputs[1], signature.outputs[1], window),
-                          lengths = static_cast<size_t>(signature.inputs[2].shape[0])](const Operands& operands) {
-        const CacheSlide slide{shape, operands.input(0), operands.input(1), operands.output, operands.result(1)};
-        slide.run({operands.input<int64_t>(2), lengths}, operands.result<int64_t>(2), operands.pool);
-    };
+    const auto execute =
+        [shape = SlidingCacheShape::of(signature.inputs[0], signature.inputs[1], signature.outputs[1], window),
+         lengths = static_cast<size_t>(signature.inputs[2].shape[0])](const Operands& operands) {
+            const CacheSlide slide{shape, operands.input(0), operands.input(1), operands.output, operands.result(1)};
+            slide.run({operands.input<int64_t>(2), lengths}, operands.result<int64_t>(2), operands.pool);
+        };
     return {.execute = execute, .extended_input = 0};
 }
 

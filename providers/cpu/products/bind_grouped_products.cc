@@ -66,12 +66,16 @@ public:
     }
 
     [[nodiscard]] const BlockFormat& format() const { return format_; }
-    [[nodiscard]] Geometry matrices() const { return Geometry::dense(ElementType::kFloat32, {groups_, format_.depth, format_.columns}); }
+    [[nodiscard]] Geometry matrices() const {
+        return Geometry::dense(ElementType::kFloat32, {groups_, format_.depth, format_.columns});
+    }
 
-    [[nodiscard]] BlockWeights::Memory memory_of(int64_t group, const void* codes, const void* scales, const void* zero_points) const {
+    [[nodiscard]] BlockWeights::Memory memory_of(int64_t group, const void* codes, const void* scales,
+                                                 const void* zero_points) const {
         const int64_t blocks = format_.depth / format_.block_size;
         const auto behind = [&](const void* first, int64_t column_size) {
-            return first != nullptr ? static_cast<const std::uint8_t*>(first) + group * format_.columns * column_size : nullptr;
+            return first != nullptr ? static_cast<const std::uint8_t*>(first) + group * format_.columns * column_size
+                                    : nullptr;
         };
         return {behind(codes, format_.depth * format_.bits / 8),
                 behind(scales, blocks * static_cast<int64_t>(element_size(format_.scale_type))),
@@ -87,26 +91,30 @@ private:
 std::vector<BlockStrips> pack_block_experts(const Node& node, WeightPacker* packer) {
     const Edge& codes = *node.input(1);
     const Edge* zero_points = node.input(kExpertZeroPointsInput);
-    if (packer == nullptr || !node.output()->facts.shape || !codes.is_constant() || !node.input(kExpertScalesInput)->is_constant() ||
-        (zero_points != nullptr && !zero_points->is_constant()) || codes.constant().element_count() == 0) {
+    if (packer == nullptr || !node.output()->facts.shape || !codes.is_constant() ||
+        !node.input(kExpertScalesInput)->is_constant() || (zero_points != nullptr && !zero_points->is_constant()) ||
+        codes.constant().element_count() == 0) {
         return {};
     }
     const BlockExperts experts(node, codes.constant().shape());
     const Tensor scales = aligned(node.input(kExpertScalesInput)->constant());
     std::vector<BlockStrips> packed;
     for (int64_t group = 0; group < codes.constant().shape()[0]; ++group) {
-        const BlockWeights::Memory memory = experts.memory_of(group, codes.constant().data(), scales.data(),
-                                                              zero_points != nullptr ? zero_points->constant().data() : nullptr);
+        const BlockWeights::Memory memory =
+            experts.memory_of(group, codes.constant().data(), scales.data(),
+                              zero_points != nullptr ? zero_points->constant().data() : nullptr);
         const BlockPacking packing(BlockWeights(experts.format()), memory, packer->pool());
-        const std::string form = fmt::format("expert {} of {} bits with {} {}", group, experts.format().bits,
-                                             packer->identity(node.input(kExpertScalesInput)), packer->identity(zero_points));
+        const std::string form =
+            fmt::format("expert {} of {} bits with {} {}", group, experts.format().bits,
+                        packer->identity(node.input(kExpertScalesInput)), packer->identity(zero_points));
         const auto pack = [&](std::byte* strips, ThreadPool& pool) { packing.pack(strips, pool); };
         packed.push_back(packing.strips_in(packer->packed<std::byte>(codes, form, packing.size(), pack)));
     }
     return packed;
 }
 
-Routine prepare_packed_experts(const std::shared_ptr<const std::vector<BlockStrips>>& packed, const Signature& signature) {
+Routine prepare_packed_experts(const std::shared_ptr<const std::vector<BlockStrips>>& packed,
+                               const Signature& signature) {
     const BlockExperts experts(signature.node, signature.inputs[1].shape);
     const GroupBatches batches(experts.matrices(), signature.inputs[2]);
     const auto product_for = [packed, depth = experts.format().depth, threads = signature.threads,
@@ -129,14 +137,16 @@ Routine prepare_stored_experts(const Signature& signature) {
     const GroupBatches batches(experts.matrices(), signature.inputs[2]);
     const auto execute = [experts, batches, threads = signature.threads](const Operands& operands) {
         batches.run(batch_operands(operands), operands.scratch, [&](const GroupBatches::Batch& batch) {
-            const BlockWeights::Memory weights = experts.memory_of(batch.group, operands.input(1), operands.input(kExpertScalesInput),
-                                                                   operands.input(kExpertZeroPointsInput));
+            const BlockWeights::Memory weights =
+                experts.memory_of(batch.group, operands.input(1), operands.input(kExpertScalesInput),
+                                  operands.input(kExpertZeroPointsInput));
             BlockQuantizedMatMul(batch.count, experts.format(), threads)
                 .run({static_cast<const float*>(batch.rows), weights, nullptr, static_cast<float*>(batch.results)},
                      operands.scratch + batches.scratch_size(), operands.pool);
         });
     };
-    return {execute, batches.scratch_size() + BlockQuantizedMatMul(1, experts.format(), signature.threads).scratch_size()};
+    return {execute,
+            batches.scratch_size() + BlockQuantizedMatMul(1, experts.format(), signature.threads).scratch_size()};
 }
 
 Kernel bind_grouped_blocks(const Node& node, WeightPacker* packer) {
@@ -144,7 +154,9 @@ Kernel bind_grouped_blocks(const Node& node, WeightPacker* packer) {
     if (packed->empty()) {
         return {{kRowMajor}, kRowMajor, prepare_stored_experts};
     }
-    return {{kRowMajor, kUnread, kRowMajor, kRowMajor, kUnread}, kRowMajor, std::bind_front(prepare_packed_experts, packed)};
+    return {{kRowMajor, kUnread, kRowMajor, kRowMajor, kUnread},
+            kRowMajor,
+            std::bind_front(prepare_packed_experts, packed)};
 }
 
 }  // namespace

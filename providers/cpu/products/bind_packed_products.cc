@@ -121,8 +121,8 @@ BlockStrips pack_blocks(const Node& node, const BlockFormat& format, WeightPacke
                                               name_of(format.codebook), format.block_size, format.columns);
     const BlockPacking packing(BlockWeights(format), memory, packer.pool());
     const auto pack = [&](std::byte* strips, ThreadPool& pool) { packing.pack(strips, pool); };
-    return packing.strips_in(
-        packed_weights<std::byte>(node, algorithm, {kScalesInput, kWeightZeroPointsInput}, packing.size(), packer, pack));
+    return packing.strips_in(packed_weights<std::byte>(node, algorithm, {kScalesInput, kWeightZeroPointsInput},
+                                                       packing.size(), packer, pack));
 }
 
 }  // namespace

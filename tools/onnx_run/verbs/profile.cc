@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "runtime/profiling/diagnostics.h"
+#include "tools/onnx_run/bench/decoder_workload.h"
 #include "tools/onnx_run/inputs/input_flags.h"
 #include "tools/onnx_run/profile/machine_limits.h"
 #include "tools/onnx_run/profile/page.h"
@@ -52,7 +53,7 @@ Json cost_to_json(const Cost& cost) {
 class ProfileVerb : public Verb {
 public:
     void declare(Flags& flags) override {
-        flags.argument("MODEL", model_, "An .onnx file");
+        flags.argument("MODEL", model_, "An .onnx file, or a decoder's folder");
         flags.count("--warmup", 0, warmup_, "Runs before the profiled ones (default: 2)");
         flags.count("--runs", 1, runs_, "Runs to profile (default: 9)");
         flags.count("--top", 0, top_count_, "The slowest nodes to list (default: 15)");
@@ -60,21 +61,57 @@ public:
         flags.option("--html", "FILE", page_file_, "Write a page with a timeline, memory and every node");
         flags.amount("--peak-gflops", "X", peak_gflops_, "The machine's limit on arithmetic (default: measured)");
         flags.amount("--peak-gbps", "X", peak_gbps_, "Its memory's gigabytes a second (default: measured)");
+        decoder_.declare(flags);
         input_flags_.declare(flags);
         session_flags_.declare_for_running(flags);
         flags.example("profile resnet.onnx --html profile.html --trace trace.json");
+        flags.example("profile smollm2 --context 2048");
     }
 
     bool execute(Report& report) override {
+        report.set("model", model_);
+        if (decoder_.applies_to(model_)) {
+            profile_decoder(report);
+        } else {
+            profile_runs(report);
+        }
+        return true;
+    }
+
+private:
+    /// With only a prompt's length, the steps of a prompt. Otherwise those of single tokens.
+    void profile_decoder(Report& report) const {
+        const bool of_prompt = decoder_.prompt > 0 && decoder_.context == 0 && decoder_.conversations == 0;
+        DecoderUnderLoad decoder(model_, decoder_, of_prompt ? 0 : warmup_ + runs_, session_flags_);
+        if (!of_prompt) {
+            decoder.fill_context();
+        }
+        for (int run = -warmup_; run < runs_; ++run) {
+            if (run == 0) {
+                sardonyx::diagnostics::start_trace(decoder.session());
+            }
+            of_prompt ? decoder.run_prompt() : decoder.run_token();
+        }
+        const DecoderWorkload& given = decoder.workload();
+        report.set(of_prompt ? "prompt" : "context", of_prompt ? given.prompt : given.context);
+        report.print("Each run is a step {} {} tokens.\n", of_prompt ? "of a prompt of" : "after",
+                     of_prompt ? given.prompt : given.context);
+        present(sardonyx::diagnostics::take_trace(decoder.session()), decoder.session(), report);
+    }
+
+    void profile_runs(Report& report) const {
         const sardonyx::Session session(model_, session_flags_.options());
         const Inputs inputs = input_flags_.gather(session);
         for (int run = 0; run < warmup_; ++run) {
             std::ignore = session.run(inputs.values, {}, session_flags_.run_options());
         }
         const std::string trace = trace_runs(session, inputs.values, session_flags_, runs_);
-        const Profile profile = Profile::summarize(read_trace(trace), find_limits(session));
-        report.set("model", model_);
         inputs.describe(report);
+        present(trace, session, report);
+    }
+
+    void present(const std::string& trace, const sardonyx::Session& session, Report& report) const {
+        const Profile profile = Profile::summarize(read_trace(trace), find_limits(session));
         describe(profile, report);
 
         sardonyx::diagnostics::FileSet files;
@@ -86,10 +123,8 @@ public:
             files.add(page_file_, render_page(title, profile));
         }
         report.wrote(files.publish());
-        return true;
     }
 
-private:
     [[nodiscard]] MachineLimits find_limits(const sardonyx::Session& session) const {
         const int cores = sardonyx::diagnostics::available_cores();
         const int threads = session_flags_.threads > 0 ? std::min(session_flags_.threads, cores) : cores;
@@ -134,6 +169,7 @@ private:
     std::string page_file_;
     double peak_gflops_ = 0;
     double peak_gbps_ = 0;
+    DecoderWorkload decoder_;
     InputFlags input_flags_;
     SessionFlags session_flags_;
 };

@@ -8,6 +8,7 @@
 namespace onnx_run {
 
 std::unique_ptr<Verb> make_run_verb();
+std::unique_ptr<Verb> make_chat_verb();
 std::unique_ptr<Verb> make_test_verb();
 std::unique_ptr<Verb> make_inspect_verb();
 std::unique_ptr<Verb> make_optimize_verb();

@@ -21,8 +21,8 @@ CacheCoding::CacheCoding(const SourceNode& node, std::string_view attribute, siz
     const std::string kind(node.attributes.text(attribute, "NONE"));
     const auto is = [&](const char* name) { return strcasecmp(kind.c_str(), name) == 0; };
     require(is("NONE") || is("PER_TENSOR") || is("PER_CHANNEL"), "attribute '{}' cannot be '{}'", attribute, kind);
-    require(is("NONE") == (node.optional_input(scale_input) == nullptr), "with a {} of {}, a quantised cache takes {} scales",
-            attribute, kind, is("NONE") ? "no" : "its");
+    require(is("NONE") == (node.optional_input(scale_input) == nullptr),
+            "with a {} of {}, a quantised cache takes {} scales", attribute, kind, is("NONE") ? "no" : "its");
     require(is("NONE") ? bits_ == 0 : bits_ == 4 || bits_ == 8,
             "with a {} of {}, a quantised cache cannot have a kv_cache_bit_width of {}", attribute, kind, bits_);
     if (is("NONE")) {
@@ -46,7 +46,8 @@ Edge* CacheCoding::encoded(Edge* tokens) const {
         return builder_.cast(codes, ElementType::kInt8);
     }
     const auto [low, high] = spell.alternate_elements(builder_.add("Add", {codes, number(kNibbleZero)}));
-    return builder_.cast(builder_.add("Add", {low, builder_.add("Mul", {high, number(kNibbleValues)})}), ElementType::kUInt8);
+    return builder_.cast(builder_.add("Add", {low, builder_.add("Mul", {high, number(kNibbleValues)})}),
+                         ElementType::kUInt8);
 }
 
 Edge* CacheCoding::codes_in(Edge* cache) const {

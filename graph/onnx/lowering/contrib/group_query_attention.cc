@@ -30,7 +30,8 @@ enum Input : std::uint8_t {
 };
 
 void refuse_unsupported_forms(const SourceNode& node) {
-    if (node.attributes.flag("sliding_window_cache") && (node.optional_input(kAttentionBias) != nullptr || node.wants(3))) {
+    if (node.attributes.flag("sliding_window_cache") &&
+        (node.optional_input(kAttentionBias) != nullptr || node.wants(3))) {
         fail(ErrorCode::kNotImplemented, "sliding_window_cache is not supported with a bias or an output of scores");
     }
     if (node.optional_input(kQueryLengths) != nullptr) {
@@ -68,7 +69,8 @@ public:
         describe_softmax();
         const auto [result, scores] = add_attention(description_, builder_);
         const auto as_given = [&](Edge* edge) { return edge != nullptr ? builder_.cast(edge, type) : edge; };
-        return {spell_.merge_heads(as_given(value_coding.scaled(result))), keys.present, values.present, as_given(scores)};
+        return {spell_.merge_heads(as_given(value_coding.scaled(result))), keys.present, values.present,
+                as_given(scores)};
     }
 
 private:

@@ -70,21 +70,25 @@ private:
         const bool has_float_scales =
             std::any_of(node_.inputs.begin() + std::min<std::ptrdiff_t>(kSharesInput + 1, std::ssize(node_.inputs)),
                         node_.inputs.end(), [](const Edge* input) { return input != nullptr; });
-        if (const std::string_view kind = node_.attributes.text("quant_type", "int"); kind != "int" || has_float_scales) {
-            fail(ErrorCode::kNotImplemented, "only integer weights are supported, not those of a quant_type '{}' or with global scales", kind);
+        if (const std::string_view kind = node_.attributes.text("quant_type", "int");
+            kind != "int" || has_float_scales) {
+            fail(ErrorCode::kNotImplemented,
+                 "only integer weights are supported, not those of a quant_type '{}' or with global scales", kind);
         }
         // The attribute's default leaves the layout to the provider, so only the shapes tell.
         const Facts& first = node_.input(projections_[0].weights)->facts;
         const Facts& second = node_.input(projections_[1].weights)->facts;
         if (node_.attributes.integer("weights_prepacked", -1) > 0 ||
             differ(first.dim(2) * 8, second.dim(1) * bits_of(projections_[0]))) {
-            fail(ErrorCode::kNotImplemented, "the weights are not [experts, columns, depth]: if they are prepacked for a GPU, "
-                                             "export them with qmoe_weights_prepacked=0");
+            fail(ErrorCode::kNotImplemented,
+                 "the weights are not [experts, columns, depth]: if they are prepacked for a GPU, "
+                 "export them with qmoe_weights_prepacked=0");
         }
     }
 
     [[nodiscard]] int64_t bits_of(const Projection& projection) const {
-        const int64_t bits = node_.attributes.integer(projection.bits_attribute, node_.attributes.integer("expert_weight_bits", 4));
+        const int64_t bits =
+            node_.attributes.integer(projection.bits_attribute, node_.attributes.integer("expert_weight_bits", 4));
         if (bits != 2 && bits != 4 && bits != 8) {
             fail(ErrorCode::kNotImplemented, "experts of {} bits are not supported", bits);
         }
@@ -198,13 +202,15 @@ private:
         Edge* weights = node_.input(projection.weights);
         Edge* bias = spell_.widened(node_.optional_input(projection.bias));
         if (!is_quantized_) {
-            return builder_.add("GroupedMatMul", {rows, spell_.widened(weights), picks, bias}, GroupedMatMulParameters{true});
+            return builder_.add("GroupedMatMul", {rows, spell_.widened(weights), picks, bias},
+                                GroupedMatMulParameters{true});
         }
         constexpr int64_t kInt8Accuracy = 4;
         constexpr int64_t kLongestBlock = 128;
-        GroupedBlocksParameters blocks{.bits = bits_of(projection),
-                                       .block_size = node_.attributes.integer("block_size", 0),
-                                       .may_quantize_data = node_.attributes.integer("accuracy_level", 0) == kInt8Accuracy};
+        GroupedBlocksParameters blocks{
+            .bits = bits_of(projection),
+            .block_size = node_.attributes.integer("block_size", 0),
+            .may_quantize_data = node_.attributes.integer("accuracy_level", 0) == kInt8Accuracy};
         Edge* scales = node_.input(projection.scales);
         Edge* zero_points = node_.optional_input(projection.zero_points);
         if (blocks.block_size <= 0) {
@@ -215,7 +221,8 @@ private:
             Edge* count = builder_.add("Div", {spell_.size_of(rows, 1), spell_.size(blocks.block_size)});
             Edge* each_column = spell_.joined({spell_.size_of(weights, 0), spell_.size_of(weights, 1), spell_.size(1)});
             scales = builder_.add("Expand", {builder_.reshape(scales, each_column), count});
-            zero_points = zero_points != nullptr ? repeated_zero_points(zero_points, each_column, count, blocks.bits) : nullptr;
+            zero_points =
+                zero_points != nullptr ? repeated_zero_points(zero_points, each_column, count, blocks.bits) : nullptr;
         }
         return builder_.add("GroupedBlockMatMul", {rows, weights, picks, bias, scales, zero_points}, blocks);
     }
@@ -223,10 +230,12 @@ private:
     /// From codes that are packed along the columns to those that are packed along each column's blocks.
     Edge* repeated_zero_points(Edge* packed, Edge* each_column, Edge* blocks, int64_t bits) {
         Edge* columns = spell_.slice(each_column, 0, spell_.size(1), spell_.size(2));
-        Edge* codes = builder_.reshape(spell_.slice(spell_.unpacked(packed, bits), 1, spell_.size(0), columns), each_column);
+        Edge* codes =
+            builder_.reshape(spell_.slice(spell_.unpacked(packed, bits), 1, spell_.size(0), columns), each_column);
         const int64_t in_every_field = 255 / ((1 << bits) - 1);
         Edge* bytes = builder_.add("Mul", {codes, builder_.scalar(static_cast<double>(in_every_field), codes)});
-        Edge* count = builder_.add("Div", {builder_.add("Add", {blocks, spell_.size(8 / bits - 1)}), spell_.size(8 / bits)});
+        Edge* count =
+            builder_.add("Div", {builder_.add("Add", {blocks, spell_.size(8 / bits - 1)}), spell_.size(8 / bits)});
         return builder_.add("Expand", {bytes, count});
     }
 

@@ -46,7 +46,9 @@ std::array<Edge*, 3> rotary_angles(const SourceNode& node, Builder& builder) {
     if (node.op == "MRotaryEmbedding") {
         return {multimodal_table(node, 2, builder), multimodal_table(node, 3, builder), nullptr};
     }
-    const auto as_positions = [&](Edge* edge) { return edge != nullptr ? builder.cast(edge, ElementType::kInt64) : edge; };
+    const auto as_positions = [&](Edge* edge) {
+        return edge != nullptr ? builder.cast(edge, ElementType::kInt64) : edge;
+    };
     if (node.domain != kContribDomain) {
         return {node.input(1), node.input(2), as_positions(node.optional_input(3))};
     }

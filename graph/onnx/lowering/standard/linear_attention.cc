@@ -28,7 +28,8 @@ struct Recurrence {
         require(corrects == (rates != nullptr), "the rule '{}' takes {} beta", rule, corrects ? "a" : "no");
         const float scale = node.attributes.real("scale", 0);
         const LinearAttentionParameters parameters{scale != 0 ? std::optional(scale) : std::nullopt};
-        return builder.add_node("LinearAttention", {queries, keys, values, state, decays, rates}, parameters, output_count)
+        return builder
+            .add_node("LinearAttention", {queries, keys, values, state, decays, rates}, parameters, output_count)
             .outputs();
     }
 };
@@ -38,7 +39,8 @@ Edge* repeated_heads(Edge* heads, int64_t count, Builder& builder) {
     SequenceSpeller spell(builder);
     Edge* copies = builder.add("Div", {spell.size(count), spell.size_of(heads, 2)});
     Edge* expanded = builder.add("Expand", {spell.unsqueeze(heads, {3}), spell.joined({copies, spell.size(1)})});
-    return spell.reshape(expanded, {spell.size_of(heads, 0), spell.size_of(heads, 1), spell.size(count), spell.size_of(heads, 3)});
+    return spell.reshape(
+        expanded, {spell.size_of(heads, 0), spell.size_of(heads, 1), spell.size(count), spell.size_of(heads, 3)});
 }
 
 Outputs linear_attention(const SourceNode& node, Builder& builder) {
@@ -107,7 +109,8 @@ public:
         const int64_t head_axes = node_.optional_input(kKey) != nullptr ? 2 : 1;
         Edge* token_axes = builder_.add("Shape", {node_.input(kQuery)}, ShapeParameters{.end = -head_axes});
         Edge* result = spell_.reshape(outputs[0], {token_axes, heads, spell_.size_of(recurrence.values, 3)});
-        Edge* no_updates = builder_.add("Expand", {builder_.scalar(0, result), spell_.joined({batch_, spell_.size(0)})});
+        Edge* no_updates =
+            builder_.add("Expand", {builder_.scalar(0, result), spell_.joined({batch_, spell_.size(0)})});
         return {builder_.cast(result, node_.input(kQuery)->facts.type), builder_.transpose(outputs[1], {0, 1, 3, 2}),
                 no_updates};
     }
@@ -130,7 +133,8 @@ private:
     Recurrence separate_operands() {
         const auto heads_of = [&](Input input) {
             Edge* given = spell_.widened(node_.input(input));
-            return spell_.reshape(given, {batch_, spell_.size(-1), spell_.size_of(given, -2), spell_.size_of(given, -1)});
+            return spell_.reshape(given,
+                                  {batch_, spell_.size(-1), spell_.size_of(given, -2), spell_.size_of(given, -1)});
         };
         return {heads_of(kQuery), heads_of(kKey), heads_of(kValue)};
     }
@@ -140,7 +144,8 @@ private:
         Edge* state = node_.input(kState);
         Edge* width = spell_.size_of(node_.input(kQuery), -1);
         Edge* packed = spell_.reshape(spell_.widened(node_.input(kQuery)), {batch_, spell_.size(-1), width});
-        Edge* first_value = builder_.add("Sub", {width, builder_.add("Mul", {spell_.size_of(state, 1), spell_.size_of(state, 2)})});
+        Edge* first_value =
+            builder_.add("Sub", {width, builder_.add("Mul", {spell_.size_of(state, 1), spell_.size_of(state, 2)})});
         Edge* first_key = builder_.add("Div", {first_value, spell_.size(2)});
         Edge* key_heads = builder_.add("Div", {first_key, spell_.size_of(state, 3)});
         return {spell_.separate_heads(spell_.slice(packed, 2, spell_.size(0), first_key), key_heads),
@@ -153,8 +158,10 @@ private:
         if (!node_.attributes.flag("qk_l2_norm")) {
             return heads;
         }
-        Edge* squares = builder_.add("ReduceSum", {builder_.add("Mul", {heads, heads}), spell_.size(-1)}, ReduceParameters());
-        return builder_.add("Div", {heads, builder_.add("Sqrt", {builder_.add("Add", {squares, builder_.scalar(kEpsilon, heads)})})});
+        Edge* squares =
+            builder_.add("ReduceSum", {builder_.add("Mul", {heads, heads}), spell_.size(-1)}, ReduceParameters());
+        return builder_.add(
+            "Div", {heads, builder_.add("Sqrt", {builder_.add("Add", {squares, builder_.scalar(kEpsilon, heads)})})});
     }
 
     Edge* decays(Edge* each_head, Edge* heads) {
@@ -170,7 +177,9 @@ private:
         if (activation == "none") {
             return given;
         }
-        const auto for_heads = [&](Input input) { return spell_.reshape(spell_.widened(node_.input(input)), {heads, spell_.size(-1)}); };
+        const auto for_heads = [&](Input input) {
+            return spell_.reshape(spell_.widened(node_.input(input)), {heads, spell_.size(-1)});
+        };
         Edge* biased = builder_.add("Add", {given, for_heads(kDecayBias)});
         Edge* scale = builder_.add("Exp", {for_heads(kLogOfDecayScale)});
         if (is_bounded) {
@@ -182,7 +191,8 @@ private:
 
     Edge* rates(Edge* each_head) {
         const std::string_view activation = node_.attributes.text("beta_activation", "none");
-        require(activation == "none" || activation == "sigmoid", "attribute 'beta_activation' cannot be '{}'", activation);
+        require(activation == "none" || activation == "sigmoid", "attribute 'beta_activation' cannot be '{}'",
+                activation);
         if (node_.optional_input(kRate) == nullptr) {
             return nullptr;
         }
@@ -204,7 +214,8 @@ Outputs linear_attention_gate(const SourceNode& node, Builder& builder) {
     SequenceSpeller spell(builder);
     Edge* biased = builder.add("Add", {spell.widened(node.input(0)), node.input(1)});
     Edge* decays = builder.add("Mul", {builder.add("Softplus", {biased}), node.input(2)});
-    return {builder.cast(decays, node.input(0)->facts.type), node.wants(1) ? builder.add("Sigmoid", {node.input(3)}) : nullptr};
+    return {builder.cast(decays, node.input(0)->facts.type),
+            node.wants(1) ? builder.add("Sigmoid", {node.input(3)}) : nullptr};
 }
 
 Outputs gated_normalization(const SourceNode& node, Builder& builder) {

@@ -115,7 +115,8 @@ private:
         }
     }
 
-    static HWY_INLINE void add_chunk(StripWalk<kStrips>& walk, const std::int8_t* codes, int64_t row_stride, Sums& sums) {
+    static HWY_INLINE void add_chunk(StripWalk<kStrips>& walk, const std::int8_t* codes, int64_t row_stride,
+                                     Sums& sums) {
         const auto low = [](IntegerVector bytes) HWY_ATTR { return bytes & splat_integer(0x0F0F0F0F); };
         const auto high = [&](IntegerVector bytes) HWY_ATTR { return low(hn::ShiftRight<4>(bytes)); };
         const auto add_all = [&](StripWalk<kStrips>& along, const auto& pick) HWY_ATTR {

@@ -16,8 +16,9 @@ inline constexpr std::int64_t kMaxChunkLength = 32;
 /// A *short scale* is a sign, 5 bits of exponent and 10 of mantissa. These are its bits, where a float32 has them.
 inline constexpr std::uint32_t kShortScaleBits = 0x8FFFE000;
 
-/// Weights of 4 or 8 bits. A strip has one column in each 32-bit lane. For each block it has a vector of scales and then
-/// vectors of unsigned codes. With 4 bits, the low halves of a lane's bytes hold four steps and the high halves the next.
+/// Weights of 4 or 8 bits. A strip has one column in each 32-bit lane. For each block it has a vector of scales and
+/// then vectors of unsigned codes. With 4 bits, the low halves of a lane's bytes hold four steps and the high halves
+/// the next.
 struct BlockStrips {
     std::int64_t bits;
     std::int64_t block_size;
@@ -26,7 +27,8 @@ struct BlockStrips {
     std::int64_t strip_size;  ///< In bytes.
 
     /// Zero if the scales are float32. Otherwise they are short, and stand for their product with this. An even block
-    /// then has its own in the high halves of the lanes and the next block's in the low ones, and an odd block has none.
+    /// then has its own in the high halves of the lanes and the next block's in the low ones, and an odd block has
+    /// none.
     float scale_unit;
 
     const float* table;  ///< What each of the 16 codes stands for, or null if they are evenly spaced.
@@ -34,7 +36,9 @@ struct BlockStrips {
     const std::uint8_t* zero_points;  ///< A byte for each lane, by strip and then by block. Null for the middle code.
 
     [[nodiscard]] std::int64_t depth() const { return blocks * block_size; }
-    [[nodiscard]] std::int64_t chunk_length() const { return block_size < kMaxChunkLength ? block_size : kMaxChunkLength; }
+    [[nodiscard]] std::int64_t chunk_length() const {
+        return block_size < kMaxChunkLength ? block_size : kMaxChunkLength;
+    }
 };
 
 /// What goes with a chunk of activations that is quantised to int8.

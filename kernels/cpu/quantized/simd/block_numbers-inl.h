@@ -71,7 +71,8 @@ private:
 
 /// Calls `use(step, strip, weights)` for each step of the next chunk.
 template <CodeForm kForm, int64_t kStrips, typename Use>
-HWY_INLINE void decode_chunk(const CodeDecoder<kForm>& decoder, StripWalk<kStrips>& walk, int64_t length, const Use& use) {
+HWY_INLINE void decode_chunk(const CodeDecoder<kForm>& decoder, StripWalk<kStrips>& walk, int64_t length,
+                             const Use& use) {
     constexpr int kSteps = CodeDecoder<kForm>::kSteps;
     walk.begin_chunk();
     std::array<Vector, kStrips> zero_points;
@@ -91,61 +92,40 @@ HWY_INLINE void decode_chunk(const CodeDecoder<kForm>& decoder, StripWalk<kStrip
     }
 }
 
-/// The sums of one chunk.
+/// `add_product` for a sum in an array. GCC would leave that in memory if the instruction wrote to it directly.
+HWY_INLINE void accumulate(Vector& sum, Vector left, Vector right) {
+    Vector own{sum.raw};
+    add_product(own, left, right);
+    sum.raw = own.raw;
+}
+
 template <int64_t kRows, int64_t kStrips>
-class ChunkSums {
-public:
-    HWY_INLINE ChunkSums(const float* numbers, int64_t row_stride) {
-        HWY_UNROLL(6)
-        for (int64_t row = 0; row < kRows; ++row) {
-            rows_[row] = numbers + row * row_stride;
-            sums_[row].fill(splat(0));
-        }
-    }
+using ChunkSums = std::array<Vector, kRows * kStrips>;
 
-    HWY_INLINE void add(int64_t step, int64_t strip, Vector weights) {
-        HWY_UNROLL(6)
-        for (int64_t row = 0; row < kRows; ++row) {
-            add_product(sums_[row][strip], splat(rows_[row][step]), weights);
-        }
+/// `add_products` gets the sums as zeros.
+template <int64_t kRows, int64_t kStrips, typename AddProducts, typename ScalesOf>
+HWY_INLINE void add_chunk(TileTotals<kRows, kStrips>& totals, const AddProducts& add_products,
+                          const ScalesOf& scales_of) {
+    ChunkSums<kRows, kStrips> sums;
+    HWY_UNROLL(24)
+    for (int64_t index = 0; index < kRows * kStrips; ++index) {
+        sums[index] = splat(0);
     }
-
-    /// The same for all strips, with one number in a register at a time.
-    HWY_INLINE void add(int64_t step, const float* weights) {
-        std::array<Vector, kStrips> loaded;
-        HWY_UNROLL(4)
-        for (int64_t strip = 0; strip < kStrips; ++strip) {
-            loaded[strip] = load(weights + strip * kLanes);
-        }
-        HWY_UNROLL(6)
-        for (int64_t row = 0; row < kRows; ++row) {
-            const Vector number = splat(rows_[row][step]);
-            HWY_UNROLL(4)
-            for (int64_t strip = 0; strip < kStrips; ++strip) {
-                add_product(sums_[row][strip], number, loaded[strip]);
-            }
-        }
+    add_products(sums);
+    std::array<Vector, kStrips> scales;
+    HWY_UNROLL(4)
+    for (int64_t strip = 0; strip < kStrips; ++strip) {
+        scales[strip] = scales_of(strip);
     }
-
-    template <typename ScalesOf>
-    HWY_INLINE void add_to(TileTotals<kRows, kStrips>& totals, const ScalesOf& scales_of) const {
-        HWY_UNROLL(4)
-        for (int64_t strip = 0; strip < kStrips; ++strip) {
-            const Vector scales = scales_of(strip);
-            HWY_UNROLL(6)
-            for (int64_t row = 0; row < kRows; ++row) {
-                totals.add(row, strip, sums_[row][strip], scales);
-            }
-        }
+    HWY_UNROLL(24)
+    for (int64_t index = 0; index < kRows * kStrips; ++index) {
+        totals.add(index / kStrips, index % kStrips, sums[index], scales[index % kStrips]);
     }
-
-private:
-    std::array<const float*, kRows> rows_;
-    std::array<std::array<Vector, kStrips>, kRows> sums_;
-};
+}
 
 template <CodeForm kForm, int64_t kRows>
-HWY_NOINLINE void multiply_decoding(const BlockStrips& weights, const BlockStripProduct& product, const TilePlace& place) {
+HWY_NOINLINE void multiply_decoding(const BlockStrips& weights, const BlockStripProduct& product,
+                                    const TilePlace& place) {
     constexpr int64_t kStrips = kStripsFor<kRows>;
     const int64_t depth = weights.depth();
     const int64_t length = weights.chunk_length();
@@ -154,10 +134,15 @@ HWY_NOINLINE void multiply_decoding(const BlockStrips& weights, const BlockStrip
     TileTotals<kRows, kStrips> totals(weights, product, place);
     StripWalk<kStrips> walk(weights, product, place);
     for (int64_t first = 0; first < depth; first += length) {
-        ChunkSums<kRows, kStrips> sums(numbers + first, depth);
-        decode_chunk(decoder, walk, length,
-                     [&](int64_t step, int64_t strip, Vector decoded) HWY_ATTR { sums.add(step, strip, decoded); });
-        sums.add_to(totals, [&](int64_t strip) HWY_ATTR { return walk.scales(strip); });
+        const auto add_products = [&](ChunkSums<kRows, kStrips>& sums) HWY_ATTR {
+            decode_chunk(decoder, walk, length, [&](int64_t step, int64_t strip, Vector decoded) HWY_ATTR {
+                HWY_UNROLL(4)
+                for (int64_t row = 0; row < kRows; ++row) {
+                    accumulate(sums[row * kStrips + strip], splat(numbers[row * depth + first + step]), decoded);
+                }
+            });
+        };
+        add_chunk(totals, add_products, [&](int64_t strip) HWY_ATTR { return walk.scales(strip); });
     }
     totals.store();
 }
@@ -171,12 +156,16 @@ HWY_NOINLINE void multiply_decoded(const BlockStrips& weights, const BlockStripP
     const float* panel = product.panel;
     TileTotals<kRows, kTileStrips> totals(weights, product, place, begin > 0);
     for (int64_t first = begin; first < end; first += length, panel += (length + 1) * kPanelWidth) {
-        ChunkSums<kRows, kTileStrips> sums(numbers + first, depth);
-        HWY_UNROLL(4)
-        for (int64_t step = 0; step < length; ++step) {
-            sums.add(step, panel + (step + 1) * kPanelWidth);
-        }
-        sums.add_to(totals, [&](int64_t strip) HWY_ATTR { return load(panel + strip * kLanes); });
+        const auto add_products = [&](ChunkSums<kRows, kTileStrips>& sums) HWY_ATTR {
+            for (int64_t step = 0; step < length; ++step) {
+                HWY_UNROLL(24)
+                for (int64_t index = 0; index < kRows * kTileStrips; ++index) {
+                    accumulate(sums[index], splat(numbers[index / kTileStrips * depth + first + step]),
+                               load(panel + (step + 1) * kPanelWidth + index % kTileStrips * kLanes));
+                }
+            }
+        };
+        add_chunk(totals, add_products, [&](int64_t strip) HWY_ATTR { return load(panel + strip * kLanes); });
     }
     totals.store();
 }

@@ -84,7 +84,9 @@ public:
         }
     }
 
-    [[nodiscard]] HWY_INLINE IntegerVector codes(int64_t strip) const { return load_integers(starts_[strip] + offset_); }
+    [[nodiscard]] HWY_INLINE IntegerVector codes(int64_t strip) const {
+        return load_integers(starts_[strip] + offset_);
+    }
 
     /// To the next vector of codes.
     HWY_INLINE void advance() {
@@ -168,7 +170,8 @@ private:
             }
             HWY_UNROLL(6)
             for (int64_t row = 0; row < kRows; ++row) {
-                visit(totals_[row * kStrips + strip], (place_.first_row + row) * columns_ + index * kLanes, index * kLanes);
+                visit(totals_[row * kStrips + strip], (place_.first_row + row) * columns_ + index * kLanes,
+                      index * kLanes);
             }
         }
     }

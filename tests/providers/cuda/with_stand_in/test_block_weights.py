@@ -40,7 +40,10 @@ def run(graph, result, dtype):
         (16, 96, 8, 128, True, 0),
         (1, 8288, 5, 32, False, 0),
         (2, 41, 5, 16, True, 0),
-        (17, 96, 19, 32, True, 1),
+        (5, 32, 1, 32, False, 0),
+        (35, 1120, 45, 64, True, 0),
+        (64, 96, 19, 32, False, 0),
+        (65, 96, 19, 32, True, 1),
         (5, 41, 7, 16, False, 1),
     ],
 )
@@ -57,7 +60,7 @@ def test_a_product_applies_its_epilogue(gpu, dtype, bits, rows, depth, columns, 
     assert (gpu.products, gpu.launches) == (products, 1 + has_further_pass + (dtype != "float32"))
 
 
-@pytest.mark.parametrize(("rows", "block_size"), [(2, 32), (2, 16), (17, 32)])
+@pytest.mark.parametrize(("rows", "block_size"), [(2, 32), (2, 16), (17, 32), (65, 32)])
 @pytest.mark.parametrize("ending", ["gate", "one row of residual", "stack of residuals", "transposed residual"])
 def test_an_epilogue_that_takes_a_pass_of_its_own(rows, block_size, ending):
     graph = Graph()
@@ -81,24 +84,25 @@ def test_an_epilogue_that_takes_a_pass_of_its_own(rows, block_size, ending):
 @pytest.mark.parametrize("zero_points", [False, True])
 def test_accuracy_level_4_rounds_each_32_elements_to_int8(bits, zero_points):
     graph = Graph()
-    x = graph.draw((5, 1088))
+    x = graph.draw((4, 1088))
     x[1] = 0
-    x[3, 70], x[4, 1000] = np.nan, np.inf
+    x[2, 70], x[3, 1000] = np.nan, np.inf
     product, weights = block_product(
         graph, graph.input(x), 1088, 11, "float32", bits, 64, zero_points, accuracy_level=4
     )
 
     (result,) = run(graph, product, "float32")
 
-    chunks = np.float64(x[:3]).reshape(3, -1, 32)
+    chunks = np.float64(x[:2]).reshape(2, -1, 32)
     steps = np.maximum(np.abs(chunks).max(axis=2, keepdims=True), 1e-30) / 127
-    np.testing.assert_allclose(result[:3], (np.rint(chunks / steps) * steps).reshape(3, -1) @ weights, atol=1e-5)
-    assert not np.isfinite(result[3:]).any()
+    np.testing.assert_allclose(result[:2], (np.rint(chunks / steps) * steps).reshape(2, -1) @ weights, atol=1e-5)
+    assert not np.isfinite(result[2:]).any()
 
 
-def test_an_infinity_meets_the_weights_as_they_are():
+@pytest.mark.parametrize("rows", [1, 9])
+def test_an_infinity_meets_the_weights_as_they_are(rows):
     graph = Graph()
-    x = graph.draw((1, 64))
+    x = graph.draw((rows, 64))
     x[0, 37] = np.inf
     product, weights = block_product(graph, graph.input(x), 64, 40)
     with np.errstate(invalid="ignore"):
