@@ -127,9 +127,8 @@ def main() -> None:
 
     limits = measure_limits(DEFAULT_LIMITS_PROGRAM, options.threads)
     options.bandwidth = limits.read_bytes_per_second
-    print(
-        f"{cpu_name(Path('/proc/cpuinfo').read_text())}, {options.threads} threads, {limits.instruction_set}, {options.bandwidth / 1e9:.1f} GB/s"
-    )
+    cpu = cpu_name(Path("/proc/cpuinfo").read_text())
+    print(f"{cpu}, {options.threads} threads, {limits.instruction_set}, {options.bandwidth / 1e9:.1f} GB/s")
     tables: Iterable[str] = options.table or _TABLES
     for table in tables:
         _TABLES[table](options)

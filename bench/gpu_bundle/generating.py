@@ -16,7 +16,7 @@ _CONVERSATIONS = (1, 4, 8, 64)
 
 def run_generation(request: Request, deadline: Deadline) -> Iterator[Section]:
     lines = ["| Weights | Conversations | A prompt of 512, ms | A step at context 512, ms |", "|---|---|---|---|"]
-    figures = {}
+    figures: dict[str, float] = {}
     for form in ("int4", "float16"):
         folder = request.work / f"decoder-{form}{'-small' if request.is_small else ''}"
         if not (folder / "genai_config.json").exists():

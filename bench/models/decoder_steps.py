@@ -16,7 +16,7 @@ _DTYPES = {
 
 
 class Stepper:
-    """One text, whose cache grows by copying. The builder's files need their folder, for the sizes that they leave open."""
+    """One text, whose cache grows by copying. The builder's files leave sizes to their folder."""
 
     def __init__(self, session: Any, folder: Path | None = None) -> None:
         self._session, self._length = session, 0
@@ -29,7 +29,7 @@ class Stepper:
     def _empty(self, past: Any) -> NDArray[Any]:
         sizes = {"kv_cache_dim": self._decoder.get("head_size")}
         sizes["past_sliding_length"] = self._decoder.get("sliding_window", {}).get("window_size")
-        shape = [size if isinstance(size, int) else sizes.get(size, 0) for size in past.shape]
+        shape: list[Any] = [size if isinstance(size, int) else sizes.get(size, 0) for size in past.shape]
         return np.zeros([shape[0] or 1, *shape[1:]], _DTYPES[past.type])
 
     def __call__(self, tokens: Iterable[int]) -> NDArray[np.float32]:

@@ -56,8 +56,80 @@ GROUPED_QUERIES = floats(query=(1, 1, 32), key=(1, 1, 16), value=(1, 1, 16), pas
 }
 BLOCKS = floats(A=(3, 32), scales=(2, 2), bias=(2,)) | {"B": codes(2, 2, 8)}
 BLOCK_SIZES = {"K": 32, "N": 2, "block_size": 16}
+MIXTURE = floats(input=(3, 16), router_probs=(3, 4), fc1_experts_bias=(4, 32), fc2_experts_bias=(4, 16))
+SWIGLU = {"k": 2, "activation_type": "swiglu", "swiglu_fusion": 1, "swiglu_limit": 2.0}
+CODED_EXPERTS = {
+    f"fc{layer}_{name}": value
+    for layer, columns in enumerate((32, 16), 1)
+    for name, value in {
+        "experts_weights": codes(4, columns, 8),
+        "scales": draw((4, columns, 1)) / 8,
+        "zero_points": codes(4, columns, 1),
+    }.items()
+}
+THIRD_CODED_EXPERTS = {"fc3_experts_weights": codes(4, 32, 8), "fc3_zero_points": codes(4, 32, 1)} | floats(
+    fc3_scales=(4, 32, 1), fc3_experts_bias=(4, 32)
+)
+DELTA_RULE = floats(
+    query=(3, 1, 8), key=(3, 1, 8), value=(3, 2, 8), decay=(3, 2), beta=(3, 2), initial_state=(1, 2, 8, 8)
+)
 
 EXAMPLES = {
+    "CausalConvWithState": [
+        Example(floats(input=(2, 4, 5), weight=(4, 1, 3), bias=(4,), past_state=(2, 4, 2)), {"activation": "silu"}, 2)
+    ],
+    "GatedAdd": [
+        Example(floats(X=TOKENS, Y=TOKENS, gate=(2, 3, 1))),
+        Example(floats(X=TOKENS, Y=TOKENS, gate=(2, 3, 5), gate_weight=(5, 1)), has_peer=False),
+    ],
+    "GatedDeltaNet": [
+        Example(
+            DELTA_RULE | floats(a_log=(2,), dt_bias=(2,)),
+            {"gate_activation": "softplus", "beta_activation": "sigmoid", "qk_l2_norm": 1},
+            3,
+        )
+    ],
+    "GatedRMSNorm": [Example(floats(X=TOKENS, scale=(8,), gate=TOKENS))],
+    "LinearAttention": [
+        Example(
+            floats(query=TOKENS, key=TOKENS, value=TOKENS, past_state=(2, 2, 8, 8), decay=(2, 3, 2), beta=(2, 3, 2)),
+            {"q_num_heads": 2, "kv_num_heads": 2},
+            2,
+        )
+    ],
+    "LinearAttentionGate": [Example(floats(a=TOKENS, dt_bias=(16,), decay_scale=(16,), b=TOKENS), outputs=2)],
+    "MRotaryEmbedding": [
+        Example(
+            floats(input=TOKENS, cos_cache=(4, 4), sin_cache=(4, 4)) | {"position_ids": draw.integers((3, 2, 3), 0, 3)},
+            HEADS | {"mrope_section": [2, 1, 1], "mrope_layout": layout},
+        )
+        for layout in (0, 1)
+    ],
+    "MoE": [
+        Example(MIXTURE | floats(fc1_experts_weights=(4, 32, 16), fc2_experts_weights=(4, 16, 16)), SWIGLU),
+        Example(
+            MIXTURE
+            | floats(
+                fc1_experts_weights=(4, 32, 16),
+                fc2_experts_weights=(4, 16, 32),
+                fc3_experts_weights=(4, 32, 16),
+                fc3_experts_bias=(4, 32),
+            ),
+            {"k": 2, "activation_type": "silu", "use_sparse_mixer": 1},
+            has_peer=False,
+        ),
+    ],
+    "QMoE": [
+        Example(MIXTURE | CODED_EXPERTS | {"router_weights": abs(draw((3, 4)))}, SWIGLU | {"block_size": 16}),
+        Example(
+            MIXTURE
+            | CODED_EXPERTS
+            | THIRD_CODED_EXPERTS
+            | {"fc2_experts_weights": codes(4, 16, 16), "fc2_scales": draw((4, 16, 2))},
+            {"activation_type": "silu", "block_size": 16},
+            has_peer=False,
+        ),
+    ],
     "Attention": [
         Example(
             floats(input=TOKENS, weights=(16, 48), bias=(48,), attention_bias=(2, 2, 3, 3))
@@ -138,6 +210,19 @@ EXAMPLES = {
             HEADS | {"kv_num_heads": 1},
             3,
             has_peer=False,
+        ),
+        Example(
+            GROUPED_QUERIES
+            | {"past_key": codes(1, 1, 2, 16, dtype="int8"), "past_value": codes(1, 1, 2, 16, dtype="int8")}
+            | {"k_scale": np.full(16, 0.02, np.float32), "v_scale": np.linspace(0.01, 0.03, 16, dtype=np.float32)},
+            HEADS
+            | {
+                "kv_num_heads": 1,
+                "k_quant_type": "PER_CHANNEL",
+                "v_quant_type": "PER_CHANNEL",
+                "kv_cache_bit_width": 8,
+            },
+            3,
         ),
     ],
     "MatMulBnb4": [

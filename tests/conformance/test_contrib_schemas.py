@@ -36,6 +36,9 @@ pytestmark = pytest.mark.parametrize("name", CLAIMED)
 # The attributes that are let through unread, because they cannot change a result.
 HARMLESS = {
     "EmbedLayerNormalization": {"mask_index_type"},  # It tells whether there is a mask, as the inputs do.
+    "GatedDeltaNet": {"chunk_size"},  # It only advises a kernel.
+    "LinearAttention": {"chunk_size"},
+    "MRotaryEmbedding": {"is_packed_batching"},
     "MatMulBnb4": {"training_mode"},  # It concerns the backward pass.
     "RotaryEmbedding": {"is_packed_batching"},  # It only permits more tokens than the tables have rows.
 }
@@ -44,7 +47,16 @@ HARMLESS = {
 FREE_TEXT = {"Tokenizer": {"pad_value", "separators", "tokenexp"}}
 
 # The constraints of which some types are refused. The grid of GridSample shares its constraint with the image.
-NARROWED = {"FusedGemm": {"T"}, "GridSample": {"T1"}, "GroupQueryAttention": {"T", "T_CACHE"}, "QLinearConcat": {"T8"}}
+NARROWED = {
+    "FusedGemm": {"T"},
+    "GridSample": {"T1"},
+    "GroupQueryAttention": {"T", "T_CACHE"},
+    "QLinearConcat": {"T8"},
+    "QMoE": {"T1", "T2"},
+}
+
+# Its last output is for captured updates, which are refused.
+MISSING_OUTPUTS = {"CausalConvWithState": 1}
 
 # ONNX Runtime quantises the hidden state too.
 COARSE = {"DynamicQuantizeLSTM": Tolerance(0, 0.02)}
@@ -133,7 +145,9 @@ def test_each_input_is_read(name):
 
 
 def test_the_examples_have_every_output(name):
-    assert max(example.outputs for example in EXAMPLES[name]) == len(SCHEMAS[name].outputs)
+    assert max(example.outputs for example in EXAMPLES[name]) == len(SCHEMAS[name].outputs) - MISSING_OUTPUTS.get(
+        name, 0
+    )
 
 
 def retyped(schema, example, constraint, dtype):

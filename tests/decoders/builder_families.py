@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import dataclass, field
 
+from tests.generation.checks import save_byte_tokenizer
 from tests.models.optimum_exports import CACHE
 
 VOCABULARY = 320
@@ -148,18 +149,6 @@ FORMS = [
 ]
 
 
-def save_byte_tokenizer(folder):
-    from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-    from transformers import PreTrainedTokenizerFast
-
-    words = ["<pad>", "<s>", "</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
-    tokenizer = Tokenizer(models.BPE({word: index for index, word in enumerate(words)}, []))
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = decoders.ByteLevel()
-    special = dict(zip(["pad_token", "bos_token", "eos_token"], words, strict=False))
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special).save_pretrained(folder)
-
-
 def add_mxfp4_experts(path):
     """The builder quantises GPT-OSS's experts from the form in which they are published."""
     import torch
@@ -194,7 +183,10 @@ def save_checkpoint(family, folder):
     model.save_pretrained(folder)
     if family.model_type == "gpt_oss":
         add_mxfp4_experts(folder / "model.safetensors")
-    save_byte_tokenizer(folder)
+    special = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>"}
+    transformers.PreTrainedTokenizerFast(tokenizer_object=save_byte_tokenizer(folder), **special).save_pretrained(
+        folder
+    )
 
 
 def cache_scales(form, folder):

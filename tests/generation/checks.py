@@ -1,5 +1,7 @@
 """What must hold of a generator on every provider."""
 
+import json
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -35,6 +37,25 @@ def open_generator(folder, providers=("CPUExecutionProvider",), threads=2, **opt
     session_options = sardonyx.SessionOptions()
     session_options.intra_op_num_threads = threads
     return Generator(folder, session_options, list(providers), **options)
+
+
+def save_template(folder, template):
+    (folder / "tokenizer_config.json").write_text(json.dumps({"eos_token": "</s>", "chat_template": template}))
+
+
+def save_byte_tokenizer(folder):
+    """Each byte is a token, after three special ones."""
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+    words = ["<pad>", "<s>", "</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    tokenizer = Tokenizer(models.BPE({word: index for index, word in enumerate(words)}, []))
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    tokenizer.add_special_tokens(words[:3])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    save_template(
+        folder, "{% for turn in messages %}<s>{{ turn.role }}:{{ turn.content }}</s>{% endfor %}<s>assistant:"
+    )
+    return tokenizer
 
 
 def prompt_of(length, seed=0, highest=300):

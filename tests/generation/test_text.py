@@ -1,32 +1,19 @@
 """Text, chat templates and `onnx_run chat`."""
 
 import io
-import json
 
 import pytest
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 import sardonyx
 from sardonyx.generation import _command
-from tests.generation.checks import open_generator
+from tests.generation.checks import open_generator, save_byte_tokenizer, save_template
 
 START, END = 1, 2
-TEMPLATE = "{% for message in messages %}<s>{{ message.role }}:{{ message.content }}</s>{% endfor %}<s>assistant:"
-
-
-def save_template(folder, template):
-    (folder / "tokenizer_config.json").write_text(json.dumps({"eos_token": "</s>", "chat_template": template}))
 
 
 @pytest.fixture
 def generator(folder):
-    """Each byte is a token."""
-    words = ["<pad>", "<s>", "</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
-    tokenizer = Tokenizer(models.BPE({word: index for index, word in enumerate(words)}, []))
-    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
-    tokenizer.add_special_tokens(words[:3])
-    tokenizer.save(str(folder / "tokenizer.json"))
-    save_template(folder, TEMPLATE)
+    save_byte_tokenizer(folder)
     return open_generator(folder)
 
 

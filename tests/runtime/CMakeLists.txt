@@ -4,6 +4,7 @@ sardonyx_test(runtime_tests
         deferred_device.cc
         device_test.cc
         fault_test.cc
+        generator_test.cc
         lifetime_test.cc
         memory_test.cc
         options_test.cc

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import onnx.parser
 
+from bench.models.seeded_decoder import SeededDecoder
+
 ROOT = Path(__file__).parents[2]
 
 # It has no inputs that a test case must supply, and its noise makes any two sessions disagree.
@@ -26,6 +28,7 @@ COMMANDS = (
     "optimize relu.onnx optimized.onnx",
     "bench relu.onnx --runs 2",
     "bench relu.onnx --runs 2 --tune --provider cpu",
+    "bench decoder --prompt 2 --runs 1",
     "profile relu.onnx --peak-gflops 1 --peak-gbps 1 --trace trace.json",
     "diff case/model.onnx",
     "providers",
@@ -56,6 +59,7 @@ def json_fields():
     entries = set()
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "case" / "test_data_set_0").mkdir(parents=True)
+        SeededDecoder().save(Path(folder) / "decoder")
         for name, text in (("relu.onnx", RELU), ("case/model.onnx", NOISE)):
             onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {text}'), Path(folder) / name)
         for command in COMMANDS:

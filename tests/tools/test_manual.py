@@ -12,7 +12,9 @@ from onnx import numpy_helper
 from PIL import Image
 
 import sardonyx
+from bench.models.seeded_decoder import SeededDecoder
 from tests.bindings.process import ENVIRONMENT, run_python
+from tests.generation.checks import save_byte_tokenizer
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build" / "release"
@@ -63,6 +65,7 @@ def folder(tmp_path, write_model):
     shutil.copy(SHAPES / "shapes.onnx", tmp_path / "model.onnx")
     shutil.copy(SHAPES / "triangle.npy", tmp_path / "image.npy")
     Image.new("RGB", (20, 12), "orange").save(tmp_path / "cat.jpg")
+    save_byte_tokenizer(SeededDecoder(context_length=2200).save(tmp_path / "smollm2"))
     (tmp_path / "customers.csv").write_text("age,income\n41,52000\n")
     for case in ("cases/first", "more/one_case"):
         data_set = tmp_path / case / "test_data_set_0"
@@ -83,7 +86,9 @@ def expect_success_or_an_absent_provider(sample, result):
     assert result.returncode == 0 or is_excused, f"{sample}\n{result.stdout}{result.stderr}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/python.md", "docs/migrating.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/getting-started.md", "docs/python.md", "docs/migrating.md", "docs/generation.md"]
+)
 def test_python_samples_run_one_after_another(folder, page):
     result = run_python("-c", "\n".join(samples(page, "python")), cwd=folder)
     assert result.returncode == 0, result.stderr
@@ -111,7 +116,7 @@ def test_commands_run(folder, page):
         expect_success_or_an_absent_provider(command, shell(command, folder))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/cpp.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/cpp.md", "docs/generation.md"])
 def test_cpp_samples_run_one_after_another(folder, page):
     # Each sample has a scope inside the last one's, so it sees their variables and may declare them again.
     blocks = samples(page, "cpp")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support import Tolerance, open_session
+from tests.support import Tolerance, assert_matches, open_session
 from tests.support.layers import Layer
 
 BATCH, TOKENS, HEADS, SIZE = 2, 3, 4, 16
@@ -199,6 +199,16 @@ def test_group_query_that_only_reads_a_cache(positions, draw):
     Layer("GroupQueryAttention", operands, 3, num_heads=HEADS, kv_num_heads=1, do_rotary=1).check()
 
 
+@pytest.mark.parametrize(("lengths", "tokens"), [([3], 3), ([9], 9), ([4], 1), ([11, 3], 1), ([12], 3)], ids=str)
+def test_group_query_with_a_sliding_cache(lengths, tokens, draw):
+    layer = group_query(draw, lengths, tokens, 5, rotary=1, local_window_size=4, sliding_window_cache=1)
+    assert_matches(
+        open_session(layer.model()).run(None, layer.model().feeds)[0],
+        layer.from_onnx_runtime()[0],
+        Tolerance(1e-4, 1e-5),
+    )
+
+
 def test_group_query_in_float16(draw):
     group_query(draw, *STEPS["a token"], rotary=1, dtype="float16").check(tolerance=Tolerance(1e-2, 1e-2))
 
@@ -211,7 +221,7 @@ def test_group_query_in_float16(draw):
         (([2], 3, 4), {}, "no room for 3"),
         (([14], 1, 13), {"rotary": 1}, "position 13 is outside .* rotary tables"),
         (([3], 1, 2), {"kv_num_heads": 3}, "cannot share"),
-        (([3], 1, 2), {"sliding_window_cache": 1}, "not supported"),
+        (([3], 1, 2), {"sliding_window_cache": 1}, "window"),
         (([3], 1, 2), {"k_quant_type": "PER_TENSOR"}, "quantised cache"),
         (([3], 1, 2), {"v_quant_type": "PER_CHANNEL"}, "quantised cache"),
         (([3], 1, 2), {"kv_cache_bit_width": 8}, "quantised cache"),

@@ -62,7 +62,7 @@ class Tokenizer:
         return lambda token: stream.step(self._tokenizer, token) or ""
 
     def encode_chat(self, messages: Sequence[Message], **variables: object) -> list[int]:
-        """Up to the start of the reply. A message that spells out a special token stays text, and cannot end its turn."""
+        """Up to the start of the reply. A message that spells out a special token stays text."""
         mark = secrets.token_hex(16)
         marked = [_with_marks(message, self._control_tokens(message), mark) for message in messages]
         pieces = self._render(marked, variables).split(mark)

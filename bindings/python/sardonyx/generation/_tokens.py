@@ -32,7 +32,7 @@ class Summary(NamedTuple):
 
 
 class Generation:
-    """Iterating gives a request's tokens as they come. Dropping it, or leaving its `with` block, cancels the request."""
+    """Iterating gives a request's tokens as they come. Dropping it, or leaving its `with` block, cancels it."""
 
     def __init__(self, native: _native.Generation) -> None:
         self._native = native
