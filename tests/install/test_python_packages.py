@@ -23,6 +23,14 @@ import onnxruntime
 assert importlib.metadata.version("onnxruntime") == onnxruntime.__version__
 """
 
+# This is where onnxruntime-genai looks.
+C_LIBRARY = """
+import ctypes, sardonyx
+sardonyx.alias_onnxruntime()
+import onnxruntime
+assert ctypes.CDLL(onnxruntime.__path__[0] + "/capi/libonnxruntime.so.1").OrtGetApiBase()
+"""
+
 # What each neighbour does in the same process, so that its own protobuf and threads are really used.
 NEIGHBOURS = {
     "onnx": "onnx.checker.check_model('examples/shapes/shapes.onnx')",
@@ -36,6 +44,8 @@ def expect_working_package(run, venv):
     assert "probabilities" in run(venv / "bin" / "onnx_run", "examples/shapes/shapes.onnx")
     assert list(venv.glob("lib/*/site-packages/onnxruntime*")) == []
     run(venv / "bin" / "python", "-c", ALIASED)
+    run(venv / "bin" / "python", "-c", C_LIBRARY)
+    assert "--temperature" in run(venv / "bin" / "onnx_run", "chat", "--help")
 
     (package,) = venv.glob("lib/*/site-packages/sardonyx")
     sources = run("git", "-C", ROOT / "bindings" / "python" / "sardonyx", "ls-files").split()
