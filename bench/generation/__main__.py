@@ -83,7 +83,7 @@ def _tabulate_forms(options: argparse.Namespace) -> None:
         "ONNX Runtime's time over ours: one row",
         "four rows",
     )
-    for form in [*shapes.FORMS, "bnb4"]:
+    for form in [*shapes.FORMS, *shapes.QUANTIZERS]:
         folder = shapes.onnx_folder(_TRAINED_SHAPE, form)
         ours, theirs = (
             in_new_process(forms.step_seconds, package, folder, options.threads, (1, 4))

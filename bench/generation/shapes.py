@@ -84,25 +84,41 @@ def checkpoint(shape: str) -> Path:
     return _cached(f"{shape}-checkpoint", save)
 
 
+def _quantize_as_bnb4(original: Path, destination: Path) -> None:
+    import onnx
+    from onnxruntime.quantization.matmul_bnb4_quantizer import MatMulBnb4Quantizer
+
+    quantizer = MatMulBnb4Quantizer(onnx.load(original), MatMulBnb4Quantizer.NF4, block_size=64)
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(destination), True)
+
+
+def _quantize_dynamically(original: Path, destination: Path) -> None:
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
+    quantize_dynamic(original, destination, ["MatMul"], use_external_data_format=True, extra_options=options)
+
+
+# The forms that onnx-community publishes and the builder does not write.
+QUANTIZERS = {"bnb4": _quantize_as_bnb4, "dynamic-int8": _quantize_dynamically}
+
+
 def onnx_folder(shape: str, form: str) -> Path:
-    """`form` is one of `FORMS`, or `bnb4`, which the builder does not write."""
+    """`form` is one of `FORMS` or of `QUANTIZERS`."""
 
     def export(folder: Path) -> None:
         from bench.generation.builder import build
 
         build(checkpoint(shape), folder, FORMS[form].precision, FORMS[form].options, FORMS[form].provider)
 
-    def quantize_as_bnb4(folder: Path) -> None:
-        import onnx
-        from onnxruntime.quantization.matmul_bnb4_quantizer import MatMulBnb4Quantizer
-
+    def quantize(folder: Path) -> None:
         original = onnx_folder(shape, "fp32")
         shutil.copytree(original, folder, ignore=shutil.ignore_patterns("model.onnx*"), dirs_exist_ok=True)
-        quantizer = MatMulBnb4Quantizer(onnx.load(original / "model.onnx"), MatMulBnb4Quantizer.NF4, block_size=64)
-        quantizer.process()
-        quantizer.model.save_model_to_file(str(folder / "model.onnx"), True)
+        QUANTIZERS[form](original / "model.onnx", folder / "model.onnx")
 
-    return _cached(f"{shape}-{form}", quantize_as_bnb4 if form == "bnb4" else export)
+    return _cached(f"{shape}-{form}", quantize if form in QUANTIZERS else export)
 
 
 def gguf_file(shape: str, llama_programs: Path) -> Path:

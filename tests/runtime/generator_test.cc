@@ -11,7 +11,9 @@
 namespace sardonyx {
 namespace {
 
-using namespace wire;
+using wire::field;
+using wire::model;
+using wire::node;
 
 constexpr std::uint64_t kVocabulary = 5;
 

@@ -143,6 +143,7 @@ private:
     }
 };
 
+// NOLINTBEGIN(google-readability-casting): it takes the argument of a variable template for a cast.
 template <QuadProduct kMethod, int kBits, int64_t kLength>
 constexpr std::array kCodeTiles{
     CodeTile<kMethod, 1, kBits, kLength>::multiply, CodeTile<kMethod, 2, kBits, kLength>::multiply,
@@ -157,6 +158,7 @@ void multiply_codes(const BlockStrips& weights, const BlockStripProduct& product
     for_each_tile(weights, product, kCodeTileRows,
                   [&](const TilePlace& place, int64_t rows) { tiles[rows - 1](weights, product, place); });
 }
+// NOLINTEND(google-readability-casting)
 
 }  // namespace sardonyx::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

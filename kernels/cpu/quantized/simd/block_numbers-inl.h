@@ -94,9 +94,9 @@ HWY_INLINE void decode_chunk(const CodeDecoder<kForm>& decoder, StripWalk<kStrip
 
 /// `add_product` for a sum in an array. GCC would leave that in memory if the instruction wrote to it directly.
 HWY_INLINE void accumulate(Vector& sum, Vector left, Vector right) {
-    Vector own{sum.raw};
+    Vector own = sum;
     add_product(own, left, right);
-    sum.raw = own.raw;
+    sum = own;
 }
 
 template <int64_t kRows, int64_t kStrips>
