@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.models.cache import MODELS_FOLDER
+from bench.models.cache import models_folder
 
 _TOKENIZER_SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -56,7 +56,7 @@ FORMS = {
 
 
 def _cached(name: str, make: Callable[[Path], None]) -> Path:
-    path = MODELS_FOLDER / "decoders" / name
+    path = models_folder() / "decoders" / name
     if not path.exists():
         staging = path.with_name(f"{name}.partial")
         shutil.rmtree(staging, ignore_errors=True)

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from bench.models.recipe import Download, Quantization, Recipe
 
-MODELS_FOLDER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sardonyx" / "models"
+
+def models_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sardonyx" / "models"
 
 
 def cached_path(recipe: Recipe) -> Path:
     """Where the model's file is, or will be."""
-    return MODELS_FOLDER / f"{recipe.name}.onnx"
+    return models_folder() / f"{recipe.name}.onnx"
 
 
 def fetch(recipe: Recipe, force: bool = False) -> Path:

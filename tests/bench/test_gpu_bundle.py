@@ -117,6 +117,14 @@ def test_a_figure_reaches_its_row_of_the_goals(run, models, save_model):
     assert re.search(r"\| BERT at a new length .* \| \d+\.\d\d \| 2.37 \| At most 1.2 \| (met|missed)", result.stdout)
 
 
+def test_generation_is_timed_in_both_forms(run):
+    result = run("generation", "--provider=cpu", "--small")
+
+    assert result.returncode == 0, result.stdout
+    assert re.search(r"\| A token of a 1.2B decoder .* \| \d+\.\d\d \| 8.15 \|", result.stdout)
+    assert "| float16 | 64 |" in result.stdout
+
+
 def test_the_slow_and_the_wrong_cases_of_a_race_are_explained(run, models, save_model, tmp_path):
     model = save_model("g (float[n, 32] features) => (float[n, 4] y) { y = MatMul(features, w) }", w=(32, 4))
     model.rename(models / "mlp.onnx")

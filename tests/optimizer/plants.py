@@ -118,7 +118,9 @@ def split_after_transpose(g, x, miss):
 
 @plant("another shape")
 def undone_reshape(g, x, miss):
-    return g.Reshape(g.Reshape(x, [0, SIZE * SIZE]), [0, 1, SIZE * SIZE] if miss else [0, SIZE, SIZE]), None
+    return g.Reshape(
+        g.Reshape(x, [0, 0, SIZE * SIZE]), [0, 0, 2, SIZE * SIZE // 2] if miss else [0, 0, SIZE, SIZE]
+    ), None
 
 
 @plant("copied size")

@@ -48,7 +48,7 @@ Job attend_to_pages(const PagedAttentionParameters& parameters, std::span<const 
                     const Geometry& output, const DeviceTraits& device) {
     const AttentionParameters attention{.scale = parameters.scale,
                                         .softcap = parameters.softcap,
-                                        .window = {.behind = parameters.behind, .ahead = 0},
+                                        .window = KeyWindow{.behind = parameters.behind, .ahead = 0},
                                         .shares_heads = true};
     AttentionShape shape = attention_shape(attention, inputs.first(kPagesInput), {&output, 1});
     require(inputs[kPagesInput].shape[0] == shape.entries,
