@@ -59,7 +59,8 @@ CASES = [
     ("PlainRowPass", lambda graph: graph.Softmax(tensor(graph, 5, 72))),
     ("PlainRowPass", lambda graph: layer_normalization(graph, 72)),
     ("::RowPass", lambda graph: layer_normalization(graph, 37)),
-    ("WeightDecoding", lambda graph: block_product(graph, tensor(graph, 17, 96), 96, 19, BFLOAT16)[0]),
+    ("BlockTiles", lambda graph: block_product(graph, tensor(graph, 17, 96), 96, 19, BFLOAT16)[0]),
+    ("WeightDecoding", lambda graph: block_product(graph, tensor(graph, 65, 96), 96, 19, BFLOAT16)[0]),
 ]
 
 
