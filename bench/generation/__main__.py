@@ -14,13 +14,14 @@ _CROWD = Load(256, conversations=8)
 _TRAINED_SHAPE = "360M"
 
 
+def _format_cell(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    return f"{cell:.2f}" if cell < 10 else f"{cell:.1f}"
+
+
 def _print_row(*cells: object) -> None:
-    print(
-        "| "
-        + " | ".join(f"{cell:.{2 if cell < 10 else 1}f}" if isinstance(cell, float) else str(cell) for cell in cells)
-        + " |",
-        flush=True,
-    )
+    print("|", " | ".join(map(_format_cell, cells)), "|", flush=True)
 
 
 def _print_heading(*titles: str) -> None:
@@ -60,6 +61,7 @@ def _tabulate_race(options: argparse.Namespace) -> None:
     _print_heading("Shape", "Conversations", "Context", "Engine", *titles)
     for shape in options.shape or shapes.SHAPES:
         folder = shapes.onnx_folder(shape, "int4")
+        weight_bytes = forms.streamed_bytes(folder)
         for load in [*map(Load, options.context or _CONTEXTS), _CROWD]:
             rounds = [_race(options, shape, load) for _ in range(options.rounds)]
             passes = {name: _best_of(each[name] for each in rounds) for name in rounds[0]}
@@ -68,7 +70,7 @@ def _tabulate_race(options: argparse.Namespace) -> None:
             tokens = load.context * load.conversations
             for name, each in passes.items():
                 cache = _cache_bytes(folder, tokens, 2 if name in ("ours, float16 cache", "llama.cpp") else 4)
-                share = (forms.streamed_bytes(folder) + cache) / each.step_seconds / options.bandwidth
+                share = (weight_bytes + cache) / each.step_seconds / options.bandwidth
                 prompt = [round(tokens / each.prompt_seconds), best.prompt_seconds / each.prompt_seconds]
                 step = [load.conversations / each.step_seconds, best.step_seconds / each.step_seconds, f"{share:.0%}"]
                 _print_row(shape, load.conversations, load.context, name, *prompt, *step, round(each.peak_bytes / 1e6))
