@@ -19,6 +19,13 @@ class Tolerance(NamedTuple):
     absolute: float
 
 
+def as_array(output: Any) -> NDArray[Any]:
+    """A classifier's list of maps becomes a table, with a column for each class."""
+    if isinstance(output, list) and output and isinstance(output[0], dict):
+        return np.array([list(row.values()) for row in output])
+    return np.asarray(output)
+
+
 def find_difference(actual: NDArray[Any], expected: NDArray[Any], tolerance: Tolerance | None) -> str | None:
     """Says how the arrays differ. Types and shapes must be equal, and without a tolerance so must the elements.
 

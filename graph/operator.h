@@ -84,6 +84,9 @@ struct Operator {
     /// may fail for a strided input, never for a dense one.
     std::optional<View> (*view)(const Inference&, const View& input, size_t output) = nullptr;
 
+    /// For an operator that has a kernel, but for some sizes only reshapes its first input. A plan then makes a view.
+    bool (*only_reshapes)(const Inference&) = nullptr;
+
     /// The arithmetic of a call whose shapes are known, for an operator that does much for each element.
     double (*operations)(const Inference&) = nullptr;
 
@@ -100,6 +103,7 @@ struct Operator {
     bool random = false;  ///< Its result may differ from one run to the next.
     bool commutative = false;
     bool keeps_axes = false;        ///< Each output axis stands for the same input axis, so a layout carries over.
+    bool elementwise = false;       ///< Each element comes from those at its place in the inputs, which broadcast.
     bool reads_only_shape = false;  ///< The shape function gives the output's elements too.
     bool internal = false;          ///< Made by the engine, and never read from a file.
     bool custom = false;            ///< Defined by the user, for one session.

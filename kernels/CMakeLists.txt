@@ -12,6 +12,10 @@ target_compile_definitions(sardonyx_kernels PRIVATE
 # Results must not depend on where the compiler chooses to fuse a multiplication with an addition.
 target_compile_options(sardonyx_kernels PRIVATE -ffp-contract=off -fno-math-errno)
 
+# Nothing reads the floating-point flags, and a loop that chooses between results vectorises only if they may be set.
+file(GLOB plain_loop_sources CONFIGURE_DEPENDS cpu/elementwise/*.cc cpu/reduce/*.cc)
+set_property(SOURCE ${plain_loop_sources} APPEND PROPERTY COMPILE_FLAGS -fno-trapping-math)
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     # Highway marks its NEON functions "+crypto", and GCC inlines them only into others so marked, which the standard
     # containers are not. The kernels use none of those instructions.

@@ -16,8 +16,15 @@ struct Simplification {
 
 struct Specialization {
     std::string_view name;
-    void (*run)(Graph&, const Target&, Tally&);
+    void (*run)(Graph&, const Target&, Tally&) = nullptr;
+    void (*run_with_options)(Graph&, const OptimizerOptions&, const Target&, Tally&) = nullptr;
 };
+
+void remove_wanted_padding(Graph& graph, const OptimizerOptions& options, const Target& target, Tally& tally) {
+    if (options.padding != TokenPadding::kAuto || target.wants_packed_tokens()) {
+        remove_padding(graph, options.padding == TokenPadding::kZeros, tally);
+    }
+}
 
 template <bool (*kPass)(Graph&, Tally&)>
 bool without_folding(Graph& graph, Folding& /*folding*/, Tally& tally) {
@@ -27,6 +34,7 @@ bool without_folding(Graph& graph, Folding& /*folding*/, Tally& tally) {
 constexpr std::array kSimplifications{
     Simplification{"dead_code", without_folding<remove_dead_code>},
     Simplification{"constant_folding", fold_constants},
+    Simplification{"equal_sizes", without_folding<unify_equal_sizes>},
     Simplification{"shape_chains", without_folding<shorten_shape_chains>},
     Simplification{"identities", without_folding<remove_identities>},
     Simplification{"common_subexpressions", without_folding<merge_common_subexpressions>},
@@ -51,13 +59,17 @@ constexpr std::array kSpecializations{
     Specialization{"rotary_fusion", fuse_rotary_embedding},
     Specialization{"attention_fusion", fuse_attention},
     Specialization{"cache_fusion", fuse_caches},
+    Specialization{"row_selection", move_selections_up},
+    Specialization{.name = "padding_removal", .run_with_options = remove_wanted_padding},
     Specialization{kEpiloguePass, fuse_biases},
     Specialization{"product_narrowing", narrow_products},
     Specialization{"sibling_fusion", fuse_siblings},
     Specialization{"rotary_merging", merge_rotations},
     Specialization{"transpose_sinking", sink_transposes},
     Specialization{kEpiloguePass, fuse_epilogues},
+    Specialization{"channel_routing", route_channels},
     Specialization{"depthwise_fusion", fuse_depthwise_blocks},
+    Specialization{"prologue_fusion", fuse_prologues},
     Specialization{"requantization_fusion", fuse_requantizations},
     Specialization{"half_weight_fusion", fuse_half_weights},
 };
@@ -126,7 +138,7 @@ void specialize_with_subgraphs(Graph& graph, const OptimizerOptions& options, Fo
     const bool is_compressed = std::ranges::any_of(graph.nodes(), has_compressed_weights);
     for (const Specialization& pass : kSpecializations) {
         if (is_enabled(pass.name, OptimizationLevel::kExtended, options)) {
-            pass.run(graph, target, tally);
+            pass.run != nullptr ? pass.run(graph, target, tally) : pass.run_with_options(graph, options, target, tally);
         }
     }
     // The weights that no fusion has taken, and the scales and tables that the fusions have made.
@@ -141,7 +153,10 @@ void specialize_with_subgraphs(Graph& graph, const OptimizerOptions& options, Fo
         fuse_residuals(graph, target, tally);
     }
     for (Graph* subgraph : subgraphs_of(graph)) {
-        specialize_with_subgraphs(*subgraph, options, folding, target, tally);
+        // A subgraph's outputs are no results, so their padding may not become zeros.
+        OptimizerOptions inner = options;
+        inner.padding = std::min(options.padding, TokenPadding::kSkip);
+        specialize_with_subgraphs(*subgraph, inner, folding, target, tally);
     }
     verify(graph);
 }

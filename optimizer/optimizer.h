@@ -18,9 +18,17 @@ using Evaluator = std::function<std::vector<Tensor>(const Node&)>;
 /// `Target::fixed_layout` of a node's own provider.
 using FixedLayout = std::function<std::optional<Layout>(const Node&, size_t rank)>;
 
+/// What becomes of the padding in a batch of texts.
+enum class TokenPadding : std::uint8_t {
+    kAuto,   ///< It is skipped where it cannot reach a result, if the provider wants that.
+    kSkip,   ///< The same on every provider.
+    kZeros,  ///< It is also skipped where a result has rows for it, which are then zeros.
+};
+
 struct OptimizerOptions {
     OptimizationLevel level = OptimizationLevel::kAll;
     std::set<std::string, std::less<>> disabled_passes;
+    TokenPadding padding = TokenPadding::kAuto;
 };
 
 /// In the order in which they run.

@@ -33,6 +33,9 @@ public:
     /// Whether products of the same data should become one, whose parts are then read through strides.
     [[nodiscard]] virtual bool wants_merged_products() const { return false; }
 
+    /// Whether it pays, unasked, to read a mask on the host and then compute a number of rows that changes with it.
+    [[nodiscard]] virtual bool wants_packed_tokens() const { return false; }
+
     /// The layout in which a node writes its output, or nothing if it can write any.
     [[nodiscard]] virtual std::optional<Layout> fixed_layout(const Node& node, size_t rank) const = 0;
 };

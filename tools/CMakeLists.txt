@@ -30,6 +30,7 @@ add_library(onnx_run_objects OBJECT
     onnx_run/json.cc
     onnx_run/placement.cc
     onnx_run/process.cc
+    onnx_run/profile/balance.cc
     onnx_run/profile/machine_limits.cc
     onnx_run/profile/page.cc
     onnx_run/profile/profile.cc

@@ -8,7 +8,7 @@ import numpy as np
 
 import sardonyx
 from bench.behaviour.row import Row, Settings
-from bench.operators.cases import Case, indices, integers, normal
+from bench.operators.case import Case, indices, integers, normal
 from bench.operators.models import make_model
 
 _MILLION = 1_000_000

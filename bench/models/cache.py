@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from bench.models.recipe import Download, Quantization, Recipe
+from bench.models.recipe import Download, Pipeline, Quantization, Recipe
 
 
 def models_folder() -> Path:
@@ -40,6 +40,10 @@ def _make(recipe: Recipe, destination: Path) -> None:
         from huggingface_hub import hf_hub_download
 
         shutil.copyfile(hf_hub_download(recipe.source.repository, recipe.source.filename), destination)
+    elif isinstance(recipe.source, Pipeline):
+        from bench.models.pipelines import fit_and_convert
+
+        fit_and_convert(recipe.source.name, recipe.inputs, destination)
     elif isinstance(recipe.source, Quantization):
         from bench.models.quantization import quantize
 

@@ -5,8 +5,10 @@ A cached file is found by name alone: after changing a recipe or a network, expo
 
 from collections.abc import Iterable, Sequence
 
-from bench.models.inputs import CachedTokens, Features, Images, Inputs, Tokens
-from bench.models.recipe import Download, Export, Exporter, Quantization, Recipe, Scheme
+import numpy as np
+
+from bench.models.inputs import CachedTokens, Features, Images, Inputs, Table, Tokens
+from bench.models.recipe import Download, Export, Exporter, Pipeline, Quantization, Recipe, Scheme
 
 SMALL_VOCABULARY = 1000
 
@@ -50,16 +52,55 @@ FLOAT = [
     _full_size("whisper_tiny_encoder", Features((80, 3000))),
 ]
 
-UNTUNED = [
-    Recipe("inception_v3", Export("untuned.inception_v3"), Images(283)),
-    Recipe("shufflenet_v2", Export("untuned.shufflenet_v2", Exporter.DYNAMO, 18), Images(197)),
-    Recipe("hgnet_v2", Export("untuned.hgnet_v2"), Images(211)),
-    Recipe("cvt_13", Export("untuned.cvt_13"), Images(257)),
-    Recipe("electra_small", Export("untuned.electra_small", Exporter.DYNAMO, 18), _BERT_TOKENS),
-    Recipe("mpnet_base", Export("untuned.mpnet_base"), Tokens(30527, padding_token=1)),
-    Recipe("moonshine_tiny_encoder", Export("untuned.moonshine_tiny_encoder", Exporter.DYNAMO, 18), Features((80011,))),
-    Recipe("spectrogram_transformer", Export("untuned.spectrogram_transformer"), Features((298, 128))),
+VARIED = [
+    Recipe("inception_v3", Export("varied.inception_v3"), Images(283)),
+    Recipe("shufflenet_v2", Export("varied.shufflenet_v2", Exporter.DYNAMO, 18), Images(197)),
+    Recipe("hgnet_v2", Export("varied.hgnet_v2"), Images(211)),
+    Recipe("cvt_13", Export("varied.cvt_13"), Images(257)),
+    Recipe("electra_small", Export("varied.electra_small", Exporter.DYNAMO, 18), _BERT_TOKENS),
+    Recipe("mpnet_base", Export("varied.mpnet_base"), Tokens(30527, padding_token=1)),
+    Recipe("moonshine_tiny_encoder", Export("varied.moonshine_tiny_encoder", Exporter.DYNAMO, 18), Features((80011,))),
+    Recipe("spectrogram_transformer", Export("varied.spectrogram_transformer"), Features((298, 128))),
+    Recipe("densenet121", Export("varied.densenet121"), Images()),
+    Recipe("detector", Export("varied.detector"), Images(640)),
+    Recipe("wav2vec2_base", Export("varied.wav2vec2_base"), Features((48000,))),
 ]
+
+UNTUNED = [
+    Recipe("regnet_y", Export("untuned.regnet_y"), Images(235)),
+    Recipe("googlenet", Export("untuned.googlenet", Exporter.DYNAMO, 18), Images(251)),
+    Recipe("mobilevit", Export("untuned.mobilevit"), Images(256)),
+    Recipe("segformer", Export("untuned.segformer"), Images(353)),
+    Recipe("albert_base", Export("untuned.albert_base", Exporter.DYNAMO, 18), Tokens(30000, has_segments=True)),
+    Recipe("t5_small_encoder", Export("untuned.t5_small_encoder"), Tokens(32128)),
+    Recipe("dinov2_small", Export("untuned.dinov2_small", Exporter.DYNAMO, 18), Images(238)),
+    Recipe("speech_to_text_encoder", Export("untuned.speech_to_text_encoder"), Features((877, 80))),
+]
+
+PADDED = [
+    Recipe("minilm_reranker", Export("pooled.minilm_reranker", is_pooled=True), _BERT_TOKENS),
+    Recipe("distilbert_classifier", Export("pooled.distilbert_classifier", is_pooled=True), Tokens(30522)),
+    Recipe(
+        "roberta_classifier",
+        Export("pooled.roberta_classifier", Exporter.DYNAMO, 18, is_pooled=True),
+        Tokens(50265, padding_token=1),
+    ),
+    Recipe("minilm_embedder", Export("pooled.minilm_embedder", is_pooled=True), _BERT_TOKENS),
+]
+
+_TABLES = {
+    "logistic_regression": Table(20),
+    "mixed_columns": Table(4, words=3),
+    "random_forest": Table(20),
+    "gradient_boosting": Table(20),
+    "support_vectors": Table(20),
+    "nearest_neighbours": Table(8),
+    "k_means": Table(20, number_type=np.float64),
+    "naive_bayes": Table(20),
+    "perceptron": Table(20),
+    "polynomial_ridge": Table(8),
+}
+PIPELINES = [Recipe(name, Pipeline(name), table) for name, table in _TABLES.items()]
 
 INT8 = [
     _quantized("minilm", "int8", Scheme.DYNAMIC_INT8, FLOAT),
@@ -112,7 +153,10 @@ COVERAGE = [
 SETS = {
     "headline": HEADLINE,
     "float": FLOAT,
+    "varied": VARIED,
     "untuned": UNTUNED,
+    "padded": PADDED,
+    "pipelines": PIPELINES,
     "int8": INT8,
     "decode": DECODE,
     "overhead": OVERHEAD,

@@ -21,7 +21,7 @@ def export(source: Export, inputs: Inputs, destination: Path) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Tracing warns about each Python condition in the network's code.
         if source.exporter is Exporter.TORCHSCRIPT:
-            _export_with_torchscript(network, example, inputs, source.opset, destination)
+            _export_with_torchscript(network, example, inputs, source, destination)
         else:
             _export_with_dynamo(network, example, inputs, source.opset, destination)
 
@@ -35,26 +35,27 @@ def build_network(source: Export) -> torch.nn.Module:
     return network
 
 
-def _output_axes(inputs: Inputs) -> dict[str, dict[int, str]]:
-    # Every network's first output keeps the batch and sequence of its inputs, and pools an image's sides away.
+def _output_axes(inputs: Inputs, is_pooled: bool) -> dict[str, dict[int, str]]:
+    # Every network's first output keeps the batch of its inputs, and pools an image's sides away.
+    kept = ("batch",) if is_pooled else ("batch", "sequence")
     first_input_axes = next(iter(inputs.dynamic_axes().values()))
-    axes = {axis: name for axis, name in first_input_axes.items() if name in ("batch", "sequence")}
+    axes = {axis: name for axis, name in first_input_axes.items() if name in kept}
     if isinstance(inputs, CachedTokens):
         return {"logits": axes, **{name: {0: "batch", 2: "total"} for name in inputs.cache_names("present")}}
     return {"output": axes}
 
 
 def _export_with_torchscript(
-    network: torch.nn.Module, example: tuple[torch.Tensor, ...], inputs: Inputs, opset: int, destination: Path
+    network: torch.nn.Module, example: tuple[torch.Tensor, ...], inputs: Inputs, source: Export, destination: Path
 ) -> None:
     input_axes = inputs.dynamic_axes()
-    output_axes = _output_axes(inputs)
+    output_axes = _output_axes(inputs, source.is_pooled)
     torch.onnx.export(
         network,
         example,
         destination,
         dynamo=False,
-        opset_version=opset,
+        opset_version=source.opset,
         input_names=list(input_axes),
         output_names=list(output_axes),
         dynamic_axes={**input_axes, **output_axes},

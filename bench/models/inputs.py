@@ -18,6 +18,7 @@ class InputSize:
     padded: bool = False
     height_and_width: tuple[int, int] | None = None
     past: int = 0  # The tokens in a decoder's cache.
+    shortest: int | None = None  # The tokens of a padded batch's shortest possible row. By default half the sequence.
 
 
 class Inputs(Protocol):
@@ -75,7 +76,7 @@ class Tokens:
 
         lengths = np.full((size.batch, 1), size.sequence)
         if size.padded and size.sequence > 1:
-            lengths = random.integers(size.sequence // 2, size.sequence, size=(size.batch, 1))
+            lengths = random.integers(size.shortest or size.sequence // 2, size.sequence, size=(size.batch, 1))
             lengths[1:2] = size.sequence  # A tokenizer pads a batch to its longest row.
         positions = np.arange(size.sequence)
         is_word = positions < lengths
@@ -134,3 +135,25 @@ class Features:
     def make(self, size: InputSize, seed: int = 0) -> Feeds:
         random = np.random.default_rng(seed)
         return {"features": random.normal(scale=0.5, size=(size.batch, *self.shape)).astype(np.float32)}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of measurements, and perhaps of words from a short list."""
+
+    numbers: int
+    words: int = 0
+    number_type: type[np.floating[Any]] = np.float32
+
+    def dynamic_axes(self) -> dict[str, dict[int, str]]:
+        return {name: {0: "batch"} for name in self.make(InputSize())}
+
+    def make(self, size: InputSize, seed: int = 0) -> Feeds:
+        random = np.random.default_rng(seed)
+        numbers = random.normal(size=(size.batch, self.numbers)) * np.arange(1, self.numbers + 1)
+        if not self.words:
+            return {"numbers": numbers.astype(self.number_type)}
+        # A converter gives each column of a mixed table an input of its own.
+        feeds = {f"number{index}": numbers[:, [index]].astype(self.number_type) for index in range(self.numbers)}
+        vocabulary = np.array([f"kind {index}" for index in range(12)], object)
+        return feeds | {f"word{index}": random.choice(vocabulary, (size.batch, 1)) for index in range(self.words)}

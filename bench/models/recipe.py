@@ -20,6 +20,7 @@ class Export:
     network: str
     exporter: Exporter = Exporter.TORCHSCRIPT
     opset: int = 17
+    is_pooled: bool = False  # Whether a text model's output has lost the axis of the tokens.
 
     def __str__(self) -> str:
         return f"{self.exporter.value}, opset {self.opset}"
@@ -34,6 +35,16 @@ class Download:
 
     def __str__(self) -> str:
         return f"published by {self.repository}"
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A scikit-learn pipeline, by its name in `bench.models.pipelines`."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return "scikit-learn"
 
 
 class Scheme(enum.Enum):
@@ -58,5 +69,5 @@ class Recipe:
     """A model of the catalogue: the name of its file in the cache, where it comes from and what it takes."""
 
     name: str
-    source: Export | Download | Quantization
+    source: Export | Download | Pipeline | Quantization
     inputs: Inputs

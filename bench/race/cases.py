@@ -4,16 +4,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bench.models import catalogue
-from bench.models.inputs import CachedTokens, InputSize, Tokens
+from bench.models.inputs import CachedTokens, InputSize, Table, Tokens
 from bench.models.recipe import Recipe
 
 DEFAULT_SETS = ("float", "overhead")
 
 # The sets that have a figure of their own. The headline models are part of the float set.
-_SCORED_SETS = ("float", "untuned", "int8", "decode", "overhead", "branched", "coverage")
+_SCORED_SETS = [name for name in catalogue.SETS if name != "headline"]
 
 # A sentence embedder mostly sees short queries, where reading the weights costs as much as the arithmetic.
-_USUAL_SEQUENCES = {"minilm": (16, 128), "electra_small": (157,), "mpnet_base": (91,)}
+_USUAL_SEQUENCES = {
+    "minilm": (16, 128),
+    "electra_small": (157,),
+    "mpnet_base": (91,),
+    "albert_base": (75,),
+    "t5_small_encoder": (203,),
+}
+
+_PADDED_BATCH = 16
+_TABLE_ROWS = 100_000
 
 # The tokens of a prompt, which are also those in the cache when a single token follows.
 _USUAL_PROMPT = 256
@@ -44,17 +53,24 @@ class Case:
         return next(name for name in _SCORED_SETS if self.recipe in catalogue.SETS[name])
 
 
-def make_cases(recipes: Iterable[Recipe], batch: int = 1, sequence: int | None = None) -> list[Case]:
+def make_cases(recipes: Iterable[Recipe], batch: int | None = None, sequence: int | None = None) -> list[Case]:
     """One case for each model at the given sequence length or, without one, at each of its usual lengths.
 
     A decoder has two: a prompt of that length, and one token after it.
     """
     cases: list[Case] = []
     for recipe in recipes:
-        if isinstance(recipe.inputs, CachedTokens):
-            prompt = sequence or _USUAL_PROMPT
-            cases += [Case(recipe, InputSize(batch, 1, past=prompt)), Case(recipe, InputSize(batch, prompt))]
-            continue
-        lengths = (sequence,) if sequence else _USUAL_SEQUENCES.get(recipe.name, (InputSize().sequence,))
-        cases.extend(Case(recipe, InputSize(batch, length)) for length in lengths)
+        cases.extend(Case(recipe, size) for size in _sizes(recipe, batch, sequence))
     return cases
+
+
+def _sizes(recipe: Recipe, batch: int | None, sequence: int | None) -> list[InputSize]:
+    if isinstance(recipe.inputs, CachedTokens):
+        prompt = sequence or _USUAL_PROMPT
+        return [InputSize(batch or 1, 1, past=prompt), InputSize(batch or 1, prompt)]
+    if isinstance(recipe.inputs, Table):
+        return [InputSize(batch or _TABLE_ROWS)]
+    lengths = (sequence,) if sequence else _USUAL_SEQUENCES.get(recipe.name, (InputSize().sequence,))
+    if recipe in catalogue.PADDED:
+        return [InputSize(batch or _PADDED_BATCH, length, padded=True, shortest=1) for length in lengths]
+    return [InputSize(batch or 1, length) for length in lengths]

@@ -69,7 +69,7 @@ def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev bench", description="Race inference engines on whole models.")
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"default: the sets {' and '.join(DEFAULT_SETS)}")
     parser.add_argument("--set", dest="sets", action="append", default=[], choices=catalogue.SETS, help="add a set")
-    parser.add_argument("--batch", type=positive_integer, default=1, metavar="N", help="default: 1")
+    parser.add_argument("--batch", type=positive_integer, metavar="N", help="default: 1, or the set's usual one")
     parser.add_argument(
         "--sequence", type=positive_integer, metavar="N", help="tokens; default: each model's usual lengths"
     )

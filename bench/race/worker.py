@@ -13,9 +13,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bench.comparison import as_array
 from bench.race.engines import make_engine
 from bench.race.job import Job, Run
 
@@ -82,7 +82,7 @@ def _start(engine_name: str, job: Job) -> tuple[list[Run], FirstResult]:
 
 
 def _to_arrays(outputs: Sequence[ArrayLike]) -> list[NDArray[Any]]:
-    return [np.asarray(outputs[index]) for index in range(len(outputs))]
+    return [as_array(outputs[index]) for index in range(len(outputs))]
 
 
 def _run_burst(runs: Sequence[Run], seconds: float) -> Burst:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.comparison import Outputs
+from bench.comparison import Outputs, as_array
 from bench.models.inputs import Feeds
 from bench.models.reference import reference_session
 
@@ -25,7 +25,7 @@ class Workload:
 def run_reference(model: Path, feeds: Feeds) -> tuple[Outputs, Workload]:
     with tempfile.TemporaryDirectory() as folder:
         session = reference_session(model, profile_prefix=Path(folder) / "profile")
-        outputs = session.run(None, feeds)
+        outputs = [as_array(output) for output in session.run(None, feeds)]
         events = json.loads(Path(session.end_profiling()).read_text())
     return outputs, count_workload(event["args"] for event in events if event["name"].endswith("_kernel_time"))
 

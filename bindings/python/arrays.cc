@@ -266,6 +266,10 @@ nb::object spread_bits(const Tensor& tensor) {
 }
 
 std::string to_utf8(nb::handle element) {
+    if (PyUnicode_Check(element.ptr()) && PyUnicode_IS_COMPACT_ASCII(element.ptr())) {
+        return {static_cast<const char*>(PyUnicode_DATA(element.ptr())),
+                static_cast<std::size_t>(PyUnicode_GET_LENGTH(element.ptr()))};
+    }
     nb::object bytes = nb::borrow(element);
     if (PyUnicode_Check(element.ptr())) {
         bytes = nb::steal(PyUnicode_AsEncodedString(element.ptr(), "utf-8", kTextErrors));

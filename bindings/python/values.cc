@@ -6,6 +6,7 @@
 #include "bindings/element_type_names.h"
 #include "bindings/python/arrays.h"
 #include "bindings/python/interpreter.h"
+#include "core/tensor/sequences.h"
 #include "sardonyx/error.h"
 
 namespace sardonyx::python {
@@ -59,6 +60,26 @@ nb::dict to_dictionary(const Value& map) {
     return entries;
 }
 
+/// Copying a dictionary that has the keys already is much quicker than filling an empty one.
+nb::object to_dictionaries(const Tensor& key_tensor, std::span<const float> values) {
+    const nb::list keys = to_list(key_tensor);
+    nb::dict blank;
+    for (const nb::handle key : keys) {
+        blank[key] = nb::none();
+    }
+    nb::list rows;
+    for (auto value = values.begin(); value != values.end();) {
+        const nb::object row = nb::steal(PyDict_Copy(blank.ptr()));
+        for (const nb::handle key : keys) {
+            if (!row.is_valid() || PyDict_SetItem(row.ptr(), key.ptr(), nb::float_(*value++).ptr()) < 0) {
+                throw nb::python_error();
+            }
+        }
+        rows.append(row);
+    }
+    return rows;
+}
+
 }  // namespace
 
 Tensor to_tensor(nb::handle source, ElementType declared, BorrowedArrays& arrays) {
@@ -105,6 +126,9 @@ nb::object to_python(const Value& value) {
             return to_array(value.tensor().device() == Device() ? value.tensor()
                                                                 : copy_without_gil(value.tensor(), Device()));
         case Value::Kind::kSequence: {
+            if (const std::span<const Value> table = Sequences::table_of(value); !table.empty()) {
+                return to_dictionaries(table[0].tensor(), table[1].tensor().values<float>());
+            }
             nb::list members;
             for (const Value& member : value.elements()) {
                 members.append(to_python(member));

@@ -1,5 +1,6 @@
 #include "core/platform/process.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -9,6 +10,12 @@ namespace sardonyx {
 
 int current_thread_id() {
     return gettid();
+}
+
+int fork_depth() {
+    static int depth = 0;  // It changes only while a child has a single thread.
+    [[maybe_unused]] static const int status = pthread_atfork(nullptr, nullptr, [] { ++depth; });
+    return depth;
 }
 
 std::size_t physical_memory_bytes() {

@@ -8,6 +8,9 @@ namespace sardonyx {
 /// The number by which the system's tools know the calling thread.
 int current_thread_id();
 
+/// How many forks lie between this process and the one that first asked.
+int fork_depth();
+
 /// The host's memory, whatever the process may use of it.
 std::size_t physical_memory_bytes();
 

@@ -13,6 +13,7 @@ namespace sardonyx {
 struct Value::Collection {
     Collection(Kind given_kind, std::vector<Value> members) : kind(given_kind), listed_(std::move(members)) {}
     explicit Collection(PersistentList<Value> members) : is_edited_(true), tree_(std::move(members)) {}
+    Collection(const Tensor& keys, const Tensor& rows) : table{keys, rows} {}
 
     static Value to_value(std::shared_ptr<const Collection> collection) {
         Value value;
@@ -20,26 +21,39 @@ struct Value::Collection {
         return value;
     }
 
-    [[nodiscard]] std::size_t size() const { return is_edited_ ? tree_->size() : listed_->size(); }
-    const Value& operator[](std::size_t index) const { return is_edited_ ? (*tree_)[index] : (*listed_)[index]; }
+    [[nodiscard]] std::size_t size() const { return is_edited_ ? tree_->size() : listed().size(); }
+
+    const Value& operator[](std::size_t index) const { return is_edited_ ? (*tree_)[index] : listed()[index]; }
 
     /// A map has two: its keys and its values.
     [[nodiscard]] std::span<const Value> listed() const {
-        if (!is_edited_) {
+        if (!is_edited_ && table.empty()) {
             return *listed_;
         }
         const std::lock_guard lock(mutex_);
-        return listed_ ? *listed_ : listed_.emplace(tree_->to_vector());
+        return listed_ ? *listed_ : listed_.emplace(is_edited_ ? tree_->to_vector() : maps_of_table());
     }
 
     [[nodiscard]] const PersistentList<Value>& tree() const {
+        const std::span<const Value> members = is_edited_ ? std::span<const Value>() : listed();
         const std::lock_guard lock(mutex_);
-        return tree_ ? *tree_ : tree_.emplace(*listed_);
+        return tree_ ? *tree_ : tree_.emplace(std::vector(members.begin(), members.end()));
     }
 
     Kind kind = Kind::kSequence;
+    std::vector<Value> table;
 
 private:
+    [[nodiscard]] std::vector<Value> maps_of_table() const {
+        const Tensor& keys = table[0].tensor();
+        const auto length = static_cast<std::int64_t>(keys.element_count());
+        std::vector<Value> maps;
+        for (auto rest = table[1].tensor().values<float>(); !rest.empty(); rest = rest.subspan(length)) {
+            maps.push_back(Value::map(keys, Tensor::borrow({length}, rest.first(length)).clone()));
+        }
+        return maps;
+    }
+
     bool is_edited_ = false;
     mutable std::mutex mutex_;
     mutable std::optional<std::vector<Value>> listed_;
@@ -88,6 +102,14 @@ void Value::require_kind(Kind wanted) const {
     static constexpr std::array<std::string_view, 4> kNames{"empty", "a tensor", "a sequence", "a map"};
     require(kind() == wanted, "this value is {}, not {}", kNames[static_cast<std::size_t>(kind())],
             kNames[static_cast<std::size_t>(wanted)]);
+}
+
+Value Sequences::of_maps(const Tensor& keys, const Tensor& rows) {
+    return Value::Collection::to_value(std::make_shared<Value::Collection>(keys, rows));
+}
+
+std::span<const Value> Sequences::table_of(const Value& value) {
+    return value.collection_ != nullptr ? std::span(value.collection_->table) : std::span<const Value>();
 }
 
 std::size_t Sequences::length(const Value& sequence) {

@@ -48,6 +48,12 @@ RunControl::Scope::~Scope() {
     thread_state.control = outer_;
 }
 
+void RunControl::poll_current() noexcept {
+    if (RunControl* control = current()) {
+        control->poll();
+    }
+}
+
 RunControl::RunControl(const RunLimits& limits) : limits_(limits) {
     if (limits.is_interrupted) {
         next_poll_ = coarse_time() + kPollInterval;

@@ -48,6 +48,9 @@ public:
     /// of one at their next check.
     void poll() noexcept;
 
+    /// The same for the thread's own control, if it has one.
+    static void poll_current() noexcept;
+
 private:
     const RunLimits& limits_;
     std::thread::id caller_ = std::this_thread::get_id();

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <memory>
 
 #include "core/function_ref.h"
+#include "core/threading/fork_safe_mutex.h"
 
 namespace sardonyx {
+
+class Team;
 
 /// A part of a parallel loop.
 struct WorkRange {
@@ -19,7 +23,7 @@ struct WorkRange {
 };
 
 /// The threads that work on one operator, and those that run operators side by side. One team does both, so the two
-/// kinds of work can never keep more threads busy than the larger count.
+/// kinds of work can never keep more threads busy than the larger count. A forked child starts a team of its own.
 class ThreadPool {
 public:
     /// Long enough to bridge the gap between runs that follow each other at once.
@@ -44,7 +48,10 @@ public:
     ///
     /// `item_cost` is roughly the processor cycles that one item takes. It decides how many threads are worth using
     /// and how small a part may be. The caller takes part and only idle workers join it, so the loop finishes when it
-    /// is nested, when other loops are running, and in a forked child. The first exception reaches the caller.
+    /// is nested and when other loops are running. The first exception reaches the caller.
+    ///
+    /// Thread `n` starts on the `n`th equal share of the items. So a kernel should number its items in the order of
+    /// their memory, and have a multiple of the threads unless there are many.
     void parallel_for(std::int64_t count, std::int64_t item_cost, FunctionRef<void(WorkRange)> body);
 
     /// Calls `runner` with each number below `count`, on as many threads as are idle. One thread may get them all, in
@@ -63,15 +70,22 @@ public:
         ~StayAwake();
 
     private:
-        ThreadPool& pool_;
+        Team& team_;
     };
 
 private:
-    struct Team;
+    [[nodiscard]] std::unique_ptr<Team> start_team() const;
+    void abandon_team();
+    Team& team();
+    void share_out(std::int64_t count, std::int64_t item_cost, int wanted, bool is_long,
+                   FunctionRef<void(WorkRange)> body);
 
     int thread_count_;
     int runner_count_;
+    std::chrono::microseconds spin_;
     std::unique_ptr<Team> team_;
+    std::atomic<int> forks_;  // The `fork_depth` of the process that the team's threads are in.
+    ForkSafeMutex restart_mutex_;
 };
 
 }  // namespace sardonyx

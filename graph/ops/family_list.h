@@ -20,6 +20,7 @@ std::vector<Operator> generating_operators();
 std::vector<Operator> image_decoding_operators();
 std::vector<Operator> image_sampling_operators();
 std::vector<Operator> indexing_operators();
+std::vector<Operator> live_row_operators();
 std::vector<Operator> matmul_operators();
 std::vector<Operator> ml_lookup_operators();
 std::vector<Operator> ml_predictor_operators();
@@ -40,14 +41,14 @@ std::vector<Operator> text_operators();
 std::vector<Operator> window_operators();
 
 inline constexpr std::array kOperatorFamilies{
-    assembling_operators,     attention_operators,      control_flow_operators,  conversion_operators,
-    convolution_operators,    decoding_operators,       elementwise_operators,   generating_operators,
-    image_decoding_operators, image_sampling_operators, indexing_operators,      matmul_operators,
-    ml_lookup_operators,      ml_predictor_operators,   normalization_operators, ordering_operators,
-    packing_operators,        quantization_operators,   random_operators,        recurrence_operators,
-    reduction_operators,      reshaping_operators,      resizing_operators,      sequence_operators,
-    shape_operators,          signal_operators,         slicing_operators,       text_operators,
-    window_operators,
+    assembling_operators,     attention_operators,      control_flow_operators, conversion_operators,
+    convolution_operators,    decoding_operators,       elementwise_operators,  generating_operators,
+    image_decoding_operators, image_sampling_operators, indexing_operators,     live_row_operators,
+    matmul_operators,         ml_lookup_operators,      ml_predictor_operators, normalization_operators,
+    ordering_operators,       packing_operators,        quantization_operators, random_operators,
+    recurrence_operators,     reduction_operators,      reshaping_operators,    resizing_operators,
+    sequence_operators,       shape_operators,          signal_operators,       slicing_operators,
+    text_operators,           window_operators,
 };
 
 }  // namespace sardonyx

@@ -24,6 +24,7 @@ bool fold_constants(Graph& graph, Folding& folding, Tally& tally);
 /// find.
 bool fold_constants_and_weights(Graph& graph, Folding& folding, Tally& tally);
 
+bool unify_equal_sizes(Graph& graph, Tally& tally);
 bool shorten_shape_chains(Graph& graph, Tally& tally);
 bool remove_identities(Graph& graph, Tally& tally);
 bool merge_common_subexpressions(Graph& graph, Tally& tally);
@@ -53,6 +54,11 @@ void fuse_normalizations(Graph& graph, const Target& target, Tally& tally);
 void fuse_rotary_embedding(Graph& graph, const Target& target, Tally& tally);
 void fuse_attention(Graph& graph, const Target& target, Tally& tally);
 void fuse_caches(Graph& graph, const Target& target, Tally& tally);
+void move_selections_up(Graph& graph, const Target& target, Tally& tally);
+
+/// With `zeroes_padding`, also where a result has a row for each token. Those of the padding are then zeros.
+void remove_padding(Graph& graph, bool zeroes_padding, Tally& tally);
+
 void narrow_products(Graph& graph, const Target& target, Tally& tally);
 void fuse_siblings(Graph& graph, const Target& target, Tally& tally);
 void merge_rotations(Graph& graph, const Target& target, Tally& tally);
@@ -63,6 +69,8 @@ void fuse_biases(Graph& graph, const Target& target, Tally& tally);
 
 void fuse_epilogues(Graph& graph, const Target& target, Tally& tally);
 void fuse_depthwise_blocks(Graph& graph, const Target& target, Tally& tally);
+void route_channels(Graph& graph, const Target& target, Tally& tally);
+void fuse_prologues(Graph& graph, const Target& target, Tally& tally);
 void fuse_requantizations(Graph& graph, const Target& target, Tally& tally);
 void fuse_chains(Graph& graph, const Target& target, Tally& tally);
 void fuse_residuals(Graph& graph, const Target& target, Tally& tally);

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "graph/inference.h"
 #include "graph/ops/nn/normalizations.h"
+#include "graph/ops/products/conv.h"
 #include "providers/cpu/bind_custom.h"
 #include "providers/cpu/kernel_list.h"
 #include "providers/cpu/products/fused_product.h"
@@ -49,7 +50,8 @@ bool CpuProvider::wants_fused(std::string_view op, ElementType type) const {
     const bool hides_matmul = op == "MatMul" || op == "Attention";
     const bool is_short_gelu = op == "Gelu" && is_float(type) && bit_width(type) == 16;
     return (type == ElementType::kFloat32 || is_short_gelu) && entries_.contains(op) && op != kAddNormalization &&
-           !(product_ == Float32Product::kEigen && hides_matmul);
+           !(product_ == Float32Product::kEigen && hides_matmul) &&
+           !(product_ == Float32Product::kBFloat16 && op == kPointwiseConvOperator);
 }
 
 bool CpuProvider::wants_program(std::string_view op, const ElementwiseProgram& program) const {

@@ -19,6 +19,7 @@ public:
     [[nodiscard]] bool wants_weights(WeightFormat /*format*/) const override { return true; }
     [[nodiscard]] bool wants_program(std::string_view op, const ElementwiseProgram& program) const override;
     [[nodiscard]] bool wants_growing_caches() const override { return true; }
+    [[nodiscard]] bool wants_packed_tokens() const override { return true; }
     [[nodiscard]] std::optional<Layout> fixed_layout(const Node& node, size_t rank) const override;
     [[nodiscard]] std::optional<std::string> refusal(const Node& /*node*/) const override { return std::nullopt; }
     [[nodiscard]] Kernel bind(const Node& node, WeightPacker* packer) const override;

@@ -21,6 +21,7 @@ std::vector<KernelEntry> elementwise_entries();
 std::vector<KernelEntry> generating_entries();
 std::vector<KernelEntry> grouped_product_entries();
 std::vector<KernelEntry> image_decoding_entries();
+std::vector<KernelEntry> live_row_entries();
 std::vector<KernelEntry> movement_entries();
 std::vector<KernelEntry> normalization_entries();
 std::vector<KernelEntry> ordering_entries();
@@ -39,11 +40,12 @@ std::vector<KernelEntry> ml_lookup_entries();
 std::vector<KernelEntry> ml_predictor_entries();
 
 inline constexpr std::array kKernelFamilies{
-    attention_entries,       conversion_entries,     decoding_entries,     elementwise_entries,   generating_entries,
-    grouped_product_entries, image_decoding_entries, movement_entries,     normalization_entries, ordering_entries,
-    packing_entries,         quantization_entries,   random_entries,       recurrence_entries,    reduction_entries,
-    resampling_entries,      scattering_entries,     sequence_entries,     signal_entries,        text_entries,
-    window_entries,          ml_lookup_entries,      ml_predictor_entries,
+    attention_entries,    conversion_entries,      decoding_entries,       elementwise_entries,
+    generating_entries,   grouped_product_entries, image_decoding_entries, live_row_entries,
+    movement_entries,     normalization_entries,   ordering_entries,       packing_entries,
+    quantization_entries, random_entries,          recurrence_entries,     reduction_entries,
+    resampling_entries,   scattering_entries,      sequence_entries,       signal_entries,
+    text_entries,         window_entries,          ml_lookup_entries,      ml_predictor_entries,
 };
 
 }  // namespace sardonyx::cpu

@@ -4,6 +4,7 @@
 
 #include "graph/ops/axes.h"
 #include "graph/ops/math/ordering.h"
+#include "graph/ops/nn/live_rows.h"
 #include "graph/ops/tensor/assembling.h"
 #include "graph/ops/tensor/indexing.h"
 #include "kernels/cuda/elementwise/elementwise.h"
@@ -158,6 +159,7 @@ std::vector<KernelEntry> movement_entries() {
         {"Pad", kernel_of({kAnyStrides}, kAnyStrides, plan_pad), is_computable},
         {"Trilu", kernel_of({kRowMajor}, kRowMajor, plan_trilu), is_computable},
         {"Gather", gathering(Kind::kGather), is_computable},
+        {kGatherRows, gathering(Kind::kGather), is_computable},
         {"GatherElements", gathering(Kind::kGatherElements), is_computable},
         {"GatherND", gathering(Kind::kGatherNd), is_computable},
         {"ScatterElements", bind_scatter, is_computable, unsupported_scatter},

@@ -238,7 +238,9 @@ void Planner::add_steps(const Instruction& instruction, const Inference& call) {
         slot_of(*edge).resident = tensor;
     }
     if (node.op().view != nullptr) {
-        add_views(node, call);
+        add_views(node, call, node.op());
+    } else if (node.op().only_reshapes != nullptr && node.op().only_reshapes(call)) {
+        add_views(node, call, *find_operator("Reshape"));
     } else {
         add_kernel(instruction, call);
     }
@@ -250,18 +252,18 @@ void Planner::add_steps(const Instruction& instruction, const Inference& call) {
     }
 }
 
-void Planner::add_views(const Node& node, const Inference& call) {
+void Planner::add_views(const Node& node, const Inference& call, const Operator& op) {
     Placement source = placement_of(*node.input(0));
     for (size_t output = 0; output < node.outputs().size(); ++output) {
         // Refuses a view that could never be stored.
         const View dense = View::dense(source.view.type, call.planned_dims(output));
-        std::optional<View> view = node.op().view(call, source.view, output);
+        std::optional<View> view = op.view(call, source.view, output);
         if (!view && count_reads(*node.outputs()[output]) == 0) {
             // Only its shape is asked for, as that of repeated heads often is, so any element will do.
             view = {dense.type, dense.shape, Dims(dense.shape.size(), 0), source.view.offset};
         } else if (!view) {
             source = copied(source, Layout(), *node.input(0));
-            view = node.op().view(call, source.view, output);
+            view = op.view(call, source.view, output);
         }
         const bool has_overflowed = view->offset.is_unknown() || byte_offset(*view).is_unknown() ||
                                     std::ranges::any_of(view->strides, &Dim::is_unknown);

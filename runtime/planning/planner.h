@@ -52,7 +52,7 @@ private:
     size_t constant_of(const Edge& edge);
 
     void evaluate_now(const Instruction& instruction, const Inference& call);
-    void add_views(const Node& node, const Inference& call);
+    void add_views(const Node& node, const Inference& call, const Operator& op);
     void add_kernel(const Instruction& instruction, const Inference& call);
     const Kernel& choose_kernel(const Instruction& instruction);
     void add_output(const Edge& edge);

@@ -7,6 +7,7 @@
 #include "core/io/atomic_file.h"
 #include "core/io/npy.h"
 #include "core/platform/cpu_features.h"
+#include "core/threading/rehearsal.h"
 #include "graph/onnx/format/file_outline.h"
 #include "graph/onnx/format/value_file.h"
 #include "kernels/cpu/image/image_decoder.h"
@@ -107,6 +108,11 @@ void add_outputs(SessionOptions& options, const std::vector<std::string>& names)
 
 void start_trace(const Session& session) {
     profiler_of(session).start_in_memory();
+}
+
+void rehearse(const std::function<void()>& action) {
+    Rehearsal rehearsal;  // NOLINT(misc-const-correctness): the loops change it.
+    action();
 }
 
 std::string take_trace(const Session& session) {

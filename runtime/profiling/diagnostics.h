@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -61,6 +62,10 @@ void add_outputs(SessionOptions& options, const std::vector<std::string>& names)
 
 /// Starts a profile that goes to no file.
 void start_trace(const Session& session);
+
+/// Whatever sequential runs `action` makes share their work out as for their session's threads, but do it all on the
+/// calling one. A profile then says what each step would have saved.
+void rehearse(const std::function<void()>& action);
 
 /// Ends a profile, however it was started, and gives the Chrome trace in place of writing it.
 std::string take_trace(const Session& session);

@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/io/atomic_file.h"
 #include "core/platform/process.h"
+#include "core/threading/rehearsal.h"
 
 namespace sardonyx {
 namespace {
@@ -41,7 +42,12 @@ Json arguments_of(const Call& call) {
 }  // namespace
 
 void Trace::observe(FunctionRef<Call()> describe, Clock::time_point start, Clock::time_point end) {
-    add({describe(), start, end, current_thread_id()});
+    if (Rehearsal* const rehearsal = Rehearsal::current()) {
+        const auto [saving, overhead] = rehearsal->take_findings();
+        add({describe(), start, end - overhead, current_thread_id(), saving});
+    } else {
+        add({describe(), start, end, current_thread_id()});
+    }
 }
 
 void Trace::observe_run(Clock::time_point start, Clock::time_point end) {
@@ -62,14 +68,17 @@ std::string Trace::to_json() {
     const pid_t process = getpid();
     std::string text = fmt::format(R"({{"version":{},"traceEvents":[)", kTraceVersion);
     for (const Event& event : events_) {
-        const Json written{{"name", event.call ? label_of(*event.call) : "run"},
-                           {"cat", event.call ? "node" : "run"},
-                           {"ph", "X"},
-                           {"ts", in_microseconds(event.start - origin_)},
-                           {"dur", in_microseconds(event.end - event.start)},
-                           {"pid", process},
-                           {"tid", event.thread},
-                           {"args", event.call ? arguments_of(*event.call) : Json::object()}};
+        Json written{{"name", event.call ? label_of(*event.call) : "run"},
+                     {"cat", event.call ? "node" : "run"},
+                     {"ph", "X"},
+                     {"ts", in_microseconds(event.start - origin_)},
+                     {"dur", in_microseconds(event.end - event.start)},
+                     {"pid", process},
+                     {"tid", event.thread},
+                     {"args", event.call ? arguments_of(*event.call) : Json::object()}};
+        if (event.saving) {
+            written["args"]["rehearsed_saving"] = in_microseconds(*event.saving);
+        }
         text += &event == &events_.front() ? "\n" : ",\n";
         // A file's names need not be UTF-8.
         text += written.dump(-1, ' ', false, Json::error_handler_t::replace);

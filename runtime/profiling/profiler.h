@@ -28,6 +28,7 @@ private:
         Clock::time_point start;
         Clock::time_point end;
         int thread;
+        std::optional<Clock::duration> saving;  ///< In a rehearsal, what the threads would have taken off its time.
     };
 
     void add(Event event);

@@ -19,6 +19,7 @@ namespace sardonyx {
 namespace {
 
 constexpr const char* kMapWeightsKey = "session.map_weights";
+constexpr const char* kPaddingKey = "session.padding";
 constexpr const char* kDisabledPassesKey = "optimization.disable_specified_optimizers";
 
 std::vector<std::string> split_names(std::string list) {
@@ -37,6 +38,15 @@ void warn_of_unknown_passes(const std::string& list, const Logger& logger) {
                                      name, fmt::join(known, ", ")));
         }
     }
+}
+
+TokenPadding read_padding(const std::string& value) {
+    const std::string choice =
+        OptionReader("config entry", {{kPaddingKey, value}}).choice(kPaddingKey, {"auto", "skip", "zeros"});
+    if (choice == "auto") {
+        return TokenPadding::kAuto;
+    }
+    return choice == "skip" ? TokenPadding::kSkip : TokenPadding::kZeros;
 }
 
 Float32Product read_float32_product(OptionReader& reader, const Logger& logger) {
@@ -60,6 +70,8 @@ void add_config_entry(Settings& settings, const std::string& key, const std::str
         settings.reading.data_sources.folder = value;
     } else if (key == kMapWeightsKey) {
         settings.reading.map_weights = OptionReader("config entry", {{key, value}}).flag(key, false);
+    } else if (key == kPaddingKey) {
+        settings.optimizer.padding = read_padding(value);
     } else if (key == kDisabledPassesKey) {
         for (const std::string& name : split_names(value)) {
             settings.optimizer.disabled_passes.emplace(name);
@@ -83,7 +95,7 @@ ConfigEntries ConfigEntries::read(const std::map<std::string, std::string>& entr
     config.float32_product = read_float32_product(reader, logger);
 
     warn_of_unknown_passes(reader.text(kDisabledPassesKey, ""), logger);
-    reader.ignore({kDataFolderKey, kMapWeightsKey});
+    reader.ignore({kDataFolderKey, kMapWeightsKey, kPaddingKey});
     // One team of threads does both kinds of work, and a session uses its environment's arena unasked.
     reader.ignore({"session.inter_op.allow_spinning", "session.use_env_allocators"});
     reader.warn_of_unknown_keys(logger);

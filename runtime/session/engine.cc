@@ -22,7 +22,8 @@ std::shared_ptr<ThreadPool> choose_pool(const Settings& settings, const ConfigEn
                                         const SharedResources& shared, const Logger& logger) {
     const bool is_sequential = settings.mode == ExecutionMode::kSequential;
     if (shared.pool == nullptr || settings.intra_op_threads > 0 || (settings.inter_op_threads > 0 && !is_sequential)) {
-        return make_thread_pool(settings.intra_op_threads, is_sequential ? 1 : settings.inter_op_threads,
+        // A sequential session starts no runners, so the default count lets it share a pool with the others.
+        return make_thread_pool(settings.intra_op_threads, is_sequential ? 0 : settings.inter_op_threads,
                                 config.spin.value_or(ThreadPool::kUsualSpin));
     }
     if (config.spin) {

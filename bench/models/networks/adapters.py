@@ -21,6 +21,28 @@ class TextEncoder(nn.Module):
         return hidden_states
 
 
+class TextClassifier(TextEncoder):
+    """Maps tokens to a row of logits for each text."""
+
+    def forward(
+        self, input_ids: torch.Tensor, attention_mask: torch.Tensor, token_type_ids: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        segments = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
+        logits: torch.Tensor = self.model(input_ids=input_ids, attention_mask=attention_mask, **segments).logits
+        return logits
+
+
+class MeanOfTokens(TextEncoder):
+    """Maps tokens to a unit vector for each text: the mean of the hidden states that are not padding."""
+
+    def forward(
+        self, input_ids: torch.Tensor, attention_mask: torch.Tensor, token_type_ids: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        states = super().forward(input_ids, attention_mask, token_type_ids)
+        weights = attention_mask.unsqueeze(-1).expand(states.size()).float()
+        return nn.functional.normalize((states * weights).sum(dim=1) / weights.sum(dim=1).clamp(min=1e-9), dim=1)
+
+
 class CachedDecoder(nn.Module):
     """Maps tokens and each layer's past keys and values to logits and the present keys and values."""
 

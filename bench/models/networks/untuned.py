@@ -1,4 +1,4 @@
-"""Networks that no kernel is tuned on, to show whether gains carry over. Replace one once it has guided a change."""
+"""Networks that no kernel is tuned on, to show whether gains carry over. One that guides a change goes to `varied`."""
 
 import torchvision
 import transformers
@@ -8,38 +8,37 @@ from bench.models.networks.adapters import FirstOutput, TextEncoder
 from bench.models.networks.seeded_weights import seeded_classifier, with_seeded_weights
 
 
-def inception_v3() -> nn.Module:
-    return seeded_classifier(torchvision.models.inception_v3(aux_logits=False, init_weights=False), image_side=139)
+def regnet_y() -> nn.Module:
+    return seeded_classifier(torchvision.models.regnet_y_1_6gf())
 
 
-def shufflenet_v2() -> nn.Module:
-    return seeded_classifier(torchvision.models.shufflenet_v2_x1_0())
+def googlenet() -> nn.Module:
+    return seeded_classifier(torchvision.models.googlenet(aux_logits=False, init_weights=False))
 
 
-def hgnet_v2() -> nn.Module:
-    network = transformers.HGNetV2ForImageClassification(transformers.HGNetV2Config(num_labels=1000))
+def mobilevit() -> nn.Module:
+    network = transformers.MobileViTForImageClassification(transformers.MobileViTConfig(num_labels=1000))
     return seeded_classifier(FirstOutput(network))
 
 
-def cvt_13() -> nn.Module:
-    network = transformers.CvtForImageClassification(transformers.CvtConfig(num_labels=1000))
+def segformer() -> nn.Module:
+    network = transformers.SegformerForSemanticSegmentation(transformers.SegformerConfig(num_labels=19))
     return seeded_classifier(FirstOutput(network))
 
 
-def electra_small() -> nn.Module:
-    return TextEncoder(with_seeded_weights(transformers.ElectraModel(transformers.ElectraConfig())))
+def albert_base() -> nn.Module:
+    configuration = transformers.AlbertConfig(hidden_size=768, intermediate_size=3072, num_attention_heads=12)
+    return TextEncoder(with_seeded_weights(transformers.AlbertModel(configuration)))
 
 
-def mpnet_base() -> nn.Module:
-    return TextEncoder(with_seeded_weights(transformers.MPNetModel(transformers.MPNetConfig())))
+def t5_small_encoder() -> nn.Module:
+    return TextEncoder(with_seeded_weights(transformers.T5EncoderModel(transformers.T5Config())))
 
 
-def moonshine_tiny_encoder() -> nn.Module:
-    return FirstOutput(with_seeded_weights(transformers.MoonshineModel(transformers.MoonshineConfig()).encoder))
+def dinov2_small() -> nn.Module:
+    configuration = transformers.Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=238, num_labels=1000)
+    return FirstOutput(with_seeded_weights(transformers.Dinov2ForImageClassification(configuration)))
 
 
-def spectrogram_transformer() -> nn.Module:
-    configuration = transformers.ASTConfig(
-        hidden_size=384, intermediate_size=1536, num_attention_heads=6, max_length=298
-    )
-    return FirstOutput(with_seeded_weights(transformers.ASTModel(configuration)))
+def speech_to_text_encoder() -> nn.Module:
+    return FirstOutput(with_seeded_weights(transformers.Speech2TextModel(transformers.Speech2TextConfig()).encoder))

@@ -62,8 +62,12 @@ ElementType cast_type(const Node& node) {
 }
 
 Operator elementwise(std::string_view name, std::vector<InputRule> inputs, TypeFilter types) {
-    return {
-        .name = name, .inputs = std::move(inputs), .data_types = types, .infer = infer_elementwise, .keeps_axes = true};
+    return {.name = name,
+            .inputs = std::move(inputs),
+            .data_types = types,
+            .infer = infer_elementwise,
+            .keeps_axes = true,
+            .elementwise = true};
 }
 
 Operator unary(std::string_view name, TypeFilter types) {
@@ -200,8 +204,14 @@ std::vector<Operator> elementwise_operators() {
          .infer = infer_broadcast,
          .variadic = true,
          .keeps_axes = true,
+         .elementwise = true,
          .internal = true},
-        {.name = "Cast", .inputs = {kData}, .result_type = cast_type, .infer = infer_cast, .keeps_axes = true},
+        {.name = "Cast",
+         .inputs = {kData},
+         .result_type = cast_type,
+         .infer = infer_cast,
+         .keeps_axes = true,
+         .elementwise = true},
     };
 }
 

@@ -78,7 +78,7 @@ std::vector<Operator> ml_predictor_operators() {
         // From each row of the first matrix to each column of the second.
         {.name = "SquaredDistances",
          .inputs = {kData, kData},
-         .data_types = is_float32,
+         .data_types = is_float,
          .infer = infer_squared_distances,
          .internal = true},
 

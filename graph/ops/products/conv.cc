@@ -81,6 +81,26 @@ void infer_expanded_depthwise(Inference& call) {
     check_channels(call, call.shape(kExpansionWeightsInput)[1]);
 }
 
+void infer_pointwise_conv(Inference& call) {
+    Dims shape = call.shape(0);
+    for (size_t part = kFurtherPartsInput; part < call.input_count(); ++part) {
+        const Dims& other = call.shape(part);
+        for (const size_t axis : {0, 2, 3}) {
+            if (differ(shape[axis], other[axis])) {
+                fail(ErrorCode::kInvalidArgument, "{} and {} cannot be joined along their channels",
+                     to_string(call.shape(0)), to_string(other));
+            }
+            shape[axis] = more_precise(shape[axis], other[axis]);
+        }
+    }
+    shape[1] = call.shape(kWeightsInput)[0];
+    call.set_shape(shape_after_epilogue(call, shape));
+}
+
+std::string pointwise_conv_variant(const Node& node) {
+    return describe_epilogue(node.parameters.as<PointwiseConvParameters>().epilogue);
+}
+
 double expanded_depthwise_operations(const Inference& call) {
     return convolution_operations(call) +
            2 * static_cast<double>((product(call.shape(0)) * call.shape(kWeightsInput)[0]).value());
@@ -103,6 +123,14 @@ std::vector<Operator> convolution_operators() {
          .data_types = is_float,
          .infer = infer_conv_transpose,
          .operations = transposed_convolution_operations},
+        {.name = kPointwiseConvOperator,
+         .inputs = {kData, kData, kOptionalData},
+         .data_types = is_float,
+         .infer = infer_pointwise_conv,
+         .operations = convolution_operations,
+         .variant = pointwise_conv_variant,
+         .variadic = true,
+         .internal = true},
         {.name = kExpandedDepthwiseOperator,
          .inputs = {kData, kData, kOptionalData, kData, kOptionalData},
          .data_types = is_float,

@@ -36,6 +36,23 @@ inline const ConvParameters& conv_parameters(const Node& node) {
     return node.parameters.as<ConvParameters>();
 }
 
+/// A 1x1 Conv that makes its data as it reads it: `activation(Concat(parts) * scales + shifts)`, along the channels.
+/// The first part comes in the place of the data, and the others last. The optional scales are [images or 1, channels,
+/// 1, 1], and the shifts [1, channels, 1, 1].
+inline constexpr std::string_view kPointwiseConvOperator = "PointwiseConv";
+inline constexpr size_t kPrologueScalesInput = 4;
+inline constexpr size_t kPrologueShiftsInput = 5;
+inline constexpr size_t kFurtherPartsInput = 6;
+
+struct PointwiseConvParameters {
+    ElementwiseProgram activation;
+    ElementwiseProgram epilogue;
+};
+
+inline auto fields_of(const PointwiseConvParameters& conv) {
+    return fields({{"activation", conv.activation}, {"epilogue", conv.epilogue}});
+}
+
 /// A depthwise Conv of a 1x1 one. The first three inputs are the data and the depthwise weights and bias.
 inline constexpr std::string_view kExpandedDepthwiseOperator = "ExpandedDepthwiseConv";
 inline constexpr size_t kExpansionWeightsInput = 3;

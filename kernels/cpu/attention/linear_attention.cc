@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include "core/threading/checkpoint.h"
+#include "kernels/cpu/simd/vectorized.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -75,7 +76,7 @@ void attend_linearly(const LinearAttentionShape& shape, const LinearAttentionOpe
             }
             const int64_t first_token = index / shape.shared_heads * shape.tokens;
             for (int64_t token = first_token; token < first_token + shape.tokens; ++token) {
-                attend_to_token(shape, operands, token, index % shape.shared_heads, state);
+                vectorized([=] { attend_to_token(shape, operands, token, index % shape.shared_heads, state); });
                 checkpoint(state_size);
             }
         }

@@ -1,6 +1,7 @@
 #include "kernels/cpu/elementwise/element_reader.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/tensor/element_traits.h"
 #include "core/tensor/number_conversion.h"
@@ -8,30 +9,75 @@
 #include "kernels/common/functions.h"
 #include "kernels/common/strided.h"
 #include "kernels/cpu/simd/vector_kernels.h"
+#include "kernels/cpu/simd/vectorized.h"
 
 namespace sardonyx::cpu {
 namespace {
 
-/// Returns false, having done nothing, unless the processor has an instruction for it.
+template <typename T>
+constexpr bool kIsCommon =
+    std::is_floating_point_v<T> || std::is_same_v<T, int64_t> || std::is_same_v<T, std::int32_t> || sizeof(T) == 1;
+
+/// Numbers that fit an int32 need none of the care of `convert_number`. Returns false, having done nothing, for others.
 template <typename From, typename To>
-bool convert_by_vectors(const void* source, void* destination, int64_t count) {
+bool truncate_small_numbers(const From* from, To* to, int64_t count) {
+    int large = 0;
+    vectorized([=, result = &large] {
+        int found = 0;
+        for (int64_t index = 0; index < count; ++index) {
+            found |= std::abs(from[index]) <= From{0x1p30} ? 0 : 1;
+        }
+        for (int64_t index = 0; found == 0 && index < count; ++index) {
+            to[index] = static_cast<To>(static_cast<std::int32_t>(from[index]));
+        }
+        *result = found;
+    });
+    return large == 0;
+}
+
+/// Returns false, having done nothing, unless the processor has instructions for it and the types are common ones.
+template <typename From, typename To>
+bool convert_by_vectors(const Stored<From>* from, Stored<To>* to, int64_t count) {
     if constexpr (std::is_same_v<From, Eigen::half> && std::is_same_v<To, float>) {
-        return vector_kernels().widen_halves(source, static_cast<float*>(destination), count);
+        return vector_kernels().widen_halves(from, to, count);
     } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, Eigen::half>) {
-        return vector_kernels().narrow_to_halves(static_cast<const float*>(source), destination, count);
+        return vector_kernels().narrow_to_halves(from, to, count);
+    } else if constexpr (std::is_same_v<From, Eigen::half> && kIsCommon<To>) {
+        std::array<float, kBlockLength> floats;
+        return count <= kBlockLength && convert_by_vectors<From, float>(from, floats.data(), count) &&
+               convert_by_vectors<float, To>(floats.data(), to, count);
+    } else if constexpr (!kIsCommon<From> || !kIsCommon<To> || std::is_class_v<From> || std::is_class_v<To>) {
+        return false;
+    } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+        return truncate_small_numbers(from, to, count);
+    } else {
+        vectorized([=] {
+            for (int64_t index = 0; index < count; ++index) {
+                const Stored<From> value =
+                    std::is_same_v<From, bool> ? std::min<Stored<From>>(from[index], 1) : from[index];
+                to[index] = convert_number<To>(value);
+            }
+        });
+        return true;
     }
-    return false;
+}
+
+template <typename T>
+void fill(T* elements, int64_t count, T value) {
+    constexpr int64_t kLeastForVectors = 32;
+    const auto loop = [=] { std::fill_n(elements, count, value); };
+    count < kLeastForVectors ? loop() : vectorized(loop);
 }
 
 template <typename From, typename To>
 void convert(const void* source, int64_t stride, void* destination, int64_t count) {
     const auto* from = static_cast<const Stored<From>*>(source);
-    auto* to = static_cast<To*>(destination);
+    auto* to = static_cast<Stored<To>*>(destination);
     if (stride == 0) {
-        std::fill_n(to, count, convert_number<To>(static_cast<From>(*from)));
+        fill(to, count, Stored<To>{convert_number<To>(static_cast<From>(*from))});
     } else if (std::is_same_v<From, To> && stride == 1) {
         std::memmove(destination, source, count * sizeof(To));
-    } else if (stride != 1 || !convert_by_vectors<From, To>(source, destination, count)) {
+    } else if (stride != 1 || !convert_by_vectors<From, To>(from, to, count)) {
         for (int64_t index = 0; index < count; ++index) {
             to[index] = convert_number<To>(static_cast<From>(from[index * stride]));
         }
@@ -67,23 +113,20 @@ bool ElementReader::repeats(int64_t first, int64_t count) const {
 }
 
 const void* ElementReader::read(const void* tensor, int64_t first, int64_t count, Block& block) const {
-    const auto* elements = static_cast<const std::byte*>(tensor);
-    const bool is_direct = same_type_ && inner_stride() == 1;
-    if (is_direct && tensor_.rank() == 1) {
-        return elements + first * stored_size_;
+    const int64_t row_length = tensor_.shape.back();
+    if (same_type_ && inner_stride() == 1 && (tensor_.rank() == 1 || first % row_length + count <= row_length)) {
+        return static_cast<const std::byte*>(tensor) +
+               (tensor_.rank() == 1 ? first : tensor_.offset_of(first)) * stored_size_;
     }
-    Cursor cursor(tensor_, first);
-    for (int64_t done = 0; done < count;) {
-        const std::byte* run = elements + cursor.offset() * stored_size_;
-        const int64_t length = std::min(count - done, tensor_.shape.back() - cursor.index(tensor_.rank() - 1));
-        if (is_direct && length == count) {
-            return run;
-        }
-        convert_(run, inner_stride(), block.bytes.data() + done * wanted_size_, length);
-        cursor.advance(length);
-        done += length;
-    }
+    copy(tensor, first, count, block.data());
     return block.data();
+}
+
+void ElementReader::copy(const void* tensor, int64_t first, int64_t count, void* destination) const {
+    for_each_run(tensor_, first, count, [&](int64_t offset, int64_t done, int64_t length) {
+        convert_(static_cast<const std::byte*>(tensor) + offset * stored_size_, inner_stride(),
+                 static_cast<std::byte*>(destination) + done * wanted_size_, length);
+    });
 }
 
 }  // namespace sardonyx::cpu

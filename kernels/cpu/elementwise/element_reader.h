@@ -30,6 +30,9 @@ public:
     /// At most a block of elements, counted in row-major order. They are in `block`, unless they can be read in place.
     const void* read(const void* tensor, int64_t first, int64_t count, Block& block) const;
 
+    /// The same into any memory.
+    void copy(const void* tensor, int64_t first, int64_t count, void* destination) const;
+
     /// Whether all elements are one, so that every block is the same.
     [[nodiscard]] bool is_uniform() const { return tensor_.rank() == 1 && tensor_.strides[0] == 0; }
 

@@ -110,6 +110,48 @@ HWY_INLINE void apply_clamp(const UnaryFunction& activation, std::array<Vector, 
     }
 }
 
+/// Some vectors of columns, all the way down. Adding minus zero changes nothing, not even a sign.
+template <int64_t kVectors, typename Lanes>
+HWY_INLINE void scale_some_columns(const StridedRows& rows, const ColumnScaling& scaling, int64_t first, Lanes lanes,
+                                   float* output, int64_t output_stride) {
+    std::array<Vector, kVectors> scales;
+    std::array<Vector, kVectors> shifts;
+    HWY_UNROLL(4)
+    for (int64_t vector = 0; vector < kVectors; ++vector) {
+        const int64_t column = first + vector * kLanes;
+        scales[vector] = scaling.scales != nullptr ? load_first(scaling.scales + column, lanes) : splat(1);
+        shifts[vector] = scaling.shifts != nullptr ? load_first(scaling.shifts + column, lanes) : splat(-0.0F);
+    }
+    for (int64_t row = 0; row < rows.count; ++row) {
+        std::array<Vector, kVectors> values;
+        HWY_UNROLL(4)
+        for (int64_t vector = 0; vector < kVectors; ++vector) {
+            values[vector] = hn::MulAdd(load_first(rows.elements + row * rows.stride + first + vector * kLanes, lanes),
+                                        scales[vector], shifts[vector]);
+        }
+        apply_clamp(scaling.activation, values);
+        HWY_UNROLL(4)
+        for (int64_t vector = 0; vector < kVectors; ++vector) {
+            store_first(values[vector], output + row * output_stride + first + vector * kLanes, lanes);
+        }
+    }
+}
+
+inline void scale_columns(const StridedRows rows, const ColumnScaling& given, float* output, int64_t output_stride) {
+    const ColumnScaling scaling = given;
+    constexpr std::integral_constant<int64_t, kLanes> kWhole;
+    int64_t first = 0;
+    for (; first + 4 * kLanes <= rows.length; first += 4 * kLanes) {
+        scale_some_columns<4>(rows, scaling, first, kWhole, output, output_stride);
+    }
+    for (; first + 2 * kLanes <= rows.length; first += 2 * kLanes) {
+        scale_some_columns<2>(rows, scaling, first, kWhole, output, output_stride);
+    }
+    for_each_vector(rows.length - first, [&](int64_t index, auto lanes) HWY_ATTR {
+        scale_some_columns<1>(rows, scaling, first + index, lanes, output, output_stride);
+    });
+}
+
 inline bool apply_binary(BinaryKind kind, const float* left, const float* right, float* output, int64_t count) {
     const auto combine = [=](const auto& apply) HWY_ATTR {
         for_each_vector(count, [=](int64_t index, auto lanes) HWY_ATTR {

@@ -52,12 +52,16 @@ void Elementwise::run_blocks(std::span<const void* const> inputs, void* output, 
     for (int64_t block = blocks.begin; block < blocks.end; ++block) {
         const int64_t first = block * block_length_;
         const int64_t count = std::min(block_length_, count_ - first);
+        void* destination = static_cast<std::byte*>(output) + first * output_size_;
+        if (!function_->apply) {
+            readers_.front().copy(inputs.front(), first, count, destination);
+            continue;
+        }
         for (size_t index = 0; index < readers_.size(); ++index) {
             if (block == blocks.begin || !readers_[index].repeats(first, block_length_)) {
                 rows[index] = readers_[index].read(inputs[index], first, count, gathered[index]);
             }
         }
-        void* destination = static_cast<std::byte*>(output) + first * output_size_;
         function_->apply(rows.data(), convert_output_ != nullptr ? result.data() : destination, count);
         if (convert_output_ != nullptr) {
             convert_output_(result.data(), 1, destination, count);

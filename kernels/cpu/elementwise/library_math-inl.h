@@ -69,6 +69,15 @@ HWY_INLINE Vector expm1(Vector x) {
     return valid_up_to(kLargestExponent, x, near, [](float exponent) { return std::expm1(exponent); });
 }
 
+HWY_INLINE Vector log(Vector x) {
+    const auto is_inside = hn::And(x >= splat(std::numeric_limits<float>::min()), x < splat(kInfinity));
+    const Vector near = hn::Log(Floats(), x);
+    if (hn::AllTrue(Floats(), is_inside)) {
+        return near;
+    }
+    return hn::IfThenElse(is_inside, near, redo_lanes_beyond(-1, x, x, [](float term) { return std::log(term); }));
+}
+
 HWY_INLINE Vector log1p(Vector x) {
     constexpr float kLargestArgument = 1e37F;
     const auto is_inside = hn::And(x > splat(-1), x <= splat(kLargestArgument));
@@ -112,6 +121,8 @@ HWY_INLINE bool visit_library_unary(const UnaryFunction& function, const Visitor
             return visit([](Vector x) HWY_ATTR { return hn::Round(x); });
         case UnaryKind::kExpm1:
             return visit([](Vector x) HWY_ATTR { return expm1(x); });
+        case UnaryKind::kLog:
+            return visit([](Vector x) HWY_ATTR { return log(x); });
         case UnaryKind::kLog1p:
             return visit([](Vector x) HWY_ATTR { return log1p(x); });
         case UnaryKind::kSin:

@@ -4,10 +4,14 @@
 #include <cmath>
 #include <cstring>
 #include <numbers>
+#include <numeric>
 
 #include "core/fail.h"
 #include "core/tensor/element_traits.h"
+#include "kernels/cpu/elementwise/scalar_arithmetic.h"
+#include "kernels/cpu/simd/double_kernels.h"
 #include "kernels/cpu/simd/vector_kernels.h"
+#include "kernels/cpu/simd/vectorized.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -18,29 +22,21 @@ using std::uint64_t;
 constexpr int64_t kTranscendentalCost = 3;
 constexpr int64_t kScalarCost = 10;
 
-template <typename Visitor>
-RowFunction visit_arithmetic(ElementType type, const Visitor& visit) {
-    switch (arithmetic_type(type)) {
-        case ElementType::kFloat32:
-            return visit(float{});
-        case ElementType::kFloat64:
-            return visit(double{});
-        case ElementType::kUInt64:
-            return visit(uint64_t{});
-        default:
-            return visit(int64_t{});
-    }
-}
-
-/// Makes a row function of a scalar one that takes `Inputs`.
-template <typename... Inputs, typename Function>
-RowFunction rows_of(Function function, int64_t cost = 1) {
-    using Output = std::invoke_result_t<Function, Inputs...>;
+/// Makes a row function of a scalar one that takes `Inputs`. One that calls the C library gains nothing from vectors.
+template <bool kVectorizes, typename... Inputs, typename Function>
+RowFunction make_rows(Function function, int64_t cost) {
+    using Output = std::invoke_result_t<Function, Stored<Inputs>...>;
     const auto apply = [function]<size_t... kIndices>(std::index_sequence<kIndices...>, const void* const* inputs,
                                                       void* output, int64_t count) {
-        const std::tuple rows{static_cast<const Stored<Inputs>*>(inputs[kIndices])...};
-        for (int64_t index = 0; index < count; ++index) {
-            static_cast<Output*>(output)[index] = function(std::get<kIndices>(rows)[index]...);
+        const auto loop = [=, rows = std::tuple{static_cast<const Stored<Inputs>*>(inputs[kIndices])...}] {
+            for (int64_t index = 0; index < count; ++index) {
+                static_cast<Stored<Output>*>(output)[index] = function(std::get<kIndices>(rows)[index]...);
+            }
+        };
+        if constexpr (kVectorizes) {
+            vectorized(loop);
+        } else {
+            loop();
         }
     };
     return {{kElementTypeOf<Inputs>...},
@@ -49,39 +45,14 @@ RowFunction rows_of(Function function, int64_t cost = 1) {
             cost};
 }
 
-/// Integers are added and multiplied as unsigned ones, which wrap around.
-template <typename T>
-auto wrapping(T value) {
-    return static_cast<std::conditional_t<std::is_integral_v<T>, uint64_t, T>>(value);
+template <typename... Inputs, typename Function>
+RowFunction rows_of(Function function) {
+    return make_rows<true, Inputs...>(function, 1);
 }
 
-template <typename T>
-T negated(T value) {
-    return static_cast<T>(-wrapping(value));
-}
-
-template <typename T>
-bool is_negative(T value) {
-    return std::is_signed_v<T> && value < T{};
-}
-
-template <typename T>
-T magnitude(T value) {
-    if constexpr (std::is_floating_point_v<T>) {
-        return std::abs(value);
-    } else {
-        return is_negative(value) ? negated(value) : value;
-    }
-}
-
-template <typename T>
-T smaller(T left, T right) {
-    return right < left || std::isnan(right) ? right : left;
-}
-
-template <typename T>
-T larger(T left, T right) {
-    return right > left || std::isnan(right) ? right : left;
+template <typename... Inputs, typename Function>
+RowFunction slow_rows_of(Function function) {
+    return make_rows<false, Inputs...>(function, kScalarCost);
 }
 
 template <typename T>
@@ -110,18 +81,19 @@ template <std::floating_point T>
 RowFunction real_unary(const UnaryFunction& function) {
     const T alpha = function.alpha;
     const T beta = function.beta;
-    const auto rows = [](auto scalar) { return rows_of<T>([=](T x) -> T { return scalar(x); }, kScalarCost); };
+    const auto rows = [](auto scalar) { return slow_rows_of<T>([=](T x) -> T { return scalar(x); }); };
+    const auto quick_rows = [](auto scalar) { return rows_of<T>([=](T x) -> T { return scalar(x); }); };
     switch (function.kind) {
         case UnaryKind::kFloor:
-            return rows([](T x) { return std::floor(x); });
+            return quick_rows([](T x) { return std::floor(x); });
         case UnaryKind::kCeil:
-            return rows([](T x) { return std::ceil(x); });
+            return quick_rows([](T x) { return std::ceil(x); });
         case UnaryKind::kRound:
-            return rows([](T x) { return std::rint(x); });
+            return quick_rows([](T x) { return std::rint(x); });
         case UnaryKind::kReciprocal:
-            return rows([](T x) { return 1 / x; });
+            return quick_rows([](T x) { return 1 / x; });
         case UnaryKind::kSqrt:
-            return rows([](T x) { return std::sqrt(x); });
+            return quick_rows([](T x) { return std::sqrt(x); });
         case UnaryKind::kExp:
             return rows([](T x) { return std::exp(x); });
         case UnaryKind::kLog:
@@ -159,17 +131,17 @@ RowFunction real_unary(const UnaryFunction& function) {
         case UnaryKind::kSigmoid:
             return rows([](T x) { return sigmoid(x); });
         case UnaryKind::kClamp:
-            return rows([=](T x) { return smaller(larger(x, alpha), beta); });
+            return quick_rows([=](T x) { return smaller(larger(x, alpha), beta); });
         case UnaryKind::kLeakyRelu:
-            return rows([=](T x) { return x < 0 ? alpha * x : x; });
+            return quick_rows([=](T x) { return x < 0 ? alpha * x : x; });
         case UnaryKind::kSelu:
             return rows([=](T x) { return beta * (x < 0 ? alpha * std::expm1(x) : x); });
         case UnaryKind::kSoftplus:
             return rows([](T x) { return larger<T>(x, 0) + std::log1p(std::exp(-std::abs(x))); });
         case UnaryKind::kHardSigmoid:
-            return rows([=](T x) { return std::clamp<T>(alpha * x + beta, 0, 1); });
+            return quick_rows([=](T x) { return std::clamp<T>(alpha * x + beta, 0, 1); });
         case UnaryKind::kHardSwish:
-            return rows([](T x) { return x * std::clamp<T>(x / 6 + T{0.5}, 0, 1); });
+            return quick_rows([](T x) { return x * std::clamp<T>(x / 6 + T{0.5}, 0, 1); });
         case UnaryKind::kSwish:
             return rows([=](T x) { return x * sigmoid(alpha * x); });
         case UnaryKind::kGelu:
@@ -181,13 +153,13 @@ RowFunction real_unary(const UnaryFunction& function) {
         case UnaryKind::kCelu:
             return rows([=](T x) { return x < 0 ? alpha * std::expm1(x / alpha) : x; });
         case UnaryKind::kSoftsign:
-            return rows([](T x) { return x / (1 + std::abs(x)); });
+            return quick_rows([](T x) { return x / (1 + std::abs(x)); });
         case UnaryKind::kThresholdedRelu:
-            return rows([=](T x) { return x > alpha ? x : 0; });
+            return quick_rows([=](T x) { return x > alpha ? x : 0; });
         case UnaryKind::kMish:
             return rows([](T x) { return mish(x); });
         case UnaryKind::kShrink:
-            return rows([=](T x) { return shrink(x, alpha, beta); });
+            return quick_rows([=](T x) { return shrink(x, alpha, beta); });
         default:
             fail(ErrorCode::kInternal, "function {} has no scalar form", static_cast<int>(function.kind));
     }
@@ -197,7 +169,7 @@ template <typename T>
 RowFunction scalar_unary(const UnaryFunction& function) {
     switch (function.kind) {
         case UnaryKind::kIdentity:
-            return conversion_rows(kElementTypeOf<T>);
+            return rows_of<T>([](T x) { return x; });
         case UnaryKind::kAbs:
             return rows_of<T>([](T x) { return magnitude(x); });
         case UnaryKind::kNegate:
@@ -213,49 +185,27 @@ RowFunction scalar_unary(const UnaryFunction& function) {
     }
 }
 
+/// No processor divides vectors of integers, but a double holds any quotient of 32-bit ones closely enough to cut off.
 template <typename T>
-T divide(T left, T right) {
-    if constexpr (std::is_integral_v<T>) {
-        require(right != 0, "the integer {} is divided by zero", left);
-        if (std::is_signed_v<T> && right == static_cast<T>(-1)) {
-            return negated(left);
-        }
-    }
-    return left / right;
-}
-
-template <typename T>
-T remainder(T left, T right) {
-    if constexpr (std::is_integral_v<T>) {
-        return static_cast<T>(wrapping(left) - wrapping(divide(left, right)) * wrapping(right));
+RowFunction division_rows() {
+    if constexpr (std::is_floating_point_v<T>) {
+        return rows_of<T, T>(std::divides<T>());
+    } else if constexpr (sizeof(T) > sizeof(std::int32_t)) {
+        return slow_rows_of<T, T>([](T a, T b) { return divide(a, b); });
     } else {
-        return std::fmod(left, right);
-    }
-}
-
-template <typename T>
-T modulo(T left, T right) {
-    const T rest = remainder(left, right);
-    if (rest == 0) {
-        return is_negative(right) ? negated(T{}) : T{};
-    }
-    return is_negative(rest) != is_negative(right) ? rest + right : rest;
-}
-
-template <typename T>
-T power(T base, T exponent) {
-    if constexpr (std::is_integral_v<T>) {
-        const bool has_unit_size = base == 1 || base == negated(T{1});
-        if (is_negative(exponent) && !has_unit_size) {
-            return 0;
-        }
-        uint64_t result = 1;
-        for (uint64_t factor = wrapping(base), bits = wrapping(exponent); bits != 0; factor *= factor, bits >>= 1) {
-            result *= (bits & 1) != 0 ? factor : 1;
-        }
-        return static_cast<T>(result);
-    } else {
-        return std::pow(base, exponent);
+        RowFunction rows = rows_of<T, T>([](T a, T b) {
+            const bool negates = std::is_signed_v<T> && b == static_cast<T>(-1);  // That quotient may not fit.
+            const auto quotient = static_cast<std::int32_t>(static_cast<double>(a) / (negates ? 1 : b));
+            return static_cast<T>(negates ? negated(quotient) : quotient);
+        });
+        rows.apply = [unchecked = rows.apply](const void* const* inputs, void* output, int64_t count) {
+            const auto* divisors = static_cast<const T*>(inputs[1]);
+            if (const int64_t zero = std::find(divisors, divisors + count, 0) - divisors; zero < count) {
+                divide(static_cast<const T*>(inputs[0])[zero], divisors[zero]);
+            }
+            unchecked(inputs, output, count);
+        };
+        return rows;
     }
 }
 
@@ -269,17 +219,17 @@ RowFunction scalar_binary(BinaryKind kind) {
         case BinaryKind::kMultiply:
             return rows_of<T, T>([](T a, T b) { return static_cast<T>(wrapping(a) * wrapping(b)); });
         case BinaryKind::kDivide:
-            return rows_of<T, T>([](T a, T b) { return divide(a, b); }, kScalarCost);
+            return division_rows<T>();
         case BinaryKind::kMin:
             return rows_of<T, T>([](T a, T b) { return smaller(a, b); });
         case BinaryKind::kMax:
             return rows_of<T, T>([](T a, T b) { return larger(a, b); });
         case BinaryKind::kModulo:
-            return rows_of<T, T>([](T a, T b) { return modulo(a, b); }, kScalarCost);
+            return slow_rows_of<T, T>([](T a, T b) { return modulo(a, b); });
         case BinaryKind::kRemainder:
-            return rows_of<T, T>([](T a, T b) { return remainder(a, b); }, kScalarCost);
+            return slow_rows_of<T, T>([](T a, T b) { return remainder(a, b); });
         case BinaryKind::kPower:
-            return rows_of<T, T>([](T a, T b) { return power(a, b); }, kScalarCost);
+            return slow_rows_of<T, T>([](T a, T b) { return power(a, b); });
         case BinaryKind::kPRelu:
             return rows_of<T, T>(
                 [](T a, T b) { return is_negative(a) ? static_cast<T>(wrapping(a) * wrapping(b)) : a; });
@@ -306,6 +256,51 @@ RowFunction scalar_comparison(Comparison comparison) {
     fail(ErrorCode::kInternal, "comparison {} has no scalar form", static_cast<int>(comparison));
 }
 
+template <typename T>
+RowFunction scalar_bitwise(BitwiseKind kind) {
+    using Bits = std::make_unsigned_t<T>;
+    static constexpr Bits kWidth = 8 * sizeof(T);
+    switch (kind) {
+        case BitwiseKind::kAnd:
+            return rows_of<T, T>(std::bit_and<T>());
+        case BitwiseKind::kOr:
+            return rows_of<T, T>(std::bit_or<T>());
+        case BitwiseKind::kXor:
+            return rows_of<T, T>(std::bit_xor<T>());
+        case BitwiseKind::kNot:
+            return rows_of<T>(std::bit_not<T>());
+        case BitwiseKind::kShiftLeft:
+            return rows_of<T, T>([](Bits x, Bits by) { return static_cast<T>(by < kWidth ? x << by : 0); });
+        case BitwiseKind::kShiftRight:
+            return rows_of<T, T>(
+                [](T x, Bits by) { return static_cast<T>(by < kWidth ? x >> by : -T{is_negative(x)}); });
+    }
+    fail(ErrorCode::kInternal, "function {} has no scalar form", static_cast<int>(kind));
+}
+
+/// Keeps a total for each lane of two vectors, in an order that is the same for every instruction set.
+template <typename T, typename Combine>
+void fold_row(const void* row, int64_t count, void* total) {
+    vectorized([=, elements = static_cast<const T*>(row)] {
+        constexpr int64_t kTotals = std::is_integral_v<T> ? 1 : 128 / sizeof(T);
+        const Combine combine;
+        T result = elements[0];
+        int64_t done = 1;
+        if (kTotals > 1 && count >= kTotals) {
+            std::array<T, kTotals> totals;
+            std::copy_n(elements, kTotals, totals.begin());
+            for (done = kTotals; done + kTotals <= count; done += kTotals) {
+#pragma GCC unroll 1
+                for (int64_t lane = 0; lane < kTotals; ++lane) {
+                    totals[lane] = combine(totals[lane], elements[done + lane]);
+                }
+            }
+            result = std::accumulate(totals.begin() + 1, totals.end(), totals.front(), combine);
+        }
+        *static_cast<T*>(total) = std::accumulate(elements + done, elements + count, result, combine);
+    });
+}
+
 const float* floats(const void* row) {
     return static_cast<const float*>(row);
 }
@@ -320,9 +315,15 @@ ElementType arithmetic_type(ElementType type) {
 }
 
 RowFunction unary_rows(const UnaryFunction& function, ElementType type) {
+    if (type == ElementType::kFloat64 && function.kind == UnaryKind::kTanh) {
+        const auto apply = [](const void* const* inputs, void* output, int64_t count) {
+            double_kernels().tanh(static_cast<const double*>(inputs[0]), static_cast<double*>(output), count);
+        };
+        return {{type}, type, apply, kTranscendentalCost};
+    }
     const auto vector_form = vector_kernels().apply_unary;
     if (arithmetic_type(type) != ElementType::kFloat32 || !vector_form(function, nullptr, nullptr, 0)) {
-        return visit_arithmetic(type, [&]<typename T>(T) { return scalar_unary<T>(function); });
+        return visit_row_type(type, [&]<typename T>(T) { return scalar_unary<T>(function); });
     }
     const auto apply = [=](const void* const* inputs, void* output, int64_t count) {
         vector_form(function, floats(inputs[0]), static_cast<float*>(output), count);
@@ -333,7 +334,7 @@ RowFunction unary_rows(const UnaryFunction& function, ElementType type) {
 RowFunction binary_rows(BinaryKind kind, ElementType type) {
     const auto vector_form = vector_kernels().apply_binary;
     if (arithmetic_type(type) != ElementType::kFloat32 || !vector_form(kind, nullptr, nullptr, nullptr, 0)) {
-        return visit_arithmetic(type, [&]<typename T>(T) { return scalar_binary<T>(kind); });
+        return visit_row_type(type, [&]<typename T>(T) { return scalar_binary<T>(kind); });
     }
     const auto apply = [=](const void* const* inputs, void* output, int64_t count) {
         vector_form(kind, floats(inputs[0]), floats(inputs[1]), static_cast<float*>(output), count);
@@ -342,73 +343,76 @@ RowFunction binary_rows(BinaryKind kind, ElementType type) {
 }
 
 RowFunction cube_rows(ElementType type) {
-    return visit_arithmetic(type, []<typename T>(T) {
+    return visit_row_type(type, []<typename T>(T) {
         return rows_of<T>([](T x) { return static_cast<T>(wrapping(x) * wrapping(x) * wrapping(x)); });
     });
 }
 
+RowFold row_fold(BinaryKind kind, ElementType type) {
+    return visit_row_type(type, [kind]<typename T>(T) -> RowFold {
+        using Add = decltype([](T a, T b) { return static_cast<T>(wrapping(a) + wrapping(b)); });
+        using Multiply = decltype([](T a, T b) { return static_cast<T>(wrapping(a) * wrapping(b)); });
+        using Smaller = decltype([](T a, T b) { return smaller(a, b); });
+        using Larger = decltype([](T a, T b) { return larger(a, b); });
+        if (kind == BinaryKind::kMin || kind == BinaryKind::kMax) {
+            return kind == BinaryKind::kMin ? fold_row<T, Smaller> : fold_row<T, Larger>;
+        }
+        return kind == BinaryKind::kAdd ? fold_row<T, Add> : fold_row<T, Multiply>;
+    });
+}
+
 RowFunction bitwise_rows(BitwiseKind kind, ElementType type) {
-    static constexpr uint64_t kWidth = 64;
-    // Signed and unsigned words have the same bits, so int64 needs no conversion either.
-    const auto rows = [word = arithmetic_type(type)](RowFunction function) {
-        std::ranges::fill(function.input_types, word);
-        function.output_type = word;
-        return function;
-    };
-    switch (kind) {
-        case BitwiseKind::kAnd:
-            return rows(rows_of<uint64_t, uint64_t>(std::bit_and<>()));
-        case BitwiseKind::kOr:
-            return rows(rows_of<uint64_t, uint64_t>(std::bit_or<>()));
-        case BitwiseKind::kXor:
-            return rows(rows_of<uint64_t, uint64_t>(std::bit_xor<>()));
-        case BitwiseKind::kNot:
-            return rows(rows_of<uint64_t>(std::bit_not<>()));
-        case BitwiseKind::kShiftLeft:
-            return rows(rows_of<uint64_t, uint64_t>([](uint64_t x, uint64_t by) { return by < kWidth ? x << by : 0; }));
-        case BitwiseKind::kShiftRight:
-            if (arithmetic_type(type) == ElementType::kInt64) {
-                return rows(
-                    rows_of<int64_t, uint64_t>([](int64_t x, uint64_t by) { return x >> std::min(by, kWidth - 1); }));
-            }
-            return rows(rows_of<uint64_t, uint64_t>([](uint64_t x, uint64_t by) { return by < kWidth ? x >> by : 0; }));
-    }
-    fail(ErrorCode::kInternal, "function {} has no scalar form", static_cast<int>(kind));
+    return visit_row_type(type, [kind]<typename T>(T) {
+        return scalar_bitwise<std::conditional_t<std::is_integral_v<T>, T, int64_t>>(kind);
+    });
 }
 
 RowFunction comparison_rows(Comparison comparison, ElementType type) {
-    return visit_arithmetic(type, [&]<typename T>(T) { return scalar_comparison<T>(comparison); });
+    return visit_row_type(type, [&]<typename T>(T) { return scalar_comparison<T>(comparison); });
 }
 
-RowFunction negation_rows() {
-    return rows_of<bool>(std::logical_not<>());
+RowFunction logical_rows(BitwiseKind kind) {
+    using Byte = Stored<bool>;
+    switch (kind) {
+        case BitwiseKind::kAnd:
+            return rows_of<bool, bool>([](Byte a, Byte b) { return std::min(a, b) != 0; });
+        case BitwiseKind::kOr:
+            return rows_of<bool, bool>([](Byte a, Byte b) { return std::max(a, b) != 0; });
+        case BitwiseKind::kXor:
+            return rows_of<bool, bool>([](Byte a, Byte b) { return std::min<Byte>(a, 1) != std::min<Byte>(b, 1); });
+        default:
+            return rows_of<bool>([](Byte a) { return a == 0; });
+    }
 }
 
-RowFunction classification_rows(bool nan, bool negative_infinity, bool positive_infinity, ElementType type) {
-    return visit_arithmetic(type, [&]<typename T>(T) {
-        return rows_of<T>([=](T x) -> bool {
-            return std::isinf(x) ? (is_negative(x) ? negative_infinity : positive_infinity) : nan && std::isnan(x);
-        });
+RowFunction nan_rows(ElementType type) {
+    return visit_row_type(type, []<typename T>(T) { return rows_of<T>([](T x) { return is_nan(x); }); });
+}
+
+RowFunction infinity_rows(bool negative, bool positive, ElementType type) {
+    return visit_row_type(type, [=]<typename T>(T) {
+        // NaN equals nothing.
+        const T low = negative ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::quiet_NaN();
+        const T high = positive ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::quiet_NaN();
+        return rows_of<T>([=](T x) { return x == (is_negative(x) ? low : high); });
     });
 }
 
 RowFunction clamp_rows(ElementType type) {
-    return visit_arithmetic(type, []<typename T>(T) {
+    return visit_row_type(type, []<typename T>(T) {
         return rows_of<T, T, T>([](T x, T low, T high) { return std::min(std::max(x, low), high); });
     });
 }
 
 RowFunction selection_rows(ElementType type) {
-    return visit_arithmetic(type, []<typename T>(T) {
-        return rows_of<bool, T, T>([](bool condition, T chosen, T other) { return condition ? chosen : other; });
+    return visit_row_type(type, []<typename T>(T) {
+        return rows_of<bool, T, T>(
+            [](Stored<bool> condition, T chosen, T other) { return condition != 0 ? chosen : other; });
     });
 }
 
 RowFunction conversion_rows(ElementType to) {
-    const auto apply = [size = element_size(to)](const void* const* inputs, void* output, int64_t count) {
-        std::memmove(output, inputs[0], count * size);
-    };
-    return {{to}, to, apply};
+    return {.input_types = {to}, .output_type = to};
 }
 
 }  // namespace sardonyx::cpu

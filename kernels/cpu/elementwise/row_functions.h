@@ -21,8 +21,34 @@ struct RowFunction {
     int64_t cost = 1;
 };
 
-/// The type in which elements of the given one are computed: float32, float64, int64 or uint64.
+/// The widest type of the given one's kind that it needs: float32, float64, int64 or uint64.
 ElementType arithmetic_type(ElementType type);
+
+/// Calls `visit` with a zero of the type in which row functions compute the given one. That is its arithmetic type,
+/// except that small integers stay in uint8 or int32, which wrap around alike.
+template <typename Visitor>
+decltype(auto) visit_row_type(ElementType type, const Visitor& visit) {
+    if (type == ElementType::kUInt8) {
+        return visit(std::uint8_t{});
+    }
+    if (type == ElementType::kInt32 || (bit_width(type) <= 16 && arithmetic_type(type) == ElementType::kInt64)) {
+        return visit(std::int32_t{});
+    }
+    switch (arithmetic_type(type)) {
+        case ElementType::kFloat32:
+            return visit(float{});
+        case ElementType::kFloat64:
+            return visit(double{});
+        case ElementType::kUInt64:
+            return visit(std::uint64_t{});
+        default:
+            return visit(std::int64_t{});
+    }
+}
+
+/// Combines a row that is not empty into one element, by adding, multiplying, or taking the minimum or maximum.
+using RowFold = void (*)(const void* row, int64_t count, void* total);
+RowFold row_fold(BinaryKind kind, ElementType type);
 
 // In each of these, `type` is that of the data.
 
@@ -34,8 +60,12 @@ RowFunction binary_rows(BinaryKind kind, ElementType type);
 RowFunction cube_rows(ElementType type);
 RowFunction bitwise_rows(BitwiseKind kind, ElementType type);
 RowFunction comparison_rows(Comparison comparison, ElementType type);
-RowFunction negation_rows();
-RowFunction classification_rows(bool nan, bool negative_infinity, bool positive_infinity, ElementType type);
+
+/// Of bool. The kind is not a shift.
+RowFunction logical_rows(BitwiseKind kind);
+
+RowFunction nan_rows(ElementType type);
+RowFunction infinity_rows(bool negative, bool positive, ElementType type);
 
 /// The first input between the second and the third. The third wins where they cross.
 RowFunction clamp_rows(ElementType type);
@@ -43,7 +73,7 @@ RowFunction clamp_rows(ElementType type);
 /// The second input where the first is true, and otherwise the third.
 RowFunction selection_rows(ElementType type);
 
-/// Gives its input as it is, which makes a Cast.
+/// A Cast. It has nothing to apply, since `Elementwise` converts the input as it reads it.
 RowFunction conversion_rows(ElementType to);
 
 }  // namespace sardonyx::cpu

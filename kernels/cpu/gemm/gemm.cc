@@ -51,6 +51,7 @@ Gemm::Gemm(const Dimensions& dimensions, int threads)
       output_stride_(dimensions.output_stride),
       count_(dimensions.count),
       has_scratch_(dimensions.has_scratch),
+      makes_left_(dimensions.makes_left),
       has_whole_rounds_(
           std::ranges::all_of(dimensions.runs, [](DepthRun run) { return run.length % kStepsPerRound == 0; })),
       weight_type_(dimensions.weight_type),
@@ -92,6 +93,9 @@ Gemm::LeftPacking Gemm::choose_packing() const {
     if (!has_scratch_ || blocks_.size() == 0) {
         return LeftPacking::kNone;
     }
+    if (makes_left_) {
+        return blocks_[0].end_column < columns_ ? LeftPacking::kShared : LeftPacking::kByTask;
+    }
     if (is_paired()) {
         return blocks_.splits_columns_first() && count_ == 1 ? LeftPacking::kShared : LeftPacking::kByTask;
     }
@@ -124,7 +128,13 @@ size_t Gemm::scratch_size() const {
     return (threads_ * widened_floats_ + packed_left_floats()) * sizeof(float);
 }
 
-void Gemm::pack_left(const float* left, int64_t first_row, int64_t rows, const DepthBlock& block, float* packed) const {
+void Gemm::pack_left(const GemmOperands& operands, int64_t first_row, int64_t rows, const DepthBlock& block,
+                     float* packed) const {
+    if (makes_left_) {
+        (*operands.make_left)({first_row, rows, block.start, block.length, packed});
+        return;
+    }
+    const float* const left = operands.left;
     if (uses_amx_) {
         pack_left_for_amx(left, first_row, rows, block, packed);
         return;
@@ -168,11 +178,11 @@ int64_t Gemm::shared_rows_offset(int64_t first_row, const DepthBlock& block) con
     return padded_rows(rows_) * packed_length(block.start) + first_row * packed_length(block.length);
 }
 
-void Gemm::pack_all_rows(const float* left, float* packed, ThreadPool& pool) const {
+void Gemm::pack_all_rows(const GemmOperands& operands, float* packed, ThreadPool& pool) const {
     pool.parallel_for(ceil_divide(rows_, tile_rows_), tile_rows_ * depth_ / 2, [&](WorkRange tiles) {
         const int64_t first = tiles.begin * tile_rows_;
         for (const DepthBlock& block : *depth_blocks_) {
-            pack_left(left, first, std::min(tiles.end * tile_rows_, rows_) - first, block,
+            pack_left(operands, first, std::min(tiles.end * tile_rows_, rows_) - first, block,
                       packed + shared_rows_offset(first, block));
         }
     });
@@ -226,7 +236,7 @@ void Gemm::run(FunctionRef<GemmOperands(int64_t)> operands, ThreadPool& pool, st
     auto* const widened_panels = reinterpret_cast<float*>(scratch);
     float* const packed_left = widened_panels + threads_ * widened_floats_;
     if (packing_ == LeftPacking::kShared) {
-        pack_all_rows(operands(0).left, packed_left, pool);
+        pack_all_rows(operands(0), packed_left, pool);
     }
     // Two vector multiply-adds a cycle. Reading the panels counts as one more tile, which matters with few rows.
     const int64_t cost = (rows_ + kTileRows) * columns_ / tasks * (depth_ + 1) / (2 * kernels_->lanes);
@@ -249,17 +259,18 @@ void Gemm::run_alone(const GemmOperands& operands) const {
     }
 }
 
-const float* Gemm::packed_rows(const float* left, const OutputBlocks::Block& part, const DepthBlock& block,
+const float* Gemm::packed_rows(const GemmOperands& operands, const OutputBlocks::Block& part, const DepthBlock& block,
                                float* packed, std::span<int64_t> row_offsets) const {
     for (int64_t first = 0; first < part.rows; first += kTileRows) {
         for (int64_t row = first; row < std::min(first + kTileRows, part.rows); ++row) {
-            row_offsets[row] = first * packed_length(block.length) + (row - first) * kStepsPerRound;
+            row_offsets[row] =
+                first * packed_length(block.length) + (row - first) * (makes_left_ ? block.length : kStepsPerRound);
         }
     }
     if (packing_ == LeftPacking::kShared) {
         return packed + shared_rows_offset(part.first_row, block);
     }
-    pack_left(left, part.first_row, part.rows, block, packed);
+    pack_left(operands, part.first_row, part.rows, block, packed);
     return packed;
 }
 
@@ -297,9 +308,9 @@ void Gemm::run_task(int64_t index, const GemmOperands& operands, const Workspace
         }
         product.runs = block.runs;
         if (packing_ != LeftPacking::kNone) {
-            product.left = packed_rows(operands.left, part, block, workspace.packed_left, row_offsets);
+            product.left = packed_rows(operands, part, block, workspace.packed_left, row_offsets);
             product.runs = {&packed_run, 1};
-            product.round_stride = kTileRows * kStepsPerRound;
+            product.round_stride = (makes_left_ ? 1 : kTileRows) * kStepsPerRound;
         }
         product.activation = is_last ? epilogue.activation : UnaryFunction();
         const float* addend = is_first ? epilogue.residual : operands.output;

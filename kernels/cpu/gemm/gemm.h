@@ -26,11 +26,23 @@ struct Epilogue {
     void finish_after_bias(float* output, int64_t first, int64_t count) const;
 };
 
+/// A part of a left operand that exists nowhere, and must be written to `rows`, one after another without gaps.
+struct LeftBlock {
+    int64_t first_row;
+    int64_t row_count;
+    int64_t first_step;  ///< Along the depth.
+    int64_t length;
+    float* rows;
+};
+
+using LeftMaker = FunctionRef<void(const LeftBlock&)>;
+
 struct GemmOperands {
     const float* left;
     const float* packed_right;
     float* output;
     Epilogue epilogue;
+    const LeftMaker* make_left = nullptr;  ///< In place of `left`, for a product with `makes_left`.
 };
 
 /// Float32 products of one shape, cut into blocks that fit the caches and into tasks for the threads. Matrix products
@@ -54,6 +66,8 @@ public:
         /// The packed right operand may have rows before and after those that are multiplied.
         int64_t skipped_depth_before = 0;
         int64_t skipped_depth_after = 0;
+
+        bool makes_left = false;  ///< It needs scratch memory and float32 weights.
     };
 
     Gemm(const Dimensions& dimensions, int threads);
@@ -102,15 +116,16 @@ private:
 
     [[nodiscard]] int64_t panel_width_at(int64_t column) const;
     [[nodiscard]] std::span<const float> panel(const float* packed, int64_t column, const DepthBlock& block) const;
-    void pack_left(const float* left, int64_t first_row, int64_t rows, const DepthBlock& block, float* packed) const;
+    void pack_left(const GemmOperands& operands, int64_t first_row, int64_t rows, const DepthBlock& block,
+                   float* packed) const;
     void pack_left_for_amx(const float* left, int64_t first_row, int64_t rows, const DepthBlock& block,
                            float* packed) const;
     [[nodiscard]] int64_t shared_rows_offset(int64_t first_row, const DepthBlock& block) const;
-    void pack_all_rows(const float* left, float* packed, ThreadPool& pool) const;
+    void pack_all_rows(const GemmOperands& operands, float* packed, ThreadPool& pool) const;
 
     /// Where a task finds its packed rows for one block of the depth. It packs them unless they are shared.
-    const float* packed_rows(const float* left, const OutputBlocks::Block& part, const DepthBlock& block, float* packed,
-                             std::span<int64_t> row_offsets) const;
+    const float* packed_rows(const GemmOperands& operands, const OutputBlocks::Block& part, const DepthBlock& block,
+                             float* packed, std::span<int64_t> row_offsets) const;
 
     void multiply_panel(PanelProduct& product, int64_t weights, const Workspace& workspace) const;
     void run_task(int64_t index, const GemmOperands& operands, const Workspace& workspace) const;
@@ -125,6 +140,7 @@ private:
     int64_t output_stride_;
     int64_t count_;
     bool has_scratch_;
+    bool makes_left_;
     bool has_whole_rounds_;  // Whether every run of the depth can be interleaved.
     std::shared_ptr<const CountedVector<DepthBlock>> depth_blocks_;
     OutputBlocks blocks_;

@@ -64,14 +64,18 @@ void Gemv::add_bias(const float* bias, int64_t first, int64_t count, float* resu
 
 void Gemv::run(const float* left, const float* right, float* output, const Epilogue& epilogue, ThreadPool& pool) const {
     const VectorKernels& kernels = vector_kernels();
-    const int64_t parts = ceil_divide(outputs_, kOutputsPerTask);
+    // Where a task reads a piece of every row of the matrix, long pieces come from memory faster.
+    const int64_t share =
+        round_up(ceil_divide(outputs_ * matrix_stack_.element_count(), pool.thread_count()), kOutputsPerTask);
+    const int64_t task_outputs = depth_step_ == 1 ? kOutputsPerTask : std::min(share, 16 * kOutputsPerTask);
+    const int64_t parts = ceil_divide(outputs_, task_outputs);
     // Each output takes a cycle for each vector of the depth, and about 4 to add up the lanes.
-    const int64_t cost = std::min(outputs_, kOutputsPerTask) * (depth_ / kernels.lanes + 4);
+    const int64_t cost = std::min(outputs_, task_outputs) * (depth_ / kernels.lanes + 4);
     pool.parallel_for(matrix_stack_.element_count() * parts, cost, [&](WorkRange range) {
         for (int64_t task = range.begin; task < range.end; ++task) {
             const int64_t index = task / parts;
-            const int64_t first = task % parts * kOutputsPerTask;
-            const int64_t count = std::min(kOutputsPerTask, outputs_ - first);
+            const int64_t first = task % parts * task_outputs;
+            const int64_t count = std::min(task_outputs, outputs_ - first);
             const float* const vector = (is_vector_on_left_ ? left : right) + vector_stack_.offset_of(index);
             const float* const matrix =
                 (is_vector_on_left_ ? right : left) + matrix_stack_.offset_of(index) + first * output_step_;

@@ -8,8 +8,10 @@
 namespace sardonyx::cpu {
 
 /// For float32, float64, int64 and uint64. Each matrix is row-major, except that the right ones may be transposed.
-void multiply_with_eigen(const MatrixStacks& stacks, const void* left, const void* right, void* output,
-                         ThreadPool& pool);
+void multiply_unpacked(const MatrixStacks& stacks, const void* left, const void* right, void* output, ThreadPool& pool);
+
+/// The squared distance from each row on the left to each column on the right, in float32 or float64.
+void measure_distances(const MatrixStacks& stacks, const void* left, const void* right, void* output, ThreadPool& pool);
 
 /// The bias may be null.
 void convolve_doubles(const ConvolutionShape& shape, const double* input, const double* weights, const double* bias,

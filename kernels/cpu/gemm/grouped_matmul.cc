@@ -30,8 +30,8 @@ void GroupedMatMul::run(const GroupBatches::Operands& operands, const void* weig
     batches_.run(operands, scratch, [&](const GroupBatches::Batch& batch) {
         const auto stored = [&] { return static_cast<const std::byte*>(weights) + batch.group * matrix_.byte_size(); };
         if (matrix_.type != ElementType::kFloat32) {
-            return multiply_with_eigen(MatrixStacks(batch_of(batch.count), matrix_), batch.rows, stored(),
-                                       batch.results, pool);
+            return multiply_unpacked(MatrixStacks(batch_of(batch.count), matrix_), batch.rows, stored(), batch.results,
+                                     pool);
         }
         auto* const room = reinterpret_cast<float*>(scratch + batches_.scratch_size());
         if (packed_weights == nullptr && batch.is_first_of_group) {

@@ -74,16 +74,22 @@ void pack_matrices(const Geometry& matrices, size_t depth_axes, const void* sour
     const int64_t width = vector_kernels().panel_width;
     const int64_t panels = ceil_divide(columns, width);
 
-    pool.parallel_for(stack.element_count() * panels, depth * width, [&](WorkRange range) {
+    // A few long panels are cut along the depth too. Pairs of bfloat16 need an even number of rows.
+    constexpr int64_t kPieceRows = 1024;
+    const int64_t pieces = run_length == depth ? ceil_divide(depth, kPieceRows) : 1;
+    pool.parallel_for(stack.element_count() * panels * pieces, depth / pieces * width, [&](WorkRange range) {
         for (int64_t index = range.begin; index < range.end; ++index) {
-            const int64_t matrix = index / panels;
-            const int64_t column = index % panels * width;
+            const int64_t matrix = index / pieces / panels;
+            const int64_t column = index / pieces % panels * width;
+            const int64_t count = std::min(width, columns - column);
+            const int64_t first_row = index % pieces * kPieceRows;
+            const int64_t end_row = pieces > 1 ? std::min(first_row + kPieceRows, depth) : depth;
             const std::byte* first = static_cast<const std::byte*>(source) +
                                      writer.bytes_of(stack.offset_of(matrix) + column * writer.strides.column);
             std::byte* next = reinterpret_cast<std::byte*>(packed + matrix * packed_size(depth, columns, writer.type)) +
-                              writer.bytes_of(column * depth);
-            for (int64_t row = 0; row < depth; row += run_length) {
-                next = writer.write(run_length, std::min(width, columns - column),
+                              writer.bytes_of(column * depth + first_row * round_up(count, vector_kernels().lanes));
+            for (int64_t row = first_row; row < end_row; row += run_length) {
+                next = writer.write(std::min(run_length, end_row - row), count,
                                     first + writer.bytes_of(rows.offset_of(row)), next);
             }
         }

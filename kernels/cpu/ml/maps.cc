@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/tensor/element_traits.h"
 #include "core/tensor/number_conversion.h"
+#include "core/tensor/sequences.h"
 #include "core/tensor/string_elements.h"
 #include "core/tensor/tensor_elements.h"
 #include "kernels/cpu/ml/key_index.h"
@@ -99,12 +100,8 @@ Value zip_rows(const Value& input, const Tensor& keys) {
     require(shape.back() == length, "there are {} labels for rows of {}", length, shape.back());
 
     // The caller may write to what it is given, so that is never the session's own tensor.
-    const Tensor shared_keys = keys.clone();
-    std::vector<Value> maps;
-    for (auto rest = input.tensor().values<float>(); !rest.empty(); rest = rest.subspan(length)) {
-        maps.push_back(Value::map(shared_keys, Tensor::borrow({length}, rest.first(length)).clone()));
-    }
-    return Value::sequence(std::move(maps));
+    // The rows may be the caller's own input, which it may change later.
+    return Sequences::of_maps(keys.clone(), input.tensor().clone());
 }
 
 }  // namespace sardonyx::cpu

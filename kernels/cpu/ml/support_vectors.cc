@@ -28,17 +28,6 @@ float dot(std::span<const float> left, const float* right) {
 
 }  // namespace
 
-void squared_distances(std::span<const float> row, const float* vectors, std::span<float> distances) {
-    std::ranges::fill(distances, 0.0F);
-    for (const float feature : row) {
-        for (size_t index = 0; index < distances.size(); ++index) {
-            const float difference = feature - vectors[index];
-            distances[index] += difference * difference;
-        }
-        vectors += distances.size();
-    }
-}
-
 int64_t vote_in_pairs(const PairClassifiers& classifiers, const float* kernel_values, float* decisions,
                       std::span<int64_t> wins) {
     const std::span<const int64_t> starts = classifiers.class_starts;

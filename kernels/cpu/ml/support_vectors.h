@@ -9,10 +9,6 @@
 
 namespace sardonyx::cpu {
 
-/// From `row` to each column of `vectors`. Expanding the square into a product would cancel away the digits of
-/// features that are far from zero.
-void squared_distances(std::span<const float> row, const float* vectors, std::span<float> distances);
-
 /// A classifier for each pair of classes, in LIBSVM's layout.
 struct PairClassifiers {
     /// The support vectors are grouped by class. This has an entry for each class, and then their count.

@@ -8,6 +8,8 @@
 #include "core/rounding.h"
 #include "core/tensor/element_traits.h"
 #include "kernels/common/strided.h"
+#include "kernels/cpu/movement/copy_slice.h"
+#include "kernels/cpu/movement/interleaving.h"
 #include "kernels/cpu/simd/vector_kernels.h"
 
 namespace sardonyx::cpu {
@@ -58,9 +60,31 @@ struct MatrixCopy {
     }
 
     void copy_rows(int64_t rows, int64_t columns) const {
-        for (int64_t row = 0; row < rows; ++row) {
-            std::memcpy(destination + row * to.row, source_at(row, 0), columns * kSize);
+        const MatrixCopy local = *this;
+        auto* const bytes = reinterpret_cast<std::byte*>(destination);
+        const bool repeats = from.row == 0 && to.row == columns;
+        for (int64_t row = 0; row < (repeats ? 1 : rows); ++row) {
+            copy_slice(bytes + row * local.to.row * kSize, local.source_at(row, 0), columns * kSize);
         }
+        for (int64_t done = 1; repeats && done < rows; done *= 2) {
+            std::memcpy(destination + done * columns, destination, std::min(done, rows - done) * columns * kSize);
+        }
+    }
+
+    /// Returns false, having done nothing, unless one side is very short and the other long.
+    [[nodiscard]] bool transpose_narrow(int64_t rows, int64_t columns) const {
+        constexpr int64_t kLongSide = 16;
+        return (columns >= kLongSide && deinterleave(rows, columns, source, from.column, destination, to.row)) ||
+               (rows >= kLongSide && to.row == columns && interleave(columns, rows, source, from.column, destination));
+    }
+
+    /// Takes eight rows at a time.
+    void transpose_in_strips(int64_t rows, int64_t columns) const {
+        int64_t row = 0;
+        for (; columns >= kShortRow && row + kShortRow <= rows; row += kShortRow) {
+            deinterleave(kShortRow, columns, source_at(row, 0), from.column, destination + row * to.row, to.row);
+        }
+        copy_one_by_one(row, rows, 0, columns);
     }
 
     void fill_rows(int64_t rows, int64_t columns) const {
@@ -127,10 +151,11 @@ void copy_words(int64_t rows, int64_t columns, const void* source, MatrixStrides
         copy.copy_rows(rows, columns);
     } else if (to.column == 1 && from.column == 0) {
         copy.fill_rows(rows, columns);
-    } else if (to.column == 1 && from.row == 1 && (sizeof(Word) == 2 || sizeof(Word) == 4)) {
-        copy.transpose_words(rows, columns);
-    } else {
+    } else if (to.column != 1 || from.row != 1 || rows == 1) {
         copy.copy_one_by_one(0, rows, 0, columns);
+    } else if (!copy.transpose_narrow(rows, columns)) {
+        sizeof(Word) == 2 || sizeof(Word) == 4 ? copy.transpose_words(rows, columns)
+                                               : copy.transpose_in_strips(rows, columns);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/cpu/movement/indexing.h"
 
+#include "kernels/common/strided.h"
+
 #include <algorithm>
 
 #include "core/fail.h"
@@ -18,18 +20,31 @@ template <typename LocatorOf>
 void copy_slices(const Source& data, int64_t rows, int64_t columns, int64_t length, void* output, ThreadPool& pool,
                  const LocatorOf& locator_of) {
     const int64_t slice_size = length * static_cast<int64_t>(element_size(data.geometry.type));
-    pool.parallel_for(rows * columns, kCostOfAnIndex + slice_size / 8, [&](WorkRange range) {
-        // Local copies stay in registers, though the bytes that are written could alias anything.
-        const int64_t size = slice_size;
+    // Local copies stay in registers, though the bytes that are written could alias anything.
+    const auto copy_range = [&](const WorkRange range, const auto size) {
+        const int64_t width = columns;
+        const auto locate_row = locator_of;
         const auto* source = static_cast<const std::byte*>(data.data);
         std::byte* destination = static_cast<std::byte*>(output) + range.begin * size;
-        for (int64_t row = range.begin / columns; row * columns < range.end; ++row) {
-            const auto locate = locator_of(row);
-            const int64_t end = std::min(columns, range.end - row * columns);
-            for (int64_t column = std::max<int64_t>(range.begin - row * columns, 0); column < end; ++column) {
+        for (int64_t row = range.begin / width; row * width < range.end; ++row) {
+            const auto locate = locate_row(row);
+            const int64_t end = std::min(width, range.end - row * width);
+            for (int64_t column = std::max<int64_t>(range.begin - row * width, 0); column < end; ++column) {
                 copy_slice(destination, source + locate(column) * size, size);
                 destination += size;
             }
+        }
+    };
+    pool.parallel_for(rows * columns, kCostOfAnIndex + slice_size / 8, [&](WorkRange range) {
+        switch (slice_size) {
+            case 1:
+                return copy_range(range, std::integral_constant<int64_t, 1>());
+            case 4:
+                return copy_range(range, std::integral_constant<int64_t, 4>());
+            case 8:
+                return copy_range(range, std::integral_constant<int64_t, 8>());
+            default:
+                return copy_range(range, slice_size);
         }
     });
 }
@@ -43,8 +58,8 @@ void AxisIndices::refuse(int64_t index, size_t axis, int64_t size) {
 void gather(const Source& data, const Source& indices, size_t axis, void* output, ThreadPool& pool) {
     const Geometry& geometry = data.geometry;
     const AxisIndices index_at(indices, geometry, axis);
-    const auto locator_of = [&](int64_t outer) {
-        return [index_at, start = outer * geometry.shape[axis]](int64_t pick) { return start + index_at(pick); };
+    const auto locator_of = [index_at, size = geometry.shape[axis]](int64_t outer) {
+        return [index_at, start = outer * size](int64_t pick) { return start + index_at(pick); };
     };
     copy_slices(data, element_count(geometry.shape.slice(0, axis)), indices.geometry.element_count(),
                 count_from(geometry, axis + 1), output, pool, locator_of);
@@ -53,13 +68,13 @@ void gather(const Source& data, const Source& indices, size_t axis, void* output
 void gather_elements(const Source& data, const Source& indices, size_t axis, void* output, ThreadPool& pool) {
     Geometry others{.shape = indices.geometry.shape, .strides = data.geometry.strides};
     others.strides[axis] = 0;
-    const Geometry rows = others.without_axis(others.rank() - 1);
+    const Geometry rows = coalesced(others.without_axis(others.rank() - 1));
     const int64_t columns = others.shape.back();
     const int64_t step = others.strides.back();
     const int64_t stride = data.geometry.strides[axis];
     const AxisIndices index_at(indices, data.geometry, axis);
     copy_slices(data, rows.element_count(), columns, 1, output, pool, [&](int64_t row) {
-        return [=, start = rows.offset_of(row)](int64_t column) {
+        return [=, start = rows.rank() == 1 ? row * rows.strides[0] : rows.offset_of(row)](int64_t column) {
             return start + column * step + index_at(row * columns + column) * stride;
         };
     });

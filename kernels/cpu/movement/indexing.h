@@ -5,6 +5,7 @@
 #include "core/tensor/geometry.h"
 #include "core/threading/thread_pool.h"
 #include "kernels/common/functions.h"
+#include "kernels/cpu/movement/copy_slice.h"
 
 // Kernels that follow indices, on dense row-major tensors. An index may count from the end, and one that is out of
 // range throws.
@@ -63,17 +64,6 @@ inline int64_t locate_tuple(const Geometry& data, const Source& indices, int64_t
         slice = slice * data.shape[axis] + AxisIndices(indices, data, axis)(tuple * tuple_length + part);
     }
     return slice;
-}
-
-/// The common sizes are spelled out so that the compiler can do without a call.
-inline void copy_slice(std::byte* destination, const std::byte* source, int64_t size) {
-    if (size == sizeof(std::uint32_t)) {
-        std::memcpy(destination, source, sizeof(std::uint32_t));
-    } else if (size == sizeof(std::uint64_t)) {
-        std::memcpy(destination, source, sizeof(std::uint64_t));
-    } else {
-        std::memcpy(destination, source, size);
-    }
 }
 
 void gather(const Source& data, const Source& indices, size_t axis, void* output, ThreadPool& pool);

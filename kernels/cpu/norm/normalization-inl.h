@@ -38,11 +38,18 @@ HWY_INLINE float sum_over_row(int64_t count, const Term& term) {
 }
 
 HWY_INLINE float largest_logit(const SoftmaxRow row) {
-    Vector largest = splat(-kInfinity);
-    for_each_vector(row.count, [&](int64_t index, auto lanes) HWY_ATTR {
-        largest = hn::Max(largest, keep_first(load_first(row.input + index, lanes), lanes, -kInfinity));
+    std::array<Vector, 4> largest{splat(-kInfinity), splat(-kInfinity), splat(-kInfinity), splat(-kInfinity)};
+    int64_t start = 0;
+    for (; start + 4 * kLanes <= row.count; start += 4 * kLanes) {
+        HWY_UNROLL(4)
+        for (int64_t part = 0; part < 4; ++part) {
+            largest[part] = hn::Max(largest[part], load(row.input + start + part * kLanes));
+        }
+    }
+    for_each_vector(row.count - start, [&](int64_t index, auto lanes) HWY_ATTR {
+        largest[0] = hn::Max(largest[0], keep_first(load_first(row.input + start + index, lanes), lanes, -kInfinity));
     });
-    return largest_lane(largest);
+    return largest_lane(hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3])));
 }
 
 /// Writes each logit less the largest or, unless the logarithm is wanted, its power. Returns the sum of the powers.
@@ -75,6 +82,32 @@ inline void softmax(const SoftmaxRow& row) {
     const Vector offset = splat(logarithm ? -logarithm_of_total(total, output, row.count) : 0);
     for_each_vector(row.count, [=](int64_t index, auto lanes) HWY_ATTR {
         store_first(hn::MulAdd(load_first(output + index, lanes), factor, offset), output + index, lanes);
+    });
+}
+
+/// The powers of all but one largest logit are summed apart, for the same reason.
+inline void softmax_columns(float* tile, int64_t rows, int64_t columns, bool logarithm) {
+    for_each_vector(columns, [=](int64_t column, auto lanes) HWY_ATTR {
+        float* const first = tile + column;
+        float* const end = first + rows * columns;
+        Vector largest = splat(-kInfinity);
+        for (const float* logits = first; logits != end; logits += columns) {
+            largest = hn::Max(largest, load_first(logits, lanes));
+        }
+        Vector ties = splat(-1);
+        Vector others = splat(0);
+        for (float* logits = first; logits != end; logits += columns) {
+            const Vector shifted = load_first(logits, lanes) - largest;
+            const Vector power = bounded_exp(shifted);
+            ties += hn::IfThenElseZero(shifted == splat(0), splat(1));
+            others += hn::IfThenZeroElse(shifted == splat(0), power);
+            store_first(logarithm ? shifted : power, logits, lanes);
+        }
+        const Vector factor = logarithm ? splat(1) : splat(1) / (ties + others + splat(1));
+        const Vector offset = logarithm ? splat(0) - log1p(ties + others) : splat(0);
+        for (float* results = first; results != end; results += columns) {
+            store_first(hn::MulAdd(load_first(results, lanes), factor, offset), results, lanes);
+        }
     });
 }
 

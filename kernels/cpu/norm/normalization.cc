@@ -1,5 +1,7 @@
 #include "kernels/cpu/norm/normalization.h"
 
+#include "kernels/cpu/reduce/line_bundles.h"
+
 namespace sardonyx::cpu {
 namespace {
 
@@ -23,6 +25,17 @@ void apply_to_rows(void (*kernel)(const Row&), const Row& first, int64_t count, 
 
 void softmax_rows(const SoftmaxRow& first, int64_t count, ThreadPool& pool) {
     apply_to_rows(vector_kernels().softmax, first, count, 2, pool);
+}
+
+void softmax_along(const Geometry& tensor, size_t axis, bool logarithm, const float* input, float* output,
+                   ThreadPool& pool) {
+    LineBundles(tensor, axis, true).for_each(2, pool, [&](const Bundle& bundle) {
+        LineTile tile;
+        bundle.gather(input, tensor.type, tensor.type, tile);
+        vector_kernels().softmax_columns(static_cast<float*>(tile.data()), bundle.first.length, bundle.count,
+                                         logarithm);
+        bundle.scatter(tile.data(), tensor.type, output);
+    });
 }
 
 void normalize_rows(const NormalizationRow& first, int64_t count, ThreadPool& pool) {

@@ -8,10 +8,6 @@
 
 namespace sardonyx::cpu {
 
-/// The position of the largest or smallest element along the axis. NaN counts as both.
-void find_extremes(const Geometry& tensor, size_t axis, bool largest, bool prefer_last, const void* input,
-                   int64_t* positions, ThreadPool& pool);
-
 /// Running sums or products. The output may be the input.
 void accumulate_along(const Geometry& tensor, size_t axis, Accumulation how, const void* input, void* output,
                       ThreadPool& pool);

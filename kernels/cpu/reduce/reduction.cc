@@ -10,6 +10,7 @@
 #include "core/tensor/type_dispatch.h"
 #include "core/threading/checkpoint.h"
 #include "kernels/common/strided.h"
+#include "kernels/cpu/movement/copy.h"
 #include "kernels/cpu/reduce/fold_kernels.h"
 
 namespace sardonyx::cpu {
@@ -90,8 +91,11 @@ Reduction::Reduction(ReductionKind kind, const Axes& axes)
     : kind_(kind),
       kept_(axes.kept),
       reduced_(axes.reduced),
-      combine_(binary_rows(combination_of(kind), kept_.type)),
-      divide_(binary_rows(BinaryKind::kDivide, kept_.type)),
+      // The sum for a mean must not wrap around.
+      combine_(
+          binary_rows(combination_of(kind), kind == ReductionKind::kMean ? arithmetic_type(kept_.type) : kept_.type)),
+      divide_(binary_rows(BinaryKind::kDivide, combine_.output_type)),
+      fold_(row_fold(combination_of(kind), combine_.output_type)),
       kept_reader_(kept_, combine_.output_type),
       reduced_reader_(reduced_, combine_.output_type),
       stored_size_(static_cast<int64_t>(element_size(kept_.type))),
@@ -99,7 +103,16 @@ Reduction::Reduction(ReductionKind kind, const Axes& axes)
       goes_across_(reduced_.element_count() < kShortRun ||
                    (kept_.shape.back() >= kShortRun &&
                     std::abs(kept_reader_.inner_stride()) < std::abs(reduced_reader_.inner_stride()))),
-      pieces_(count_pieces(kept_.element_count(), reduced_.element_count(), goes_across_)) {}
+      pieces_(count_pieces(kept_.element_count(), reduced_.element_count(), goes_across_)) {
+    if (reduced_.rank() == 1 && (goes_across_ || reduced_.strides[0] != 1)) {
+        Geometry lines = kept_;
+        lines.shape.push_back(reduced_.shape[0]);
+        lines.strides.push_back(reduced_.strides[0]);
+        if (const LineBundles bundles(lines, kept_.rank()); bundles.are_worthwhile() && !bundles.are_adjacent()) {
+            bundles_ = bundles;
+        }
+    }
+}
 
 void Reduction::run(const void* input, void* output, ThreadPool& pool) const {
     const int64_t outputs = kept_.element_count();
@@ -108,6 +121,10 @@ void Reduction::run(const void* input, void* output, ThreadPool& pool) const {
         visit_type(kept_.type, [&]<typename T>(std::type_identity<T>) {
             std::fill_n(static_cast<T*>(output), outputs, result_of_nothing<T>(kind_));
         });
+        return;
+    }
+    if (bundles_) {
+        run_in_tiles(input, static_cast<std::byte*>(output), pool);
         return;
     }
     if (pieces_ > 1) {
@@ -123,6 +140,23 @@ void Reduction::run(const void* input, void* output, ThreadPool& pool) const {
             const Span some{first, std::min(first + group, outputs)};
             combine(static_cast<const std::byte*>(input), some, {0, length}, totals.bytes.data());
             finish(totals.bytes.data(), some.size(), static_cast<std::byte*>(output) + first * stored_size_);
+        }
+    });
+}
+
+void Reduction::run_in_tiles(const void* input, std::byte* output, ThreadPool& pool) const {
+    bundles_.value().for_each(1, pool, [&](const Bundle& bundle) {
+        LineTile tile;
+        bundle.gather(input, kept_.type, combine_.output_type, tile);
+        std::byte* const totals = tile.bytes.data();
+        for (int64_t term = 1; term < bundle.first.length; ++term) {
+            apply(combine_, totals, totals + term * bundle.count * working_size_, totals, bundle.count);
+        }
+        std::byte* const first = output + bundle.first.number * stored_size_;
+        Block results;
+        finish(totals, bundle.count, bundle.number_step == 1 ? first : results.bytes.data());
+        if (bundle.number_step != 1) {
+            copy_matrix(stored_size_, 1, bundle.count, results.data(), {0, 1}, first, {0, bundle.number_step});
         }
     });
 }
@@ -181,21 +215,23 @@ void Reduction::combine_along(const std::byte* input, Span outputs, Span terms, 
     Cursor position(kept_, outputs.first);
     for (int64_t output = 0; output < outputs.size(); ++output, position.advance()) {
         const std::byte* elements = input + position.offset() * stored_size_;
-        int64_t width = std::min(terms.size(), kBlockLength);
-        std::memcpy(partial.data(), reduced_reader_.read(elements, terms.first, width, gathered),
-                    width * working_size_);
+        const int64_t width = std::min(terms.size(), kBlockLength);
+        const void* row = reduced_reader_.read(elements, terms.first, width, gathered);
+        if (width < terms.size()) {
+            row = std::memcpy(partial.data(), row, width * working_size_);
+        }
         for (int64_t start = terms.first + width; start < terms.last; start += kBlockLength) {
             const int64_t taken = std::min(kBlockLength, terms.last - start);
             apply(combine_, partial.data(), reduced_reader_.read(elements, start, taken, gathered), partial.data(),
                   taken);
             checkpoint(taken);
         }
-        while (width > 1) {
-            const int64_t folded = width / 2;
-            width -= folded;
-            apply(combine_, partial.data(), &partial.bytes[width * working_size_], partial.data(), folded);
+        if (combine_.output_type == ElementType::kFloat32) {
+            fold_kernels().fold_rows(combination_of(kind_), {static_cast<const float*>(row), width},
+                                     reinterpret_cast<float*>(totals) + output);
+        } else {
+            fold_(row, width, totals + output * working_size_);
         }
-        std::memcpy(totals + output * working_size_, partial.data(), working_size_);
     }
 }
 

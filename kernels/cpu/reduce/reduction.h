@@ -1,10 +1,12 @@
 #pragma once
 
 #include <bitset>
+#include <optional>
 
 #include "core/threading/thread_pool.h"
 #include "kernels/cpu/elementwise/element_reader.h"
 #include "kernels/cpu/elementwise/row_functions.h"
+#include "kernels/cpu/reduce/line_bundles.h"
 
 namespace sardonyx::cpu {
 
@@ -34,6 +36,9 @@ private:
         [[nodiscard]] int64_t size() const { return last - first; }
     };
 
+    /// For many short sums, which are transposed so that each has a lane.
+    void run_in_tiles(const void* input, std::byte* output, ThreadPool& pool) const;
+
     /// For a few long sums: threads take pieces of the reduced elements. Only the shape decides where they are cut.
     void run_in_pieces(const std::byte* input, std::byte* output, ThreadPool& pool) const;
 
@@ -43,7 +48,7 @@ private:
     /// For when the kept elements lie closer together: whole runs of outputs advance at once.
     void combine_across(const std::byte* input, Span outputs, Span terms, std::byte* totals) const;
 
-    /// For when the reduced elements do: each output is a pairwise sum of its own.
+    /// For when the reduced elements do: each output is a sum of its own.
     void combine_along(const std::byte* input, Span outputs, Span terms, std::byte* totals) const;
 
     // The same two for float32 that can be read in place, with one call for many rows.
@@ -57,12 +62,14 @@ private:
     Geometry reduced_;
     RowFunction combine_;
     RowFunction divide_;
+    RowFold fold_;
     ElementReader kept_reader_;
     ElementReader reduced_reader_;
     int64_t stored_size_;
     int64_t working_size_;
     bool goes_across_;
     int64_t pieces_;
+    std::optional<LineBundles> bundles_;
 };
 
 }  // namespace sardonyx::cpu

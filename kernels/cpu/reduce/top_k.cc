@@ -9,6 +9,7 @@
 #include "kernels/cpu/elementwise/element_reader.h"
 #include "kernels/cpu/elementwise/row_functions.h"
 #include "kernels/cpu/movement/indexing.h"
+#include "kernels/cpu/reduce/arg_extremes.h"
 #include "kernels/cpu/reduce/fold_kernels.h"
 #include "kernels/cpu/reduce/order_keys.h"
 
@@ -190,7 +191,31 @@ TopK::TopK(const Geometry& input, size_t axis, int64_t count, bool largest, int 
       scratch_per_thread_(aligned_size(checked_multiply<size_t>(2 * count, sizeof(Candidate)))),
       threads_(lines_ > 1 ? threads : 1) {}
 
+/// ArgMax and ArgMin are far quicker. They agree with the order here, except that ArgMin takes NaN for the smallest.
+bool TopK::take_extremes(const void* input, void* values, int64_t* positions, ThreadPool& pool) const {
+    const Geometry tensor = Geometry::dense(type_, {lines_ / stride_, length_, stride_});
+    find_extremes(tensor, 1, largest_, false, input, positions, pool);
+    const Geometry picked = Geometry::dense(ElementType::kInt64, {lines_ / stride_, 1, stride_});
+    if (stride_ == 1) {
+        gather_elements({tensor.without_axis(2), input}, {picked.without_axis(2), positions}, 1, values, pool);
+    } else {
+        gather_elements({tensor, input}, {picked, positions}, 1, values, pool);
+    }
+    if (largest_ || !is_float(type_)) {
+        return true;
+    }
+    int64_t first_nan = 0;
+    double extreme = 0;
+    find_extremes(Geometry::dense(type_, {lines_}), 0, true, false, values, &first_nan, pool);
+    converter(type_, ElementType::kFloat64)(static_cast<const std::byte*>(values) + first_nan * element_size(type_), 1,
+                                            &extreme, 1);
+    return !std::isnan(extreme);
+}
+
 void TopK::run(const void* input, void* values, int64_t* positions, std::byte* scratch, ThreadPool& pool) const {
+    if (count_ == 1 && take_extremes(input, values, positions, pool)) {
+        return;
+    }
     // In cycles, for the comparisons that put it in order, many of which are mispredicted.
     constexpr int64_t kCostOfAWinner = 100;
     const auto size = static_cast<int64_t>(element_size(type_));

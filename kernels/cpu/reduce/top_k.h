@@ -16,6 +16,8 @@ public:
     void run(const void* input, void* values, int64_t* positions, std::byte* scratch, ThreadPool& pool) const;
 
 private:
+    bool take_extremes(const void* input, void* values, int64_t* positions, ThreadPool& pool) const;
+
     ElementType type_;
     int64_t length_;
     int64_t stride_;

@@ -1,6 +1,8 @@
 #include "kernels/cpu/reduce/unique.h"
 
 #include <algorithm>
+#include <bit>
+#include <functional>
 
 #include "core/memory/counted_vector.h"
 #include "core/tensor/tensor_elements.h"
@@ -15,82 +17,117 @@ namespace {
 /// Most turns of the loops here miss the cache.
 constexpr int64_t kCyclesPerSlice = 50;
 
-/// The first key lies here, so that most comparisons look no further.
-struct Slice {
-    uint64_t first_key;
-    int64_t position;
-};
-
-class SortedSlices {
+/// The elements of each slice, as integers in the same order.
+class SliceKeys {
 public:
-    SortedSlices(const Tensor& tensor, size_t axis) {
+    SliceKeys(const Tensor& tensor, size_t axis) {
         const Geometry whole = geometry_of(tensor);
         Geometry by_slice = whole.without_axis(axis);
-        later_length_ = std::max<int64_t>(by_slice.element_count() - 1, 0);
+        length_ = by_slice.element_count();
         by_slice.shape.insert(0, whole.shape[axis]);
         by_slice.strides.insert(0, whole.strides[axis]);
-        slices_.reserve(whole.shape[axis]);
-        later_keys_.reserve(whole.shape[axis] * later_length_);
-        read_keys(by_slice, tensor.data());
-
-        CheckpointCounter counter;
-        std::ranges::sort(slices_, counter.counting([&](const Slice& left, const Slice& right) {
-            const std::strong_ordering order = compare(left, right);
-            return std::is_eq(order) ? left.position < right.position : std::is_lt(order);
-        }));
-    }
-
-    [[nodiscard]] int64_t position(int64_t place) const { return slices_[place].position; }
-
-    /// Each run of equal slices starts with the one that appears first.
-    [[nodiscard]] bool starts_run(int64_t place) const {
-        return place == 0 || std::is_neq(compare(slices_[place - 1], slices_[place]));
-    }
-
-private:
-    void read_keys(const Geometry& by_slice, const void* elements) {
         const int64_t total = by_slice.element_count();
-        if (total == 0) {
-            stoppable_for(by_slice.shape[0], kCyclesPerSlice,
-                          [&](int64_t position) { slices_.push_back({0, position}); });
-            return;
-        }
+        keys_.reserve(total);
         const ElementType working_type = arithmetic_type(by_slice.type);
         const ElementReader reader(by_slice, working_type);
         Block block;
         for (int64_t first = 0; first < total; first += kBlockLength) {
             const int64_t count = std::min(kBlockLength, total - first);
-            visit_row(working_type, reader.read(elements, first, count, block), [&]<typename T>(const T* row) {
-                for (const T element : std::span(row, count)) {
-                    add_key(order_key(element));
-                }
+            keys_.resize(first + count);
+            visit_row(working_type, reader.read(tensor.data(), first, count, block), [&]<typename T>(const T* row) {
+                std::transform(row, row + count, keys_.begin() + first, order_key<T>);
             });
             checkpoint(count * kCyclesPerSlice);
         }
     }
 
-    void add_key(uint64_t key) {
-        if (std::ssize(later_keys_) == std::ssize(slices_) * later_length_) {
-            slices_.push_back({key, std::ssize(slices_)});
-        } else {
-            later_keys_.push_back(key);
-        }
+    [[nodiscard]] int64_t length() const { return length_; }
+
+    std::span<const uint64_t> operator[](int64_t position) const {
+        return std::span(keys_).subspan(position * length_, length_);
     }
 
-    [[nodiscard]] std::strong_ordering compare(const Slice& left, const Slice& right) const {
-        if (left.first_key != right.first_key || later_length_ == 0) {
-            return left.first_key <=> right.first_key;
-        }
-        checkpoint(later_length_);
-        const auto these = later_keys_.begin() + left.position * later_length_;
-        const auto those = later_keys_.begin() + right.position * later_length_;
-        return std::lexicographical_compare_three_way(these, these + later_length_, those, those + later_length_);
-    }
-
-    CountedVector<Slice> slices_;
-    CountedVector<uint64_t> later_keys_;
-    int64_t later_length_;
+private:
+    CountedVector<uint64_t> keys_;
+    int64_t length_;
 };
+
+/// Numbers the distinct slices in order of appearance, with a hash table that is probed in order.
+class DistinctNumbers {
+public:
+    explicit DistinctNumbers(const SliceKeys& keys) : keys_(keys) { rebuild(kLeastSlots); }
+
+    int64_t number_of(int64_t position) {
+        int64_t& slot = find(position);
+        if (slot >= 0) {
+            return slot;
+        }
+        slot = std::ssize(first_positions_);
+        first_positions_.push_back(position);
+        if (2 * first_positions_.size() > slots_.size()) {
+            rebuild(4 * std::ssize(slots_));
+        }
+        return std::ssize(first_positions_) - 1;
+    }
+
+    [[nodiscard]] const CountedVector<int64_t>& first_positions() const { return first_positions_; }
+
+private:
+    static constexpr int64_t kLeastSlots = 256;
+
+    int64_t& find(int64_t position) {
+        constexpr uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
+        const std::span<const uint64_t> wanted = keys_[position];
+        // An address differs from run to run, so no input can be made to collide.
+        auto hash = reinterpret_cast<std::uintptr_t>(this) * kOddMultiplier;
+        for (const uint64_t key : wanted) {
+            hash = (hash ^ key) * kOddMultiplier;
+            hash = (hash ^ hash >> 32) * kOddMultiplier;
+        }
+        size_t index = hash >> shift_;
+        while (slots_[index] >= 0 &&
+               !std::ranges::equal(keys_[first_positions_[slots_[index]]], wanted, std::equal_to<>())) {
+            index = (index + 1) & (slots_.size() - 1);
+        }
+        return slots_[index];
+    }
+
+    void rebuild(int64_t size) {
+        slots_ = {};
+        slots_.reserve(size);
+        for_each_stretch(size, sizeof(int64_t), [&](int64_t /*begin*/, int64_t end) { slots_.resize(end, -1); });
+        shift_ = std::countl_zero(slots_.size() - 1);
+        stoppable_for(std::ssize(first_positions_), kCyclesPerSlice + keys_.length(),
+                      [&](int64_t number) { find(first_positions_[number]) = number; });
+    }
+
+    const SliceKeys& keys_;
+    CountedVector<int64_t> slots_;
+    CountedVector<int64_t> first_positions_;
+    int shift_ = 0;
+};
+
+/// For each of the distinct slices, its place among them in ascending order.
+CountedVector<int64_t> rank_slices(const SliceKeys& keys, const CountedVector<int64_t>& positions) {
+    // The first key lies here, so that most comparisons look no further.
+    CountedVector<std::pair<uint64_t, int64_t>> sorted;
+    sorted.reserve(positions.size());
+    stoppable_for(std::ssize(positions), kCyclesPerSlice, [&](int64_t number) {
+        sorted.emplace_back(keys.length() > 0 ? keys[positions[number]].front() : 0, number);
+    });
+    CheckpointCounter counter;
+    std::ranges::sort(sorted, counter.counting([&](const auto& left, const auto& right) {
+        if (left.first != right.first) {
+            return left.first < right.first;
+        }
+        checkpoint(keys.length());
+        return std::ranges::lexicographical_compare(keys[positions[left.second]], keys[positions[right.second]]);
+    }));
+    CountedVector<int64_t> ranks;
+    resize_in_stretches(ranks, std::ssize(sorted));
+    stoppable_for(std::ssize(sorted), kCyclesPerSlice, [&](int64_t place) { ranks[sorted[place].second] = place; });
+    return ranks;
+}
 
 }  // namespace
 
@@ -98,35 +135,23 @@ DistinctSlices find_distinct_slices(const Tensor& tensor, size_t axis, bool asce
     const int64_t count = tensor.shape()[axis];
     Tensor inverse_tensor = Tensor::uninitialized(ElementType::kInt64, {count});
     const std::span<int64_t> inverse = inverse_tensor.mutable_values<int64_t>();
-    const SortedSlices sorted(tensor, axis);
+    const SliceKeys keys(tensor, axis);
+    DistinctNumbers numbers(keys);
+    stoppable_for(count, kCyclesPerSlice + keys.length(),
+                  [&](int64_t position) { inverse[position] = numbers.number_of(position); });
 
-    // Until its number is known, each slice has the position of the first that equals it.
-    int64_t distinct = 0;
-    int64_t run_start = 0;
-    stoppable_for(count, kCyclesPerSlice, [&](int64_t place) {
-        if (sorted.starts_run(place)) {
-            run_start = sorted.position(place);
-            ++distinct;
-        }
-        inverse[sorted.position(place)] = run_start;
-    });
-
+    const int64_t distinct = std::ssize(numbers.first_positions());
+    const CountedVector<int64_t> ranks =
+        ascending ? rank_slices(keys, numbers.first_positions()) : CountedVector<int64_t>();
     DistinctSlices result{Tensor(ElementType::kInt64, {distinct}), inverse_tensor,
                           Tensor(ElementType::kInt64, {distinct})};
     const std::span<int64_t> first_positions = result.first_positions.mutable_values<int64_t>();
     const std::span<int64_t> occurrences = result.occurrences.mutable_values<int64_t>();
-    int64_t numbered = 0;
-    stoppable_for(count, kCyclesPerSlice, [&](int64_t turn) {
-        // In either order, the first of equal slices comes before the others.
-        const int64_t position = ascending ? sorted.position(turn) : turn;
-        const int64_t first_equal = inverse[position];
-        if (first_equal == position) {
-            first_positions[numbered] = position;
-            inverse[position] = numbered++;
-        } else {
-            inverse[position] = inverse[first_equal];
+    stoppable_for(count, kCyclesPerSlice, [&](int64_t position) {
+        const int64_t place = inverse[position] = ascending ? ranks[inverse[position]] : inverse[position];
+        if (occurrences[place]++ == 0) {
+            first_positions[place] = position;
         }
-        ++occurrences[inverse[position]];
     });
     return result;
 }

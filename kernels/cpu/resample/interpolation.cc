@@ -215,7 +215,7 @@ void TiledInterpolation<T>::cut_tiles(int threads) {
         const double fitting = size * wanted / tile_bytes();
         const auto longest = static_cast<int64_t>(std::min(std::max({fitting, worth_overlap, 1.0}), size));
         axis.tile = ceil_divide(axis.tile, ceil_divide(axis.tile, longest));
-        if (axis.taps > 0 && !converts()) {
+        if ((axis.taps > 0 || axis.tile > 1) && !converts()) {
             break;  // Cutting further would leave gaps in a tile, and only one that is converted is copied anyway.
         }
         wanted = axis.taps > 0 ? std::max(wanted, 2 * kUsualTileBytes) : wanted;

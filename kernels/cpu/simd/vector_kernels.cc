@@ -51,8 +51,10 @@ namespace sardonyx::cpu::HWY_NAMESPACE {
     .apply_unary = apply_unary,
     .apply_binary = apply_binary,
     .apply_unary_to_rows = apply_unary_to_rows,
+    .scale_columns = scale_columns,
     .find_extremes = find_extremes,
     .softmax = softmax,
+    .softmax_columns = softmax_columns,
     .normalize = normalize,
     .transpose_words = transpose_words,
 };

@@ -129,6 +129,13 @@ struct StridedRows {
     int64_t stride;
 };
 
+/// `activation(x * scale + shift)`, with a scale and a shift for each column. Either may be null.
+struct ColumnScaling {
+    const float* scales;
+    const float* shifts;
+    UnaryFunction activation;  ///< It is applied only if it is a clamp.
+};
+
 struct SoftmaxRow {
     const float* input;
     float* output;  ///< It may be the input.
@@ -209,9 +216,15 @@ struct VectorKernels {
     bool (*apply_unary_to_rows)(const UnaryFunction&, const float* input, float* output, int64_t rows, int64_t columns,
                                 int64_t stride);
 
+    /// The output may be the input.
+    void (*scale_columns)(StridedRows, const ColumnScaling&, float* output, int64_t output_stride);
+
     Extremes (*find_extremes)(const float* elements, int64_t count);
 
     void (*softmax)(const SoftmaxRow&);
+    /// In place, down each column of a matrix without gaps.
+    void (*softmax_columns)(float* tile, int64_t rows, int64_t columns, bool logarithm);
+
     void (*normalize)(const NormalizationRow&);
 
     /// Moves any 32-bit words, aligned or not. Returns false, having done nothing, where narrow vectors do as well.

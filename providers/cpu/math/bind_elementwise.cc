@@ -52,7 +52,8 @@ Kernel bind_pow(const Node& node) {
     }
     const bool share_a_type =
         arithmetic_type(base) == arithmetic_type(exponent) || (is_integer(base) && is_integer(exponent));
-    return elementwise_kernel(binary_rows(BinaryKind::kPower, share_a_type ? base : ElementType::kFloat64));
+    return elementwise_kernel(
+        binary_rows(BinaryKind::kPower, share_a_type ? arithmetic_type(base) : ElementType::kFloat64));
 }
 
 Kernel bind_clip(const Node& node) {
@@ -61,13 +62,12 @@ Kernel bind_clip(const Node& node) {
 }
 
 Kernel bind_is_nan(const Node& node) {
-    return elementwise_kernel(classification_rows(true, false, false, type_of(node)));
+    return elementwise_kernel(nan_rows(type_of(node)));
 }
 
 Kernel bind_is_inf(const Node& node) {
     const auto& signs = node.parameters.as<IsInfParameters>();
-    return elementwise_kernel(
-        classification_rows(false, signs.detects_negative, signs.detects_positive, type_of(node)));
+    return elementwise_kernel(infinity_rows(signs.detects_negative, signs.detects_positive, type_of(node)));
 }
 
 Kernel bind_where(const Node& node) {
@@ -104,9 +104,9 @@ std::vector<KernelEntry> elementwise_entries() {
         {"Min", bind_binary<BinaryKind::kMin>},
         {"Max", bind_binary<BinaryKind::kMax>},
         {"PRelu", bind_binary<BinaryKind::kPRelu>},
-        {"And", bind_binary<BinaryKind::kMin>},
-        {"Or", bind_binary<BinaryKind::kMax>},
-        {"Xor", bind_comparison<Comparison::kNotEqual>},
+        {"And", elementwise_kernel(logical_rows(BitwiseKind::kAnd))},
+        {"Or", elementwise_kernel(logical_rows(BitwiseKind::kOr))},
+        {"Xor", elementwise_kernel(logical_rows(BitwiseKind::kXor))},
         {"Equal", bind_comparison<Comparison::kEqual>},
         {"Less", bind_comparison<Comparison::kLess>},
         {"LessOrEqual", bind_comparison<Comparison::kLessOrEqual>},
@@ -117,7 +117,7 @@ std::vector<KernelEntry> elementwise_entries() {
         {"BitwiseXor", bind_bitwise<BitwiseKind::kXor>},
         {"BitwiseNot", bind_bitwise<BitwiseKind::kNot>},
         {"BitShift", bind_bit_shift},
-        {"Not", elementwise_kernel(negation_rows())},
+        {"Not", elementwise_kernel(logical_rows(BitwiseKind::kNot))},
         {"Mod", bind_mod},
         {"Pow", bind_pow},
         {"Clip", bind_clip},

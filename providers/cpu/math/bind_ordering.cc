@@ -4,7 +4,7 @@
 #include "graph/ops/axes.h"
 #include "graph/ops/math/ordering.h"
 #include "kernels/cpu/movement/one_hot.h"
-#include "kernels/cpu/reduce/axis_scans.h"
+#include "kernels/cpu/reduce/arg_extremes.h"
 #include "kernels/cpu/reduce/top_k.h"
 #include "kernels/cpu/reduce/unique.h"
 #include "providers/cpu/kernel_entry.h"

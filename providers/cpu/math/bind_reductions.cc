@@ -5,6 +5,7 @@
 #include "kernels/cpu/gemm/determinant.h"
 #include "kernels/cpu/gemm/inner_products.h"
 #include "kernels/cpu/pool/pooling.h"
+#include "kernels/cpu/reduce/arg_extremes.h"
 #include "kernels/cpu/reduce/axis_scans.h"
 #include "kernels/cpu/reduce/reduction.h"
 #include "providers/cpu/kernel_entry.h"

@@ -5,6 +5,7 @@
 
 #include "core/memory/aligned_memory.h"
 #include "graph/ops/ml/predictors.h"
+#include "kernels/cpu/gemm/generic_gemm.h"
 #include "kernels/cpu/ml/support_vectors.h"
 #include "kernels/cpu/ml/tree_ensemble.h"
 #include "providers/cpu/kernel_entry.h"
@@ -42,12 +43,9 @@ Routine for_each_row(const Signature& signature, int64_t row_cost, size_t scratc
 }
 
 Routine prepare_squared_distances(const Signature& signature) {
-    const int64_t features = signature.inputs[1].shape[0];
-    const int64_t vectors = signature.inputs[1].shape[1];
-    return for_each_row(signature, features * vectors / 2, 0, [=](const Operands& operands, int64_t row, void*) {
-        squared_distances(std::span(operands.input<float>(0) + row * features, features), operands.input<float>(1),
-                          std::span(operands.result<float>() + row * vectors, vectors));
-    });
+    return {[stacks = MatrixStacks(signature.inputs[0], signature.inputs[1])](const Operands& operands) {
+        measure_distances(stacks, operands.input(0), operands.input(1), operands.output, operands.pool);
+    }};
 }
 
 Routine prepare_vote_in_pairs(const Signature& signature) {
@@ -83,7 +81,8 @@ Routine prepare_couple_pairs(const Signature& signature) {
 std::vector<KernelEntry> ml_predictor_entries() {
     return {
         {"TreeScores", bind_tree_scores},
-        {"SquaredDistances", Kernel{{kRowMajor}, kRowMajor, prepare_squared_distances}},
+        {"SquaredDistances", Kernel{{kRowMajor, kAnyStrides}, kRowMajor, prepare_squared_distances},
+         nearest_wide_float},
         {"VoteInPairs", Kernel{{kRowMajor}, kRowMajor, prepare_vote_in_pairs}},
         {"CouplePairs", Kernel{{kRowMajor}, kRowMajor, prepare_couple_pairs}},
     };

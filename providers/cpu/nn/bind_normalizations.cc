@@ -14,19 +14,27 @@ namespace {
 constexpr size_t kGainInput = 1;
 constexpr size_t kShiftInput = 2;
 
+Routine prepare_softmax(bool logarithm, const Signature& signature) {
+    const size_t axis = axis_of(signature.node, signature.output.rank());
+    const int64_t length = signature.output.shape[axis];
+    const auto execute = [=, tensor = signature.output](const Operands& operands) {
+        const SoftmaxRow first{operands.input<float>(0), operands.result<float>(), length, logarithm};
+        if (length <= kLongestShortSoftmax) {
+            softmax_along(tensor, axis, logarithm, first.input, first.output, operands.pool);
+        } else {
+            softmax_rows(first, tensor.element_count() / length, operands.pool);
+        }
+    };
+    return {.execute = execute, .overwritable_inputs = {0}};
+}
+
+/// A long axis is brought innermost. One that is known to be short is taken where it lies in a row-major tensor.
 Kernel bind_softmax(const Node& node) {
-    const Access along_axis{Access::Kind::kDense, node.parameters.as<AlongAxis>().axis};
-    return {{along_axis}, along_axis, [logarithm = node.is("LogSoftmax")](const Signature& signature) {
-                const int64_t length = signature.output.shape[axis_of(signature.node, signature.output.rank())];
-                const auto execute = [=, rows = signature.output.element_count() / length](const Operands& operands) {
-                    const SoftmaxRow first{.input = operands.input<float>(0),
-                                           .output = operands.result<float>(),
-                                           .count = length,
-                                           .logarithm = logarithm};
-                    softmax_rows(first, rows, operands.pool);
-                };
-                return Routine{.execute = execute, .overwritable_inputs = {0}};
-            }};
+    const int64_t axis = node.parameters.as<AlongAxis>().axis;
+    const Dim length = node.input(0)->facts.dim(axis);
+    const bool stays = length <= kLongestShortSoftmax && node.input(0)->layout.is_row_major();
+    const Access access = stays ? kRowMajor : Access{Access::Kind::kDense, axis};
+    return {{access}, access, std::bind_front(prepare_softmax, node.is("LogSoftmax"))};
 }
 
 /// Whether an input is absent, or is the same whole row for every row of the output.

@@ -11,6 +11,7 @@
 #include "kernels/cpu/conv/depthwise.h"
 #include "kernels/cpu/conv/expanded_depthwise.h"
 #include "kernels/cpu/conv/planar_convolution.h"
+#include "kernels/cpu/conv/pointwise_convolution.h"
 #include "kernels/cpu/conv/small_group_convolution.h"
 #include "kernels/cpu/conv/winograd.h"
 #include "kernels/cpu/gemm/generic_gemm.h"
@@ -167,6 +168,36 @@ Kernel bind_convolution(Float32Product product, Convolutions convolutions, const
     }
 }
 
+Routine prepare_pointwise_conv(const float* packed, UnaryFunction activation, const EpilogueStages& stages,
+                               const Signature& signature) {
+    const size_t further = std::min(kFurtherPartsInput, signature.inputs.size());
+    std::vector<Geometry> parts{signature.inputs.front()};
+    parts.insert(parts.end(), signature.inputs.begin() + static_cast<int64_t>(further), signature.inputs.end());
+    Shape result = parts.front().shape;
+    result[1] = signature.inputs[kWeightsInput].shape[0];
+    const bool has_scales_for_each_image =
+        signature.has(kPrologueScalesInput) &&
+        signature.inputs[kPrologueScalesInput].element_count() > signature.inputs[kWeightsInput].shape[1];
+    const PointwiseConvolution conv(parts, result[1], {activation, has_scales_for_each_image}, signature.threads);
+    const auto multiply = [=](const Operands& operands, void* output, const Epilogue& epilogue) {
+        const PointwiseConvolution::Inputs inputs{operands.input<float>(0), operands.inputs.subspan(further),
+                                                  operands.input<float>(kPrologueScalesInput),
+                                                  operands.input<float>(kPrologueShiftsInput)};
+        conv.run(inputs, {nullptr, packed, static_cast<float*>(output), epilogue}, operands.scratch, operands.pool);
+    };
+    const Geometry bare = Geometry::dense(ElementType::kFloat32, result, Layout::channels_last(result.size()));
+    return with_epilogue(signature, stages, {bare, conv.scratch_size()}, multiply);
+}
+
+Kernel bind_pointwise_conv(const Node& node, WeightPacker* packer) {
+    const auto& conv = node.parameters.as<PointwiseConvParameters>();
+    const float* packed = pack_filters<Convolution>({*node.input(kWeightsInput)}, 1, packer);
+    return {{kAnyStrides, kUnread, kRowMajor, kAnyStrides, kRowMajor, kRowMajor, kAnyStrides},
+            kChannelsLast,
+            std::bind_front(prepare_pointwise_conv, packed, stages_of(node, conv.activation).activation,
+                            stages_of(node, conv.epilogue))};
+}
+
 Kernel bind_expanded_depthwise(const Node& node, WeightPacker* packer) {
     const auto& parameters = node.parameters.as<ExpandedDepthwiseParameters>();
     const GemmOperands expansion{
@@ -198,6 +229,7 @@ Kernel bind_expanded_depthwise(const Node& node, WeightPacker* packer) {
 std::vector<KernelEntry> convolution_entries(Float32Product product, Convolutions convolutions) {
     return {
         {"Conv", std::bind_front(bind_convolution, product, convolutions), nearest_wide_float},
+        {kPointwiseConvOperator, bind_pointwise_conv},
         {kExpandedDepthwiseOperator, bind_expanded_depthwise},
     };
 }

@@ -103,7 +103,7 @@ Kernel bind_matmul_to_eigen(const Node& node) {
     return {{kRowMajor}, kRowMajor, [transposed](const Signature& signature) {
                 const MatrixStacks stacks(signature.inputs[0], right_operand(signature.inputs[1], transposed));
                 return Routine{[stacks](const Operands& operands) {
-                    multiply_with_eigen(stacks, operands.input(0), operands.input(1), operands.output, operands.pool);
+                    multiply_unpacked(stacks, operands.input(0), operands.input(1), operands.output, operands.pool);
                 }};
             }};
 }

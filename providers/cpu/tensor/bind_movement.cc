@@ -1,6 +1,7 @@
 // Operators that move or make elements without computing with them.
 
 #include "graph/ops/axes.h"
+#include "graph/ops/nn/live_rows.h"
 #include "graph/ops/tensor/assembling.h"
 #include "graph/ops/tensor/indexing.h"
 #include "kernels/cpu/elementwise/range.h"
@@ -93,6 +94,7 @@ std::vector<KernelEntry> movement_entries() {
         {"Pad", Kernel{{kAnyStrides}, kAnyStrides, prepare_pad}},
         {"Trilu", Kernel{{kRowMajor}, kRowMajor, prepare_trilu}},
         {"Gather", along_axis(gather)},
+        {kGatherRows, along_axis(gather)},
         {"GatherElements", along_axis(gather_elements)},
         {"GatherND", Kernel{{kRowMajor}, kRowMajor, prepare_gather_nd}},
         {"Range", Kernel{{kAnyStrides}, kRowMajor, prepare_range}},

@@ -30,6 +30,7 @@ NodeEvent read_event(const Json& event) {
             .thread = event.at("tid").get<std::int64_t>(),
             .start_ms = event.at("ts").get<double>() / 1000,
             .duration_ms = event.at("dur").get<double>() / 1000,
+            .saving_ms = arguments.value("rehearsed_saving", 0.0) / 1000,
             .operations = arguments.at("operations").get<double>(),
             .bytes = arguments.at("bytes").get<double>(),
             .live_bytes = arguments.at("live_bytes").get<double>()};

@@ -18,7 +18,8 @@ struct NodeEvent {
     std::int64_t thread = 0;
     double start_ms = 0;  ///< From the start of its run.
     double duration_ms = 0;
-    double own_ms = 0;  ///< Without the nodes of its subgraphs.
+    double own_ms = 0;     ///< Without the nodes of its subgraphs.
+    double saving_ms = 0;  ///< In a rehearsal, how much of that the threads would have taken off.
     double operations = 0;
     double bytes = 0;
     double live_bytes = 0;

@@ -6,9 +6,11 @@
 #include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/bench/decoder_workload.h"
 #include "tools/onnx_run/inputs/input_flags.h"
+#include "tools/onnx_run/profile/balance.h"
 #include "tools/onnx_run/profile/machine_limits.h"
 #include "tools/onnx_run/profile/page.h"
 #include "tools/onnx_run/quantities.h"
+#include "tools/onnx_run/refuse.h"
 #include "tools/onnx_run/text_table.h"
 #include "tools/onnx_run/verbs/verbs.h"
 
@@ -57,6 +59,7 @@ public:
         flags.count("--warmup", 0, warmup_, "Runs before the profiled ones (default: 2)");
         flags.count("--runs", 1, runs_, "Runs to profile (default: 9)");
         flags.count("--top", 0, top_count_, "The slowest nodes to list (default: 15)");
+        flags.count("--balance", 1, balance_threads_, "Show instead how evenly the steps would split over N threads");
         flags.option("--trace", "FILE", trace_file_, "Write a Chrome trace");
         flags.option("--html", "FILE", page_file_, "Write a page with a timeline, memory and every node");
         flags.amount("--peak-gflops", "X", peak_gflops_, "The machine's limit on arithmetic (default: measured)");
@@ -70,7 +73,9 @@ public:
 
     bool execute(Report& report) override {
         report.set("model", model_);
-        if (decoder_.applies_to(model_)) {
+        if (balance_threads_ > 0) {
+            profile_balance(report);
+        } else if (decoder_.applies_to(model_)) {
             profile_decoder(report);
         } else {
             profile_runs(report);
@@ -97,6 +102,22 @@ private:
         report.print("Each run is a step {} {} tokens.\n", of_prompt ? "of a prompt of" : "after",
                      of_prompt ? given.prompt : given.context);
         present(sardonyx::diagnostics::take_trace(decoder.session()), decoder.session(), report);
+    }
+
+    void profile_balance(Report& report) const {
+        if (decoder_.applies_to(model_) || !trace_file_.empty() || !page_file_.empty()) {
+            refuse("--balance takes an .onnx file, and writes no trace or page");
+        }
+        sardonyx::SessionOptions options = session_flags_.options();
+        options.set_intra_op_threads(balance_threads_);
+        options.set_execution_mode(sardonyx::ExecutionMode::kSequential);
+        const sardonyx::Session session(model_, options);
+        const Inputs inputs = input_flags_.gather(session);
+        std::string trace;
+        sardonyx::diagnostics::rehearse(
+            [&] { trace = trace_runs(session, inputs.values, session_flags_, warmup_ + runs_); });
+        inputs.describe(report);
+        report_balance(read_trace(trace), balance_threads_, top_count_, report);
     }
 
     void profile_runs(Report& report) const {
@@ -165,6 +186,7 @@ private:
     int warmup_ = 2;
     int runs_ = 9;
     int top_count_ = 15;
+    int balance_threads_ = 0;
     std::string trace_file_;
     std::string page_file_;
     double peak_gflops_ = 0;

@@ -139,15 +139,7 @@ Outputs fused_matmul(const SourceNode& node, Builder& builder) {
 Outputs pairwise_distances(const SourceNode& node, Builder& builder) {
     const std::string_view metric = node.attributes.text("metric", "sqeuclidean");
     require(metric == "sqeuclidean" || metric == "euclidean", "attribute 'metric' cannot be '{}'", metric);
-    Edge* columns = builder.transpose(node.input(1), {1, 0});
-    Edge* squares = nullptr;
-    if (columns->facts.type == ElementType::kFloat32) {
-        squares = builder.add("SquaredDistances", {node.input(0), columns});
-    } else {
-        Edge* differences = builder.add("Sub", {SequenceSpeller(builder).unsqueeze(node.input(0), {2}), columns});
-        squares = builder.add("ReduceSum", {builder.add("Mul", {differences, differences}), builder.integers({1})},
-                              ReduceParameters{.keeps_axes = false});
-    }
+    Edge* squares = builder.add("SquaredDistances", {node.input(0), builder.transpose(node.input(1), {1, 0})});
     return {metric == "euclidean" ? builder.add("Sqrt", {squares}) : squares};
 }
 

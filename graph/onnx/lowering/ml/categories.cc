@@ -92,9 +92,9 @@ Outputs one_hot_encoder(const SourceNode& node, Builder& builder) {
     const Tensor categories = required_list(node.attributes, {has_strings ? "cats_strings" : "cats_int64s"});
     Edge* data = has_strings ? node.input(0) : as_categories(node.input(0), builder);
     Edge* positions = positions_among(categories, data, !node.attributes.flag("zeros", true), builder);
-    Edge* column = builder.add("Unsqueeze", {positions, builder.integers({-1})});
-    Edge* is_category = builder.add("Equal", {column, builder.integers(axis_range(0, categories.element_count()))});
-    return {builder.cast(is_category, ElementType::kFloat32)};
+    Edge* depth = builder.scalar(static_cast<double>(categories.element_count()), positions);
+    Edge* values = builder.constant(tensor_from_doubles(ElementType::kFloat32, {2}, std::array{0.0, 1.0}));
+    return {builder.add("OneHot", {positions, depth, values}, AlongAxis(-1))};
 }
 
 Outputs dict_vectorizer(const SourceNode& node, Builder& builder) {
