@@ -6,6 +6,8 @@
 
 #include "core/tensor/sequences.h"
 
+#include "core/tensor/sequences.h"
+
 namespace sardonyx {
 namespace {
 
@@ -22,6 +24,12 @@ bool ValueType::admits(const Value& value) const {
     }
     switch (value.kind()) {
         case Value::Kind::kSequence:
+            if (const std::span<const Value> table = Sequences::table_of(value); !table.empty()) {
+                const ValueType member = member_type(*this);
+                return member.container.kind == Value::Kind::kMap &&
+                       table[0].tensor().type() == member.container.key_type &&
+                       table[1].tensor().type() == member.element_type;
+            }
             return std::ranges::all_of(value.elements(),
                                        [&](const Value& member) { return member_type(*this).admits(member); });
         case Value::Kind::kMap:

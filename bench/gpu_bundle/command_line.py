@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.gpu_bundle import checking, explaining, generating, kernel_tests, neighbours, racing, serving
+from bench.gpu_bundle import checking, cores, explaining, generating, kernel_tests, neighbours, racing, serving
 from bench.gpu_bundle.machine import affordable_jobs
 from bench.gpu_bundle.parts import BATCHES, PRECISIONS, Deadline, Request, Section
 from bench.models import catalogue
@@ -29,6 +29,7 @@ PARTS = {
     "callers": Part(serving.run_callers, 5),
     "int8": Part(serving.run_int8, 11),
     "generation": Part(generating.run_generation, 40),
+    "cores": Part(cores.run_cores, 40),
     "profile": Part(explaining.run_profiles, 7),
 }
 
@@ -76,8 +77,9 @@ def parse_options(arguments: list[str] | None = None) -> Options:
 def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="run",
-        description="Test a provider and race it against PyTorch. A whole trial is three commands of ten minutes at "
-        "most: `run check`, `run speed` and `run untuned profile`. They add to one report.",
+        description="Test a provider and race it against PyTorch. A whole trial is five commands of ten minutes at "
+        "most: `run check`, `run speed`, `run untuned profile`, `run generation` and `run cores`. They add to one "
+        "report.",
         epilog="`run onnx_run ARG...` and `run python ARG...` start those with the bundle's libraries and packages.",
     )
     groups = "; ".join(f"{name} is {' '.join(parts)}" for name, parts in _GROUPS.items())

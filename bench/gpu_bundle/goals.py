@@ -46,6 +46,11 @@ GOALS = {
     "token int4": Goal("A token of a 1.2B decoder in int4 at context 512, in ms", 8.15, at_most=0.7),
     "token float16": Goal("The same in float16", at_most=1.3),
     "prompt int4": Goal("Its prompt of 512 in int4, in ms", 30.7, at_most=6),
+    "cores float": Goal(
+        "On all of the CPU's cores, the better peer's time over ours: the float set", 1.07, at_least=1.4
+    ),
+    "cores worst": Goal("... its worst case", 0.81, at_least=1),
+    "cores int8": Goal("... ResNet-50 in QDQ form", 0.78, at_least=1),
 }
 
 

@@ -52,9 +52,8 @@ def _print_timing(timing: Timing) -> None:
 
 def _print_distribution(timings: list[Timing]) -> None:
     ratios = [timing.ratio for timing in timings]
-    print(
-        f"The geometric mean is {statistics.geometric_mean(ratios):.2f}, and the median {statistics.median(ratios):.2f}.\n"
-    )
+    mean, median = statistics.geometric_mean(ratios), statistics.median(ratios)
+    print(f"The geometric mean is {mean:.2f}, and the median {median:.2f}.\n")
     for low, high in itertools.pairwise(_BOUNDS):
         print(f"{sum(low <= ratio < high for ratio in ratios):7}  from {low} to {high}")
     if losses := sorted((timing for timing in timings if timing.ratio < 1), key=lambda timing: timing.ratio):

@@ -84,9 +84,6 @@ def _check(outputs: list[Any], expected: list[Any]) -> None:
     for ours, theirs in zip(map(as_array, outputs), map(as_array, expected), strict=True):
         if ours.shape != theirs.shape:
             raise ValueError(f"the shape is {ours.shape}, and ONNX Runtime's {theirs.shape}")
-        if theirs.dtype == object:
-            error = float(not np.array_equal(ours, theirs))
-        else:
-            error = relative_l2(ours, theirs)
+        error = float(not np.array_equal(ours, theirs)) if theirs.dtype == object else relative_l2(ours, theirs)
         if error > _TOLERANCE:
             raise ValueError(f"the result is {error:.1e} from ONNX Runtime's")

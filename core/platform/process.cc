@@ -1,6 +1,7 @@
 #include "core/platform/process.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -10,6 +11,19 @@ namespace sardonyx {
 
 int current_thread_id() {
     return gettid();
+}
+
+std::vector<int> allowed_processors() {
+    cpu_set_t allowed;
+    CPU_ZERO(&allowed);
+    sched_getaffinity(0, sizeof(allowed), &allowed);
+    std::vector<int> processors;
+    for (int processor = 0; processor < CPU_SETSIZE; ++processor) {
+        if (CPU_ISSET(processor, &allowed)) {
+            processors.push_back(processor);
+        }
+    }
+    return processors;
 }
 
 int fork_depth() {

@@ -2,11 +2,15 @@
 
 #include <cstddef>
 #include <optional>
+#include <vector>
 
 namespace sardonyx {
 
 /// The number by which the system's tools know the calling thread.
 int current_thread_id();
+
+/// The processors that the calling thread may run on, which the threads that it starts inherit.
+std::vector<int> allowed_processors();
 
 /// How many forks lie between this process and the one that first asked.
 int fork_depth();

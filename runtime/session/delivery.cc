@@ -5,12 +5,16 @@
 #include "core/fail.h"
 #include "core/tensor/tensor_ownership.h"
 
+#include "core/tensor/sequences.h"
+
 namespace sardonyx {
 namespace {
 
 bool overlaps(const Tensor& tensor, const Value& other) {
     if (other.kind() == Value::Kind::kSequence) {
-        return std::ranges::any_of(other.elements(), [&](const Value& member) { return overlaps(tensor, member); });
+        const std::span<const Value> table = Sequences::table_of(other);
+        return std::ranges::any_of(table.empty() ? other.elements() : table,
+                                   [&](const Value& member) { return overlaps(tensor, member); });
     }
     if (other.kind() == Value::Kind::kMap) {
         return overlaps(tensor, other.map_keys()) || overlaps(tensor, other.map_values());

@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/platform/cpu_features.h"
+#include "core/platform/process.h"
 
 namespace sardonyx {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 class DefaultPools {
 public:
     std::shared_ptr<ThreadPool> get(int threads, int runners, std::chrono::microseconds spin) {
-        const Key key{threads, runners, spin};
+        const Key key{threads, runners, spin, allowed_processors()};
         if (std::shared_ptr<ThreadPool> pool = find_or_keep(key, nullptr)) {
             return pool;
         }
@@ -24,7 +25,7 @@ public:
     }
 
 private:
-    using Key = std::tuple<int, int, std::chrono::microseconds>;
+    using Key = std::tuple<int, int, std::chrono::microseconds, std::vector<int>>;
 
     std::shared_ptr<ThreadPool> find_or_keep(const Key& key, const std::shared_ptr<ThreadPool>& fresh) {
         const std::lock_guard lock(mutex_);

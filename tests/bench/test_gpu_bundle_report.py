@@ -73,8 +73,8 @@ def test_a_goal_is_a_floor_or_a_ceiling(name, figure, ending):
     assert row.endswith(ending)
 
 
-def test_four_commands_run_every_part():
-    commands = [[], ["speed"], ["untuned", "profile"], ["generation"]]
+def test_five_commands_run_every_part():
+    commands = [[], ["speed"], ["untuned", "profile"], ["generation"], ["cores"]]
 
     assert {part for command in commands for part in parse_options(command).parts} == PARTS.keys()
 

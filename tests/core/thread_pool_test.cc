@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "core/platform/cpu_features.h"
+#include "core/threading/rehearsal.h"
 
 namespace sardonyx {
 namespace {
@@ -44,7 +45,7 @@ void on_every_thread(ThreadPool& pool, FunctionRef<void(int)> action) {
     });
 }
 
-TEST(ThreadPool, LanesAndLoopsTogetherUseOneCrew) {
+TEST(ThreadPool, RunnersAndLoopsTogetherUseOneTeam) {
     ThreadPool pool(2, 3);
     std::mutex mutex;
     std::set<std::thread::id> threads;
@@ -60,7 +61,7 @@ TEST(ThreadPool, LanesAndLoopsTogetherUseOneCrew) {
     EXPECT_EQ(threads.size(), 3U);
 }
 
-TEST(ThreadPool, ALaneThatIsWaitingJoinsTheLoopsOfAnother) {
+TEST(ThreadPool, ARunnerThatIsWaitingJoinsTheLoopsOfAnother) {
     ThreadPool pool(2, 2);
     std::latch both_started(2);
     std::atomic<bool> was_helped = false;
@@ -102,6 +103,52 @@ TEST(ThreadPool, GivesSimultaneousPartsDifferentThreadIndices) {
     std::vector<int> uses(4);
     on_every_thread(pool, [&](int thread) { ++uses.at(thread); });
     EXPECT_EQ(uses, std::vector(4, 1));
+}
+
+TEST(ThreadPool, GivesAThreadTheSameShareOfEveryLoop) {
+    constexpr int kThreads = 21;  // Three levels of the tree that wakes and counts them.
+    ThreadPool pool(kThreads);
+    std::vector<std::vector<std::thread::id>> takers(3, std::vector<std::thread::id>(kThreads));
+    for (std::vector<std::thread::id>& of_one_loop : takers) {
+        std::latch all_arrived(kThreads);
+        pool.parallel_for(kThreads, kCostly, [&](WorkRange range) {
+            all_arrived.arrive_and_wait();
+            EXPECT_EQ(range.begin, range.thread);
+            of_one_loop.at(range.begin) = std::this_thread::get_id();
+        });
+        EXPECT_EQ(of_one_loop, takers.front());
+    }
+}
+
+TEST(ThreadPool, RelievesAThreadThatIsHeldUp) {
+    ThreadPool pool(4);
+    constexpr int kItems = 64;
+    std::latch others_done(kItems - 1);
+    pool.parallel_for(kItems, kCostly, [&](WorkRange range) {
+        ASSERT_EQ(range.end - range.begin, 1);
+        range.begin == kItems / 2 ? others_done.wait() : others_done.count_down();
+    });
+}
+
+TEST(ThreadPool, FinishesManyLoopsOfChangingWidths) {
+    ThreadPool pool(7);
+    for (int loop = 0; loop < 3000; ++loop) {
+        ASSERT_TRUE(visits_each_item_once(pool, 2 + loop * 5 % 23, loop % 3 == 0 ? kCostly : 3000)) << loop;
+    }
+}
+
+TEST(ThreadPool, ARehearsalRunsEveryShareOnTheCaller) {
+    ThreadPool pool(16);
+    Rehearsal rehearsal;
+    std::set<int> shares;
+    pool.parallel_for(64, kCostly, [&, caller = std::this_thread::get_id()](WorkRange range) {
+        EXPECT_EQ(std::this_thread::get_id(), caller);
+        shares.insert(range.thread);
+    });
+    EXPECT_EQ(shares.size(), 16U);
+    EXPECT_GT(rehearsal.take_findings().saving.count(), 0);
+    EXPECT_TRUE(visits_each_item_once(pool, 3, 1));
+    EXPECT_EQ(rehearsal.take_findings().saving.count(), 0);
 }
 
 TEST(ThreadPool, WakesWorkersThatFellAsleep) {
@@ -179,7 +226,10 @@ TEST(ThreadPool, PassesOnAnExceptionFromAnyThreadAndStaysUsable) {
     EXPECT_THROW(on_every_thread(pool, [](int) { throw std::domain_error("from all parts"); }), std::domain_error);
 }
 
-TEST(ThreadPool, WorksAndCanBeDestroyedInAForkedChild) {
+TEST(ThreadPool, GetsItsWorkersBackAndCanBeDestroyedInAForkedChild) {
+#if defined(__SANITIZE_THREAD__)
+    GTEST_SKIP() << "the thread sanitizer cannot start threads after a fork";
+#endif
     std::optional<ThreadPool> pool(3);
     on_every_thread(*pool, [](int) {});
 
@@ -187,6 +237,7 @@ TEST(ThreadPool, WorksAndCanBeDestroyedInAForkedChild) {
     ASSERT_GE(child, 0);
     if (child == 0) {
         alarm(60);  // A hang then ends the child instead of outliving the test.
+        on_every_thread(*pool, [](int) {});
         const bool complete = visits_each_item_once(*pool, 1000, kCostly);
         pool.reset();
         _exit(complete ? 0 : 1);

@@ -24,6 +24,7 @@ TEST(OutputBlocks, CoverEveryOutputOnce) {
         std::vector<int> visits(sizes.rows * sizes.columns);
         for (int64_t index = 0; index < blocks.size(); ++index) {
             const OutputBlocks::Block block = blocks[index];
+            ASSERT_GT(block.rows, 0);
             ASSERT_LE(block.rows, std::min(blocks[0].rows, OutputBlocks::kMaxRows));
             for (int64_t row = block.first_row; row < block.first_row + block.rows; ++row) {
                 for (int64_t column = block.first_column; column < block.end_column; ++column) {
@@ -32,6 +33,21 @@ TEST(OutputBlocks, CoverEveryOutputOnce) {
             }
         }
         ASSERT_EQ(std::ranges::count(visits, 1), std::ssize(visits));
+    }
+}
+
+TEST(OutputBlocks, GiveEachOfSixteenThreadsAnEqualShare) {
+    constexpr int kThreads = 16;
+    for (const Shape& shape :
+         {Shape{128, 768, 768}, Shape{197, 3072, 768}, Shape{3136, 64, 256}, Shape{196, 2304, 256}}) {
+        const OutputBlocks blocks(sizes_of(shape[0], shape[1], shape[2], 64), kThreads);
+        ASSERT_EQ(blocks.size() % kThreads, 0) << to_string(shape);
+        std::vector<int64_t> outputs(kThreads);
+        for (int64_t index = 0; index < blocks.size(); ++index) {
+            const OutputBlocks::Block block = blocks[index];
+            outputs[index * kThreads / blocks.size()] += block.rows * (block.end_column - block.first_column);
+        }
+        EXPECT_LE(std::ranges::max(outputs) * kThreads * 10, shape[0] * shape[2] * 11) << to_string(shape);
     }
 }
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import tests.optimizer.attention_plants
-import tests.optimizer.quantized_plants  # noqa: F401
+import tests.optimizer.quantized_plants
+import tests.optimizer.sparing_plants  # noqa: F401
 from tests.optimizer.plants import PLANTS, SIZE
 from tests.support import Graph, assert_outputs_match, open_session
 

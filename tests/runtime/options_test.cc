@@ -121,6 +121,19 @@ TEST(ThreadCounts, InterOpWorkNeverAddsThreadsBeyondTheCores) {
     EXPECT_EQ(pool->thread_count(), 1);
 }
 
+TEST(ThreadCounts, ThoseWhoSetNoneShareOnePoolWhileAnyLives) {
+    std::shared_ptr<ThreadPool> first = make_thread_pool(0, 0, ThreadPool::kUsualSpin);
+    EXPECT_EQ(make_thread_pool(0, 0, ThreadPool::kUsualSpin), first);
+    EXPECT_NE(make_thread_pool(available_cores(), 0, ThreadPool::kUsualSpin), first);
+
+    const std::chrono::microseconds unusual_spin(7);
+    first = make_thread_pool(0, 0, unusual_spin);
+    EXPECT_NE(make_thread_pool(0, 0, ThreadPool::kUsualSpin), first);
+    const std::weak_ptr<ThreadPool> watched = first;
+    first.reset();
+    EXPECT_TRUE(watched.expired());
+}
+
 TEST(ThreadCounts, TheDefaultFollowsTheAffinity) {
     std::jthread([] {
         cpu_set_t one;

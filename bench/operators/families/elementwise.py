@@ -22,7 +22,8 @@ from bench.operators.case import (
 # These take any number, and the next only those between 0 and 1.
 _OF_ANY_FLOAT = (
     "Asinh Atan Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Mish Round Selu "
-    f"Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tanh ThresholdedRelu {CONTRIB}Gelu {CONTRIB}QuickGelu {CONTRIB}FastGelu"
+    "Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tanh ThresholdedRelu "
+    f"{CONTRIB}Gelu {CONTRIB}QuickGelu {CONTRIB}FastGelu"
 )
 _OF_FRACTIONS = "Acos Asin Atanh Log Reciprocal Sqrt Tan"
 _OF_ANY_NUMBER = "Abs Neg Relu Sign"

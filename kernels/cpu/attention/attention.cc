@@ -1,6 +1,7 @@
 #include "kernels/cpu/attention/attention.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "kernels/cpu/attention/flash_attention.h"
 
@@ -27,6 +28,18 @@ constexpr int64_t kFewKeys = 128;
 constexpr int64_t kMaxTaskRows = 384;
 
 constexpr int64_t kTasksPerThread = 6;
+
+/// Each part of a head's rows packs the keys and values again, which costs about half a panel. So where no cut gives
+/// every thread several tasks, this takes the one that ends soonest.
+int64_t count_parts(int64_t heads, int64_t panels, int64_t threads) {
+    if (const int64_t wanted = threads > 1 ? ceil_divide(threads * kTasksPerThread, heads) : 1; wanted <= panels) {
+        return wanted;
+    }
+    const auto time_of = [&](int64_t parts) {
+        return ceil_divide(heads * parts, threads) * (2 * ceil_divide(panels, parts) + 1);
+    };
+    return std::ranges::min(std::views::iota(int64_t{1}, std::max<int64_t>(panels, 1) + 1), {}, time_of);
+}
 
 /// Takes parts from both ends in turn. Causality makes later rows costlier, and so any run of tasks is of even cost.
 int64_t from_both_ends(int64_t index, int64_t count) {
@@ -73,8 +86,7 @@ Attention::Attention(const AttentionShape& shape, int threads)
     } else {
         const int64_t width = vector_kernels().panel_width;
         const int64_t panels = ceil_divide(shape.rows(), width);
-        const int64_t wanted = threads > 1 ? ceil_divide(threads * kTasksPerThread, heads) : 1;
-        parts_ = std::max({std::min(wanted, panels), ceil_divide(panels, kMaxTaskRows / width), int64_t{1}});
+        parts_ = std::max({count_parts(heads, panels, threads), ceil_divide(panels, kMaxTaskRows / width), int64_t{1}});
         panels_per_part_ = ceil_divide(panels, parts_);
         const FlashAttention measured(shape, panels_per_part_, workspace);
     }

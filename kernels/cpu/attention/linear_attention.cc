@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include "core/threading/checkpoint.h"
+#include "kernels/cpu/attention/attention_kernels.h"
 #include "kernels/cpu/simd/vectorized.h"
 
 namespace sardonyx::cpu {
 namespace {
 
-void add_multiple(float factor, const float* source, int64_t count, float* sums) {
+void add_multiple(float factor, const float* __restrict source, int64_t count, float* __restrict sums) {
     for (int64_t index = 0; index < count; ++index) {
         sums[index] += factor * source[index];
     }
@@ -16,9 +17,9 @@ void add_multiple(float factor, const float* source, int64_t count, float* sums)
 
 void recall(const LinearAttentionShape& shape, const float* state, const float* key, float scale, float* value) {
     std::fill_n(value, shape.value_size, 0.0F);
-    for (int64_t row = 0; row < shape.key_size; ++row) {
-        add_multiple(scale * key[row], state + row * shape.value_size, shape.value_size, value);
-    }
+    attention_kernels().weigh_values({key, 1, 0}, {state, shape.key_size, shape.value_size, shape.value_size},
+                                     {value, 1, 0});
+    std::transform(value, value + shape.value_size, value, [scale](float sum) { return sum * scale; });
 }
 
 void decay_state(const LinearAttentionShape& shape, const float* decays, float* state) {

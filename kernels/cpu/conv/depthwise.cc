@@ -7,7 +7,7 @@ namespace sardonyx::cpu {
 DepthwiseConvolution::DepthwiseConvolution(const ConvolutionShape& shape, int threads)
     : walk_(shape.input, shape.window, threads), weight_count_(shape.filters * shape.tap_count()) {
     if (SlidingWalk::suits(shape.window)) {
-        sliding_.emplace(shape.input, shape.window);
+        sliding_.emplace(shape.input, shape.window, threads);
     }
 }
 
@@ -27,23 +27,23 @@ void DepthwiseConvolution::run(const GemmOperands& operands, std::byte* scratch,
     const VectorKernels& kernels = vector_kernels();
     const Epilogue& epilogue = operands.epilogue;
     const UnaryFunction early = epilogue.residual == nullptr ? epilogue.activation : UnaryFunction();
-    const auto add_residual = [&](int64_t offset, int64_t pixels) {
-        if (epilogue.residual != nullptr) {
-            epilogue.finish_after_bias(operands.output, offset, pixels * walk_.channels());
+    const auto add_residual = [&](int64_t offset, int64_t pixels, int64_t channels) {
+        for (int64_t pixel = 0; epilogue.residual != nullptr && pixel < pixels; ++pixel) {
+            epilogue.finish_after_bias(operands.output, offset + pixel * walk_.channels(), channels);
         }
     };
     const float* const weights = operands.packed_right;
     if (sliding_) {
         sliding_->run(operands.left, weights + weight_count_, pool, [&](const SlidingBlock& block, int64_t offset) {
             kernels.slide_depthwise(block, weights, epilogue.bias, early, operands.output + offset);
-            add_residual(offset, kSlidingPixels);
+            add_residual(offset + block.first_channel, kSlidingPixels, block.end_channel - block.first_channel);
         });
         return;
     }
     walk_.run(scratch, pool, [&](const WindowWalk::Span& span) {
         kernels.convolve_depthwise(walk_.pixels_of(span, operands.left, operands.output), weights, epilogue.bias,
                                    early);
-        add_residual(span.output_offset, span.pixels);
+        add_residual(span.output_offset, 1, span.pixels * walk_.channels());
     });
 }
 

@@ -14,7 +14,8 @@ class SlidingWalk {
 public:
     static bool suits(const Window& window);
 
-    SlidingWalk(const Geometry& input, const Window& window);
+    /// If the rows do not go evenly round `threads`, each is cut into groups of channels. The kernel must take those.
+    SlidingWalk(const Geometry& input, const Window& window, int threads = 1);
 
     /// `padding` is one pixel, which stands for those beyond the ends of a row. `visit` also gets the offset of the
     /// block's first output. A row's last block may overlap the one before it.
@@ -28,8 +29,8 @@ public:
     };
 
     /// The same for one row of the output, which counts through all images.
-    void walk_row(Lines lines, const void* padding, int64_t row,
-                  FunctionRef<void(const SlidingBlock&, int64_t)> visit) const;
+    void walk_row(Lines lines, const void* padding, int64_t row, FunctionRef<void(const SlidingBlock&, int64_t)> visit,
+                  int64_t group = 0) const;
 
 private:
     WindowAxis down_;
@@ -37,6 +38,7 @@ private:
     int64_t images_;
     int64_t channels_;
     int64_t pixel_size_;  // In bytes.
+    int64_t groups_ = 1;
 };
 
 }  // namespace sardonyx::cpu

@@ -141,7 +141,8 @@ inline void convolve_depthwise(const PixelSpan<float>& span, const float* weight
 template <int64_t kTaps, int64_t kStride>
 struct SlidingDepthwise {
     static HWY_FLATTEN void run(const SlidingBlock block, const WeightedSum operation, float* output) {
-        for_each_vector(block.channels, [&](int64_t channel, auto lanes) HWY_ATTR {
+        for_each_vector(block.end_channel - block.first_channel, [&](int64_t index, auto lanes) HWY_ATTR {
+            const int64_t channel = block.first_channel + index;
             SlidingSums sums;
             HWY_UNROLL(7)
             for (Vector& sum : sums) {
@@ -165,7 +166,10 @@ inline void slide_depthwise(const SlidingBlock& block, const float* weights, con
                             const UnaryFunction& activation, float* output) {
     sliding_form<SlidingDepthwise>(block)(block, {weights, bias, block.channels, activation}, output);
     if (!is_clamp(activation)) {
-        apply_unary(activation, output, output, kSlidingPixels * block.channels);
+        const int64_t channels = block.end_channel - block.first_channel;
+        const int64_t rows = channels == block.channels ? 1 : kSlidingPixels;
+        float* const first = output + block.first_channel;
+        apply_unary_to_rows(activation, first, first, rows, kSlidingPixels / rows * channels, block.channels);
     }
 }
 

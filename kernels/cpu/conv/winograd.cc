@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/checked_arithmetic.h"
@@ -35,6 +36,17 @@ constexpr float kMostEnergyRatio = 32;
 
 /// Below this, squares that underflow make the energies unreliable.
 constexpr float kLeastEnergy = 1e-30F;
+
+/// With fewer squares, a thread takes longer to read a weight than to multiply by it.
+constexpr int64_t kLeastSquaresPerThread = 12;
+
+/// Blocks that are many go round by themselves. Fewer become a multiple of the threads, if that leaves them worthwhile.
+int64_t count_blocks(int64_t squares, int64_t usual_squares, int64_t most_squares, int64_t threads) {
+    const int64_t blocks = squares <= most_squares ? 1 : ceil_divide(squares, usual_squares);
+    return squares >= kLeastSquaresPerThread * round_up(blocks, threads) && (blocks > 1 || threads > 2)
+               ? round_up(blocks, threads)
+               : blocks;
+}
 
 bool is_in_input(const WindowAxis& axis, int64_t position) {
     return position >= 0 && position < axis.input_size;
@@ -75,15 +87,18 @@ WinogradConvolution<kSide>::WinogradConvolution(const ConvolutionShape& shape, i
       squares_across_(square_count(across_, kSide)),
       squares_down_(square_count(down_, kSide)),
       squares_(shape.input.shape[0] * deep_.output_size * squares_down_ * squares_across_),
-      blocks_(squares_ <= kMaxBlockSquares ? 1 : ceil_divide(squares_, kUsualBlockSquares<kSide>)),
+      shares_points_(threads > 2 && squares_ > 0 && squares_ < kLeastSquaresPerThread * threads &&
+                     shape.weight_type == ElementType::kFloat32),
+      blocks_(shares_points_ ? std::min<int64_t>(squares_, threads)
+                             : count_blocks(squares_, kUsualBlockSquares<kSide>, kMaxBlockSquares, threads)),
       filter_groups_(std::min(threads > 1 ? ceil_divide(threads * kWinogradTasksPerThread, blocks_) : 1,
                               ceil_divide(shape.filters, kernels_->panel_width))),
       row_stride_(round_up(channels_, kLine) + kLine),
-      input_point_stride_(ceil_divide(squares_, blocks_) * row_stride_ + kLine),
-      product_point_stride_(round_up(ceil_divide(squares_, blocks_) * kernels_->panel_width, 2 * kLine) + kLine),
+      input_point_stride_(stored_squares() * row_stride_ + kLine),
+      product_point_stride_(round_up(stored_squares() * kernels_->panel_width, 2 * kLine) + kLine),
       slice_point_stride_(shape.weight_type == ElementType::kFloat16 ? kChannelsPerSlice * kernels_->panel_width + kLine
                                                                      : 0),
-      thread_floats_(row_stride_ + kPoints * (input_point_stride_ + product_point_stride_) +
+      thread_floats_(row_stride_ + (shares_points_ ? 0 : kPoints * (input_point_stride_ + product_point_stride_)) +
                      std::max(kPoints * slice_point_stride_, row_stride_ * kernels_->panel_width)),
       threads_(threads) {
     for (int64_t slot = 0; slot < kMaxBlockSquares; ++slot) {
@@ -94,20 +109,101 @@ WinogradConvolution<kSide>::WinogradConvolution(const ConvolutionShape& shape, i
 template <int64_t kSide>
 size_t WinogradConvolution<kSide>::scratch_size() const {
     return static_cast<size_t>(threads_) * sizeof(Block) +
-           static_cast<size_t>(checked_multiply(threads_, thread_floats_)) * sizeof(float);
+           static_cast<size_t>(checked_multiply(threads_, thread_floats_) + shared_floats()) * sizeof(float);
+}
+
+template <int64_t kSide>
+int64_t WinogradConvolution<kSide>::shared_floats() const {
+    return shares_points_ ? kPoints * (input_point_stride_ + panels() * product_point_stride_) : 0;
 }
 
 template <int64_t kSide>
 void WinogradConvolution<kSide>::run(const GemmOperands& operands, std::byte* scratch, ThreadPool& pool) const {
+    shares_points_ ? run_by_points(operands, scratch, pool) : run_by_blocks(operands, scratch, pool);
+}
+
+template <int64_t kSide>
+void WinogradConvolution<kSide>::start_block(const GemmOperands& operands, int64_t index, Block& block) const {
+    block.first_square = squares_ * index / blocks_;
+    block.squares = squares_ * (index + 1) / blocks_ - block.first_square;
+    std::fill_n(block.zeros, channels_, 0.0F);
+    transform_inputs(operands, block);
+}
+
+/// All blocks have their slots in one array of inputs, and in one of products for each panel.
+template <int64_t kSide>
+void WinogradConvolution<kSide>::run_by_points(const GemmOperands& operands, std::byte* scratch,
+                                               ThreadPool& pool) const {
+    auto* const blocks = reinterpret_cast<Block*>(scratch);
+    auto* const inputs = reinterpret_cast<float*>(blocks + threads_);
+    float* const products = inputs + kPoints * input_point_stride_;
+    const auto memory_of = [&](int thread) { return inputs + shared_floats() + thread * thread_floats_; };
+    const int64_t block_points = squares_ / blocks_ * kPoints;
+    pool.parallel_for(blocks_, block_points * channels_, [&](WorkRange range) {
+        for (int64_t index = range.begin; index < range.end; ++index) {
+            float* const slots = inputs + squares_ * index / blocks_ * row_stride_;
+            start_block(operands, index, *new (blocks + index) Block{memory_of(range.thread), slots});
+        }
+    });
+    multiply_points(operands, inputs, products, pool);
+    pool.parallel_for(blocks_ * panels(), block_points * kernels_->panel_width, [&](WorkRange range) {
+        for (int64_t task = range.begin; task < range.end; ++task) {
+            const int64_t filter = task % panels() * kernels_->panel_width;
+            Block block = blocks[task / panels()];
+            block.products = products + task % panels() * kPoints * product_point_stride_ +
+                             block.first_square * kernels_->panel_width;
+            block.weights = memory_of(range.thread) + row_stride_;
+            if (block.trusted < block.squares) {
+                convolve_doubtful_squares(
+                    Panel(operands.packed_right, shape_.weight_type, channels_, shape_.filters, filter), block);
+            }
+            write_outputs(operands, filter, block);
+            if (!is_clamp(operands.epilogue.activation)) {
+                activate(operands, filter, std::min(filter + kernels_->panel_width, shape_.filters), block);
+            }
+        }
+    });
+}
+
+/// The slots of doubtful squares are multiplied too, and their products overwritten later.
+template <int64_t kSide>
+void WinogradConvolution<kSide>::multiply_points(const GemmOperands& operands, const float* inputs, float* products,
+                                                 ThreadPool& pool) const {
+    const int64_t matrices = panels() * kPoints;
+    const int64_t evening = std::min(threads_ / std::gcd(threads_, matrices), squares_ / kLeastSquaresPerThread);
+    const int64_t pieces = std::max({ceil_divide(squares_, kMaxBlockSquares), evening, int64_t{1}});
+    const DepthRun run{0, channels_};
+    const int64_t cost = (squares_ / pieces + kTileRows) * channels_ * kernels_->panel_width / 16;
+    pool.parallel_for(matrices * pieces, cost, [&](WorkRange range) {
+        for (int64_t task = range.begin; task < range.end; ++task) {
+            const int64_t matrix = task / pieces;
+            const int64_t point = matrix % kPoints;
+            const int64_t first = squares_ * (task % pieces) / pieces;
+            const Panel panel(operands.packed_right, shape_.weight_type, channels_, shape_.filters,
+                              matrix / kPoints * kernels_->panel_width);
+            const int64_t size = channels_ * panel.width();
+            kernels_->multiply_panel(
+                {.left = inputs + point * input_point_stride_ + first * row_stride_,
+                 .row_offsets = std::span(slot_offsets_).first(squares_ * (task % pieces + 1) / pieces - first),
+                 .runs = {&run, 1},
+                 .panel = panel.floats(point * size, size).data(),
+                 .columns = panel.width(),
+                 .upcoming = panel.floats((point + 1) * size, size),
+                 .output = products + matrix * product_point_stride_ + first * kernels_->panel_width,
+                 .output_stride = kernels_->panel_width});
+        }
+    });
+}
+
+template <int64_t kSide>
+void WinogradConvolution<kSide>::run_by_blocks(const GemmOperands& operands, std::byte* scratch,
+                                               ThreadPool& pool) const {
     auto* const blocks = reinterpret_cast<Block*>(scratch);
     for (int64_t thread = 0; thread < threads_; ++thread) {
         float* zeros = reinterpret_cast<float*>(blocks + threads_) + thread * thread_floats_;
-        std::fill_n(zeros, channels_, 0.0F);
         float* const products = zeros + row_stride_ + kPoints * input_point_stride_;
         new (blocks + thread) Block{zeros, zeros + row_stride_, products, products + kPoints * product_point_stride_};
     }
-
-    const int64_t panels = ceil_divide(shape_.filters, kernels_->panel_width);
     // A multiply-add for each point, channel and filter, at 16 a cycle.
     const int64_t cost = squares_ / blocks_ * channels_ * shape_.filters * kPoints / 16 / filter_groups_;
     pool.parallel_for(squares_ > 0 ? blocks_ * filter_groups_ : 0, cost, [&](WorkRange range) {
@@ -115,14 +211,12 @@ void WinogradConvolution<kSide>::run(const GemmOperands& operands, std::byte* sc
         for (int64_t task = range.begin; task < range.end; ++task) {
             const int64_t index = task / filter_groups_;
             const int64_t group = task % filter_groups_;
-            if (const int64_t first = squares_ * index / blocks_; first != block.first_square) {
-                block.first_square = first;
-                block.squares = squares_ * (index + 1) / blocks_ - first;
-                transform_inputs(operands, block);
+            if (squares_ * index / blocks_ != block.first_square) {
+                start_block(operands, index, block);
             }
-            const int64_t first_filter = panels * group / filter_groups_ * kernels_->panel_width;
+            const int64_t first_filter = panels() * group / filter_groups_ * kernels_->panel_width;
             const int64_t end_filter =
-                std::min(panels * (group + 1) / filter_groups_ * kernels_->panel_width, shape_.filters);
+                std::min(panels() * (group + 1) / filter_groups_ * kernels_->panel_width, shape_.filters);
             for (int64_t filter = first_filter; filter < end_filter; filter += kernels_->panel_width) {
                 const Panel panel(operands.packed_right, shape_.weight_type, channels_, shape_.filters, filter);
                 if (block.trusted > 0 && shape_.weight_type == ElementType::kFloat16) {

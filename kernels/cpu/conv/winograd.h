@@ -20,6 +20,9 @@ bool suits_winograd(std::span<const int64_t> weights);
 /// With a dilation, the outputs of a square lie that far apart, and the squares interleave. A volume may have any
 /// window along its first axis, whose taps count as more channels.
 ///
+/// A thread takes a block of squares from pixels to points to products to pixels. But on a small image with many
+/// threads, each would read all the weights for a few squares. They then share out squares, points, and squares again.
+///
 /// With a side of 2 the weights may be float16, if the processor has `transform_half_filters`.
 ///
 /// The input and the output are channels-last. It has the interface of `Convolution`.
@@ -69,6 +72,14 @@ private:
         std::array<Corner, kMaxBlockSquares> corners;
     };
 
+    [[nodiscard]] int64_t stored_squares() const { return shares_points_ ? squares_ : ceil_divide(squares_, blocks_); }
+    [[nodiscard]] int64_t panels() const { return ceil_divide(shape_.filters, kernels_->panel_width); }
+    [[nodiscard]] int64_t shared_floats() const;
+    void start_block(const GemmOperands& operands, int64_t index, Block& block) const;
+    void run_by_blocks(const GemmOperands& operands, std::byte* scratch, ThreadPool& pool) const;
+    void run_by_points(const GemmOperands& operands, std::byte* scratch, ThreadPool& pool) const;
+    void multiply_points(const GemmOperands& operands, const float* inputs, float* products, ThreadPool& pool) const;
+
     [[nodiscard]] Corner corner_of(int64_t square) const;
     [[nodiscard]] int64_t output_offset(const Corner& corner) const;
     template <typename Visitor>
@@ -92,6 +103,7 @@ private:
     int64_t squares_across_;
     int64_t squares_down_;
     int64_t squares_;
+    bool shares_points_;
     int64_t blocks_;
     int64_t filter_groups_;
     int64_t row_stride_;

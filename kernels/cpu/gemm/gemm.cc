@@ -121,7 +121,8 @@ int64_t Gemm::packed_length(int64_t elements) const {
 }
 
 int64_t Gemm::packed_left_floats() const {
-    return packing_ == LeftPacking::kShared ? padded_rows(rows_) * packed_length(depth_) : threads_ * task_floats_;
+    return packing_ == LeftPacking::kShared ? blocks_.tile_count() * tile_rows_ * packed_length(depth_)
+                                            : threads_ * task_floats_;
 }
 
 size_t Gemm::scratch_size() const {
@@ -174,16 +175,18 @@ void Gemm::pack_left_for_amx(const float* left, int64_t first_row, int64_t rows,
     }
 }
 
-int64_t Gemm::shared_rows_offset(int64_t first_row, const DepthBlock& block) const {
-    return padded_rows(rows_) * packed_length(block.start) + first_row * packed_length(block.length);
+int64_t Gemm::shared_rows_offset(int64_t padded_row, const DepthBlock& block) const {
+    return blocks_.tile_count() * tile_rows_ * packed_length(block.start) + padded_row * packed_length(block.length);
 }
 
 void Gemm::pack_all_rows(const GemmOperands& operands, float* packed, ThreadPool& pool) const {
-    pool.parallel_for(ceil_divide(rows_, tile_rows_), tile_rows_ * depth_ / 2, [&](WorkRange tiles) {
-        const int64_t first = tiles.begin * tile_rows_;
-        for (const DepthBlock& block : *depth_blocks_) {
-            pack_left(operands, first, std::min(tiles.end * tile_rows_, rows_) - first, block,
-                      packed + shared_rows_offset(first, block));
+    pool.parallel_for(blocks_.tile_count(), tile_rows_ * depth_ / 2, [&](WorkRange tiles) {
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            const OutputBlocks::Block tile = blocks_.tile(index);
+            for (const DepthBlock& block : *depth_blocks_) {
+                pack_left(operands, tile.first_row, tile.rows, block,
+                          packed + shared_rows_offset(tile.padded_row, block));
+            }
         }
     });
 }
@@ -238,8 +241,8 @@ void Gemm::run(FunctionRef<GemmOperands(int64_t)> operands, ThreadPool& pool, st
     if (packing_ == LeftPacking::kShared) {
         pack_all_rows(operands(0), packed_left, pool);
     }
-    // Two vector multiply-adds a cycle. Reading the panels counts as one more tile, which matters with few rows.
-    const int64_t cost = (rows_ + kTileRows) * columns_ / tasks * (depth_ + 1) / (2 * kernels_->lanes);
+    // Two vector multiply-adds a cycle. Reading the panels counts as two more tiles, which matters with few rows.
+    const int64_t cost = (rows_ + 2 * kTileRows) * columns_ / tasks * (depth_ + 1) / (2 * kernels_->lanes);
     pool.parallel_for(count_ * tasks, cost, [&](WorkRange range) {
         const auto registers = uses_amx_ ? std::make_optional<AmxRegisters>() : std::nullopt;
         const Workspace workspace{packed_left + range.thread * task_floats_,
@@ -268,7 +271,7 @@ const float* Gemm::packed_rows(const GemmOperands& operands, const OutputBlocks:
         }
     }
     if (packing_ == LeftPacking::kShared) {
-        return packed + shared_rows_offset(part.first_row, block);
+        return packed + shared_rows_offset(part.padded_row, block);
     }
     pack_left(operands, part.first_row, part.rows, block, packed);
     return packed;

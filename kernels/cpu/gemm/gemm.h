@@ -120,7 +120,7 @@ private:
                    float* packed) const;
     void pack_left_for_amx(const float* left, int64_t first_row, int64_t rows, const DepthBlock& block,
                            float* packed) const;
-    [[nodiscard]] int64_t shared_rows_offset(int64_t first_row, const DepthBlock& block) const;
+    [[nodiscard]] int64_t shared_rows_offset(int64_t padded_row, const DepthBlock& block) const;
     void pack_all_rows(const GemmOperands& operands, float* packed, ThreadPool& pool) const;
 
     /// Where a task finds its packed rows for one block of the depth. It packs them unless they are shared.

@@ -10,8 +10,8 @@ namespace {
 
 constexpr int64_t kOutputsPerTask = 64;
 
-/// Long sums are taken in parts, which round less.
-constexpr int64_t kPartDepth = 128;
+/// Long sums are taken in parts, which round less, and read few enough rows at once for each to be fetched ahead.
+constexpr int64_t kPartDepth = 16;
 
 // A decoder's step multiplies a vector by a matrix in the same two ways, so these borrow its loops.
 

@@ -1,6 +1,8 @@
 #include "kernels/cpu/gemm/output_blocks.h"
 
 #include <algorithm>
+#include <limits>
+#include <numeric>
 
 #include "core/platform/cpu_features.h"
 #include "core/rounding.h"
@@ -16,6 +18,9 @@ constexpr int64_t kBlocksPerThread = 8;
 /// A run can be stopped between two blocks, so even on one thread none may take long.
 constexpr int64_t kMaxBlockColumns = 4096;
 
+/// Bringing an element into a core's cache takes about as long as this many multiply-adds.
+constexpr double kCostOfAnElement = 8;
+
 /// The start of part `index` when `total` is shared evenly among `parts`, in multiples of `unit`.
 int64_t share_start(int64_t total, int64_t unit, int64_t parts, int64_t index) {
     const int64_t units = ceil_divide(total, unit);
@@ -28,43 +33,71 @@ OutputBlocks::OutputBlocks(const Sizes& sizes, int threads) : sizes_(sizes) {
     if (sizes.rows == 0 || sizes.columns == 0 || sizes.count == 0) {
         return;
     }
-    const int64_t tiles = ceil_divide(sizes.rows, sizes.tile_rows);
-    const int64_t panels = ceil_divide(sizes.columns, sizes.panel_width);
+    // Many products are shared out whole. A few are each cut so that all threads get as many rectangles.
+    const bool are_many = sizes.count >= kBlocksPerThread * threads;
+    choose_groups(are_many ? 1 : threads / std::gcd<int64_t>(threads, sizes.count));
+    splits_columns_first_ = sizes.depth * sizes.columns > 2 * sizes.rows * (sizes.depth + sizes.columns);
 
     // A block of the left operand stays in the second-level cache while the panels and the output stream past it.
     const int64_t block_rows = std::min(static_cast<int64_t>(level2_cache_size() / 2) / (sizes.row_size + 4), kMaxRows);
-    row_blocks_ = ceil_divide(tiles, std::max<int64_t>(block_rows / sizes.tile_rows, 1));
+    const int64_t tiles = group_tiles();
+    const int64_t panels = ceil_divide(sizes.columns, sizes.panel_width) / column_groups_;
+    const int64_t wanted =
+        threads > 1 ? ceil_divide(threads * kBlocksPerThread, sizes.count * row_groups_ * column_groups_) : 1;
+    row_blocks_ = ceil_divide(tiles, std::max<int64_t>(block_rows / sizes.tile_rows, 2));
+    const int64_t wanted_of_rows = splits_columns_first_ ? wanted / 2 / panels : wanted;
+    row_blocks_ = std::max(row_blocks_, std::min(wanted_of_rows, tiles / kMinTilesPerBlock));
+    const int64_t least = ceil_divide(sizes.columns / column_groups_, kMaxBlockColumns);
+    column_blocks_ = std::min(std::max(ceil_divide(wanted, row_blocks_), least), panels);
+}
 
-    // Threads share out rows, which keeps activations in the core that wrote them. Only when the right operand is much
-    // the larger do they share out its columns, so that each reads a part of it.
-    splits_columns_first_ = sizes.depth * sizes.columns > 2 * sizes.rows * (sizes.depth + sizes.columns);
-    const int64_t wanted = threads > 1 ? ceil_divide(threads * kBlocksPerThread, sizes.count) : 1;
-    if (!splits_columns_first_) {
-        row_blocks_ = std::max(row_blocks_,
-                               std::min(round_up(std::max(wanted, row_blocks_), threads), tiles / kMinTilesPerBlock));
-    }
-    // With many threads, a narrow output has too few panels to go round.
-    const int64_t busy = ceil_divide(std::min<int64_t>(wanted, 4 * int64_t{threads}), sizes.count * panels);
-    row_blocks_ = std::max(row_blocks_, std::min(busy, tiles));
-    column_blocks_ = std::min(ceil_divide(wanted, row_blocks_), panels);
-    column_blocks_ = std::max(column_blocks_, ceil_divide(sizes.columns, kMaxBlockColumns));
-    if (splits_columns_first_) {
-        column_blocks_ = std::min(round_up(column_blocks_, threads), panels);
+/// Takes the grid in which the largest rectangle is done soonest. Threads that share out only rows find the left
+/// operand in the core that wrote it, and leave the output where it will be read. But each of them reads all of the
+/// right one.
+void OutputBlocks::choose_groups(int64_t threads) {
+    const int64_t panels = ceil_divide(sizes_.columns, sizes_.panel_width);
+    const auto depth = static_cast<double>(sizes_.depth + 1);
+    double least = std::numeric_limits<double>::infinity();
+    for (int64_t across = 1; across <= std::min(threads, panels); ++across) {
+        const int64_t down = std::min(threads / across, ceil_divide(sizes_.rows, sizes_.tile_rows));
+        const auto rows = static_cast<double>(ceil_divide(sizes_.rows, down));
+        const auto columns =
+            static_cast<double>(std::min(ceil_divide(panels, across) * sizes_.panel_width, sizes_.columns));
+        const double moved = depth * columns + (across > 1 ? rows * (depth + 2 * columns) : 0);
+        if (const double time = rows * columns * depth + kCostOfAnElement * moved; time < least) {
+            least = time;
+            row_groups_ = down;
+            column_groups_ = across;
+        }
     }
 }
 
+int64_t OutputBlocks::group_tiles() const {
+    return ceil_divide(ceil_divide(sizes_.rows, row_groups_), sizes_.tile_rows);
+}
+
+OutputBlocks::Block OutputBlocks::rows_of(int64_t group, int64_t block, int64_t blocks) const {
+    const int64_t first = share_start(sizes_.rows, 1, row_groups_, group);
+    const int64_t rows = share_start(sizes_.rows, 1, row_groups_, group + 1) - first;
+    const int64_t begin = share_start(rows, sizes_.tile_rows, blocks, block);
+    return {.first_row = first + begin,
+            .rows = share_start(rows, sizes_.tile_rows, blocks, block + 1) - begin,
+            .padded_row = group * group_tiles() * sizes_.tile_rows + begin};
+}
+
 OutputBlocks::Block OutputBlocks::operator[](int64_t index) const {
-    const int64_t row_block = splits_columns_first_ ? index % row_blocks_ : index / column_blocks_;
-    const int64_t column_block = splits_columns_first_ ? index / row_blocks_ : index % column_blocks_;
-    const auto row_start = [&](int64_t block) {
-        return share_start(sizes_.rows, sizes_.tile_rows, row_blocks_, block);
-    };
-    const auto column_start = [&](int64_t block) {
-        return share_start(sizes_.columns, sizes_.panel_width, column_blocks_, block);
-    };
-    const int64_t first_row = row_start(row_block);
-    return {first_row, row_start(row_block + 1) - first_row, column_start(column_block),
-            column_start(column_block + 1)};
+    const int64_t rectangle = index / (row_blocks_ * column_blocks_);
+    const int64_t within = index % (row_blocks_ * column_blocks_);
+    const int64_t row_block = splits_columns_first_ ? within % row_blocks_ : within / column_blocks_;
+    const int64_t column_block = splits_columns_first_ ? within / row_blocks_ : within % column_blocks_;
+    const int64_t first = share_start(sizes_.columns, sizes_.panel_width, column_groups_, rectangle % column_groups_);
+    const int64_t columns =
+        share_start(sizes_.columns, sizes_.panel_width, column_groups_, rectangle % column_groups_ + 1) - first;
+
+    Block block = rows_of(rectangle / column_groups_, row_block, row_blocks_);
+    block.first_column = first + share_start(columns, sizes_.panel_width, column_blocks_, column_block);
+    block.end_column = first + share_start(columns, sizes_.panel_width, column_blocks_, column_block + 1);
+    return block;
 }
 
 }  // namespace sardonyx::cpu

@@ -7,6 +7,7 @@
 #include "core/rounding.h"
 #include "core/threading/checkpoint.h"
 #include "kernels/cpu/quantized/simd/quantized_kernels.h"
+#include "kernels/cpu/simd/vectorized.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -21,7 +22,12 @@ void subtract_as(const std::byte* code_bytes, int64_t code_stride, const std::by
                  int64_t zero_point_stride, int64_t count, std::int16_t* __restrict differences) {
     const auto* codes = reinterpret_cast<const Code*>(code_bytes);
     const auto* zero_points = reinterpret_cast<const Code*>(zero_point_bytes);
-    if (zero_point_stride == 0) {
+    if (zero_point_stride == 0 && code_stride == 1) {
+        vectorized([=, zero_point = *zero_points] {
+            std::transform(codes, codes + count, differences,
+                           [=](Code code) { return static_cast<std::int16_t>(code - zero_point); });
+        });
+    } else if (zero_point_stride == 0) {
         for (int64_t index = 0; index < count; ++index) {
             differences[index] = codes[index * code_stride] - *zero_points;
         }

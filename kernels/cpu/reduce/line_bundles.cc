@@ -77,7 +77,8 @@ void LineBundles::for_each(int64_t element_cost, ThreadPool& pool, FunctionRef<v
     const int64_t share = round_up(ceil_divide(starts_.element_count(), pool.thread_count()), kLeastLanes * 2);
     const int64_t room =
         std::min(LineTile::kElements / std::max<int64_t>(length_, 1) / kLaneGrain * kLaneGrain, kMostLanesInTile);
-    const int64_t lanes = std::clamp<int64_t>(share, 1, are_adjacent_ ? kMostLinesAtOnce : room);
+    // Threads that took turns within a page would keep fetching each other's lines ahead.
+    const int64_t lanes = are_adjacent_ ? kMostLinesAtOnce : std::clamp<int64_t>(share, 1, room);
 
     Geometry bundles = starts_;
     Geometry numbers = Geometry::dense(starts_.type, starts_.shape);

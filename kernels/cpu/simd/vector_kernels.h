@@ -90,6 +90,8 @@ struct SlidingBlock {
     int64_t taps;    ///< In a row: 3, 5 or 7.
     int64_t stride;  ///< 1 or 2.
     int64_t channels;
+    int64_t first_channel = 0;  ///< The float32 kernel computes only those from this one up to the next.
+    int64_t end_channel = channels;
 };
 
 /// Winograd's F(4x4, 3x3) evaluates at zero, infinity, and plus and minus these, which round less than 1 and 2.
