@@ -9,7 +9,9 @@ from bench.models.inputs import InputSize
 from bench.models.reference import FLOAT32_TOLERANCE
 
 
-@pytest.fixture(scope="module", params=[*catalogue.FLOAT, *catalogue.OVERHEAD], ids=lambda recipe: recipe.name)
+@pytest.fixture(
+    scope="module", params=[*catalogue.FLOAT, *catalogue.PADDED, *catalogue.OVERHEAD], ids=lambda recipe: recipe.name
+)
 def recipe(request):
     return request.param
 

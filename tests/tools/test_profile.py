@@ -94,3 +94,20 @@ def test_the_page_stands_alone_and_names_stay_text(onnx_run, tmp_path, write_mod
     assert all(
         x + width <= following + 0.02 for (x, width), (following, _) in zip(bars, [*bars[1:], (1000, 0)], strict=True)
     )
+
+
+def test_the_balance_has_every_step_with_the_ideal_share_of_that_many_threads(report, write_model):
+    write_model(CHAIN)
+    result = report("profile model.onnx --balance 16 --runs 3")
+
+    assert result["threads"] == 16
+    assert sorted(step["op"] for step in result["steps"]) == ["LogSoftmax", "MatMul", "MatMul"]
+    ideal, largest = (sum(step[key] for step in result["steps"]) for key in ("ideal_ms", "largest_ms"))
+    assert result["balance"] == pytest.approx(ideal / largest)
+    assert 1 / 16 <= result["balance"] <= 1
+
+
+def test_one_thread_is_balanced(report, write_model):
+    write_model(CHAIN)
+
+    assert report("profile model.onnx --balance 1 --runs 1")["balance"] == pytest.approx(1)

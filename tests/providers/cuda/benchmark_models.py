@@ -1,4 +1,4 @@
-"""`cuda` takes every node of every model of the catalogue. It needs the plugin in `gpu.py`, and the models."""
+"""`cuda` takes every node of every network of the catalogue. It needs the plugin in `gpu.py`, and the models."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from bench.models.inputs import InputSize
 from tests.providers.cuda.device_checks import check_every_node_is_queued
 
 
-@pytest.mark.parametrize("name", catalogue.RECIPES)
+@pytest.mark.parametrize("name", [name for name, each in catalogue.RECIPES.items() if each not in catalogue.PIPELINES])
 def test_every_node_queues_work(gpu, name):
     gpu.computes = False
     recipe = catalogue.RECIPES[name]
