@@ -6,8 +6,6 @@
 
 #include "core/tensor/sequences.h"
 
-#include "core/tensor/sequences.h"
-
 namespace sardonyx {
 namespace {
 

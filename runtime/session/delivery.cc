@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/tensor/tensor_ownership.h"
-
 #include "core/tensor/sequences.h"
+#include "core/tensor/tensor_ownership.h"
 
 namespace sardonyx {
 namespace {
@@ -34,6 +33,9 @@ Value deep_copy(const Value& value, const ProviderSet& providers) {
         case Value::Kind::kMap:
             return Value::map(value.map_keys().clone(), value.map_values().clone());
         case Value::Kind::kSequence: {
+            if (const std::span<const Value> table = Sequences::table_of(value); !table.empty()) {
+                return Sequences::of_maps(table[0].tensor().clone(), table[1].tensor().clone());
+            }
             std::vector<Value> members;
             for (const Value& member : value.elements()) {
                 members.push_back(deep_copy(member, providers));

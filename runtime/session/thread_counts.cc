@@ -21,7 +21,12 @@ public:
             return pool;
         }
         // A pool is made and destroyed outside the lock, because that would wait for a fork that waits for the lock.
-        return find_or_keep(key, std::make_shared<ThreadPool>(threads, runners, spin));
+        const auto retire = [this](const ThreadPool* pool) {
+            std::default_delete<const ThreadPool>()(pool);
+            const std::lock_guard lock(mutex_);
+            std::erase_if(pools_, [](const auto& entry) { return entry.second.expired(); });
+        };
+        return find_or_keep(key, {std::make_unique<ThreadPool>(threads, runners, spin).release(), retire});
     }
 
 private:
@@ -29,12 +34,14 @@ private:
 
     std::shared_ptr<ThreadPool> find_or_keep(const Key& key, const std::shared_ptr<ThreadPool>& fresh) {
         const std::lock_guard lock(mutex_);
-        std::erase_if(pools_, [](const auto& entry) { return entry.second.expired(); });
-        std::shared_ptr<ThreadPool> known = pools_[key].lock();
-        if (known == nullptr) {
-            pools_[key] = known = fresh;
+        const auto entry = pools_.find(key);
+        if (std::shared_ptr<ThreadPool> known = entry != pools_.end() ? entry->second.lock() : nullptr) {
+            return known;
         }
-        return known;
+        if (fresh != nullptr) {
+            pools_[key] = fresh;
+        }
+        return fresh;
     }
 
     ForkSafeMutex mutex_;

@@ -1,6 +1,7 @@
 #include "runtime/session/truth_values.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -23,12 +24,16 @@ bool has_stray_bytes(const Value& value) {
         value.tensor().device() != Device()) {
         return false;
     }
-    // Without an early exit, the loop is vectorised.
-    std::uint8_t all_bits = 0;
-    for (const std::uint8_t byte : bytes_of(value.tensor())) {
-        all_bits |= byte;
+    // A fixed length and no early exit let the compiler vectorise the inner loop.
+    std::array<std::uint8_t, 32> bits{};
+    std::span<const std::uint8_t> rest = bytes_of(value.tensor());
+    for (; rest.size() >= bits.size(); rest = rest.subspan(bits.size())) {
+        for (size_t lane = 0; lane < bits.size(); ++lane) {
+            bits[lane] |= rest[lane];
+        }
     }
-    return all_bits > 1;
+    const auto is_stray = [](std::uint8_t byte) { return byte > 1; };
+    return std::ranges::any_of(bits, is_stray) || std::ranges::any_of(rest, is_stray);
 }
 
 }  // namespace

@@ -28,4 +28,23 @@ private:
     int64_t weight_count_;
 };
 
+/// The same with a few filters for each channel, which it repeats that often. Its weights are packed alike.
+class MultipliedDepthwiseConvolution {
+public:
+    static constexpr bool kMayOverwriteResidual = false;
+
+    static bool suits(const Shape& weights, int64_t groups);
+
+    MultipliedDepthwiseConvolution(const ConvolutionShape& shape, int threads);
+
+    [[nodiscard]] size_t scratch_size() const;
+
+    void run(const GemmOperands& operands, std::byte* scratch, ThreadPool& pool) const;
+
+private:
+    int64_t input_count_;
+    int64_t multiplier_;
+    DepthwiseConvolution depthwise_;
+};
+
 }  // namespace sardonyx::cpu

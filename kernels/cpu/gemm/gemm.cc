@@ -290,9 +290,13 @@ void Gemm::multiply_panel(PanelProduct& product, int64_t weights, const Workspac
 void Gemm::run_task(int64_t index, const GemmOperands& operands, const Workspace& workspace) const {
     const OutputBlocks::Block part = blocks_[index];
     std::array<int64_t, OutputBlocks::kMaxRows> row_offsets;
-    Cursor cursor(row_geometry_, part.first_row);
-    for (int64_t row = 0; packing_ == LeftPacking::kNone && row < part.rows; ++row, cursor.advance()) {
-        row_offsets[row] = cursor.offset();
+    if (packing_ == LeftPacking::kNone) {
+        const int64_t stride = row_geometry_.strides.back();
+        for_each_run(row_geometry_, part.first_row, part.rows, [&](int64_t offset, int64_t done, int64_t length) {
+            for (int64_t row = 0; row < length; ++row) {
+                row_offsets[done + row] = offset + row * stride;
+            }
+        });
     }
     const int64_t next_task_column = blocks_[(index + 1) % blocks_.size()].first_column;
     const Epilogue& epilogue = operands.epilogue;

@@ -8,6 +8,7 @@
 #include "core/tensor/element_traits.h"
 #include "core/threading/checkpoint.h"
 #include "kernels/common/strided.h"
+#include "kernels/cpu/movement/copy_slice.h"
 
 namespace sardonyx::cpu {
 namespace {
@@ -111,7 +112,7 @@ void unpool(const Geometry& values, const Window& window, const Geometry& output
                                 !indices_fit_windows(values, window, indices, output.shape) &&
                                 indices_fit_windows(values, window, indices, implied.shape);
 
-    const size_t size = element_size(values.type);
+    const auto size = static_cast<int64_t>(element_size(values.type));
     const int64_t count = values.element_count();
     const int64_t limit = counts_implied ? implied.element_count() : output.element_count();
     zero_bytes(result, output.byte_size());
@@ -119,8 +120,8 @@ void unpool(const Geometry& values, const Window& window, const Geometry& output
         const int64_t index = indices[item];
         require(index >= 0 && index < limit, "index {} is out of range for an output of {} elements", index, limit);
         const int64_t offset = counts_implied ? implied.offset_of(index) : index;
-        std::memcpy(static_cast<std::byte*>(result) + offset * size,
-                    static_cast<const std::byte*>(elements) + item * size, size);
+        copy_slice(static_cast<std::byte*>(result) + offset * size,
+                   static_cast<const std::byte*>(elements) + item * size, size);
     });
 }
 

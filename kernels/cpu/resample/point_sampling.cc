@@ -1,8 +1,7 @@
 #include "kernels/cpu/resample/point_sampling.h"
 
-#include <numeric>
-
 #include "core/memory/aligned_memory.h"
+#include "core/memory/counted_vector.h"
 #include "kernels/common/strided.h"
 
 namespace sardonyx::cpu {
@@ -190,17 +189,25 @@ void sample_deformed(const DeformedSampling& sampling, const T* input, const T* 
 template <typename T>
 void fill_affine_grid(const Geometry& grid, bool align_corners, const T* matrices, T* output, ThreadPool& pool) {
     const int64_t axes = grid.shape.back();
-    const Geometry points = grid.without_axis(grid.rank() - 1);
-    pool.parallel_for(points.element_count(), 10 * axes, [&](WorkRange range) {
-        for (Cursor point(points, range.begin); range.begin < range.end; ++range.begin, point.advance()) {
-            std::array<T, 3> coordinates{};
+    const int64_t width = grid.shape[axes];
+    const Geometry lines = grid.axes(0, axes);
+    CountedVector<T> across(width);
+    for (int64_t column = 0; column < width; ++column) {
+        across[column] = grid_coordinate<T>(column, width, align_corners);
+    }
+    pool.parallel_for(lines.element_count(), (width + 10) * axes, [&](WorkRange range) {
+        for (Cursor line(lines, range.begin); range.begin < range.end; ++range.begin, line.advance()) {
             for (int64_t axis = 0; axis < axes; ++axis) {
-                coordinates[axis] =
-                    grid_coordinate<T>(point.index(axes - axis), grid.shape[axes - axis], align_corners);
-            }
-            for (int64_t axis = 0; axis < axes; ++axis) {
-                const T* row = matrices + (point.index(0) * axes + axis) * (axes + 1);
-                output[point.offset() + axis] = std::inner_product(row, row + axes, coordinates.begin(), row[axes]);
+                const T* row = matrices + (line.index(0) * axes + axis) * (axes + 1);
+                T start = row[axes];
+                for (int64_t other = 1; other < axes; ++other) {
+                    start += row[other] *
+                             grid_coordinate<T>(line.index(axes - other), grid.shape[axes - other], align_corners);
+                }
+                const T slope = row[0];
+                for (int64_t column = 0; column < width; ++column) {
+                    output[line.offset() + column * axes + axis] = start + slope * across[column];
+                }
             }
         }
     });

@@ -61,17 +61,18 @@ PreparedProduct prepare_convolution(const ConvolutionShape& shape, const Geometr
             .pack = std::bind_front(Packing::pack, filters, shape.groups)};
 }
 
-template <typename Algorithm>
+template <typename Algorithm, typename Packing = Algorithm>
 Kernel convolution_kernel(const Node& node, Access input, const Weights& weights, WeightPacker* packer) {
-    const float* packed = pack_filters<Algorithm>(weights, conv_parameters(node).groups, packer);
+    const float* packed = pack_filters<Packing>(weights, conv_parameters(node).groups, packer);
     return {{input, packed != nullptr ? kUnread : kAnyStrides, kRowMajor, kAnyStrides},
             kIsPlanar<Algorithm> ? kRowMajor : kChannelsLast,
             [=, stages = stages_of(node)](const Signature& signature) {
                 const Geometry filters = weights.retyped(signature.inputs[1]);
                 ConvolutionShape shape = convolution_shape(signature);
                 shape.weight_type = filters.type;
-                return product_routine(signature, stages,
-                                       prepare_convolution<Algorithm>(shape, filters, packed, signature.threads));
+                return product_routine(
+                    signature, stages,
+                    prepare_convolution<Algorithm, Packing>(shape, filters, packed, signature.threads));
             }};
 }
 
@@ -142,7 +143,12 @@ Kernel bind_float_convolution(const Node& node, Float32Product product, Convolut
     if (conv_parameters(node).is_depthwise(filters)) {
         return convolution_kernel<DepthwiseConvolution>(node, kChannelsLast, floats, packer);
     }
-    if (SmallGroupConvolution::suits(to_shape(filters.shape.value_or(Dims())).value_or(Shape()), groups)) {
+    const Shape filter_shape = to_shape(filters.shape.value_or(Dims())).value_or(Shape());
+    if (MultipliedDepthwiseConvolution::suits(filter_shape, groups)) {
+        return convolution_kernel<MultipliedDepthwiseConvolution, DepthwiseConvolution>(node, kChannelsLast, floats,
+                                                                                        packer);
+    }
+    if (SmallGroupConvolution::suits(filter_shape, groups)) {
         return convolution_kernel<SmallGroupConvolution>(node, kChannelsLast, floats, packer);
     }
     const Weights weights = weights_of(node, 1, product, packer);

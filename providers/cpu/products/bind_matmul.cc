@@ -40,6 +40,10 @@ const float* pack_matmul_weights(const Weights& weights, bool transposed, Weight
         return nullptr;
     }
     const Geometry right = right_operand(weights.retyped(geometry_of(*facts.constant)), transposed);
+    // A panel would leave all but one lane empty.
+    if (facts.type == ElementType::kFloat32 && weights.type == facts.type && facts.rank() == 2 && right.shape[1] == 1) {
+        return nullptr;
+    }
     const std::string_view form = transposed ? "transposed panels" : "panels";
     if (facts.rank() == 2 && weights.type == facts.type && is_best_read_in_slices(*facts.constant)) {
         return packer->packed(weights.edge, weights.typed(form), MatMul::packed_size(right),
