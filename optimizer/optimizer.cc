@@ -4,6 +4,7 @@
 #include <array>
 
 #include "graph/verifier.h"
+#include "optimizer/batch_slicing.h"
 #include "optimizer/passes/passes.h"
 
 namespace sardonyx {
@@ -165,7 +166,7 @@ void specialize_with_subgraphs(Graph& graph, const OptimizerOptions& options, Fo
 
 std::vector<std::string_view> pass_names() {
     std::vector<std::string_view> names;
-    names.reserve(kSimplifications.size() + kSpecializations.size() + 4);
+    names.reserve(kSimplifications.size() + kSpecializations.size() + 5);
     for (const Simplification& pass : kSimplifications) {
         names.push_back(pass.name);
     }
@@ -177,6 +178,7 @@ std::vector<std::string_view> pass_names() {
     names.push_back(kChainPass);
     names.push_back(kResidualPass);
     names.push_back(kLayoutPass);
+    names.push_back(kBatchSlicingPass);
     return names;
 }
 

@@ -132,7 +132,7 @@ bool broadcasts_along(const Node& node, size_t axis, size_t rank) {
 }  // namespace
 
 std::optional<InputAxes> independent_axes(const Node& node, size_t axis, SizeMatch match) {
-    if (node.provider || !has_known_ranks(node)) {
+    if (!has_known_ranks(node)) {
         return std::nullopt;
     }
     const size_t rank = node.output()->facts.rank().value();

@@ -33,7 +33,7 @@ public:
             const Node& node = *ready_.back();
             ready_.pop_back();
             const size_t axis = reads_.at(node.output()).axis;
-            if (const std::optional<InputAxes> axes = independent_axes(node, axis, match)) {
+            if (const std::optional<InputAxes> axes = independent_axes(node, axis, match); axes && !node.provider) {
                 nodes_.push_back({&node, axis, *axes});
                 for (size_t input = 0; input < axes->size(); ++input) {
                     if (const std::optional<size_t> input_axis = (*axes)[input]) {

@@ -7,8 +7,11 @@
 #include "core/memory/memory_account.h"
 #include "core/platform/cpu_features.h"
 #include "core/tensor/tensor_ownership.h"
+#include "core/threading/rehearsal.h"
 #include "graph/onnx/saving/model_writer.h"
 #include "graph/printer.h"
+#include "optimizer/batch_slicing.h"
+#include "runtime/execution/batch_slices.h"
 #include "runtime/placement/evaluation.h"
 #include "runtime/placement/placement.h"
 #include "runtime/session/delivery.h"
@@ -157,6 +160,10 @@ Program Engine::compile(Model& model, const Settings& settings) {
     if (!config_.allows_cpu_fallback) {
         require_no_fallback(placement_);
     }
+    if (settings.optimizer.level == OptimizationLevel::kAll && providers_.all().size() == 1 &&
+        !settings.optimizer.disabled_passes.contains(kBatchSlicingPass)) {
+        batch_slice_ = choose_batch_slice(graph, level2_cache_size());
+    }
     const ThreadPool::StayAwake awake(*pool_);
     Binder binder(providers_, *pool_, settings.reading.map_weights);
     return {std::move(graph), binder};
@@ -184,7 +191,7 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs, const std:
     const RunControl::Scope watched(context.control);
     const auto account = MemoryAccount::with_limit(providers_.host_memory_limit(), "memory limit");
     const MemoryAccount::Scope counted(account.get());
-    std::vector<Value> results = program_.run(arguments->inputs, arguments->outputs, arguments->destinations, context);
+    std::vector<Value> results = compute(*arguments, extras, context);
     // The last operator may be one that cannot be stopped, and a run that is late has not succeeded.
     context.stop_if_asked();
     deliver(results, *arguments, extras.destinations);
@@ -195,6 +202,17 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs, const std:
         trace->observe_run(start, Trace::Clock::now());
     }
     return results;
+}
+
+std::vector<Value> Engine::compute(const Arguments& arguments, const RunExtras& extras,
+                                   const ExecutionContext& context) const {
+    // The diagnostics look at each step once.
+    if (batch_slice_ && extras.observer == nullptr && Rehearsal::current() == nullptr) {
+        if (const Tensor& batch = arguments.inputs.front().tensor(); batch.shape()[0] > *batch_slice_) {
+            return run_in_slices(program_, *batch_slice_, batch, arguments.outputs, arguments.destinations, context);
+        }
+    }
+    return program_.run(arguments.inputs, arguments.outputs, arguments.destinations, context);
 }
 
 void Engine::release_memory() const {

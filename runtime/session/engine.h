@@ -57,6 +57,8 @@ private:
     Program compile(Model& model, const Settings& settings);
     void read_arguments(const std::vector<NamedValue>& inputs, const std::vector<std::string>& output_names,
                         std::span<const Destination> destinations, Arguments& arguments) const;
+    std::vector<Value> compute(const Arguments& arguments, const RunExtras& extras,
+                               const ExecutionContext& context) const;
     void deliver(std::vector<Value>& results, const Arguments& arguments,
                  std::span<const Destination> destinations) const;
 
@@ -67,6 +69,7 @@ private:
     std::shared_ptr<ThreadPool> pool_;
     ProviderSet providers_;
     std::vector<NodePlacement> placement_;
+    std::optional<int64_t> batch_slice_;
     Program program_;
     mutable LargePlans large_plans_;  // They refer to the program's kernels.
     ModelInterface interface_;

@@ -11,8 +11,8 @@ def as_rows(g, x):
     return g.Reshape(x, [0, SIZE, WIDTH])
 
 
-def split_heads(g, rows, sizes=(0, 0, 2, WIDTH // 2)):
-    return g.Transpose(g.Reshape(rows, sizes), perm=[0, 2, 1, 3])
+def split_heads(g, rows):
+    return g.Transpose(g.Reshape(rows, [0, 0, 2, WIDTH // 2]), perm=[0, 2, 1, 3])
 
 
 @plant("no transpose")
@@ -20,12 +20,13 @@ def equal_sizes(g, x, miss):
     tokens, mask = (g.input(g.draw((2, 3)), ["batch", "sequence"]) for _ in range(2))
     rows = g.Unsqueeze(tokens, [2]) * drawn(g, miss, WIDTH)
     sizes = g.Concat(g.Shape(mask), [-1, SIZE], axis=0)
-    return (g.Reshape(rows, sizes) if miss else split_heads(g, rows, sizes)), None
+    heads = g.Reshape(rows, sizes, allowzero=1)
+    return (heads if miss else g.Transpose(heads, perm=[0, 2, 1, 3])), None
 
 
 @plant(*SHARED, "other rows")
 def flattened_product(g, x, miss):
-    inner = g.Reshape(as_rows(g, x), [-1, WIDTH]) @ drawn(g, miss, WIDTH, 6)
+    inner = g.Reshape(g.Sin(as_rows(g, x)), [-1, WIDTH]) @ drawn(g, miss, WIDTH, 6)
     if g.draw.chance(0.5):
         inner += drawn(g, miss, 6)
     return g.Reshape(inner, [-1, SIZE // 2 if miss == "other rows" else SIZE, 6]), inner

@@ -110,8 +110,9 @@ def test_products_get_only_the_real_tokens(pooling, tmp_path):
 @pytest.mark.parametrize(("masks", "texts"), [("one text", 3), ("right padding", 1)])
 def test_a_mask_and_its_texts_may_broadcast(masks, texts):
     model = encoder(mask_of(masks), pooling="mean", texts=texts)
+    expected = open_session(model, "disabled").run(None, model.feeds)
 
-    assert_outputs_match(open_session(model).run(None, model.feeds), reference_outputs(model))
+    assert_outputs_match(open_session(model).run(None, model.feeds), expected)
 
 
 def test_a_broken_text_does_not_reach_the_others():

@@ -30,6 +30,7 @@ COMMANDS = (
     "bench relu.onnx --runs 2 --tune --provider cpu",
     "bench decoder --prompt 2 --runs 1",
     "profile relu.onnx --peak-gflops 1 --peak-gbps 1 --trace trace.json",
+    "profile relu.onnx --balance 4",
     "diff case/model.onnx",
     "providers",
 )

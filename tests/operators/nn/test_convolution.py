@@ -36,6 +36,7 @@ CONVOLUTIONS = {
     "depthwise wider than the image": ((1, 17, 2, 3), (17, 1, 7, 7), {"group": 17, "pads": [3] * 4}),
     "depthwise with dilations": ((1, 9, 9, 9), (9, 1, 3, 3), {"group": 9, "pads": [2] * 4, "dilations": [2, 2]}),
     "depthwise with a multiplier": ((1, 5, 6, 6), (15, 1, 3, 3), {"group": 5}),
+    "depthwise with two filters each": ((2, 19, 9, 13), (38, 1, 3, 3), {"group": 19, "pads": [1] * 4}),
     "groups with one filter each": ((1, 12, 6, 6), (4, 3, 3, 3), {"group": 4}),
     "one channel and one filter": ((1, 1, 6, 40), (1, 1, 3, 2), {}),
     "padding wider than the kernel": ((1, 3, 4, 4), (5, 3, 2, 2), {"pads": [3, 0, 1, 4]}),
