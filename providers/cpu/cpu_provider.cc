@@ -49,8 +49,9 @@ ElementType CpuProvider::working_type(const Node& node, ElementType type) const 
 bool CpuProvider::wants_fused(std::string_view op, ElementType type) const {
     const bool hides_matmul = op == "MatMul" || op == "Attention";
     const bool is_short_gelu = op == "Gelu" && is_float(type) && bit_width(type) == 16;
-    return (type == ElementType::kFloat32 || is_short_gelu) && entries_.contains(op) && op != kAddNormalization &&
-           !(product_ == Float32Product::kEigen && hides_matmul) &&
+    const bool is_wide_chain = op == kChainOperator && type == ElementType::kFloat64;
+    return (type == ElementType::kFloat32 || is_short_gelu || is_wide_chain) && entries_.contains(op) &&
+           op != kAddNormalization && !(product_ == Float32Product::kEigen && hides_matmul) &&
            !(product_ == Float32Product::kBFloat16 && op == kPointwiseConvOperator);
 }
 

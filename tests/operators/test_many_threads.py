@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support import Graph, assert_outputs_match, open_session, reference_outputs
+from tests.support import Graph, assert_outputs_match, element_type, open_session, reference_outputs
 
 
 def check_on_any_threads(model):
@@ -54,13 +54,14 @@ def test_products(rows, depth, columns, dtype):
     graph = Graph()
     left, right = graph.input(graph.draw((rows, depth), dtype)), graph.draw.weights((depth, columns), depth, dtype)
     distances = graph.node("CDist", left, right.T.copy(), domain="com.microsoft", metric="sqeuclidean")[0]
+    distances = graph.Cast(distances, to=element_type(dtype))  # The builder cannot infer a contrib type.
     check_on_any_threads(
         graph.build(left @ graph.constant(right), graph.Gemm(left, graph.input(right.T.copy()), transB=1), distances)
     )
 
 
 @pytest.mark.parametrize("mode", ["linear", "cubic"])
-@pytest.mark.parametrize(("shape", "scale"), [((1, 64, 56, 56), 2), ((1, 64, 56, 56), 0.5), ((2, 19, 90, 70), 1.3)])
+@pytest.mark.parametrize(("shape", "scale"), [((1, 64, 56, 56), 2), ((1, 64, 56, 56), 0.5), ((2, 19, 45, 35), 4)])
 def test_interpolation_in_tiles_of_several_channels(mode, shape, scale):
     graph = Graph()
     check_on_any_threads(

@@ -300,7 +300,7 @@ def expanded_depthwise(g, x, miss):
     return g.Tanh(g.Conv(inner, drawn(g, miss, width, 1, 3, 3), group=width, pads=[1] * 4)), inner
 
 
-@plant(*FUSION, "another operator", "raised rank")
+@plant(*SHARED, "another operator", "raised rank")
 def elementwise_chain(g, x, miss):
     def link(value):
         operand = g.draw.choice([lambda: x, lambda: drawn(g, miss, SIZE), lambda: drawn(g, miss, SIZE, 1, 1)])()

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/rounding.h"
 #include "core/tensor/element_traits.h"
 #include "core/tensor/number_conversion.h"
 #include "core/tensor/type_dispatch.h"
 #include "kernels/common/functions.h"
 #include "kernels/common/strided.h"
+#include "kernels/cpu/movement/copy.h"
 #include "kernels/cpu/simd/vector_kernels.h"
 #include "kernels/cpu/simd/vectorized.h"
 
@@ -123,10 +125,28 @@ const void* ElementReader::read(const void* tensor, int64_t first, int64_t count
 }
 
 void ElementReader::copy(const void* tensor, int64_t first, int64_t count, void* destination) const {
-    for_each_run(tensor_, first, count, [&](int64_t offset, int64_t done, int64_t length) {
-        convert_(static_cast<const std::byte*>(tensor) + offset * stored_size_, inner_stride(),
-                 static_cast<std::byte*>(destination) + done * wanted_size_, length);
-    });
+    const auto* source = static_cast<const std::byte*>(tensor);
+    const auto place_of = [&](int64_t index) {
+        return static_cast<std::byte*>(destination) + (index - first) * wanted_size_;
+    };
+    const auto copy_runs = [&](int64_t begin, int64_t end) {
+        for_each_run(tensor_, begin, end - begin, [&](int64_t offset, int64_t done, int64_t length) {
+            convert_(source + offset * stored_size_, inner_stride(), place_of(begin + done), length);
+        });
+    };
+    // Short rows, as of a table with a number for each record, are not worth a call each.
+    constexpr int64_t kShortRow = 32;
+    const int64_t row = tensor_.shape.back();
+    if (!same_type_ || tensor_.rank() != 2 || row >= kShortRow || count <= 2 * row) {
+        copy_runs(first, first + count);
+        return;
+    }
+    const int64_t first_row = ceil_divide(first, row);
+    const int64_t end_row = (first + count) / row;
+    copy_runs(first, first_row * row);
+    copy_matrix(stored_size_, end_row - first_row, row, source + first_row * tensor_.strides[0] * stored_size_,
+                {tensor_.strides[0], tensor_.strides[1]}, place_of(first_row * row), {row, 1});
+    copy_runs(end_row * row, first + count);
 }
 
 }  // namespace sardonyx::cpu

@@ -12,6 +12,7 @@ RowFunction chained_rows(std::vector<RowLink> links, size_t input_count) {
     for (const RowLink& link : links) {
         cost += link.function.cost;
     }
+    const ElementType type = links.back().function.output_type;
     // Every plan copies the function, so its links are shared.
     const auto apply = [chain = std::make_shared<const std::vector<RowLink>>(std::move(links))](
                            const void* const* inputs, void* output, int64_t count) {
@@ -25,7 +26,7 @@ RowFunction chained_rows(std::vector<RowLink> links, size_t input_count) {
             value = passing.data();
         }
     };
-    return {std::vector(input_count, ElementType::kFloat32), ElementType::kFloat32, apply, cost};
+    return {std::vector(input_count, type), type, apply, cost};
 }
 
 }  // namespace sardonyx::cpu

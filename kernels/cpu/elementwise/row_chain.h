@@ -13,7 +13,7 @@ struct RowLink {
     bool is_operand_first = false;
 };
 
-/// Takes a block of the first input through float32 functions in turn.
+/// Takes a block of the first input through functions of one type in turn.
 RowFunction chained_rows(std::vector<RowLink> links, size_t input_count);
 
 }  // namespace sardonyx::cpu
