@@ -15,6 +15,7 @@ CLIENT_HEADERS = (
     "include/",
     "core/platform/",
     "core/tensor/float_format.h",
+    "core/tensor/sequences.h",
     "runtime/placement/nvidia_packages.h",
     "runtime/profiling/diagnostics.h",
     "runtime/profiling/file_report.h",

@@ -11,28 +11,25 @@ _MANUAL = Path(__file__).parents[2] / "docs" / "operators.md"
 
 # ONNX Runtime cannot run these on a CPU, so there is nothing to compare with.
 WITHOUT_PEER = {
-    *[
-        "CausalConvWithState",
-        "DequantizePacked",
-        "Expm1",
-        "GeGLU",
-        "GroupedMatMul",
-        "ImageDecoder",
-        "LinearAttention",
-        "Log1p",
-    ],
-    *["LogCumSumExp", "Pack", "SwiGLU", "Unpack", "ai.onnx.preview:FlexAttention"],
-    *(
-        CONTRIB + name
-        for name in [
-            "BiasAdd",
-            "BiasSplitGelu",
-            "GroupNorm",
-            "QLinearReduceMean",
-            "SimplifiedLayerNormalization",
-            "SkipGroupNorm",
-        ]
-    ),
+    "CausalConvWithState",
+    "DequantizePacked",
+    "Expm1",
+    "GeGLU",
+    "GroupedMatMul",
+    "ImageDecoder",
+    "LinearAttention",
+    "Log1p",
+    "LogCumSumExp",
+    "Pack",
+    "SwiGLU",
+    "Unpack",
+    "ai.onnx.preview:FlexAttention",
+    CONTRIB + "BiasAdd",
+    CONTRIB + "BiasSplitGelu",
+    CONTRIB + "GroupNorm",
+    CONTRIB + "QLinearReduceMean",
+    CONTRIB + "SimplifiedLayerNormalization",
+    CONTRIB + "SkipGroupNorm",
 }
 
 # It is gone once a model is loaded.

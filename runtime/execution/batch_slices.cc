@@ -37,6 +37,7 @@ std::vector<Value> run_in_slices(const Program& program, int64_t slice_size, con
                                  const ExecutionContext& context) {
     const int64_t images = batch.shape()[0];
     std::vector<Tensor> results;
+    results.reserve(outputs.size());
     for (size_t index = 0; index < outputs.size(); ++index) {
         results.push_back(make_result(program.graph().outputs()[outputs[index]]->facts, images,
                                       destinations.empty() ? Destination() : destinations[index], context));
@@ -46,6 +47,7 @@ std::vector<Value> run_in_slices(const Program& program, int64_t slice_size, con
         const int64_t first = slice * (images / slices) + std::min(slice, images % slices);
         const int64_t count = images / slices + (slice < images % slices ? 1 : 0);
         std::vector<Destination> parts;
+        parts.reserve(results.size());
         for (Tensor& result : results) {
             parts.push_back({.tensor = part_of(result, static_cast<std::byte*>(result.mutable_data()), first, count)});
         }

@@ -1,6 +1,7 @@
 """A large batch goes through a convolutional network in slices, unless its images meet."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ def convolved_images(model, tmp_path, **settings):
     """The images of each call of the convolution, and the outputs."""
     session = open_session(model, enable_profiling=True, profile_file_prefix=str(tmp_path / "profile"), **settings)
     outputs = session.run(None, model.feeds)
-    with open(session.end_profiling()) as file:
+    with Path(session.end_profiling()).open() as file:
         calls = [event["args"] for event in json.load(file)["traceEvents"] if event["name"].startswith("Conv")]
     return [json.loads(call["inputs"][0].removeprefix("float"))[0] for call in calls], outputs
 

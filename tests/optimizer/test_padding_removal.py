@@ -1,6 +1,7 @@
 """An encoder that runs on the real tokens alone gives the answers of the padded one, whatever the mask."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,7 +84,7 @@ def encoder(mask_array, masking="selected", pooling="first", normalizes_first=Fa
 def multiplied_rows(session, model):
     """The most rows that any product of a profiled session is given."""
     session.run(None, model.feeds)
-    with open(session.end_profiling()) as file:
+    with Path(session.end_profiling()).open() as file:
         steps = [event["args"] for event in json.load(file)["traceEvents"] if event["name"].startswith("MatMul")]
     return max(np.prod(json.loads(step["inputs"][0].removeprefix("float"))[:-1]) for step in steps)
 

@@ -86,7 +86,7 @@ def _orderings() -> Iterator[Case]:
     yield Case("Unique", [indices(4, 20_000, 3)], {"axis": 0}, outputs=4)
     corners = sample((1, 4000, 2), "float32", 0, 200)
     boxes = np.concatenate([corners, corners + 20], axis=2)
-    yield Case("NonMaxSuppression", [boxes, sample((1, 4, 4000)), integers(200), np.float32([0.5])], fed=2)
+    yield Case("NonMaxSuppression", [boxes, sample((1, 4, 4000)), integers(200), np.array([0.5], np.float32)], fed=2)
 
 
 def _row_normalizations() -> Iterator[Case]:

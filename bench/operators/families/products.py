@@ -116,7 +116,7 @@ def _attentions() -> Iterator[Case]:
         yield Case(f"{CONTRIB}MultiHeadAttention", [query, key, key], {"num_heads": 12}, fed=3)
     for tokens, past in ((128, 0), (1, 1023)):
         query, key, cache = sample((1, tokens, 768)), sample((1, tokens, 256)), sample((1, 4, past, 64))
-        lengths = [np.int32([past + tokens - 1]), np.array(past + tokens, np.int32)]
+        lengths = [np.array([past + tokens - 1], np.int32), np.array(past + tokens, np.int32)]
         heads = {"num_heads": 12, "kv_num_heads": 4}
         yield Case(f"{CONTRIB}GroupQueryAttention", [query, key, key, cache, cache, *lengths], heads, fed=7, outputs=3)
 
@@ -142,8 +142,8 @@ def _linear_attentions() -> Iterator[Case]:
         operands = [states, states, states, sample((1, 8, 64, 64)), -gates, gates]
         yield Case(f"{CONTRIB}LinearAttention", operands, {"q_num_heads": 8, "kv_num_heads": 8}, fed=6, outputs=2)
         heads = states.reshape(tokens, 8, 64)
-        operands = [heads, heads, heads, None, -gates[0], gates[0], sample((1, 8, 64, 64))]
-        yield Case(f"{CONTRIB}GatedDeltaNet", operands, fed=7, outputs=2)
+        packed = [heads, heads, heads, None, -gates[0], gates[0], sample((1, 8, 64, 64))]
+        yield Case(f"{CONTRIB}GatedDeltaNet", packed, fed=7, outputs=2)
         yield Case(f"{CONTRIB}LinearAttentionGate", [gates, sample((8,)), sample((8,)), gates], fed=4, outputs=2)
-        operands = [sample((1, 2048, tokens)), sample((2048, 1, 4)), None, sample((1, 2048, 3))]
-        yield Case(f"{CONTRIB}CausalConvWithState", operands, {"activation": "silu"}, outputs=2)
+        convolved = [sample((1, 2048, tokens)), sample((2048, 1, 4)), None, sample((1, 2048, 3))]
+        yield Case(f"{CONTRIB}CausalConvWithState", convolved, {"activation": "silu"}, outputs=2)

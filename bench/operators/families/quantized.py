@@ -115,5 +115,7 @@ def _layers() -> Iterator[Case]:
     for batch in (1, 16):
         operands = [normal(50, batch, 128), _weights(1, 128, 1024), _weights(1, 256, 1024), *[None] * 5]
         yield Case(
-            f"{CONTRIB}DynamicQuantizeLSTM", [*operands, *[np.float32([0.001]), np.int8([0])] * 2], {"hidden_size": 256}
+            f"{CONTRIB}DynamicQuantizeLSTM",
+            [*operands, *[np.array([0.001], np.float32), np.zeros(1, np.int8)] * 2],
+            {"hidden_size": 256},
         )

@@ -17,6 +17,9 @@ void add_multiple(float factor, const float* __restrict source, int64_t count, f
 
 void recall(const LinearAttentionShape& shape, const float* state, const float* key, float scale, float* value) {
     std::fill_n(value, shape.value_size, 0.0F);
+    if (shape.key_size == 0) {
+        return;  // The default scale is then infinite.
+    }
     attention_kernels().weigh_values({key, 1, 0}, {state, shape.key_size, shape.value_size, shape.value_size},
                                      {value, 1, 0});
     std::transform(value, value + shape.value_size, value, [scale](float sum) { return sum * scale; });

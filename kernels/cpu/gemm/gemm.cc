@@ -25,6 +25,15 @@ constexpr int64_t kMaxAmxBlockDepth = 1536;
 constexpr int64_t kLeastPackedDepth = 192;
 constexpr int64_t kLeastPackedPanels = 8;
 
+void list_offsets(const Geometry& rows, int64_t first, std::span<int64_t> offsets) {
+    const int64_t stride = rows.strides.back();
+    for_each_run(rows, first, std::ssize(offsets), [=](int64_t offset, int64_t done, int64_t length) {
+        for (int64_t row = 0; row < length; ++row) {
+            offsets[done + row] = offset + row * stride;
+        }
+    });
+}
+
 }  // namespace
 
 void Epilogue::activate_and_gate(float* output, int64_t first, int64_t count) const {
@@ -291,12 +300,7 @@ void Gemm::run_task(int64_t index, const GemmOperands& operands, const Workspace
     const OutputBlocks::Block part = blocks_[index];
     std::array<int64_t, OutputBlocks::kMaxRows> row_offsets;
     if (packing_ == LeftPacking::kNone) {
-        const int64_t stride = row_geometry_.strides.back();
-        for_each_run(row_geometry_, part.first_row, part.rows, [&](int64_t offset, int64_t done, int64_t length) {
-            for (int64_t row = 0; row < length; ++row) {
-                row_offsets[done + row] = offset + row * stride;
-            }
-        });
+        list_offsets(row_geometry_, part.first_row, std::span(row_offsets).first(part.rows));
     }
     const int64_t next_task_column = blocks_[(index + 1) % blocks_.size()].first_column;
     const Epilogue& epilogue = operands.epilogue;

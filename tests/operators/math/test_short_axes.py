@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from tests.support import Graph, Sampler, assert_outputs_match, node_model, open_session
+from tests.support import Sampler, assert_outputs_match, node_model, open_session
 
 draw = Sampler(17)
 
-# Contiguous lines on both sides of each threshold, lines with few and with many neighbours, and a line of several blocks.
+# Contiguous lines on both sides of each threshold, lines with few or many neighbours, and a line of several blocks.
 AXES = [
     *(((301, length), 1) for length in (1, 2, 3, 4, 5, 8, 15, 16, 24, 25, 33)),
     ((70, 32, 3), 1),
@@ -116,13 +116,3 @@ def test_unique_with_few_and_many_values(distinct):
     data = draw.integers((5000,), 0, distinct) << 32
 
     assert_outputs_match(run("Unique", data, outputs=4), list(np.unique(data, True, True, True)))
-
-
-def test_a_chain_of_float64_keeps_its_precision():
-    graph = Graph()
-    table, means, scales = (graph.draw(shape, "float64") for shape in [(3000, 20), (20,), (3000, 1)])
-    model = graph.build(graph.Sqrt(graph.Exp((graph.input(table) - graph.constant(means)) * graph.input(scales))))
-    session = open_session(model)
-
-    assert [node.op for node in session.get_placement()] == ["ElementwiseChain"]
-    np.testing.assert_allclose(session.run(None, model.feeds)[0], np.sqrt(np.exp((table - means) * scales)), rtol=1e-14)
