@@ -25,6 +25,13 @@ constexpr int64_t kMaxAmxBlockDepth = 1536;
 constexpr int64_t kLeastPackedDepth = 192;
 constexpr int64_t kLeastPackedPanels = 8;
 
+void apply_gate(const float* gate, const OutputBlocks::Block& part, float* output, int64_t stride) {
+    for (int64_t row = part.first_row; gate != nullptr && row < part.first_row + part.rows; ++row) {
+        Epilogue{.gate = gate}.activate_and_gate(output, row * stride + part.first_column,
+                                                 part.end_column - part.first_column);
+    }
+}
+
 void list_offsets(const Geometry& rows, int64_t first, std::span<int64_t> offsets) {
     const int64_t stride = rows.strides.back();
     for_each_run(rows, first, std::ssize(offsets), [=](int64_t offset, int64_t done, int64_t length) {
@@ -342,10 +349,7 @@ void Gemm::run_task(int64_t index, const GemmOperands& operands, const Workspace
             multiply_panel(product, block.length * panel_width_at(column), workspace);
         }
     }
-    for (int64_t row = part.first_row; epilogue.gate != nullptr && row < part.first_row + part.rows; ++row) {
-        Epilogue{.gate = epilogue.gate}.activate_and_gate(operands.output, row * output_stride_ + part.first_column,
-                                                          part.end_column - part.first_column);
-    }
+    apply_gate(epilogue.gate, part, operands.output, output_stride_);
 }
 
 }  // namespace sardonyx::cpu
