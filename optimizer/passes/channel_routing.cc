@@ -180,7 +180,7 @@ private:
         inputs[0] = joined_stretches(route, order, builder);
         inputs[kWeightsInput] = reordered(inputs[kWeightsInput], mixes ? 1 : 0, order, builder);
         if (mixes) {
-            // The old nodes stay for now, because a later route may lead to an image that only they read.
+            // The old nodes stay until the pass ends, because a later route may lead to an image that only they read.
             graph_.replace_uses(conv.output(), builder.add_like(conv, inputs).output());
             return true;
         }

@@ -146,7 +146,7 @@ private:
         // A Reshape that keeps the axis of the tokens keeps those before it too.
         const std::optional<InputAxes> batch_axes =
             node.is("Reshape") ? InputAxes{0, std::nullopt} : independent_axes(node, 0, SizeMatch::kOrBroadcast);
-        for (size_t axis = 1; !node.provider && batch_axes && axis < node.output()->facts.rank(); ++axis) {
+        for (size_t axis = 1; batch_axes && axis < node.output()->facts.rank(); ++axis) {
             const std::optional<InputAxes> axes = independent_axes(node, axis, SizeMatch::kOrBroadcast);
             bool fits = axes.has_value();
             for (size_t input = 0; fits && input < axes->size(); ++input) {
