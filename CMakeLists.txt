@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Sardonyx VERSION 0.1.0 DESCRIPTION "An ONNX inference engine" LANGUAGES CXX)
+project(Sardonyx VERSION 0.2.0 DESCRIPTION "An ONNX inference engine" LANGUAGES CXX)
 
 option(SARDONYX_BUILD_TOOLS "Build onnx_run" ON)
 option(SARDONYX_BUILD_ORT_API "Build the library that has ONNX Runtime's C API" ON)

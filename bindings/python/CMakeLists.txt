@@ -1,4 +1,4 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
@@ -6,7 +6,8 @@ find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 # The package can be imported from the build folder: put its `python` folder on PYTHONPATH.
 set(package_folder ${PROJECT_BINARY_DIR}/python/sardonyx)
 
-nanobind_add_module(sardonyx_python NB_DOMAIN sardonyx NB_SUPPRESS_WARNINGS NOMINSIZE
+# STABLE_ABI takes effect in a wheel for Python 3.12 or later.
+nanobind_add_module(sardonyx_python STABLE_ABI NB_DOMAIN sardonyx NB_SUPPRESS_WARNINGS NOMINSIZE
     arrays.cc dlpack.cc errors.cc feed.cc generator_class.cc interpreter.cc module.cc option_classes.cc
     session_class.cc value_class.cc values.cc)
 target_include_directories(sardonyx_python PRIVATE ${PROJECT_SOURCE_DIR})

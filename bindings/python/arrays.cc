@@ -266,10 +266,6 @@ nb::object spread_bits(const Tensor& tensor) {
 }
 
 std::string to_utf8(nb::handle element) {
-    if (PyUnicode_Check(element.ptr()) && PyUnicode_IS_COMPACT_ASCII(element.ptr())) {
-        return {static_cast<const char*>(PyUnicode_DATA(element.ptr())),
-                static_cast<std::size_t>(PyUnicode_GET_LENGTH(element.ptr()))};
-    }
     nb::object bytes = nb::borrow(element);
     if (PyUnicode_Check(element.ptr())) {
         bytes = nb::steal(PyUnicode_AsEncodedString(element.ptr(), "utf-8", kTextErrors));
@@ -281,7 +277,7 @@ std::string to_utf8(nb::handle element) {
         throw Error(ErrorCode::kInvalidArgument,
                     std::string("expected strings, but got an element of type ") + nb::inst_name(element).c_str());
     }
-    return {PyBytes_AS_STRING(bytes.ptr()), static_cast<std::size_t>(PyBytes_GET_SIZE(bytes.ptr()))};
+    return {PyBytes_AsString(bytes.ptr()), static_cast<std::size_t>(PyBytes_Size(bytes.ptr()))};
 }
 
 nb::object to_object_array(const Tensor& strings) {

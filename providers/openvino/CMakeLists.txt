@@ -12,5 +12,8 @@ endif()
 
 sardonyx_provider(openvino LIBRARIES openvino::runtime)
 
-# Once installed, it still finds OpenVINO where the build did.
+# Once installed, it finds the OpenVINO of the same Python environment, or else the one that the build did.
+if(SKBUILD)
+    set_property(TARGET sardonyx_openvino APPEND PROPERTY INSTALL_RPATH $ORIGIN/../openvino/libs)
+endif()
 set_target_properties(sardonyx_openvino PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
