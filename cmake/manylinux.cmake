@@ -3,6 +3,7 @@ set(prefix $ENV{SARDONYX_MANYLINUX})
 set(CMAKE_CXX_COMPILER ${prefix}/bin/x86_64-conda-linux-gnu-c++)
 set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
 list(PREPEND CMAKE_PREFIX_PATH ${prefix})
+set(hwy_DIR /usr/lib/x86_64-linux-gnu/cmake/hwy)
 set(CMAKE_CXX_FLAGS_INIT "-isystem ${prefix}/include")
 set(CMAKE_CUDA_FLAGS_INIT "-isystem ${prefix}/include")
 
