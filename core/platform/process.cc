@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -10,7 +11,7 @@
 namespace sardonyx {
 
 int current_thread_id() {
-    return gettid();
+    return static_cast<int>(syscall(SYS_gettid));  // glibc has a function for it only from 2.30.
 }
 
 std::vector<int> allowed_processors() {
