@@ -16,6 +16,7 @@ CLIENT_HEADERS = (
     "core/platform/",
     "core/tensor/float_format.h",
     "core/tensor/sequences.h",
+    "runtime/custom_libraries/foreign_library.h",
     "runtime/placement/nvidia_packages.h",
     "runtime/profiling/diagnostics.h",
     "runtime/profiling/file_report.h",
@@ -35,7 +36,7 @@ ALLOWED = {
     "runtime": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/"),
     "generation": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/", "runtime/"),
     "bindings": CLIENT_HEADERS,
-    "tools": CLIENT_HEADERS,
+    "tools": (*CLIENT_HEADERS, "bindings/ort_api/slot_names.h"),
     "examples": ("include/",),
 }
 CODE_FOLDERS = {*ALLOWED, "bench", "tests"}

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "bindings/ort_api/entry_points.h"
 #include "bindings/ort_api/slot_names.h"
 #include "bindings/ort_api/table.h"
 #include "sardonyx/environment.h"
@@ -25,25 +26,27 @@ Table make_api() {
     Table api = Table::of_api();
     for (const auto define_part :
          {define_statuses, define_memory, define_environments, define_session_options, define_providers,
-          define_type_info, define_values, define_string_tensors, define_sessions, define_runs}) {
+          define_type_info, define_values, define_string_tensors, define_sessions, define_runs, define_key_value_pairs, define_custom_domains, define_kernel_calls}) {
         define_part(api);
     }
     // Bindings fetch this table as they start, and some copy it.
     api.define_plain("GetCompileApi", [] { return compile_api(); });
     api.define_plain("GetBuildInfoString", [] { return build_info(); });
+    // For these, null is how any build says that it has no such part, and bindings ask as they start.
+    for (const char* name : {"GetTrainingApi", "GetModelEditorApi", "GetEpApi", "GetInteropApi", "GetExperimentalFunction"}) {
+        api.define_plain(name, []() -> const void* { return nullptr; });
+    }
     return api;
 }
 
 const Table::Slot* get_api(std::uint32_t version) noexcept {
-    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): no client could go on without the table.
-    static const Table& api = *new Table(make_api());
     if (version < 1 || version > kNewestApiVersion) {
         // There is no other way to tell, and most clients go on to use the null pointer.
         std::fprintf(stderr, "Sardonyx has versions 1 to %u of ONNX Runtime's API, but the program asks for %u\n",
                      kNewestApiVersion, version);
         return nullptr;
     }
-    return api.slots();
+    return api_slots();
 }
 
 struct ApiBase {
@@ -54,8 +57,14 @@ struct ApiBase {
 constexpr ApiBase kApiBase{get_api, [] { return kReleaseName; }};
 
 }  // namespace
+
+const Table::Slot* api_slots() {
+    static const Table& api = *new Table(make_api());
+    return api.slots();
+}
+
 }  // namespace sardonyx::ort
 
-extern "C" SARDONYX_API const void* OrtGetApiBase() {  // NOLINT(readability-identifier-naming)
+const void* sardonyx_ort_api_base() {
     return &sardonyx::ort::kApiBase;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 #include "bindings/ort_api/device_allocator.h"
 #include "bindings/ort_api/sessions.h"
@@ -28,10 +29,15 @@ const MemoryInfo* host_info(const Allocator* /*allocator*/) {
 }
 
 std::unique_ptr<MemoryInfo> create_memory_info(std::string_view name, int allocator_kind, int id, int memory_kind) {
-    if (name != "Cpu" && name != "Cuda" && name != "CudaPinned") {
-        refuse("there is no memory '" + std::string(name) + "'; the kinds are Cpu, Cuda and CudaPinned");
-    }
     return std::make_unique<MemoryInfo>(std::string(name), allocator_kind, id, memory_kind);
+}
+
+constexpr int kCpuDevice = 0;
+constexpr int kGpuDevice = 1;
+constexpr std::uint32_t kNvidia = 0x10DE;
+
+bool is_host_memory(const MemoryInfo& info) {
+    return info.name == "Cpu" || info.name == "CudaPinned" || info.name == "OpenVINO_CPU";
 }
 
 void define_memory_info(Table& api) {
@@ -46,7 +52,13 @@ void define_memory_info(Table& api) {
     api.define<"MemoryInfoGetMemType">([](const MemoryInfo& info) { return info.memory_kind; });
     api.define<"MemoryInfoGetType">([](const MemoryInfo& info) { return info.allocator_kind; });
     api.define_plain("MemoryInfoGetDeviceType",
-                     [](const MemoryInfo* info, int* is_gpu) { *is_gpu = info->device() == Device() ? 0 : 1; });
+                     [](const MemoryInfo* info, int* type) { *type = is_host_memory(*info) ? kCpuDevice : kGpuDevice; });
+    api.define_plain("MemoryInfoGetDeviceMemType", [](const MemoryInfo* info) {
+        constexpr int kHostAccessible = 5;
+        return info->name == "CudaPinned" ? kHostAccessible : 0;
+    });
+    api.define_plain("MemoryInfoGetVendorId",
+                     [](const MemoryInfo* info) { return info->name.starts_with("Cuda") ? kNvidia : 0; });
 }
 
 }  // namespace
@@ -56,7 +68,14 @@ MemoryInfo MemoryInfo::of(Device device) {
 }
 
 Device MemoryInfo::device() const {
-    return name == "Cuda" ? Device{Device::Kind::kCuda, id} : Device();
+    if (is_host_memory(*this)) {
+        return {};
+    }
+    // Bindings describe the memory of every provider that they know, and use few of them.
+    if (name != "Cuda") {
+        refuse("no provider has the memory '" + name + "'; the kinds are Cpu, Cuda and CudaPinned");
+    }
+    return {Device::Kind::kCuda, id};
 }
 
 void* allocate_bytes(Allocator& allocator, std::size_t size) {
@@ -71,6 +90,14 @@ char* text_for_client(Allocator& allocator, std::string_view text) {
     ClientArray<char> copy = allocate_array<char>(allocator, text.size() + 1);
     *std::ranges::copy(text, copy.get()).out = '\0';
     return copy.release();
+}
+
+void copy_to_buffer(const std::string& text, char* buffer, std::size_t& size) {
+    const std::size_t capacity = std::exchange(size, text.size() + 1);
+    if (buffer != nullptr) {
+        require(capacity >= size, "the buffer is too small");
+        std::copy_n(text.c_str(), size, buffer);
+    }
 }
 
 Allocator& default_allocator() {

@@ -18,6 +18,8 @@ struct MemoryInfo {
     int memory_kind = 0;
 
     static MemoryInfo of(Device device);
+
+    /// Throws for a name that no provider of ours has.
     [[nodiscard]] Device device() const;
 
     bool operator==(const MemoryInfo&) const = default;
@@ -54,6 +56,9 @@ ClientArray<T> allocate_array(Allocator& allocator, std::size_t count) {
 
 /// A copy that ends in a zero byte.
 char* text_for_client(Allocator& allocator, std::string_view text);
+
+/// Writes the text with a zero byte after it, and its size. Without a buffer, it only tells the size.
+void copy_to_buffer(const std::string& text, char* buffer, std::size_t& size);
 
 Allocator& default_allocator();
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "bindings/ort_api/entry_points.h"
 #include "bindings/ort_api/memory.h"
 #include "bindings/ort_api/session_options.h"
 #include "bindings/ort_api/table.h"
@@ -63,16 +64,14 @@ void append_cuda_structure(Options& options, const CudaStructure& cuda) {
     options.add_provider("cuda", entries);
 }
 
-void append_cpu(Options& options, int use_arena) {
-    options.set_memory_arena(use_arena != 0);
-}
-
-void append_cuda(Options& options, int device_id) {
-    options.add_provider("cuda", {{"device_id", std::to_string(device_id)}});
-}
-
-void append_dnnl(Options& options, int use_arena) {
-    options.add_provider("dnnl", {{"arena", use_arena != 0 ? "1" : "0"}});
+void append_with_argument(Options& options, std::string_view provider, int argument) {
+    if (provider == "cpu") {
+        options.set_memory_arena(argument != 0);
+    } else if (provider == "dnnl") {
+        options.add_provider(provider, {{"arena", argument != 0 ? "1" : "0"}});
+    } else {
+        options.add_provider(provider, {{"device_id", std::to_string(argument)}});
+    }
 }
 
 /// The array is new, and the texts are constants.
@@ -114,24 +113,10 @@ void define_providers(Table& api) {
         [](Options& options, const ProviderOptions& entries) { options.add_provider("dnnl", entries); });
 }
 
-// Older than the table. The Java binding is linked against them.
-// NOLINTBEGIN(readability-identifier-naming)
-
-extern "C" SARDONYX_API Status* OrtSessionOptionsAppendExecutionProvider_CPU(Options* options, int use_arena) {
-    return CFunction<"OrtSessionOptionsAppendExecutionProvider_CPU", FunctionType<append_cpu>>::call(options,
-                                                                                                     use_arena);
-}
-
-extern "C" SARDONYX_API Status* OrtSessionOptionsAppendExecutionProvider_CUDA(Options* options, int device_id) {
-    return CFunction<"OrtSessionOptionsAppendExecutionProvider_CUDA", FunctionType<append_cuda>>::call(options,
-                                                                                                       device_id);
-}
-
-extern "C" SARDONYX_API Status* OrtSessionOptionsAppendExecutionProvider_Dnnl(Options* options, int use_arena) {
-    return CFunction<"OrtSessionOptionsAppendExecutionProvider_Dnnl", FunctionType<append_dnnl>>::call(options,
-                                                                                                       use_arena);
-}
-
-// NOLINTEND(readability-identifier-naming)
-
 }  // namespace sardonyx::ort
+
+void* sardonyx_ort_append_provider(void* options, const char* provider, int argument) {
+    using namespace sardonyx::ort;
+    return CFunction<"OrtSessionOptionsAppendExecutionProvider", FunctionType<append_with_argument>>::call(
+        static_cast<Options*>(options), provider, argument);
+}

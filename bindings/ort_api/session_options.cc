@@ -2,9 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
-#include <utility>
-
 #include "bindings/ort_api/environments.h"
 #include "bindings/ort_api/table.h"
 #include "bindings/ort_api/values.h"
@@ -25,19 +22,15 @@ void set_execution_mode(Options& options, int mode) {
         refuse("there is no execution mode " + std::to_string(mode));
     }
     options.set_execution_mode(static_cast<ExecutionMode>(mode));
+    options.is_parallel = mode == static_cast<int>(ExecutionMode::kParallel);
 }
 
-/// Without a buffer, it only tells the size.
 void read_config_entry(const Options& options, std::string_view key, char* buffer, std::size_t& size) {
     const std::optional<std::string> entry = options.config_entry(key);
     if (!entry) {
         refuse("there is no config entry '" + std::string(key) + "'");
     }
-    const std::size_t capacity = std::exchange(size, entry->size() + 1);
-    if (buffer != nullptr) {
-        require(capacity >= size, "the buffer is too small");
-        std::copy_n(entry->c_str(), size, buffer);
-    }
+    copy_to_buffer(*entry, buffer, size);
 }
 
 /// The client may release these values at once.
@@ -88,8 +81,10 @@ void define_execution_options(Table& api) {
     api.define<"SetIntraOpNumThreads">([](Options& options, int count) { options.set_intra_op_threads(count); });
     api.define<"SetInterOpNumThreads">([](Options& options, int count) { options.set_inter_op_threads(count); });
     api.define<"DisablePerSessionThreads">([](Options& options) { options.uses_global_threads = true; });
-    api.define<"EnableMemPattern">([](Options& options) { options.set_memory_pattern(true); });
-    api.define<"DisableMemPattern">([](Options& options) { options.set_memory_pattern(false); });
+    api.define<"GetSessionExecutionMode">([](const Options& options) { return options.is_parallel ? 1 : 0; });
+    api.define<"EnableMemPattern">([](Options& options) { options.uses_memory_pattern = true; });
+    api.define<"DisableMemPattern">([](Options& options) { options.uses_memory_pattern = false; });
+    api.define<"GetMemPatternEnabled">([](const Options& options) { return options.uses_memory_pattern ? 1 : 0; });
     api.define<"EnableCpuMemArena">([](Options& options) { options.set_memory_arena(true); });
     api.define<"DisableCpuMemArena">([](Options& options) { options.set_memory_arena(false); });
     // Results on `cpu` are the same in every run anyway.

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <ctime>
 
+#include "bindings/ort_api/custom_operators/domains.h"
 #include "bindings/ort_api/environments.h"
 #include "bindings/ort_api/memory.h"
 #include "bindings/ort_api/session_options.h"
@@ -34,6 +35,10 @@ std::unique_ptr<OpenSession> open(const GrowingEnvironment& environment, const S
     if (options.uses_global_threads) {
         require(environment.has_threads(), "the session is to use global threads, but the environment has none");
         options.set_intra_op_threads(0).set_inter_op_threads(0);
+    }
+    options.set_memory_pattern(options.uses_memory_pattern);
+    for (const auto& op : operators_of(options.custom_domains)) {
+        options.add_custom_operator(op);
     }
     if (options.log_level) {
         options.set_log_level(*options.log_level);

@@ -4,14 +4,14 @@
 #include <string_view>
 
 // The order of the functions in ONNX Runtime's tables, to which each release only appends. Nearly all return a status,
-// and `!` marks those that do not.
+// and `!` marks those that do not. The names end with version 30, and the table is padded for those after it.
 
 namespace sardonyx::ort {
 
-inline constexpr std::uint32_t kNewestApiVersion = 26;
+inline constexpr std::uint32_t kNewestApiVersion = 32;
 
 /// The release that has that version. Clients parse this.
-inline constexpr const char* kReleaseName = "1.26.0";
+inline constexpr const char* kReleaseName = "1.32.0";
 
 inline constexpr std::string_view kApiSlots = R"(
 CreateStatus! GetErrorCode! GetErrorMessage! CreateEnv CreateEnvWithCustomLogger EnableTelemetryEvents
@@ -109,7 +109,9 @@ DeviceEpIncompatibilityDetails_GetErrorCode ReleaseDeviceEpIncompatibilityDetail
 GetCompatibilityInfoFromModelBytes CreateEnvWithOptions Session_GetEpGraphAssignmentInfo EpAssignedSubgraph_GetEpName
 EpAssignedSubgraph_GetNodes EpAssignedNode_GetName EpAssignedNode_GetDomain EpAssignedNode_GetOperatorType
 RunOptionsSetSyncStream! GetTensorElementTypeAndShapeDataReference RunOptionsEnableProfiling RunOptionsDisableProfiling
-KernelInfoGetAttributeArray_string SetPerSessionThreadPoolCallbacks
+KernelInfoGetAttributeArray_string SetPerSessionThreadPoolCallbacks GetMemPatternEnabled GetSessionExecutionMode
+SessionReleaseCapturedGraph GetExperimentalFunction! KernelContext_GetSyncStream
+SessionOptionsSetWeightlessSourceModelBuffer KernelContext_GetPreallocatedOutput
 )";
 
 inline constexpr std::string_view kCompileApiSlots = R"(

@@ -56,6 +56,16 @@ Status* status_of_exception(std::string_view function) noexcept {
     }
 }
 
+void throw_if_failed(Status* status) {
+    if (status == out_of_memory()) {
+        throw std::bad_alloc();
+    }
+    if (const std::unique_ptr<Status> failure{status}) {
+        const bool is_callers = failure->code == StatusCode::kInvalidArgument;
+        throw Error(is_callers ? ErrorCode::kInvalidArgument : ErrorCode::kProviderFailure, failure->message);
+    }
+}
+
 void refuse(const std::string& message) {
     throw Error(ErrorCode::kInvalidArgument, message);
 }

@@ -26,6 +26,9 @@ struct Status {
 /// Called in a handler, for what the named function threw.
 Status* status_of_exception(std::string_view function) noexcept;
 
+/// Takes over what a client's function returned, and throws if that is a failure.
+void throw_if_failed(Status* status);
+
 /// Throws `kInvalidArgument`.
 [[noreturn]] void refuse(const std::string& message);
 

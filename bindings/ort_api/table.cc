@@ -1,6 +1,7 @@
 #include "bindings/ort_api/table.h"
 
 #include <array>
+#include <cstdio>
 #include <utility>
 
 #include "bindings/ort_api/slot_names.h"
@@ -43,14 +44,30 @@ Status* answer_too_new() noexcept {
     return report_unimplemented({}, 0);
 }
 
-/// For a slot that returns a pointer, a number or nothing.
-void* answer_zero() noexcept {
+[[gnu::noinline]] void warn_of_unimplemented(std::string_view listing, std::size_t index) noexcept {
+    for (std::size_t skipped = 0; skipped <= index; ++skipped) {
+        listing.remove_prefix(listing.find_first_of(" \n") + 1);
+    }
+    // What was never made needs no releasing.
+    if (!listing.starts_with("Release")) {
+        std::fprintf(stderr, "%.*s is not implemented in Sardonyx: it did nothing, and returned zero\n",
+                     static_cast<int>(listing.find('!')), listing.data());
+    }
+}
+
+/// For a slot that returns a pointer, a number or nothing, and so can only complain on standard error.
+template <const std::string_view& listing, std::size_t index>
+Status* answer_zero() noexcept {
+    warn_of_unimplemented(listing, index);
     return nullptr;
 }
 
+using Answer = Status* (*)();
+
 template <const std::string_view& listing, std::size_t... index>
 constexpr auto answers(std::index_sequence<index...> /*indices*/) {
-    return std::array<Status* (*)(), sizeof...(index)>{answer_unimplemented<listing, index>...};
+    return std::array<std::pair<Answer, Answer>, sizeof...(index)>{
+        std::pair<Answer, Answer>(answer_unimplemented<listing, index>, answer_zero<listing, index>)...};
 }
 
 }  // namespace
@@ -60,8 +77,8 @@ Table Table::unimplemented() {
     static constexpr auto kAnswers = answers<listing>(std::make_index_sequence<count_words(listing)>());
     Table table;
     for (const std::string_view word : words_of(listing)) {
-        const Slot named_answer = reinterpret_cast<Slot>(kAnswers[table.slots_.size()]);
-        table.slots_.push_back(word.ends_with('!') ? reinterpret_cast<Slot>(answer_zero) : named_answer);
+        const auto [with_status, without_status] = kAnswers[table.slots_.size()];
+        table.slots_.push_back(reinterpret_cast<Slot>(word.ends_with('!') ? without_status : with_status));
         table.names_.push_back(word.substr(0, word.find('!')));
     }
     // onnxruntime-genai asks for ever older versions until it gets one, and then calls what its own version has.

@@ -60,5 +60,11 @@ void define_values(Table& api);
 void define_string_tensors(Table& api);
 void define_sessions(Table& api);
 void define_runs(Table& api);
+void define_key_value_pairs(Table& api);
+void define_custom_domains(Table& api);
+void define_kernel_calls(Table& api);
+
+/// The whole API, which serves every version.
+const Table::Slot* api_slots();
 
 }  // namespace sardonyx::ort

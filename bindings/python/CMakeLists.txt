@@ -27,8 +27,8 @@ foreach(name IN LISTS sources)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sardonyx/${name} ${package_folder}/${name} SYMBOLIC)
 endforeach()
 
-if(TARGET sardonyx_ort)
-    add_dependencies(sardonyx_python sardonyx_ort)
+if(TARGET sardonyx_drop_in)
+    add_dependencies(sardonyx_python sardonyx_drop_in)
     add_custom_command(TARGET sardonyx_python POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
-        $<TARGET_SONAME_FILE:sardonyx_ort> ${package_folder}/_drop_in/onnxruntime/capi/libonnxruntime.so.1)
+        $<TARGET_SONAME_FILE:sardonyx_drop_in> ${package_folder}/_drop_in/onnxruntime/capi/libonnxruntime.so.1)
 endif()

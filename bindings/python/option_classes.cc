@@ -105,6 +105,7 @@ void bind_session_options(nb::module_& module) {
         .def("add_initializer", add_initializer)
         .def("add_external_data", add_external_data)
         .def("report_sources", &diagnostics::report_sources)
+        .def("add_output", &SessionOptions::add_output, kSelf)
         .def("disable_pass", &SessionOptions::disable_pass, kSelf)
         .def("set_optimized_model_path", &SessionOptions::set_optimized_model_path, kSelf)
         .def("override_free_dimension", &SessionOptions::override_free_dimension, kSelf)

@@ -51,6 +51,9 @@ public:
     /// The same for the axes with this denotation, such as `DATA_BATCH`.
     SessionOptions& override_free_dimension_by_denotation(std::string_view denotation, std::int64_t size);
 
+    /// Makes a value of the main graph an output too, after the model's own. No fusion can then hide it.
+    SessionOptions& add_output(std::string_view name);
+
     /// The default is `kAuto`.
     SessionOptions& set_execution_mode(ExecutionMode mode);
 
@@ -94,7 +97,7 @@ public:
 
     SessionOptions& add_custom_operator(std::shared_ptr<const CustomOperator> op);
 
-    /// Loads a shared library that is written against `custom_op.h`, and adds its operators.
+    /// Adds the operators of a shared library, which is built for `custom_op.h` or for ONNX Runtime.
     SessionOptions& add_custom_operator_library(const std::filesystem::path& path);
 
     /// Has the session start with `Session::start_profiling`. The default, an empty path, leaves profiling off.

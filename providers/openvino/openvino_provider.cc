@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <openvino/runtime/core.hpp>
+#include <sstream>
 
 #include "core/fail.h"
 #include "core/memory/recycler.h"
@@ -127,13 +128,23 @@ private:
     std::string device_;
 };
 
+/// ONNX Runtime's names may end in a precision, as `CPU_FP32` does. The model's own types are never narrowed.
+std::string without_precision(std::string name) {
+    for (const std::string_view precision : {"_FP32", "_FP16"}) {
+        for (size_t start = name.find(precision); start != std::string::npos; start = name.find(precision)) {
+            name.erase(start, precision.size());
+        }
+    }
+    return name;
+}
+
 /// `device_id` is a whole name such as `GPU.1`, or a number among the devices of `device_type`.
 std::string device_name(OptionReader& options) {
-    const std::string type = options.text("device_type", "CPU");
-    std::string id = options.text("device_id", "0");
+    const std::string type = without_precision(options.text("device_type", "CPU"));
+    const std::string id = options.text("device_id", "0");
     const bool is_number = std::ranges::all_of(id, [](char digit) { return digit >= '0' && digit <= '9'; });
     if (!is_number) {
-        return id;
+        return without_precision(id);
     }
     return id.empty() || id == "0" ? type : type + "." + id;
 }
@@ -149,11 +160,30 @@ bool is_present(const std::string& device) {
     }
 }
 
+/// Narrows a choice such as `AUTO` or `HETERO:GPU,CPU` to the devices that are present. One that leaves a single device
+/// becomes that device, which then gets its own settings. Empty if there is none.
+std::string among_present(const std::string& name) {
+    const size_t colon = name.find(':');
+    const std::string policy = name.substr(0, colon);
+    if (policy != "AUTO" && policy != "HETERO" && policy != "MULTI") {
+        return is_present(name) ? name : "";
+    }
+    std::vector<std::string> present;
+    std::istringstream listed(colon != std::string::npos ? name.substr(colon + 1) : "GPU,CPU");
+    for (std::string device; std::getline(listed, device, ',');) {
+        if (is_present(device)) {
+            present.push_back(device);
+        }
+    }
+    return fmt::format("{}{}", present.size() > 1 ? policy + ":" : "", fmt::join(present, ","));
+}
+
 std::unique_ptr<Provider> create(OptionReader& options, const Logger& /*logger*/) {
-    const std::string device = device_name(options);
-    if (!is_present(device)) {
+    const std::string name = device_name(options);
+    const std::string device = among_present(name);
+    if (device.empty()) {
         fail(ErrorCode::kProviderUnavailable,
-             "OpenVINO has no device '{}'. Install its driver, or set the option 'device_id' to one of: {}", device,
+             "OpenVINO has no device '{}'. Install its driver, or set the option 'device_id' to one of: {}", name,
              fmt::format("{}", fmt::join(core().get_available_devices(), ", ")));
     }
     return std::make_unique<OpenVinoProvider>(device);

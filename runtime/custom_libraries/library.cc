@@ -7,12 +7,13 @@
 #include "graph/ops/custom.h"
 #include "runtime/custom_libraries/context.h"
 #include "runtime/custom_libraries/exported_symbols.h"
+#include "runtime/custom_libraries/foreign_library.h"
+#include "runtime/placement/provider_loader.h"
 
 namespace sardonyx {
 namespace {
 
 constexpr const char* kEntryPoint = "sardonyx_register_custom_ops";
-constexpr const char* kOnnxRuntimeEntryPoint = "RegisterCustomOps";
 
 using LibraryHandle = std::shared_ptr<void>;
 
@@ -92,13 +93,24 @@ private:
 };
 
 /// Reads the file, because such a library often needs ONNX Runtime itself, and then cannot be loaded.
-void refuse_onnx_runtime_library(const std::filesystem::path& path) {
+bool is_built_for_onnx_runtime(const std::filesystem::path& path) {
     const InputFile file(path);
-    if (exports_symbol(file, kOnnxRuntimeEntryPoint) && !exports_symbol(file, kEntryPoint)) {
-        fail(ErrorCode::kNotImplemented,
-             "it is built for ONNX Runtime (it exports {}), and has to be ported to sardonyx/custom_op.h",
-             kOnnxRuntimeEntryPoint);
+    return exports_symbol(file, kOnnxRuntimeEntryPoint) && !exports_symbol(file, kEntryPoint);
+}
+
+CustomOperators with_foreign_operators_of(const std::filesystem::path& path, CustomOperators operators) {
+    void* api = dlopen((library_folder() / "libsardonyx_ort.so").c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    void* load = api != nullptr ? dlsym(api, "sardonyx_ort_load_operators") : nullptr;
+    if (load == nullptr) {
+        fail(ErrorCode::kNotImplemented, "it is built for ONNX Runtime, whose C API this build lacks: {}", dlerror());
     }
+    ForeignOperators added;
+    call_custom_code([&] { reinterpret_cast<decltype(&sardonyx_ort_load_operators)>(load)(path, added); });
+    require(!added.empty(), "it adds no operator for the CPU");
+    for (const auto& op : added) {
+        operators.add(op);
+    }
+    return operators;
 }
 
 LibraryHandle open_library(const std::filesystem::path& path) {
@@ -129,8 +141,8 @@ CustomOperators with_operators_of(const LibraryHandle& library, CustomOperators 
 
 void add_operators_of_library(const std::filesystem::path& path, CustomOperators& operators) {
     try {
-        refuse_onnx_runtime_library(path);
-        operators = with_operators_of(open_library(path), operators);
+        operators = is_built_for_onnx_runtime(path) ? with_foreign_operators_of(path, operators)
+                                                    : with_operators_of(open_library(path), operators);
     } catch (...) {
         rethrow_with_context(fmt::format("custom operator library '{}'", path.string()));
     }

@@ -73,6 +73,10 @@ std::optional<std::string> obstacle_to(const ProviderName& provider) {
 
 }  // namespace
 
+const std::filesystem::path& library_folder() {
+    return own_folder;
+}
+
 std::string canonical_provider_name(std::string_view name) {
     constexpr std::string_view kSuffix = "executionprovider";
     std::string lowered(name);

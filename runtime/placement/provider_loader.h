@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -7,6 +8,9 @@
 #include "providers/plugin.h"
 
 namespace sardonyx {
+
+/// Where the main library lies, and so those that it loads on request.
+const std::filesystem::path& library_folder();
 
 inline constexpr std::string_view kCpuProvider = "cpu";
 

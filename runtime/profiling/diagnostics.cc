@@ -102,10 +102,6 @@ std::vector<std::string> pass_names() {
     return {names.begin(), names.end()};
 }
 
-void add_outputs(SessionOptions& options, const std::vector<std::string>& names) {
-    std::ranges::copy(names, std::back_inserter(settings_of(options).reading.extra_outputs));
-}
-
 void start_trace(const Session& session) {
     profiler_of(session).start_in_memory();
 }

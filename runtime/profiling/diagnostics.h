@@ -57,9 +57,6 @@ ExaminedSession load_and_examine(const std::filesystem::path& model, SessionOpti
 /// In the order in which they run.
 std::vector<std::string> pass_names();
 
-/// Makes values of the main graph outputs too. No fusion can hide them then.
-void add_outputs(SessionOptions& options, const std::vector<std::string>& names);
-
 /// Starts a profile that goes to no file.
 void start_trace(const Session& session);
 

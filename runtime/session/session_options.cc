@@ -104,6 +104,12 @@ SessionOptions& SessionOptions::set_map_weights(bool enabled) {
     return *this;
 }
 
+SessionOptions& SessionOptions::add_output(std::string_view name) {
+    require(!name.empty(), "an output needs a name");
+    state_->reading.extra_outputs.emplace_back(name);
+    return *this;
+}
+
 SessionOptions& SessionOptions::add_initializer(std::string_view name, const Tensor& tensor) {
     require(tensor.device() == Device(), "initializer '{}' must lie in host memory", name);
     Value value = tensor;

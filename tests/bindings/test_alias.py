@@ -1,6 +1,8 @@
 """`import onnxruntime` giving Sardonyx, on request and never otherwise."""
 
+import subprocess
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -126,6 +128,43 @@ def test_the_quantiser_of_an_installed_onnx_runtime_still_works(tmp_path, model_
     """
     result = run_python("-c", textwrap.dedent(program), model_files[1], tmp_path / "quantised.onnx")
     assert result.stdout == "True\n", result.stderr
+
+
+@pytest.mark.parametrize(
+    ("statement", "need"),
+    [
+        ("from onnxruntime.tools.onnx_model_utils import optimize_model as f; f(*map(Path, sys.argv[1:]))", "optimiser"),
+        ("import onnxruntime.quantization.matmul_nbits_quantizer", "quantize_matmul"),
+    ],
+)
+def test_a_tool_that_needs_onnx_runtime_itself_says_so(tmp_path, model_files, statement, need):
+    program = f"import sys, sardonyx; from pathlib import Path; sardonyx.alias_onnxruntime(); {statement}"
+    last_line = run_python("-c", program, model_files[1], tmp_path / "out.onnx").stderr.splitlines()[-1]
+    assert need in last_line
+    assert "run it without Sardonyx's alias" in last_line
+    assert not (tmp_path / "out.onnx").exists()
+
+
+def test_the_alias_reaches_a_module_that_carries_onnx_runtime_or_says_that_it_is_too_late(tmp_path):
+    def compile_library(name, source, *flags):
+        command = ["cc", "-shared", "-fPIC", "-o", name, "-xc", "-", "-xnone", *flags]
+        subprocess.run(command, input=source, text=True, cwd=tmp_path, check=True)
+
+    write(tmp_path / "tags.map", "VERS_1.28.2 { OrtGetApiBase; };")
+    engine = "void* OrtGetApiBase(void) { return 0; }"
+    compile_library("libonnxruntime.so", engine, "-Wl,--version-script=tags.map,-soname,libonnxruntime.so")
+    client = "void* OrtGetApiBase(void); int is_moved(void) { return OrtGetApiBase() != 0; }"
+    compile_library("client.so", client, "libonnxruntime.so", "-Wl,--disable-new-dtags,-rpath,$ORIGIN")
+
+    alias, use = "sardonyx.alias_onnxruntime()", f"print(ctypes.CDLL('{tmp_path}/client.so').is_moved())"
+    assert output_of(f"import ctypes, sardonyx; {alias}; {use}") == "1"
+    late = run_python("-c", f"import ctypes, sardonyx; {use}; {alias}")
+    assert late.stdout == "0\n"
+    assert "stays on ONNX Runtime" in late.stderr
+
+
+def test_the_c_library_is_named():
+    assert Path(run_python("-m", "sardonyx", "--c-library").stdout.strip()).is_file()
 
 
 @pytest.mark.parametrize(("arguments", "words"), [((), "usage"), (("absent.py",), "no script 'absent.py'")])

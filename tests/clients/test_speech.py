@@ -1,6 +1,10 @@
-"""Piper speaks, and faster-whisper's detector finds that speech between silences."""
+"""Piper and sherpa-onnx speak, and faster-whisper's detector finds that speech between silences."""
+
+import json
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from huggingface_hub import hf_hub_download
 from scipy.signal import resample_poly
@@ -31,3 +35,19 @@ def test_faster_whisper_finds_the_speech(on_both_engines, speech, tmp_path):
     assert len(outcome.ours["spans"]) == 2
     np.testing.assert_array_equal(outcome.ours["spans"], outcome.theirs["spans"])
     np.testing.assert_allclose(outcome.ours["probabilities"], outcome.theirs["probabilities"], atol=1e-4, strict=True)
+
+
+def test_sherpa_onnx_speaks(on_both_engines, tmp_path):
+    config = json.loads(Path(hf_hub_download("rhasspy/piper-voices", VOICE + ".json")).read_text())
+    model = onnx.load(hf_hub_download("rhasspy/piper-voices", VOICE))
+    properties = {"model_type": "vits", "comment": "piper", "language": "English", "voice": "en-us", "has_espeak": "1"}
+    onnx.helper.set_model_props(model, properties | {"n_speakers": "1", "sample_rate": "22050"})
+    onnx.save(model, tmp_path / "voice.onnx")
+    tokens = [f"{phoneme} {ids[0]}\n" for phoneme, ids in config["phoneme_id_map"].items() if len(phoneme) == 1]
+    (tmp_path / "tokens.txt").write_text("".join(tokens))
+
+    outcome = on_both_engines("sherpa_speech", tmp_path)
+    assert outcome.runs == ["C library"]
+    assert outcome.ours["audio"].size > outcome.ours["rate"] / 2
+    assert not np.array_equal(outcome.ours["audio"], outcome.theirs["audio"]), "one engine ran both"
+    np.testing.assert_allclose(outcome.ours["audio"], outcome.theirs["audio"], atol=2e-3, strict=True)

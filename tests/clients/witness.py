@@ -27,7 +27,7 @@ sardonyx.InferenceSession.run_with_iobinding = counted(sardonyx.InferenceSession
 runpy.run_module("sardonyx", run_name="__main__")
 
 mapped = {Path(line[line.index("/") :]) for line in Path("/proc/self/maps").read_text().splitlines() if "/" in line}
-named = {path for path in mapped if "onnxruntime" in path.name and "genai" not in path.name}
-ours = {path for path in named if b"libsardonyx.so" in path.read_bytes()}
-runs += ["C library"] if ours else []
-report.write_text(json.dumps({"runs": runs, "onnxruntime": [path.name for path in named - ours]}))
+# The drop-in opens this library only when a client calls it. A wheel's own copy is then mapped, but never called.
+runs += ["C library"] if any(path.name == "libsardonyx_ort.so" for path in mapped) else []
+theirs = [path.name for path in mapped if "/onnxruntime/capi/" in str(path) and "_drop_in" not in path.parts]
+report.write_text(json.dumps({"runs": runs, "onnxruntime": theirs}))

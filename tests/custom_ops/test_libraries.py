@@ -71,12 +71,22 @@ def test_a_saved_model_keeps_its_custom_nodes(libraries, tmp_path):
     check_example(sardonyx.InferenceSession(tmp_path / "saved.onnx", options_with(libraries[1])))
 
 
-def test_a_library_for_onnx_runtime_is_named_though_its_dependency_is_missing(compile_library):
+def test_a_library_for_onnx_runtime_names_the_dependency_that_it_misses(compile_library):
     dependency = compile_library("int needed;")
     library = compile_library(ONNX_RUNTIME_ENTRY, "-s", "-Wl,--no-as-needed", "-xnone", dependency)
     dependency.unlink()
-    with pytest.raises(sardonyx.Error, match=r"liboperators\.so.*built for ONNX Runtime.*RegisterCustomOps"):
+    with pytest.raises(sardonyx.Error, match=r"liboperators\.so.*cannot be loaded.*liboperators\.so"):
         options_with(library)
+
+
+def test_a_library_that_is_linked_to_onnx_runtime_gets_ours_and_never_another_copy(compile_library):
+    source = "void* OrtGetApiBase(void); void* unused(void) { return OrtGetApiBase(); }" + ONNX_RUNTIME_ENTRY
+    engine = "void* OrtGetApiBase(void) { return 0; }"
+    linked = compile_library(source, "-xnone", compile_library(engine, "-Wl,-soname,libonnxruntime.so.1"))
+    with pytest.raises(sardonyx.Error, match="adds no operator"):
+        options_with(linked)
+    with pytest.raises(sardonyx.Error, match=r"linked to a copy of ONNX Runtime.*LD_PRELOAD"):
+        options_with(compile_library(source, "-xnone", compile_library(engine)))
 
 
 def test_a_library_for_both_engines_is_taken(compile_library, example_source):

@@ -44,12 +44,19 @@ staged (float[batch, 2] x) => (float[1, 1] y) {
     y = ReduceMax(shares)
 }"""
 
+SPELLED = """
+<ir_version: 9, opset_import: ["": 19, "client": 1]>
+spelled (float[2] x) => (string[2] y) {
+    scaled = client.Scale<factors = [2, 3]>(x)
+    y = client.Spell(scaled)
+}"""
+
 
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
     """A folder with the models that the clients load."""
     folder = tmp_path_factory.mktemp("models")
-    affine, *others = map(onnx.parser.parse_model, (AFFINE, KINDS, LABELS, STAGED))
+    affine, *others = map(onnx.parser.parse_model, (AFFINE, KINDS, LABELS, STAGED, SPELLED))
     affine.graph.doc_string = "of the graph"
     affine.graph.input[0].type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
     for model in (affine, *others):

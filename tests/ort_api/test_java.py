@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
+from tests.ort_api import java_binding
 
 ROOT = Path(__file__).parents[2]
 JNA = "/usr/share/java/jna.jar"
@@ -22,14 +22,18 @@ def test_the_example_classifies_whichever_order_it_closes_in(library, tmp_path):
     assert len(set(lines)) > 150
 
 
-def test_onnx_runtimes_own_binding_prints_the_same_on_both_libraries(library, models, tmp_path):
-    if not (jar := os.environ.get("ONNXRUNTIME_JAR")):
-        pytest.skip("ONNXRUNTIME_JAR does not name the jar of ONNX Runtime's Java binding")
-    program = ["-cp", jar, Path(__file__).with_name("StockBinding.java"), models]
-    *results, release, engine = output_of("java", *program)
-    assert engine == "theirs"
+def test_onnx_runtimes_own_binding_prints_the_same_on_both_libraries(library, onnx_runtime, models):
+    binding = onnx_runtime / "java-binding"
+    real_library = onnx_runtime / "lib" / "libonnxruntime.so"
+    if not binding.exists():
+        java_binding.build(binding, real_library)
 
-    # Older bindings ask for the library under the name of their release.
-    (tmp_path / f"libonnxruntime.so.{release}").symlink_to(library)
-    choice = f"-Donnxruntime.native.onnxruntime.path={library}"
-    assert output_of("java", choice, *program, LD_LIBRARY_PATH=str(tmp_path)) == [*results, release, "ours"]
+    def run_on(chosen):
+        program = ["-cp", binding, Path(__file__).with_name("StockBinding.java"), models]
+        choice = f"-Donnxruntime.native.onnxruntime.path={chosen}"
+        return output_of("java", f"-Djava.library.path={binding}", choice, *program)
+
+    *results, release, engine = run_on(real_library)
+    assert engine == "theirs"
+    assert len(results) > 5
+    assert run_on(library) == [*results, release, "ours"]

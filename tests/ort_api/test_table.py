@@ -1,16 +1,19 @@
 """The table of functions, against ONNX Runtime's own header."""
 
 import ctypes
+import importlib.metadata
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.bindings.process import output_of
+
 SLOT_NAMES = Path(__file__).parents[2] / "bindings" / "ort_api" / "slot_names.h"
 Address = ctypes.c_void_p
 INVALID_ARGUMENT, NOT_IMPLEMENTED = 2, 9
-NEWEST_VERSION = 26
+NEWEST_VERSION = 32
 
 
 @pytest.fixture(scope="module")
@@ -79,5 +82,35 @@ def test_the_library_exports_only_the_abi(library):
     symbols = subprocess.check_output(["nm", "--dynamic", "--defined-only", "--just-symbols", library], text=True)
     assert {symbol for symbol in symbols.split() if not symbol.startswith(("VERS_", "SARDONYX_"))} == {
         "OrtGetApiBase",
-        *(f"OrtSessionOptionsAppendExecutionProvider_{name}" for name in ("CPU", "CUDA", "Dnnl")),
+        *(f"OrtSessionOptionsAppendExecutionProvider_{name}" for name in ("CPU", "CUDA", "Dnnl", "Tensorrt")),
     }
+
+
+def test_the_library_brings_nothing_but_the_c_library_into_the_global_scope(library):
+    needed = re.findall(r"NEEDED +(\S+)", subprocess.check_output(["objdump", "-p", library], text=True))
+    assert needed == ["libc.so.6"]
+
+
+def test_we_are_as_new_as_the_installed_onnx_runtime(api_base, library):
+    """When this fails, add the new slots' names, and raise the version in slot_names.h and in the alias."""
+    theirs = importlib.metadata.version("onnxruntime")
+    ours = call(api_base, 1, returns=ctypes.c_char_p).decode()
+    assert int(ours.split(".")[1]) >= int(theirs.split(".")[1])
+    assert f"VERS_{theirs}" in subprocess.check_output(["nm", "--dynamic", library], text=True).split()
+    alias = "import sardonyx; sardonyx.alias_onnxruntime(); import onnxruntime; print(onnxruntime.__version__)"
+    assert output_of(alias) == ours
+
+
+def test_slots_beyond_those_that_we_know_answer_too(api_base, declared_slots):
+    api = call(api_base, 0, NEWEST_VERSION)
+    status = call(api, 500)
+    assert b"a later version" in call(api, declared_slots("OrtApi").index("GetErrorMessage!"), status, returns=ctypes.c_char_p)
+
+
+def test_a_slot_without_a_status_says_that_it_did_nothing(api_base, declared_slots, capfd):
+    api, index_of = call(api_base, 0, NEWEST_VERSION), declared_slots("OrtApi").index
+    assert call(api, index_of("GetTrainingApi!")) is None
+    call(api, index_of("ReleaseLoraAdapter!"))
+    assert capfd.readouterr().err == ""
+    call(api, index_of("RunOptionsSetSyncStream!"))
+    assert capfd.readouterr().err.startswith("RunOptionsSetSyncStream is not implemented in Sardonyx")

@@ -129,13 +129,19 @@ def test_concurrent_runs_do_not_disturb_each_other():
     check_concurrent_runs(open_on(["openvino"], model), variants)
 
 
-@pytest.mark.parametrize("options", [{"device_id": "CPU"}, {"device_type": "CPU", "device_id": 0}])
+DEVICE_TYPES = ["CPU_FP32", "AUTO", "AUTO:GPU,CPU", "HETERO:CPU", "HETERO:GPU_FP16,CPU_FP32", "MULTI:NPU,CPU"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"device_id": "CPU"}, {"device_type": "CPU", "device_id": 0}, *({"device_type": name} for name in DEVICE_TYPES)],
+)
 def test_the_device_is_an_option(options):
     model = split_model()
     assert ops_run_by("openvino", checked_steps(open_on([("OpenVINOExecutionProvider", options)], model), model))
 
 
-@pytest.mark.parametrize(("options", "name"), [({"device_id": "TPU"}, "TPU"), ({"device_id": 7}, "CPU.7")])
+@pytest.mark.parametrize(("options", "name"), [({"device_id": "TPU"}, "TPU"), ({"device_id": 7}, "CPU.7"), ({"device_type": "AUTO:TPU"}, "AUTO:TPU")])
 def test_a_missing_device_is_named_with_those_that_exist(options, name):
     with pytest.raises(sardonyx.ProviderUnavailableError, match=f"no device '{name}'.*'device_id' to one of: CPU"):
         open_on([("OpenVINOExecutionProvider", options)], split_model())

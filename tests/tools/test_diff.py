@@ -1,6 +1,11 @@
 """`onnx_run diff`."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 
 # The product overflows, unless the scale has been folded into the weights.
@@ -80,3 +85,39 @@ def test_finds_the_node_where_a_provider_rounds_differently(report, write_model,
     ]
     assert (parting["value"], parting["pass"]) == ("share", None)
     assert provider in parting["candidate_form"]
+
+
+@pytest.fixture
+def _onnx_runtime(monkeypatch):
+    monkeypatch.setenv("SARDONYX_PYTHON", sys.executable)
+
+
+@pytest.mark.usefixtures("_onnx_runtime")
+class TestAgainstOnnxRuntime:
+    def test_values_of_every_kind_pass_between_the_engines(self, tmp_path, report, write_model):
+        write_model("""graph (string[2] text, float16[3] x) => (string[2] same, seq(float16[1]) parts, bool[3] sign) {
+                same = Identity(text)  parts = SplitToSequence(x)  negated = Neg(x)  sign = Less(x, negated)
+            }""")
+        (tmp_path / "text.json").write_text('["é", ""]')
+        result = report("diff model.onnx -i text=text.json --shape x=3 --against onnxruntime")
+        assert result["reference"] == f"ONNX Runtime {onnxruntime.__version__}, level all"
+        assert [output["difference"] for output in result["outputs"]] == [None] * 3
+
+    def test_the_node_is_found_behind_harmless_rounding_and_with_external_data(self, tmp_path, report, write_model):
+        model = write_model("""graph (float[64, 512] x) => (float[64, 512] y) {
+                product = MatMul(x, weights)  [dice] noise = RandomUniformLike(product)  y = Mul(product, noise)
+            }""")
+        weights = np.random.default_rng(0).normal(0, 1000, (512, 512)).astype(np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
+        onnx.save(model, tmp_path / "model.onnx", save_as_external_data=True)
+        parting = report("diff model.onnx --against onnxruntime", status=1)["parting"]
+        assert (parting["node"], parting["pass"]) == ("RandomUniformLike node 'dice'", None)
+
+    def test_a_rewrite_of_ours_is_named(self, report, overflow):
+        parting = report(f"{overflow} --against onnxruntime --against-level disabled", status=1)["parting"]
+        assert (parting["value"], parting["pass"]) == ("scaled", "weight_scaling")
+
+    def test_what_is_not_onnx_runtime_is_refused(self, report, overflow):
+        drop_in = Path(__file__).parents[2] / "build/release/lib/sardonyx-ort/libonnxruntime.so.1"
+        assert "Sardonyx's drop-in" in report(f"{overflow} --against {drop_in}", status=1)["error"]
+        assert "pip install onnxruntime" in report(f"{overflow} --against absent.so", status=1)["error"]

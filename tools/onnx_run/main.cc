@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
             {"optimize", "Write the optimised model, and say what changed.", onnx_run::make_optimize_verb()},
             {"bench", "Measure latency, throughput and memory, or find the best flags.", onnx_run::make_bench_verb()},
             {"profile", "Show where the time and the memory go.", onnx_run::make_profile_verb()},
-            {"diff", "Find the node and the rewrite where two levels or providers part.", onnx_run::make_diff_verb()},
+            {"diff", "Find the node where two levels, providers or engines part.", onnx_run::make_diff_verb()},
             {"providers", "List the providers, and why any cannot start.", onnx_run::make_providers_verb()},
         });
         return onnx_run::execute_command_line(verbs, {argv + 1, argv + argc});

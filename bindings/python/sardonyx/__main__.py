@@ -6,15 +6,18 @@ import sys
 from pathlib import Path
 
 import sardonyx
+from sardonyx._alias import C_LIBRARY
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m sardonyx",
         description="Runs a Python program in which `import onnxruntime` gives Sardonyx.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,  # It leaves a long path on one line.
         epilog="example: python -m sardonyx transcribe.py --model voice.onnx",
     )
     parser.add_argument("--version", action="version", version=f"sardonyx {sardonyx.__version__}")
+    parser.add_argument("--c-library", action="version", version=str(C_LIBRARY), help="print the path to preload for a program in another language")
     parser.add_argument("-m", dest="is_module", action="store_true", help="the program is a module, as for `python -m`")
     parser.add_argument("command", nargs=argparse.PARSER, metavar="PROGRAM", help="a script, and its own arguments")
     arguments = parser.parse_args()

@@ -17,4 +17,6 @@ def main() -> None:
 
         sys.exit(_command.main(sys.argv[2:]))
     program = Path(__file__).with_name("onnx_run")
+    # `diff --against onnxruntime` looks for that package with it.
+    os.environ.setdefault("SARDONYX_PYTHON", sys.executable)
     os.execv(program, [program.name, *sys.argv[1:]])

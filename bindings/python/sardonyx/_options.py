@@ -136,6 +136,11 @@ class SessionOptions:
     _sizes_by_denotation: dict[str, int] = field(default_factory=dict, init=False, repr=False)
     _providers: ProviderChoice = field(default_factory=dict, init=False, repr=False)
     _custom_op_libraries: list[FilePath] = field(default_factory=list, init=False, repr=False)
+    _outputs: list[str] = field(default_factory=list, init=False, repr=False)
+
+    def add_output(self, name: str) -> None:
+        """Makes a value of the main graph an output too, after the model's own. No fusion can then hide it."""
+        self._outputs.append(name)
 
     def add_initializer(self, name: str, array: Initializer) -> None:
         """Gives an initializer's elements in place of those in the file. Its type and shape must stay the same."""
@@ -191,7 +196,7 @@ class SessionOptions:
         return bool(self._providers)
 
     def register_custom_ops_library(self, path: FilePath) -> None:
-        """Loads a shared library that is written against `sardonyx/custom_op.h`, and adds its operators."""
+        """Adds the operators of a shared library, which is built for `sardonyx/custom_op.h` or for ONNX Runtime."""
         # Loading it now reports a bad library at this call. Each session loads it again.
         _native.SessionOptions().add_custom_operator_library(path)
         self._custom_op_libraries.append(path)
@@ -243,6 +248,8 @@ def _set_model_options(native: _native.SessionOptions, options: SessionOptions, 
         native.override_free_dimension(name, size)
     for denotation, size in options._sizes_by_denotation.items():
         native.override_free_dimension_by_denotation(denotation, size)
+    for name in options._outputs:
+        native.add_output(name)
     for path in options._custom_op_libraries:
         native.add_custom_operator_library(path)
 

@@ -104,8 +104,12 @@ void add_inputs_and_constants(const proto::Model& file, NamedTensors initializer
 }
 
 void declare_outputs(proto::Graph& graph, const std::vector<std::string>& names) {
+    std::set<std::string> declared;
+    for (const proto::ValueInfo& output : graph.output()) {
+        declared.insert(output.name());
+    }
     for (const std::string& name : names) {
-        if (std::ranges::count(graph.output(), name, &proto::ValueInfo::name) == 0) {
+        if (declared.insert(name).second) {
             graph.add_output()->set_name(name);
         }
     }
@@ -122,6 +126,7 @@ void add_outputs(const proto::Graph& graph, Scope& scope, Model& model) {
 }
 
 Model read(const StoredBytes& source, ExternalData external_data, const Logger& logger, const ReadOptions& options) {
+    require(!options.for_saving || options.extra_outputs.empty(), "a model with added outputs cannot be saved");
     ParsedFile file = parse_file(source);
     declare_outputs(*file.model.mutable_graph(), options.extra_outputs);
     override_free_dimensions(*file.model.mutable_graph(), options, logger);

@@ -260,3 +260,14 @@ TEST(Ours, BadOptionsAreRefused) {
 }
 
 }  // namespace
+
+TEST(Shared, KeyValuePairsKeepWhatIsAdded) {
+    Ort::KeyValuePairs pairs;
+    pairs.Add("a", "1");
+    pairs.Add("b", "2");
+    pairs.Add("a", "3");
+    pairs.Remove("b");
+    EXPECT_STREQ(pairs.GetValue("a"), "3");
+    EXPECT_EQ(pairs.GetValue("b"), nullptr);
+    EXPECT_THAT(pairs.GetKeyValuePairs(), ElementsAre(testing::Pair("a", "3")));
+}

@@ -138,3 +138,11 @@ TEST(Shared, EachKindOfValuePassesThroughARun) {
 }
 
 }  // namespace
+
+TEST(Ours, AMemoryInfoTakesAnyNameButNoTensorLiesThere) {
+    const Ort::MemoryInfo memory("WebGPU_Buf", OrtDeviceAllocator, 0, OrtMemTypeDefault);
+    EXPECT_EQ(memory.GetAllocatorName(), "WebGPU_Buf");
+    float element = 0;
+    EXPECT_THAT([&] { Ort::Value::CreateTensor(memory, &element, 1, nullptr, 0); },
+                fails_with(ORT_INVALID_ARGUMENT, "WebGPU_Buf"));
+}

@@ -1,83 +1,58 @@
 #include "tools/onnx_run/diff/divergence.h"
 
 #include <algorithm>
-#include <map>
+#include <cmath>
 #include <ranges>
-#include <set>
 
 #include "runtime/profiling/diagnostics.h"
 #include "tools/onnx_run/progress.h"
+#include "tools/onnx_run/values/elements.h"
 
 namespace onnx_run {
 namespace {
 
 namespace diagnostics = sardonyx::diagnostics;
-using diagnostics::ExaminedSession;
-using sardonyx::NodeOutline;
-using Names = std::vector<std::string>;
 
-/// What computes each value of an optimised graph, by the value's name.
-std::map<std::string, std::string> list_forms(const ExaminedSession& side) {
-    std::map<std::string, std::string> forms;
-    for (const NodeOutline& node : side.graph.nodes) {
-        for (const std::string& output : node.outputs) {
-            forms[output] = node.provider.empty() ? node.op : node.op + " on " + node.provider;
-        }
+/// The root mean square of a tensor's finite floats.
+double typical_size(const sardonyx::Value& value) {
+    if (value.kind() != sardonyx::Value::Kind::kTensor || !onnx_run::is_float(value.tensor().type())) {
+        return 0;
     }
-    return forms;
-}
-
-/// Adds the values that a node or its subgraphs read.
-void add_read_values(const NodeOutline& node, std::set<std::string>& values) {
-    values.insert(node.inputs.begin(), node.inputs.end());
-    for (const sardonyx::GraphOutline& subgraph : node.subgraphs) {
-        values.insert(subgraph.outputs.begin(), subgraph.outputs.end());
-        for (const NodeOutline& inner : subgraph.nodes) {
-            add_read_values(inner, values);
-        }
+    double sum = 0;
+    for (std::size_t index = 0; index < value.tensor().element_count(); ++index) {
+        const double number = to_double(element_at(value.tensor(), index));
+        sum += std::isfinite(number * number) ? number * number : 0;
     }
-}
-
-/// The results of nodes that the outputs depend on, in running order.
-Names needed_values(const sardonyx::GraphOutline& graph) {
-    std::set<std::string> needed(graph.outputs.begin(), graph.outputs.end());
-    Names names;
-    for (const NodeOutline& node : graph.nodes | std::views::reverse) {
-        const std::size_t earlier_count = names.size();
-        std::ranges::copy_if(node.outputs | std::views::reverse, std::back_inserter(names),
-                             [&](const std::string& name) { return !name.empty() && needed.contains(name); });
-        if (names.size() > earlier_count) {
-            add_read_values(node, needed);
-        }
-    }
-    std::ranges::reverse(names);
-    return names;
+    return sum > 0 ? std::sqrt(sum / static_cast<double>(value.tensor().element_count())) : 0;
 }
 
 class DivergenceSearch {
 public:
-    explicit DivergenceSearch(const Contest& contest)
-        : contest_(contest), file_(diagnostics::outline_file(contest.model, contest.candidate.options())) {}
+    explicit DivergenceSearch(const Contest& contest) : contest_(contest), producers_(producers_of(contest.graph)) {}
 
     std::optional<Divergence> find() {
         progress_.show("comparing values", 0);
         // To ask for a value inside a fusion would undo the fusion, and with it the difference.
-        const auto candidate_forms = list_forms(load(contest_.candidate, {}));
-        const auto reference_forms = list_forms(load(contest_.reference, {}));
-        Names shared = needed_values(file_.graph);
+        const Names& outputs = contest_.graph.outputs;
+        const auto candidate_forms = contest_.candidate->observe(contest_.inputs, outputs, {}).forms;
+        const auto reference_forms = contest_.reference->observe(contest_.inputs, outputs, {}).forms;
+        Names shared = needed_values(contest_.graph, outputs);
         std::erase_if(shared, [&](const std::string& name) {
-            const bool is_output = std::ranges::find(file_.graph.outputs, name) != file_.graph.outputs.end();
-            return !is_output && !(candidate_forms.contains(name) && reference_forms.contains(name));
+            const bool is_in_reference = reference_forms.empty() || reference_forms.contains(name);
+            return std::ranges::count(outputs, name) == 0 && !(candidate_forms.contains(name) && is_in_reference);
         });
         std::optional<Divergence> divergence = compare(shared, {}).divergence;
+        if (!divergence) {
+            is_lenient_ = false;
+            divergence = compare(shared, {}).divergence;
+        }
         if (!divergence) {
             return std::nullopt;
         }
         blame_pass(*divergence);
         if (!divergence->pass) {
             // No rewrite matters, so values that a provider or a fusion hid may be looked at too.
-            Names earlier = needed_values(file_.graph);
-            earlier.erase(std::ranges::find(earlier, divergence->value) + 1, earlier.end());
+            const Names earlier = needed_values(contest_.graph, {divergence->value});
             divergence = compare(earlier, diagnostics::pass_names()).divergence.value_or(*divergence);
         }
         return divergence;
@@ -89,43 +64,26 @@ private:
         std::map<std::string, int> rewrites;  ///< Of both sides.
     };
 
-    [[nodiscard]] ExaminedSession load(const SessionFlags& flags, const Names& values,
-                                       const Names& disabled_passes = {}) const {
-        sardonyx::SessionOptions options = flags.options();
-        diagnostics::add_outputs(options, values);
-        for (const std::string& pass : disabled_passes) {
-            options.disable_pass(pass);
-        }
-        return diagnostics::load_and_examine(contest_.model, options);
-    }
-
     [[nodiscard]] Outcome compare(const Names& values, const Names& disabled_passes) const {
-        const ExaminedSession candidate = load(contest_.candidate, values, disabled_passes);
-        const ExaminedSession reference = load(contest_.reference, values, disabled_passes);
-        const std::vector<sardonyx::Value> actual =
-            candidate.session.run(contest_.inputs, values, contest_.candidate.run_options());
-        const std::vector<sardonyx::Value> expected =
-            reference.session.run(contest_.inputs, values, contest_.reference.run_options());
+        Observation candidate = contest_.candidate->observe(contest_.inputs, values, disabled_passes);
+        Observation reference = contest_.reference->observe(contest_.inputs, values, disabled_passes);
 
         Outcome outcome{.rewrites = candidate.rewrites};
         outcome.rewrites.insert(reference.rewrites.begin(), reference.rewrites.end());
-        Comparison comparison(contest_.tolerance);
         for (std::size_t index = 0; index < values.size() && !outcome.divergence; ++index) {
-            if (const auto difference = comparison.find_difference(actual[index], expected[index])) {
+            Tolerance tolerance = contest_.tolerance;
+            tolerance.absolute += is_lenient_ ? tolerance.relative * typical_size(reference.values[index]) : 0;
+            if (const auto difference =
+                    Comparison(tolerance).find_difference(candidate.values[index], reference.values[index])) {
                 const std::string& value = values[index];
-                outcome.divergence = Divergence{.node = producer_of(value),
+                outcome.divergence = Divergence{.node = producers_.at(value)->name,
                                                 .value = value,
                                                 .difference = *difference,
-                                                .candidate_form = list_forms(candidate)[value],
-                                                .reference_form = list_forms(reference)[value]};
+                                                .candidate_form = candidate.forms[value],
+                                                .reference_form = reference.forms[value]};
             }
         }
         return outcome;
-    }
-
-    [[nodiscard]] std::string producer_of(const std::string& value) const {
-        const auto computes = [&](const NodeOutline& node) { return std::ranges::count(node.outputs, value) > 0; };
-        return std::ranges::find_if(file_.graph.nodes, computes)->name;
     }
 
     /// Switches passes off on both sides, the last first, until the value agrees.
@@ -152,7 +110,12 @@ private:
     }
 
     const Contest& contest_;
-    sardonyx::FileOutline file_;
+    std::map<std::string, const sardonyx::NodeOutline*> producers_;
+
+    /// Where large numbers cancel, harmless rounding is beyond the tolerance, and would take the blame for a later
+    /// fault. So the search first measures errors against the size of the whole tensor.
+    bool is_lenient_ = true;
+
     Progress progress_;
 };
 

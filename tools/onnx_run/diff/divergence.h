@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "tools/onnx_run/session_flags.h"
+#include "tools/onnx_run/diff/side.h"
 #include "tools/onnx_run/values/comparison.h"
 
 namespace onnx_run {
 
 /// Two ways to run one model on the same inputs.
 struct Contest {
-    std::string model;
+    sardonyx::GraphOutline graph;  ///< As the file has it.
     std::vector<sardonyx::NamedValue> inputs;
-    SessionFlags candidate;
-    SessionFlags reference;
+    std::unique_ptr<Side> candidate;
+    std::unique_ptr<Side> reference;
     Tolerance tolerance;
 };
 

@@ -77,6 +77,12 @@ std::string summarize_map(const Value& map, const std::string& indent) {
 
 }  // namespace
 
+std::string summarize_range(const Value& value) {
+    const bool has_numbers = value.kind() == Value::Kind::kTensor && value.tensor().element_count() > 0 &&
+                             value.tensor().type() != sardonyx::ElementType::kString;
+    return type_and_shape(value) + (has_numbers ? ", " + describe_range(value.tensor()) : "");
+}
+
 std::string summarize_elements(const Value& value, const std::string& indent) {
     switch (value.kind()) {
         case Value::Kind::kTensor:

@@ -10,4 +10,7 @@ namespace onnx_run {
 /// range and mean of all.
 std::string summarize_elements(const sardonyx::Value& value, const std::string& indent = "  ");
 
+/// On one line: the type and shape, and the least, greatest and mean element.
+std::string summarize_range(const sardonyx::Value& value);
+
 }  // namespace onnx_run

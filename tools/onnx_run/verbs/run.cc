@@ -1,3 +1,4 @@
+#include "tools/onnx_run/diff/non_finite.h"
 #include "tools/onnx_run/inputs/input_flags.h"
 #include "tools/onnx_run/placement.h"
 #include "tools/onnx_run/quantities.h"
@@ -26,6 +27,8 @@ public:
         flags.needs("--output-format", "--output-dir");
         flags.count("--top", 1, top_count_, "Show this many of the highest scores (default with --labels: 5)");
         flags.option("--labels", "FILE", labels_file_, "The names of the classes, one a line");
+        flags.repeated("--fetch", "NAME", fetched_, "Treat a value inside the model as an output too");
+        non_finite_.declare(flags);
         input_flags_.declare(flags);
         session_flags_.declare_all(flags);
         flags.example(
@@ -35,7 +38,11 @@ public:
 
     bool execute(Report& report) override {
         const Stopwatch loading;
-        const sardonyx::Session session(model_, session_flags_.options());
+        sardonyx::SessionOptions options = session_flags_.options();
+        for (const std::string& name : fetched_) {
+            options.add_output(name);
+        }
+        const sardonyx::Session session(model_, options);
         const double load_ms = loading.milliseconds();
 
         const Inputs inputs = input_flags_.gather(session);
@@ -64,6 +71,7 @@ public:
             add_output_files(outputs, output_folder_, output_format_, files);
         }
         report.wrote(files.publish());
+        non_finite_.explain(model_, session_flags_, inputs.values, outputs, report);
         return true;
     }
 
@@ -90,6 +98,8 @@ private:
     std::string output_format_ = "npy";
     int top_count_ = 0;
     std::string labels_file_;
+    std::vector<std::string> fetched_;
+    NonFiniteFlags non_finite_;
     InputFlags input_flags_;
     SessionFlags session_flags_;
 };

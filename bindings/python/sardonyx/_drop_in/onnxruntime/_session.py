@@ -1,5 +1,6 @@
 """Where the drop-in behaves unlike `sardonyx`: programs rely on ONNX Runtime to pass over what it does not have."""
 
+import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -7,6 +8,8 @@ import sardonyx
 from sardonyx import _native
 from sardonyx._options import FilePath
 from sardonyx._providers import CPU, Provider, ProviderChoice
+
+from ._tools import refuse_for_tool
 
 
 class InferenceSession(sardonyx.InferenceSession):
@@ -23,6 +26,8 @@ class InferenceSession(sardonyx.InferenceSession):
         environment: sardonyx.Environment | None = None,
         **unknown: object,
     ) -> None:
+        if sess_options is not None and sess_options.optimized_model_filepath:
+            refuse_for_tool(sys._getframe(1), "its own graph optimiser")
         if unknown:
             warnings.warn(f"Sardonyx ignores the keywords {', '.join(unknown)}", stacklevel=2)
         passes = list(filter(_is_pass, disabled_optimizers or ()))

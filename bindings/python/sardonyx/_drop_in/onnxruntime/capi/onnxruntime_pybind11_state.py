@@ -3,6 +3,10 @@
 import sardonyx
 from sardonyx import *  # noqa: F403
 
+from .._tools import missing_attribute
+
+__getattr__ = missing_attribute
+
 # ONNX Runtime raises these three for failures of every kind.
 Fail = RuntimeException = EngineError = sardonyx.Error
 
@@ -15,4 +19,4 @@ EPFail = sardonyx.ProviderFailureError
 
 def get_version_string() -> str:  # type: ignore[no-redef]
     """Programs compare this with the release that brought what they need. The package's metadata repeats it."""
-    return "1.26.0"
+    return "1.32.0"
