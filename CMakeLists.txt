@@ -60,6 +60,7 @@ add_subdirectory(optimizer)
 add_subdirectory(providers)
 add_subdirectory(runtime)
 add_subdirectory(generation)
+add_subdirectory(quantization)
 
 get_property(components GLOBAL PROPERTY SARDONYX_COMPONENTS)
 

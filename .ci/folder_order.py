@@ -35,6 +35,7 @@ ALLOWED = {
     "providers": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/"),
     "runtime": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/"),
     "generation": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/", "runtime/"),
+    "quantization": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/", "runtime/", "generation/"),
     "bindings": CLIENT_HEADERS,
     "tools": (*CLIENT_HEADERS, "bindings/ort_api/slot_names.h"),
     "examples": ("include/",),
@@ -52,7 +53,7 @@ ROOT_ENTRIES = {
     "README.md",
 }
 BACK_END_FOLDERS = ("kernels", "providers")
-PROTOBUF_FOLDER = "graph/onnx/"
+PROTOBUF_FOLDERS = ("graph/onnx/", "quantization/")
 
 INCLUDE_LINE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
@@ -92,7 +93,7 @@ def read_includes(source: str) -> Iterator[Include]:
 def find_protobuf_headers(includes: list[Include]) -> set[str]:
     """Protobuf's own headers, generated ones, and those of the reader and writer that bring either in."""
     found = {each.header for each in includes if re.search(r"^google/protobuf/|\.pb\.h$", each.header)}
-    inner_includes = [each for each in includes if each.source.startswith(PROTOBUF_FOLDER)]
+    inner_includes = [each for each in includes if each.source.startswith(PROTOBUF_FOLDERS)]
     while more := {each.source for each in inner_includes if each.header in found} - found:
         found |= more
     return found
@@ -106,8 +107,8 @@ def back_end(path: str) -> str | None:
 
 def broken_rule(include: Include, protobuf_headers: set[str]) -> str | None:
     folder = top_folder(include.source)
-    if include.header in protobuf_headers and not include.source.startswith(PROTOBUF_FOLDER):
-        return f"only {PROTOBUF_FOLDER} may use protobuf"
+    if include.header in protobuf_headers and not include.source.startswith(PROTOBUF_FOLDERS):
+        return f"only {' and '.join(PROTOBUF_FOLDERS)} may use protobuf"
     if folder in BACK_END_FOLDERS and back_end(include.header) not in (None, "common", back_end(include.source)):
         return "a back end's bindings and kernels are its own, and what several need belongs in kernels/common/"
     if top_folder(include.header) in CODE_FOLDERS and "/" in include.header:

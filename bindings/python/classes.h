@@ -27,5 +27,6 @@ void bind_options(nanobind::module_& module);
 void bind_value(nanobind::module_& module);
 void bind_session(nanobind::module_& module);
 void bind_generator(nanobind::module_& module);
+void bind_quantization(nanobind::module_& module);
 
 }  // namespace sardonyx::python

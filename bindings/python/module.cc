@@ -24,6 +24,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
     python::bind_value(module);
     python::bind_session(module);
     python::bind_generator(module);
+    python::bind_quantization(module);
     module.def("version", &sardonyx::version);
     module.def("available_providers", &sardonyx::available_providers, nanobind::call_guard<python::GilRelease>());
     module.def("set_package_folders", &sardonyx::set_package_folders);

@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/io/input_file.h"
+#include "runtime/profiling/diagnostics.h"
 
 namespace sardonyx::generation {
 namespace {
@@ -171,3 +172,7 @@ std::string ModelFolder::name_of(const std::string& role) const {
 }
 
 }  // namespace sardonyx::generation
+
+std::filesystem::path sardonyx::diagnostics::model_file_of(const std::filesystem::path& path) {
+    return std::filesystem::is_directory(path) ? generation::ModelFolder(path).file : path;
+}

@@ -9,6 +9,7 @@
 #include "sardonyx/logging.h"
 #include "sardonyx/model_info.h"
 #include "sardonyx/optimization_level.h"
+#include "sardonyx/quantization.h"
 #include "sardonyx/run_options.h"
 #include "sardonyx/session.h"
 #include "sardonyx/session_options.h"

@@ -42,6 +42,9 @@ Tensor make_device_tensor(const Session& session, Device device, ElementType typ
 /// The default number of intra-op threads.
 int available_cores();
 
+/// The path itself, or the model in a folder, as a generator finds it.
+std::filesystem::path model_file_of(const std::filesystem::path& path);
+
 /// The options say only which custom operators there are.
 FileOutline outline_file(const std::filesystem::path& model, SessionOptions options);
 

@@ -8,13 +8,13 @@
 #include "core/platform/cpu_features.h"
 #include "core/tensor/tensor_ownership.h"
 #include "core/threading/rehearsal.h"
-#include "graph/onnx/saving/model_writer.h"
 #include "graph/printer.h"
 #include "optimizer/batch_slicing.h"
 #include "runtime/execution/batch_slices.h"
 #include "runtime/placement/evaluation.h"
 #include "runtime/placement/placement.h"
 #include "runtime/session/delivery.h"
+#include "runtime/session/saving.h"
 #include "runtime/session/thread_counts.h"
 #include "runtime/session/truth_values.h"
 
@@ -80,16 +80,8 @@ size_t size_of_blocks(const std::vector<Value>& results) {
 SavedFiles simplify_and_save(Model& model, const Settings& settings, const Evaluator& evaluator, Tally& tally) {
     // The writer holds on to weights, so it has to go before they are packed.
     const std::shared_ptr<ModelWriter> writer = std::move(model.writer);
-    const Evaluator noting_evaluator = [&](const Node& node) {
-        std::vector<Tensor> results = evaluator(node);
-        writer->note_folded(node, results);
-        return results;
-    };
-    simplify(model.graph, settings.optimizer, noting_evaluator, tally);
-    return writer->write(settings.optimized_model_path, [&](Graph& branch) {
-        Tally uncounted;
-        simplify(branch, settings.optimizer, noting_evaluator, uncounted);
-    });
+    return writer->write(settings.optimized_model_path,
+                         simplify_for_saving(model.graph, *writer, settings.optimizer, evaluator, tally));
 }
 
 void report(const SavedFiles& files, const Settings& settings, const Logger& logger) {

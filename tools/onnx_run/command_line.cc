@@ -69,6 +69,10 @@ void Flags::argument(const std::string& name, std::vector<std::string>& values, 
     verb_.add_option(name, values, help)->type_name("")->required();
 }
 
+void Flags::any_arguments() {
+    verb_.allow_extras();
+}
+
 void Flags::flag(const std::string& names, bool& value, const std::string& help) {
     verb_.add_flag(names, value, help);
 }

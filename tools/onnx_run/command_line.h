@@ -28,6 +28,9 @@ public:
     void argument(const std::string& name, std::string& value, const std::string& help);
     void argument(const std::string& name, std::vector<std::string>& values, const std::string& help);
 
+    /// Accepts and drops whatever else is given.
+    void any_arguments();
+
     void flag(const std::string& names, bool& value, const std::string& help);
     void option(const std::string& names, const std::string& form, std::string& value, const std::string& help);
     void repeated(const std::string& names, const std::string& form, std::vector<std::string>& values,

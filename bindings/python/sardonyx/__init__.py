@@ -32,6 +32,7 @@ from sardonyx._logging import LogRecord
 from sardonyx._model_info import ModelMetadata, NodeArg, NodePlacement
 from sardonyx._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, SessionOptions
 from sardonyx._providers import get_all_providers, get_available_providers, get_device, preload_dlls
+from sardonyx._quantization import QuantizeReport, quantize
 from sardonyx._run_options import RunOptions
 from sardonyx._session import InferenceSession
 from sardonyx._value import OrtValue
@@ -70,6 +71,7 @@ __all__ = [
     "OutOfMemoryError",
     "ProviderFailureError",
     "ProviderUnavailableError",
+    "QuantizeReport",
     "RunOptions",
     "SessionOptions",
     "UnsupportedError",
@@ -83,6 +85,7 @@ __all__ = [
     "get_device",
     "get_version_string",
     "preload_dlls",
+    "quantize",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
     "set_global_thread_pool_sizes",

@@ -1,34 +1,18 @@
 #include "graph/onnx/saving/model_encoding.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "graph/onnx/format/parsed_file.h"
 #include "graph/onnx/import/operator_support.h"
+#include "graph/onnx/saving/unique_names.h"
 
 namespace sardonyx {
 namespace {
 
 /// For a model of other domains alone. Its Identity takes every type that those give.
 constexpr int64_t kOpsetForIdentity = 16;
-
-class UniqueNames {
-public:
-    std::string claim(const std::string& wanted) {
-        std::string name = wanted;
-        while (!taken_.insert(name).second) {
-            name = fmt::format("{}_{}", wanted, ++last_suffixes_[wanted]);
-        }
-        return name;
-    }
-
-private:
-    std::unordered_set<std::string> taken_;
-    std::unordered_map<std::string, int> last_suffixes_;
-};
 
 /// A model runs with an output's declaration stale or incomplete, but the checker refuses that.
 void correct_declaration(proto::ValueInfo& output, const Facts& facts) {
@@ -59,7 +43,7 @@ public:
     Encoder(RestatedModel& restated, const SourceRecord& record) : restated_(restated), record_(record) {}
 
     EncodedModel encode() {
-        EncodedModel model{.message = record_.header};
+        EncodedModel model{.message = record_.header, .has_external_data = record_.has_external_data};
         name_outputs(restated_.main);
         claim_main_names();
         for (const auto& [name, tensor] : record_.defaults) {

@@ -11,6 +11,7 @@ namespace sardonyx {
 struct EncodedModel {
     proto::Model message;
     std::vector<NamedTensor> initializers;
+    bool has_external_data = false;  ///< Whether its source kept weights in another file, as it then will.
 };
 
 /// Gives every value a name of its own, which is that of the source wherever possible.

@@ -38,14 +38,6 @@ void write_elements(const Tensor& weight, AtomicFile& file) {
                    [&](Bytes block) { file.write({reinterpret_cast<const char*>(block.data()), block.size()}); });
 }
 
-proto::Tensor without_elements(const NamedTensor& weight) {
-    proto::Tensor message;
-    message.set_name(weight.name);
-    message.set_data_type(static_cast<int>(weight.tensor.type()));
-    message.mutable_dims()->Add(weight.tensor.shape().begin(), weight.tensor.shape().end());
-    return message;
-}
-
 /// Copies the small initializers into the message, and returns the others.
 Weights embed_small_initializers(EncodedModel& model) {
     Weights weights;
@@ -162,7 +154,15 @@ void require_own_folder(const fs::path& path) {
 
 }  // namespace
 
-SavedFiles write_model_files(EncodedModel model, const SourceRecord& source, const fs::path& path) {
+proto::Tensor without_elements(const NamedTensor& weight) {
+    proto::Tensor message;
+    message.set_name(weight.name);
+    message.set_data_type(static_cast<int>(weight.tensor.type()));
+    message.mutable_dims()->Add(weight.tensor.shape().begin(), weight.tensor.shape().end());
+    return message;
+}
+
+SavedFiles write_model_files(EncodedModel model, const fs::path& path) {
     const fs::path target = path.has_parent_path() ? path : "." / path;
     AtomicFile model_file(path);
     Weights weights = embed_small_initializers(model);
@@ -173,7 +173,7 @@ SavedFiles write_model_files(EncodedModel model, const SourceRecord& source, con
 
     std::string location;
     std::optional<AtomicFile> data_file;
-    if (total > (source.has_external_data ? 0 : kMostInlineWeights)) {
+    if (total > (model.has_external_data ? 0 : kMostInlineWeights)) {
         require_own_folder(target);
         location = data_file_name(target, weights);
         data_file.emplace(target.parent_path() / location);

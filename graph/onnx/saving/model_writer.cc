@@ -13,9 +13,13 @@ void ModelWriter::note_folded(const Node& node, const std::vector<Tensor>& resul
     recorder_->add_folded(node, results);
 }
 
-SavedFiles ModelWriter::write(const std::filesystem::path& path, const std::function<void(Graph&)>& simplify) const {
+EncodedModel ModelWriter::encode(const std::function<void(Graph&)>& simplify) const {
     const SourceRecord& record = recorder_->record();
-    return write_model_files(encode_model(restate_model(record, simplify), record), record, path);
+    return encode_model(restate_model(record, simplify), record);
+}
+
+SavedFiles ModelWriter::write(const std::filesystem::path& path, const std::function<void(Graph&)>& simplify) const {
+    return write_model_files(encode(simplify), path);
 }
 
 }  // namespace sardonyx

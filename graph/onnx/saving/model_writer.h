@@ -10,6 +10,7 @@
 namespace sardonyx {
 
 class SourceRecorder;
+struct EncodedModel;
 
 struct SavedFiles {
     std::vector<std::filesystem::path> written;  ///< The model, and then its data if it has any.
@@ -28,7 +29,8 @@ public:
 
     void note_folded(const Node& node, const std::vector<Tensor>& results);
 
-    /// Call it after the graph's `basic` rewrites and before any others. `simplify` applies the same to a branch.
+    /// Call these after the graph's `basic` rewrites and before any others. `simplify` applies the same to a branch.
+    [[nodiscard]] EncodedModel encode(const std::function<void(Graph&)>& simplify) const;
     SavedFiles write(const std::filesystem::path& path, const std::function<void(Graph&)>& simplify) const;
 
 private:

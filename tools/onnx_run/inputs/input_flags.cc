@@ -198,6 +198,10 @@ void InputFlags::declare(Flags& flags) {
     flags.option("--data-set", "DIR", data_set, "Read input_0.pb, input_1.pb and so on from a folder");
     flags.repeated("--shape", "[NAME=]SHAPE", shapes, "Make a random input of a shape such as 1x3x224x224");
     flags.seed("--seed", seed, "The seed of random inputs (default: 0)");
+    declare_formats(flags);
+}
+
+void InputFlags::declare_formats(Flags& flags) {
     flags.option("--encoding", "NAME", encoding, "Of text files without a byte-order mark (default: UTF-8)");
     flags.group("Tables");
     table.declare(flags);

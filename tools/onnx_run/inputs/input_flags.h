@@ -32,6 +32,9 @@ struct InputFlags {
 
     void declare(Flags& flags);
 
+    /// Only those that say how to read a file.
+    void declare_formats(Flags& flags);
+
     [[nodiscard]] Inputs gather(const sardonyx::Session& session) const;
 };
 

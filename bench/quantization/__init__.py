@@ -1,0 +1,1 @@
+"""Sets `onnx_run quantize` beside ONNX Runtime's tools, on trained models and real inputs."""
