@@ -61,6 +61,7 @@ add_subdirectory(providers)
 add_subdirectory(runtime)
 add_subdirectory(generation)
 add_subdirectory(quantization)
+add_subdirectory(serving)
 
 get_property(components GLOBAL PROPERTY SARDONYX_COMPONENTS)
 

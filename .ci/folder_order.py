@@ -36,6 +36,7 @@ ALLOWED = {
     "runtime": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/"),
     "generation": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/", "runtime/"),
     "quantization": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/", "runtime/", "generation/"),
+    "serving": (*FOUNDATIONS, "kernels/", "graph/", "optimizer/", "providers/", "runtime/"),
     "bindings": CLIENT_HEADERS,
     "tools": (*CLIENT_HEADERS, "bindings/ort_api/slot_names.h"),
     "examples": ("include/",),

@@ -35,7 +35,8 @@ std::optional<Layer> as_layer(const proto::Node& node, const SourceModel& source
     }
     if (is_convolution) {
         // Even a small one is worth it, because the codes then need not be converted around it.
-        return weights->element_count() > 0 ? std::optional(Layer{Kind::kConvolution, name, *weights, true}) : std::nullopt;
+        return weights->element_count() > 0 ? std::optional(Layer{Kind::kConvolution, name, *weights, true})
+                                            : std::nullopt;
     }
     if (weights->shape().size() != 2 || weights->element_count() < kLeastWeights) {
         return std::nullopt;
@@ -66,8 +67,8 @@ private:
             }
             // A convolution's codes depend on its bias, so it shares them with no other.
             const proto::Node* owner = layer->kind == Kind::kConvolution ? &node : nullptr;
-            const auto [entry, is_new] =
-                by_use_.try_emplace({layer->weights_name, layer->kind, layer->has_channels_first, owner}, layers_.size());
+            const auto [entry, is_new] = by_use_.try_emplace(
+                {layer->weights_name, layer->kind, layer->has_channels_first, owner}, layers_.size());
             Layer& shared = is_new ? layers_.emplace_back(std::move(*layer)) : layers_[entry->second];
             shared.nodes.push_back(&node);
             shared.is_nested |= is_nested;
@@ -78,7 +79,8 @@ private:
     /// `feeding` are the values that reach a later layer.
     void mark_last(const proto::Graph& graph, std::set<std::string> feeding) {
         for (const proto::Node& node : graph.node() | std::views::reverse) {
-            const bool feeds = std::ranges::any_of(node.output(), [&](const auto& name) { return feeding.contains(name); });
+            const bool feeds =
+                std::ranges::any_of(node.output(), [&](const auto& name) { return feeding.contains(name); });
             const auto layer = by_node_.find(&node);
             if (layer != by_node_.end() && !feeds) {
                 layers_[layer->second].is_last = true;
@@ -100,13 +102,15 @@ private:
 };
 
 bool has_constant_bias(const proto::Node& convolution, const SourceModel& source) {
-    return convolution.input_size() < 3 || convolution.input(2).empty() || source.constant(convolution.input(2)) != nullptr;
+    return convolution.input_size() < 3 || convolution.input(2).empty() ||
+           source.constant(convolution.input(2)) != nullptr;
 }
 
 /// The form with a scale for each channel, if the layer can have one.
 std::optional<Form> channel_form(const Layer& layer, const SourceModel& source, const LayerRules& rules) {
     const bool is_convolution = layer.kind == Kind::kConvolution;
-    if (layer.weights.type() != ElementType::kFloat32 || (is_convolution && !has_constant_bias(*layer.nodes.front(), source))) {
+    if (layer.weights.type() != ElementType::kFloat32 ||
+        (is_convolution && !has_constant_bias(*layer.nodes.front(), source))) {
         return std::nullopt;
     }
     if (rules.has_samples && !layer.is_nested) {
@@ -147,7 +151,8 @@ std::vector<Form> narrow_forms(const Layer& layer, const SourceModel& source, co
 }  // namespace
 
 std::string_view form_name(Form form) {
-    constexpr std::array<std::string_view, 6> kNames{"int4 blocks", "int8 blocks", "int8", "static int8", "float16", "original"};
+    constexpr std::array<std::string_view, 6> kNames{"int4 blocks", "int8 blocks", "int8",
+                                                     "static int8", "float16",     "original"};
     return kNames[static_cast<size_t>(form)];
 }
 

@@ -54,7 +54,8 @@ std::optional<Judge> try_original(const fs::path& file, const SampleMaker& maker
         samples.push_back(maker.completed(sample));
     }
     try {
-        Judge judge(original, samples.empty() ? std::vector<Sample>{maker.random()} : samples, maker.judged_outputs(), progress);
+        Judge judge(original, samples.empty() ? std::vector<Sample>{maker.random()} : samples, maker.judged_outputs(),
+                    progress);
         report.milliseconds_before = judge.milliseconds_of(original);
         return judge;
     } catch (const Error& error) {
@@ -78,8 +79,8 @@ void describe_choice(std::span<const Layer> layers, const Choice& choice, Quanti
 
 /// Only one session lives at a time, and the source's weights are read as they are needed. So the peak is about one
 /// copy of the model.
-EncodedModel make_quantized(const generation::ModelFolder& folder, const QuantizeOptions& options, const Progress& progress,
-                            QuantizeReport& report) {
+EncodedModel make_quantized(const generation::ModelFolder& folder, const QuantizeOptions& options,
+                            const Progress& progress, QuantizeReport& report) {
     SessionOptions session = options.session;
     const Settings& settings = settings_of(session);
     progress("reading", 0);
@@ -95,8 +96,8 @@ EncodedModel make_quantized(const generation::ModelFolder& folder, const Quantiz
     const Measure measure = [&](const Choice& choice, size_t most_samples) {
         return judge.value().error_of(source.open(quantizer.rewrite(choice)), most_samples);
     };
-    const Choice choice =
-        options.max_error ? widen_to_fit(quantizer.layers(), *options.max_error, measure, progress) : quantizer.usual_choice();
+    const Choice choice = options.max_error ? widen_to_fit(quantizer.layers(), *options.max_error, measure, progress)
+                                            : quantizer.usual_choice();
     describe_choice(quantizer.layers(), choice, report);
 
     progress("trying the result", 0);
@@ -116,8 +117,10 @@ QuantizeReport quantize_checked(const fs::path& model, const fs::path& output, c
     const bool is_folder = fs::is_directory(model);
     const fs::path target = is_folder ? output / folder.file.lexically_relative(model) : output;
     std::error_code absent;
-    require(!fs::equivalent(folder.file, target, absent), "the output is the model itself, whose weights would be lost");
-    require(!is_folder || !target.lexically_relative(output).string().starts_with(".."), "its model lies outside the folder");
+    require(!fs::equivalent(folder.file, target, absent),
+            "the output is the model itself, whose weights would be lost");
+    require(!is_folder || !target.lexically_relative(output).string().starts_with(".."),
+            "its model lies outside the folder");
     if (is_folder) {
         fs::create_directories(target.parent_path());
     }
@@ -141,11 +144,13 @@ QuantizeReport quantize_checked(const fs::path& model, const fs::path& output, c
 }  // namespace
 }  // namespace quantization
 
-QuantizeReport quantize(const std::filesystem::path& model, const std::filesystem::path& output, const QuantizeOptions& options) {
+QuantizeReport quantize(const std::filesystem::path& model, const std::filesystem::path& output,
+                        const QuantizeOptions& options) {
     try {
         return quantization::quantize_checked(model, output, options);
     } catch (const std::filesystem::filesystem_error& error) {
-        fail(ErrorCode::kFileError, "cannot quantise '{}': '{}': {}", model.string(), error.path1().string(), error.code().message());
+        fail(ErrorCode::kFileError, "cannot quantise '{}': '{}': {}", model.string(), error.path1().string(),
+             error.code().message());
     } catch (...) {
         rethrow_with_context(fmt::format("cannot quantise '{}'", model.string()));
     }

@@ -8,17 +8,18 @@
 
 namespace sardonyx::quantization {
 
-Quantizer::Quantizer(const SourceModel& source, const LayerRules& rules, std::span<const Sample> samples, ThreadPool& pool,
-                     const Progress& progress)
+Quantizer::Quantizer(const SourceModel& source, const LayerRules& rules, std::span<const Sample> samples,
+                     ThreadPool& pool, const Progress& progress)
     : source_(source),
       is_float16_(rules.precision == Precision::kFloat16),
       layers_(find_layers(source, rules)),
       types_(is_float16_ ? source.value_types() : ValueTypes()),
       codes_(source, calibration_, pool) {
-    require(!layers_.empty(),
-            "it has nothing to quantise: that takes a Conv, or a MatMul, Gemm or Gather with at least {} constant weights "
-            "of a wider float type, in opset 7 or later",
-            kLeastWeights);
+    require(
+        !layers_.empty(),
+        "it has nothing to quantise: that takes a Conv, or a MatMul, Gemm or Gather with at least {} constant weights "
+        "of a wider float type, in opset 7 or later",
+        kLeastWeights);
     if (!samples.empty()) {
         choose_watched_values();
         calibrate(samples, pool, progress);

@@ -74,22 +74,26 @@ Choice widen_sensitive_layers(std::span<const Layer> layers, const std::function
 }
 
 Choice widen_to_fit(std::span<const Layer> layers, double max_error, const Measure& measure, const Progress& progress) {
-    const auto error_after = [&](std::span<const Step> steps) { return measure(after(steps, layers.size()), SIZE_MAX); };
+    const auto error_after = [&](std::span<const Step> steps) {
+        return measure(after(steps, layers.size()), SIZE_MAX);
+    };
     if (error_after({}) <= max_error) {
         return Choice(layers.size());
     }
     std::vector<Step> steps = rank_steps(layers, measure, progress);
     if (const double least = error_after(std::span(steps).first(steps.size() - 1)); least > max_error) {
-        fail(ErrorCode::kInvalidArgument,
-             "no quantised form stays within an error of {:g}: with only the most harmless layer narrowed, it is {:.2g}",
-             max_error, least);
+        fail(
+            ErrorCode::kInvalidArgument,
+            "no quantised form stays within an error of {:g}: with only the most harmless layer narrowed, it is {:.2g}",
+            max_error, least);
     }
 
     // The first `too_few` steps have been seen to miss the limit, and the first `enough` to meet it.
     size_t too_few = 0;
     size_t enough = steps.size() - 1;
     while (enough - too_few > 1) {
-        progress("widening layers", 1 - std::log(static_cast<double>(enough - too_few)) / std::log(static_cast<double>(steps.size())));
+        progress("widening layers",
+                 1 - std::log(static_cast<double>(enough - too_few)) / std::log(static_cast<double>(steps.size())));
         const size_t middle = (too_few + enough) / 2;
         (error_after(std::span(steps).first(middle)) <= max_error ? enough : too_few) = middle;
     }

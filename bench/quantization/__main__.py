@@ -56,10 +56,15 @@ def _compare(name: str, only: str) -> None:
     original = sardonyx.InferenceSession(subject.model)
     expected = _outputs(original, subject)
     print(f"\n{name}" + (f", whose perplexity is {_perplexity(expected, subject):.2f}" if subject.is_decoder else ""))
-    print("| Tool | MB | Error | Error on ONNX Runtime | Times as fast |" + " One token | Perplexity |" * subject.is_decoder)
+    print(
+        "| Tool | MB | Error | Error on ONNX Runtime | Times as fast |"
+        + " One token | Perplexity |" * subject.is_decoder
+    )
 
     def speed_up(session: Any, feeds: Feeds) -> str:
-        ratio = _speed_up(lambda: _first_output(original, subject, feeds), lambda: _first_output(session, subject, feeds))
+        ratio = _speed_up(
+            lambda: _first_output(original, subject, feeds), lambda: _first_output(session, subject, feeds)
+        )
         return f"{ratio:.2f}"
 
     for label, tool in TOOLS[name].items():
@@ -71,10 +76,15 @@ def _compare(name: str, only: str) -> None:
             session = sardonyx.InferenceSession(path)
             outputs = [_outputs(each, subject) for each in (session, onnxruntime.InferenceSession(path))]
             cells = [label, f"{sum(file.stat().st_size for file in path.parent.glob('model.onnx*')) / 1e6:.1f}"]
-            cells += [f"{np.sqrt(np.square(each - expected).sum() / np.square(expected).sum()):.4f}" for each in outputs]
+            cells += [
+                f"{np.sqrt(np.square(each - expected).sum() / np.square(expected).sum()):.4f}" for each in outputs
+            ]
             cells.append(speed_up(session, subject.held_out[0]))
             if subject.is_decoder:
-                cells += [speed_up(session, {"input_ids": np.array([[100]])}), f"{_perplexity(outputs[0], subject):.2f}"]
+                cells += [
+                    speed_up(session, {"input_ids": np.array([[100]])}),
+                    f"{_perplexity(outputs[0], subject):.2f}",
+                ]
             print(f"| {' | '.join(cells)} |", flush=True)
 
 

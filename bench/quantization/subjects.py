@@ -72,7 +72,9 @@ def minilm() -> Subject:
         texts = _texts(tokenizer, topic, 24, 128)
         return [{"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids} for ids in texts]
 
-    return Subject(Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")), feeds("types"), feeds("compound"))
+    return Subject(
+        Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")), feeds("types"), feeds("compound")
+    )
 
 
 def smollm2() -> Subject:

@@ -25,7 +25,9 @@ class _Samples(quantization.CalibrationDataReader):
 
 
 def _ours(to: str, has_samples: bool) -> Tool:
-    return lambda subject, path: sardonyx.quantize(subject.model, path, to, samples=subject.samples if has_samples else ())
+    return lambda subject, path: sardonyx.quantize(
+        subject.model, path, to, samples=subject.samples if has_samples else ()
+    )
 
 
 def _dynamic(subject: Subject, path: Path) -> None:

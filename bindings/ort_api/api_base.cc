@@ -26,14 +26,16 @@ Table make_api() {
     Table api = Table::of_api();
     for (const auto define_part :
          {define_statuses, define_memory, define_environments, define_session_options, define_providers,
-          define_type_info, define_values, define_string_tensors, define_sessions, define_runs, define_key_value_pairs, define_custom_domains, define_kernel_calls}) {
+          define_type_info, define_values, define_string_tensors, define_sessions, define_runs, define_key_value_pairs,
+          define_custom_domains, define_kernel_calls}) {
         define_part(api);
     }
     // Bindings fetch this table as they start, and some copy it.
     api.define_plain("GetCompileApi", [] { return compile_api(); });
     api.define_plain("GetBuildInfoString", [] { return build_info(); });
     // For these, null is how any build says that it has no such part, and bindings ask as they start.
-    for (const char* name : {"GetTrainingApi", "GetModelEditorApi", "GetEpApi", "GetInteropApi", "GetExperimentalFunction"}) {
+    for (const char* name :
+         {"GetTrainingApi", "GetModelEditorApi", "GetEpApi", "GetInteropApi", "GetExperimentalFunction"}) {
         api.define_plain(name, []() -> const void* { return nullptr; });
     }
     return api;

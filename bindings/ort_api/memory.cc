@@ -51,8 +51,9 @@ void define_memory_info(Table& api) {
     api.define<"MemoryInfoGetId">([](const MemoryInfo& info) { return info.id; });
     api.define<"MemoryInfoGetMemType">([](const MemoryInfo& info) { return info.memory_kind; });
     api.define<"MemoryInfoGetType">([](const MemoryInfo& info) { return info.allocator_kind; });
-    api.define_plain("MemoryInfoGetDeviceType",
-                     [](const MemoryInfo* info, int* type) { *type = is_host_memory(*info) ? kCpuDevice : kGpuDevice; });
+    api.define_plain("MemoryInfoGetDeviceType", [](const MemoryInfo* info, int* type) {
+        *type = is_host_memory(*info) ? kCpuDevice : kGpuDevice;
+    });
     api.define_plain("MemoryInfoGetDeviceMemType", [](const MemoryInfo* info) {
         constexpr int kHostAccessible = 5;
         return info->name == "CudaPinned" ? kHostAccessible : 0;

@@ -6,10 +6,9 @@ find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 # The package can be imported from the build folder: put its `python` folder on PYTHONPATH.
 set(package_folder ${PROJECT_BINARY_DIR}/python/sardonyx)
 
+file(GLOB module_sources CONFIGURE_DEPENDS *.cc)
 # STABLE_ABI takes effect in a wheel for Python 3.12 or later.
-nanobind_add_module(sardonyx_python STABLE_ABI NB_DOMAIN sardonyx NB_SUPPRESS_WARNINGS NOMINSIZE
-    arrays.cc dlpack.cc errors.cc feed.cc generator_class.cc interpreter.cc module.cc option_classes.cc
-    quantization_call.cc session_class.cc value_class.cc values.cc)
+nanobind_add_module(sardonyx_python STABLE_ABI NB_DOMAIN sardonyx NB_SUPPRESS_WARNINGS NOMINSIZE ${module_sources})
 target_include_directories(sardonyx_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(sardonyx_python PRIVATE Sardonyx::sardonyx sardonyx_settings Python::NumPy)
 set_target_properties(sardonyx_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package_folder})

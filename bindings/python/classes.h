@@ -26,6 +26,7 @@ struct InterruptibleRunOptions {
 void bind_options(nanobind::module_& module);
 void bind_value(nanobind::module_& module);
 void bind_session(nanobind::module_& module);
+void bind_batcher(nanobind::module_& module);
 void bind_generator(nanobind::module_& module);
 void bind_quantization(nanobind::module_& module);
 

@@ -23,6 +23,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
     python::bind_options(module);
     python::bind_value(module);
     python::bind_session(module);
+    python::bind_batcher(module);
     python::bind_generator(module);
     python::bind_quantization(module);
     module.def("version", &sardonyx::version);

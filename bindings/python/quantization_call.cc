@@ -35,8 +35,9 @@ std::list<Feed> convert_samples(const fs::path& model, const SessionOptions& opt
     return feeds;
 }
 
-QuantizeReport quantize_model(const fs::path& model, const fs::path& output, std::uint8_t precision, const nb::list& samples,
-                              std::optional<double> max_error, const SessionOptions& session, const nb::callable& progress) {
+QuantizeReport quantize_model(const fs::path& model, const fs::path& output, std::uint8_t precision,
+                              const nb::list& samples, std::optional<double> max_error, const SessionOptions& session,
+                              const nb::callable& progress) {
     const std::list<Feed> feeds = convert_samples(model, session, samples);
     QuantizeOptions options{.precision = Precision{precision}, .max_error = max_error, .session = session};
     for (const Feed& feed : feeds) {
@@ -83,7 +84,8 @@ void bind_quantization(nb::module_& module) {
         .def_ro("milliseconds_after", &QuantizeReport::milliseconds_after)
         .def_ro("error", &QuantizeReport::error)
         .def_prop_ro("why_unmeasured", [](const QuantizeReport& report) { return to_text(report.why_unmeasured); });
-    module.def("quantize", &quantize_model, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+    module.def("quantize", &quantize_model, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+               nb::arg());
     module.def("model_file_of", &diagnostics::model_file_of);
 }
 

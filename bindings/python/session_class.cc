@@ -7,8 +7,8 @@
 
 #include <new>
 
+#include "bindings/python/async_run.h"
 #include "bindings/python/classes.h"
-#include "bindings/python/errors.h"
 #include "bindings/python/feed.h"
 #include "bindings/python/interpreter.h"
 #include "runtime/session/tensor_transfer.h"
@@ -56,14 +56,6 @@ void run_without_gil(const Session& session, nb::handle run_options, const Run& 
     raise_pending_exception();
 }
 
-nb::list to_results(const std::vector<Value>& outputs) {
-    nb::list results;
-    for (const Value& output : outputs) {
-        results.append(to_python(output));
-    }
-    return results;
-}
-
 nb::list run(const SessionHandle& handle, OutputNames output_names, nb::handle input_feed, nb::handle run_options) {
     const SharedSession session = handle.session;
     const Feed feed(*session, input_feed);
@@ -100,40 +92,14 @@ std::vector<Value> run_bound(const SessionHandle& handle, nb::handle input_feed,
     return outputs;
 }
 
-/// What an asynchronous run needs of Python until it ends.
-struct PendingRun {
-    Feed feed;
-    nb::callable finish;  ///< Takes the list of outputs, or the exception.
-};
-
-nb::object to_outcome(const std::vector<Value>& outputs, const std::exception_ptr& error) {
-    try {
-        return error ? to_exception(error) : to_results(outputs);
-    } catch (const std::exception&) {
-        return to_exception(std::current_exception());
-    }
-}
-
 void run_async(const SessionHandle& handle, OutputNames output_names, nb::handle input_feed, nb::handle run_options,
                nb::callable finish) {
     const SharedSession session = handle.session;
     const RunOptions& options = to_run_options(run_options).options;
-    auto pending = destroyed_with_gil(PendingRun{Feed(*session, input_feed), std::move(finish)});
-    std::vector<NamedValue> inputs = pending->feed.values();
-    RunCallback report = [pending = std::move(pending)](const std::vector<Value>& outputs,
-                                                        const std::exception_ptr& error) mutable {
-        if (const InterpreterEntry entry{}) {
-            try {
-                pending->finish(to_outcome(outputs, error));
-            } catch (nb::python_error& raised) {
-                raised.discard_as_unraisable("the callback of run_async");
-            }
-            pending.reset();
-        }
-    };
+    AsyncRun pending(*session, input_feed, std::move(finish));
     const GilRelease the_run_may_start;
-    session->run_async(std::move(inputs), std::move(output_names).value_or(std::vector<std::string>()), options,
-                       std::move(report));
+    session->run_async(std::move(pending.inputs), std::move(output_names).value_or(std::vector<std::string>()), options,
+                       std::move(pending.callback));
 }
 
 template <typename Source>

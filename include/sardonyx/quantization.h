@@ -62,7 +62,8 @@ struct QuantizeReport {
 };
 
 /// Writes a smaller form of a model as plain ONNX, with the same inputs and outputs. If `model` is a folder, `output`
-/// becomes one too, with copies of its settings and tokenizer. If `max_error` cannot be met, it throws and writes nothing.
+/// becomes one too, with copies of its settings and tokenizer. If `max_error` cannot be met, it throws and writes
+/// nothing.
 SARDONYX_API QuantizeReport quantize(const std::filesystem::path& model, const std::filesystem::path& output,
                                      const QuantizeOptions& options);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sardonyx/batcher.h"
 #include "sardonyx/custom_operator.h"
 #include "sardonyx/element_type.h"
 #include "sardonyx/environment.h"

@@ -36,7 +36,8 @@ void CodedValues::code(const std::string& value) {
 bool CodedValues::reads_decoded(const proto::Node& node, int input) const {
     // What a float node made stays exact for its other readers, as a transformer's residual does.
     const std::string& value = node.input(input);
-    return range_sources.contains(value) && (from_codes_.contains(value) || (input == 0 && static_layers_.contains(&node)));
+    return range_sources.contains(value) &&
+           (from_codes_.contains(value) || (input == 0 && static_layers_.contains(&node)));
 }
 
 }  // namespace sardonyx::quantization

@@ -20,15 +20,60 @@ constexpr float kLeastMaskValue = 1e9F;
 constexpr float kMaskValue = 30000;
 
 /// All the float operands of each have one type, and its results are about as large as its inputs.
-constexpr auto kFollowers = std::to_array<std::string_view>(
-    {"Abs", "Add", "AveragePool", "BatchNormalization", "Clip", "Concat", "Conv", "ConvTranspose", "DepthToSpace", "Div",
-     "Elu", "Erf", "Expand", "Flatten", "Gather", "Gelu", "Gemm", "GlobalAveragePool", "GlobalMaxPool", "HardSigmoid",
-     "HardSwish", "Identity", "InstanceNormalization", "LayerNormalization", "LeakyRelu", "MatMul", "Max", "MaxPool", "Min",
-     "Mul", "Neg", "PRelu", "Pad", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize", "Shape", "Sigmoid", "Slice",
-     "Softmax", "Split", "Squeeze", "Sub", "Tanh", "Tile", "Transpose", "Unsqueeze", "Where"});
+constexpr auto kFollowers = std::to_array<std::string_view>({"Abs",
+                                                             "Add",
+                                                             "AveragePool",
+                                                             "BatchNormalization",
+                                                             "Clip",
+                                                             "Concat",
+                                                             "Conv",
+                                                             "ConvTranspose",
+                                                             "DepthToSpace",
+                                                             "Div",
+                                                             "Elu",
+                                                             "Erf",
+                                                             "Expand",
+                                                             "Flatten",
+                                                             "Gather",
+                                                             "Gelu",
+                                                             "Gemm",
+                                                             "GlobalAveragePool",
+                                                             "GlobalMaxPool",
+                                                             "HardSigmoid",
+                                                             "HardSwish",
+                                                             "Identity",
+                                                             "InstanceNormalization",
+                                                             "LayerNormalization",
+                                                             "LeakyRelu",
+                                                             "MatMul",
+                                                             "Max",
+                                                             "MaxPool",
+                                                             "Min",
+                                                             "Mul",
+                                                             "Neg",
+                                                             "PRelu",
+                                                             "Pad",
+                                                             "ReduceMax",
+                                                             "ReduceMean",
+                                                             "Relu",
+                                                             "Reshape",
+                                                             "Resize",
+                                                             "Shape",
+                                                             "Sigmoid",
+                                                             "Slice",
+                                                             "Softmax",
+                                                             "Split",
+                                                             "Squeeze",
+                                                             "Sub",
+                                                             "Tanh",
+                                                             "Tile",
+                                                             "Transpose",
+                                                             "Unsqueeze",
+                                                             "Where"});
 
 /// Their results may overflow float16 where their inputs do not, as the squares in a normalisation do.
-constexpr auto kGrowers = std::to_array<std::string_view>({"CumSum", "Exp", "Pow", "ReduceProd", "ReduceSum", "ReduceSumSquare"});
+constexpr auto kGrowers =
+    std::to_array<std::string_view>({"CumSum", "Exp", "Pow", "ReduceProd", "ReduceSum", "ReduceSumSquare"});
 
 /// Their results are small again.
 constexpr auto kShrinkers = std::to_array<std::string_view>(
@@ -96,8 +141,8 @@ private:
 
     [[nodiscard]] bool is_large(const std::string& value) const {
         const auto seen = calibration_.find(value);
-        const bool is_seen_large =
-            seen != calibration_.end() && !masks_.contains(value) && seen->second.largest_magnitude() > kLargestFloat16 / 2;
+        const bool is_seen_large = seen != calibration_.end() && !masks_.contains(value) &&
+                                   seen->second.largest_magnitude() > kLargestFloat16 / 2;
         return is_seen_large || grown_.contains(value);
     }
 
@@ -111,10 +156,12 @@ private:
 
     [[nodiscard]] bool has_mask_values(const std::string& value) const {
         const Tensor* constant = source_.constant(value);
-        if (constant == nullptr || constant->type() != ElementType::kFloat32 || constant->element_count() >= kLeastWeights) {
+        if (constant == nullptr || constant->type() != ElementType::kFloat32 ||
+            constant->element_count() >= kLeastWeights) {
             return masks_.contains(value);
         }
-        return std::ranges::any_of(to_doubles(*constant), [](double number) { return std::abs(number) >= kLeastMaskValue; });
+        return std::ranges::any_of(to_doubles(*constant),
+                                   [](double number) { return std::abs(number) >= kLeastMaskValue; });
     }
 
     static bool grows(const proto::Node& node) {
@@ -126,8 +173,8 @@ private:
         const bool starts = layer != forms_.end() && layer->second.form == Form::kFloat16;
         const bool has_statistics = is_standard(node, "LayerNormalization") && node.output_size() > 1;
         // A cache that goes out would otherwise be rounded again in every step.
-        const bool may_follow = layer == forms_.end() && is_one_of(node, kFollowers) && !grows(node) && !has_statistics &&
-                                !outputs_.contains(node.output(0));
+        const bool may_follow = layer == forms_.end() && is_one_of(node, kFollowers) && !grows(node) &&
+                                !has_statistics && !outputs_.contains(node.output(0));
         if (!starts && !may_follow) {
             return false;
         }
@@ -135,7 +182,8 @@ private:
         bool adds_mask = false;
         for (int index = 0; index < node.input_size(); ++index) {
             const std::string& input = node.input(index);
-            if (follows_type(node, index) && (is_large(input) || (source_.constant(input) != nullptr && !rounded(input)))) {
+            if (follows_type(node, index) &&
+                (is_large(input) || (source_.constant(input) != nullptr && !rounded(input)))) {
                 return false;
             }
             follows |= born_narrow_.contains(input);
@@ -174,8 +222,9 @@ private:
         for (const std::string& input : inputs) {
             provide_wide(input);
             const Tensor* constant = source_.constant(input);
-            const bool is_large_constant = constant != nullptr && is_float32(input) && !rounded(input) &&
-                                           (constant->element_count() > 1 || std::abs(to_doubles(*constant).front()) > 1);
+            const bool is_large_constant =
+                constant != nullptr && is_float32(input) && !rounded(input) &&
+                (constant->element_count() > 1 || std::abs(to_doubles(*constant).front()) > 1);
             has_grown |= grown_.contains(input) || is_large_constant;
         }
         // The result of a layer is taken to be of an ordinary size, unless the samples show otherwise.
@@ -202,14 +251,16 @@ private:
             name = editor_.add_constant(value + "_float16", rounded(value).value());
         } else if (name.empty()) {
             // With infinities, a row that is hidden whole would give NaN.
-            const std::string bounded = masks_.contains(value) ? bound("Min", bound("Max", value, -kMaskValue), kMaskValue) : value;
+            const std::string bounded =
+                masks_.contains(value) ? bound("Min", bound("Max", value, -kMaskValue), kMaskValue) : value;
             name = editor_.add(editor_.main_graph(), cast_to(ElementType::kFloat16), {bounded}, value + "_float16");
         }
         return name;
     }
 
     std::string bound(const std::string& op, const std::string& value, float limit) {
-        const std::string constant = editor_.add_constant(value + "_limit", scalar_tensor(ElementType::kFloat32, limit));
+        const std::string constant =
+            editor_.add_constant(value + "_limit", scalar_tensor(ElementType::kFloat32, limit));
         return editor_.add(editor_.main_graph(), {op}, {value, constant}, value + "_bounded");
     }
 

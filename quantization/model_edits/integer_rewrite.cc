@@ -43,7 +43,12 @@ class IntegerRewrite {
 public:
     IntegerRewrite(const SourceModel& source, const FormsByNode& forms, CodeStore& store, ModelEditor& editor,
                    const proto::Graph& original, proto::Graph& graph)
-        : source_(source), forms_(forms), store_(store), editor_(editor), original_(original), graph_(graph),
+        : source_(source),
+          forms_(forms),
+          store_(store),
+          editor_(editor),
+          original_(original),
+          graph_(graph),
           coded_values_(original, static_nodes(forms)) {}
 
     void rewrite() {
@@ -96,9 +101,11 @@ private:
         if (form == Form::kInt8Dynamic) {
             add_dynamic_layer(node, "MatMulInteger", layer, coded.codes, coded.scales);
         } else if (form == Form::kInt8Static) {
-            add_in_place_of(node, {"MatMul"}, {node.input(0), decoded_constant(layer, "", coded.codes, coded.scales, 1)});
+            add_in_place_of(node, {"MatMul"},
+                            {node.input(0), decoded_constant(layer, "", coded.codes, coded.scales, 1)});
         } else {
-            Names inputs{node.input(0), constant(layer, "_codes", coded.codes), constant(layer, "_scales", coded.scales)};
+            Names inputs{node.input(0), constant(layer, "_codes", coded.codes),
+                         constant(layer, "_scales", coded.scales)};
             if (coded.zero_points) {
                 inputs.push_back(constant(layer, "_zero_points", *coded.zero_points));
             }
@@ -116,9 +123,10 @@ private:
     void add_table(const proto::Node& node, const Layer& layer, const WeightCodes& coded) {
         const std::string codes = constant(layer, "_codes", reshaped(coded.codes, layer.weights.shape()));
         if (coded.block_size > 0) {
-            const Operation gather{"GatherBlockQuantized",
-                                   {{"bits", 8}, {"block_size", coded.block_size}, {"gather_axis", 0}, {"quantize_axis", 1}},
-                                   true};
+            const Operation gather{
+                "GatherBlockQuantized",
+                {{"bits", 8}, {"block_size", coded.block_size}, {"gather_axis", 0}, {"quantize_axis", 1}},
+                true};
             add_in_place_of(node, gather, {codes, node.input(1), constant(layer, "_scales", coded.scales)});
             return;
         }
@@ -136,7 +144,8 @@ private:
         const std::string& data = node.input(0);
         Names& quantized = dynamic_codes_[data];
         if (quantized.empty()) {
-            quantized = {editor_.claim(data + "_codes"), editor_.claim(data + "_scale"), editor_.claim(data + "_zero_point")};
+            quantized = {editor_.claim(data + "_codes"), editor_.claim(data + "_scale"),
+                         editor_.claim(data + "_zero_point")};
             editor_.add_node(graph_, {"DynamicQuantizeLinear"}, {data}, quantized);
         }
         const std::string sums = editor_.claim(node.output(0) + "_sums");
@@ -147,8 +156,9 @@ private:
         if (layer.kind == Layer::Kind::kConvolution) {
             *product.mutable_attribute() = node.attribute();
         }
-        const Names factors{add(cast_to(ElementType::kFloat32), {sums}, node.output(0) + "_steps"),
-                            add({"Mul"}, {quantized[1], constant(layer, "_scales", scales)}, node.output(0) + "_scales")};
+        const Names factors{
+            add(cast_to(ElementType::kFloat32), {sums}, node.output(0) + "_steps"),
+            add({"Mul"}, {quantized[1], constant(layer, "_scales", scales)}, node.output(0) + "_scales")};
         editor_.add_node(graph_, {"Mul"}, factors, {node.output(0)});
     }
 
@@ -182,7 +192,8 @@ private:
         std::string& name = decoded_[value];
         if (name.empty()) {
             const ByteCoding coding = store_.coding_of(coded_values_.range_sources.at(value));
-            const std::string scale = editor_.add_constant(value + "_scale", scalar_tensor(ElementType::kFloat32, coding.scale));
+            const std::string scale =
+                editor_.add_constant(value + "_scale", scalar_tensor(ElementType::kFloat32, coding.scale));
             const std::string zero_point =
                 editor_.add_constant(value + "_zero_point", scalar_tensor(ElementType::kUInt8, coding.zero_point));
             const auto sum = coded_values_.sums.find(value);

@@ -68,7 +68,8 @@ std::string ModelEditor::add_constant(const std::string& wanted, const Tensor& t
             return name;
         }
         if (stored.element_count() == tensor.element_count() && identical(reshaped(stored, tensor.shape()), tensor)) {
-            return add(views_, {"Reshape"}, {name, add_constant(wanted + "_shape", integer_vector(tensor.shape()))}, wanted);
+            return add(views_, {"Reshape"}, {name, add_constant(wanted + "_shape", integer_vector(tensor.shape()))},
+                       wanted);
         }
     }
     return by_digest_.emplace(digest, model_.initializers.emplace_back(claim(wanted), tensor))->second.name;
@@ -107,7 +108,8 @@ EncodedModel ModelEditor::finish() && {
     // Some exporters list every weight as an input with a default.
     std::set<std::string> unread;
     std::erase_if(model_.initializers, [&](const NamedTensor& initializer) {
-        return (!read.contains(initializer.name) || replaced_.contains(initializer.name)) && unread.insert(initializer.name).second;
+        return (!read.contains(initializer.name) || replaced_.contains(initializer.name)) &&
+               unread.insert(initializer.name).second;
     });
     auto& inputs = *graph.mutable_input();
     const auto is_unread = [&](const proto::ValueInfo& input) { return unread.contains(input.name()); };

@@ -37,7 +37,8 @@ SourceModel::SourceModel(const std::filesystem::path& path, SessionOptions optio
     const CpuProvider provider;
     const Evaluator evaluator = [&](const Node& node) { return evaluate(node, input_facts(node), provider, pool); };
     Tally tally;
-    encoded_ = model.writer->encode(simplify_for_saving(model.graph, *model.writer, settings.optimizer, evaluator, tally));
+    encoded_ =
+        model.writer->encode(simplify_for_saving(model.graph, *model.writer, settings.optimizer, evaluator, tally));
     for (const auto& [name, tensor] : encoded_.initializers) {
         constants_.emplace(name, tensor);
     }
@@ -63,14 +64,16 @@ ValueTypes SourceModel::value_types() const {
     std::vector<std::string> names;
     for (const proto::Node& node : graph().node()) {
         for (const auto* operands : {&node.input(), &node.output()}) {
-            std::ranges::copy_if(*operands, std::back_inserter(names), [&](const auto& name) { return read.contains(name); });
+            std::ranges::copy_if(*operands, std::back_inserter(names),
+                                 [&](const auto& name) { return read.contains(name); });
         }
     }
     SessionOptions options = options_;
     ReadOptions& reading = settings_of(options).reading;
     const std::string bytes = serialize_for_loading(encoded_, names, reading);
     ValueTypes types;
-    for (const ValueInfo& value : read_model(std::as_bytes(std::span(bytes)), {.threshold = LogLevel::kError}, reading).outputs) {
+    for (const ValueInfo& value :
+         read_model(std::as_bytes(std::span(bytes)), {.threshold = LogLevel::kError}, reading).outputs) {
         types[value.name] = value.element_type;
     }
     return types;

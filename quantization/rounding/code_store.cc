@@ -15,7 +15,8 @@ const WeightCodes* CodeStore::codes_of(const Layer& layer, Form form) {
         coded = code_blocks(layer, 8, {}, pool_);
     } else if (is_new) {
         const bool is_convolution = layer.kind == Layer::Kind::kConvolution;
-        coded = code_channels(layer, is_convolution ? hints_for_convolution(layer, form) : hints_for_product(layer), pool_);
+        coded =
+            code_channels(layer, is_convolution ? hints_for_convolution(layer, form) : hints_for_product(layer), pool_);
     }
     return coded ? &*coded : nullptr;
 }
@@ -42,7 +43,8 @@ DataHints CodeStore::hints_for_product(const Layer& layer) const {
     DataHints hints;
     for (const proto::Node* node : layer.nodes) {
         const auto watched = calibration_.find(node->input(0));
-        const std::vector<float> squares = watched != calibration_.end() ? watched->second.mean_squares() : std::vector<float>();
+        const std::vector<float> squares =
+            watched != calibration_.end() ? watched->second.mean_squares() : std::vector<float>();
         if (std::ssize(squares) == layer.depth()) {
             hints.mean_squares.resize(squares.size());
             std::ranges::transform(squares, hints.mean_squares, hints.mean_squares.begin(), std::plus());

@@ -23,7 +23,8 @@ float bin_value(std::uint16_t bin) {
 
 ByteCoding coding_for(double low, double high) {
     const double scale = std::max((high - low) / kHighestCode, 1e-20);
-    return {static_cast<float>(scale), static_cast<std::uint8_t>(std::clamp(std::round(-low / scale), 0.0, kHighestCode))};
+    return {static_cast<float>(scale),
+            static_cast<std::uint8_t>(std::clamp(std::round(-low / scale), 0.0, kHighestCode))};
 }
 
 double squared_error(const std::map<std::uint16_t, double>& histogram, ByteCoding coding) {
@@ -118,7 +119,8 @@ Tensor as_float32(const Tensor& tensor) {
         return source;
     }
     Tensor wide = Tensor::uninitialized(ElementType::kFloat32, tensor.shape());
-    std::copy_n(static_cast<const Eigen::half*>(source.data()), tensor.element_count(), wide.mutable_values<float>().begin());
+    std::copy_n(static_cast<const Eigen::half*>(source.data()), tensor.element_count(),
+                wide.mutable_values<float>().begin());
     return wide;
 }
 

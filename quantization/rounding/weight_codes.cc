@@ -44,7 +44,8 @@ bool for_each_channel(const Layer& layer, std::int64_t padded_depth, ThreadPool&
         for (std::int64_t first = range.begin * kBand; first < std::min(channels, range.end * kBand); first += kBand) {
             const std::int64_t count = std::min(kBand, channels - first);
             if (layer.has_channels_first) {
-                band.topLeftCorner(depth, count) = Eigen::ArrayXXf::Map(elements, depth, channels).middleCols(first, count);
+                band.topLeftCorner(depth, count) =
+                    Eigen::ArrayXXf::Map(elements, depth, channels).middleCols(first, count);
             } else {
                 band.topLeftCorner(depth, count) =
                     Eigen::ArrayXXf::Map(elements, channels, depth).middleRows(first, count).transpose();
@@ -160,21 +161,23 @@ std::optional<WeightCodes> code_channels(const Layer& layer, const DataHints& hi
     const std::int64_t channels = layer.channels();
     const std::int64_t depth = layer.depth();
     const bool is_product = layer.kind == Layer::Kind::kProduct;
-    WeightCodes coded{
-        .codes = is_product ? Tensor(ElementType::kInt8, {depth, channels}) : Tensor(ElementType::kInt8, layer.weights.shape()),
-        .scales = Tensor(ElementType::kFloat32, {channels}),
-        .drift = std::vector<float>(channels)};
+    WeightCodes coded{.codes = is_product ? Tensor(ElementType::kInt8, {depth, channels})
+                                          : Tensor(ElementType::kInt8, layer.weights.shape()),
+                      .scales = Tensor(ElementType::kFloat32, {channels}),
+                      .drift = std::vector<float>(channels)};
     const std::span<std::int8_t> codes = coded.codes.mutable_values<std::int8_t>();
     const std::span<float> scales = coded.scales.mutable_values<float>();
     const Eigen::ArrayXf importance = importance_of(hints, depth);
     const std::int64_t groups = std::ssize(hints.means) / depth;
     ErrorSums errors(channels);
     const bool is_finite = for_each_channel(layer, depth, pool, [&](std::int64_t channel, const Row& weights) {
-        const float scale = symmetric_scale(weights, importance, hints.least_scales.empty() ? 0 : hints.least_scales[channel]);
+        const float scale =
+            symmetric_scale(weights, importance, hints.least_scales.empty() ? 0 : hints.least_scales[channel]);
         const Eigen::ArrayXf steps = nearest_steps(weights, scale, -127, 127);
         scales[channel] = scale;
         for (std::int64_t index = 0; index < depth; ++index) {
-            codes[is_product ? index * channels + channel : channel * depth + index] = static_cast<std::int8_t>(steps[index]);
+            codes[is_product ? index * channels + channel : channel * depth + index] =
+                static_cast<std::int8_t>(steps[index]);
         }
         errors.add(channel, weights, scale * steps, importance);
         if (groups > 0) {
@@ -203,7 +206,8 @@ std::optional<WeightCodes> code_blocks(const Layer& layer, int bits, const DataH
 
     const auto code_int4 = [&](std::int64_t channel, std::int64_t block, const Block& weights, const Block& weighting) {
         const Int4Fit fit = fit_int4(weights, weighting);
-        const Block steps = nearest_steps(weights, std::max(fit.scale, kLeastScale), -fit.zero_point, 15 - fit.zero_point);
+        const Block steps =
+            nearest_steps(weights, std::max(fit.scale, kLeastScale), -fit.zero_point, 15 - fit.zero_point);
         scales[channel * blocks + block] = fit.scale;
         store_nibble(packed_zero_points, channel * round_up(blocks, 2) + block, fit.zero_point);
         for (std::int64_t index = 0; index < size; ++index) {

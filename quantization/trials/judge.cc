@@ -75,7 +75,8 @@ private:
 
 }  // namespace
 
-Judge::Judge(const Session& original, std::vector<Sample> samples, std::vector<std::string> outputs, const Progress& progress)
+Judge::Judge(const Session& original, std::vector<Sample> samples, std::vector<std::string> outputs,
+             const Progress& progress)
     : samples_(std::move(samples)), outputs_(std::move(outputs)) {
     for (const Sample& sample : samples_) {
         progress("running the original", static_cast<double>(expected_.size()) / static_cast<double>(samples_.size()));

@@ -14,7 +14,8 @@ using Progress = std::function<void(std::string_view stage, double fraction)>;
 /// Holds what the original model gives for the samples, and measures other forms against that.
 class Judge {
 public:
-    Judge(const Session& original, std::vector<Sample> samples, std::vector<std::string> outputs, const Progress& progress);
+    Judge(const Session& original, std::vector<Sample> samples, std::vector<std::string> outputs,
+          const Progress& progress);
 
     [[nodiscard]] const std::vector<Sample>& samples() const { return samples_; }
 

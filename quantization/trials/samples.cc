@@ -85,7 +85,8 @@ Sample SampleMaker::completed(Sample sample) const {
     return sample;
 }
 
-Tensor SampleMaker::decoder_input(const ValueInfo& input, const Decoder& decoder, std::span<const std::int64_t> tokens) {
+Tensor SampleMaker::decoder_input(const ValueInfo& input, const Decoder& decoder,
+                                  std::span<const std::int64_t> tokens) {
     if (const auto past = decoder.empty_pasts.find(input.name); past != decoder.empty_pasts.end()) {
         Shape shape = past->second;
         shape[0] = tokens[0];

@@ -4,6 +4,7 @@
 #include "core/io/file_loader.h"
 #include "graph/onnx/import/reader.h"
 #include "runtime/session/environment_state.h"
+#include "runtime/session/failure.h"
 #include "runtime/session/session_state.h"
 
 namespace sardonyx {
@@ -17,20 +18,6 @@ auto guarded(const Action& action) {
     } catch (...) {
         rethrow_with_context("");
     }
-}
-
-/// What `action` throws, or null.
-template <typename Action>
-std::exception_ptr failure_of(const Action& action) {
-    try {
-        action();
-    } catch (...) {
-        if (std::exception_ptr failure = std::current_exception()) {
-            return failure;
-        }
-        throw;  // The unwinding of a thread that exits is no C++ exception, and stopping it would abort.
-    }
-    return nullptr;
 }
 
 /// What would be a bad argument in a run is a bad model at load.

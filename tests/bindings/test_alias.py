@@ -133,7 +133,10 @@ def test_the_quantiser_of_an_installed_onnx_runtime_still_works(tmp_path, model_
 @pytest.mark.parametrize(
     ("statement", "need"),
     [
-        ("from onnxruntime.tools.onnx_model_utils import optimize_model as f; f(*map(Path, sys.argv[1:]))", "optimiser"),
+        (
+            "from onnxruntime.tools.onnx_model_utils import optimize_model as f; f(*map(Path, sys.argv[1:]))",
+            "optimiser",
+        ),
         ("import onnxruntime.quantization.matmul_nbits_quantizer", "quantize_matmul"),
     ],
 )

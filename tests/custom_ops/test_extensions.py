@@ -15,7 +15,8 @@ VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "moving", "cost", "#
 def model_of(op, inputs, outputs, **attributes):
     node = helper.make_node(op, list(inputs), list(outputs), domain="ai.onnx.contrib", **attributes)
     declared = [
-        [helper.make_tensor_value_info(name, type, None) for name, type in values.items()] for values in (inputs, outputs)
+        [helper.make_tensor_value_info(name, type, None) for name, type in values.items()]
+        for values in (inputs, outputs)
     ]
     opsets = [helper.make_opsetid("", 19), helper.make_opsetid("ai.onnx.contrib", 1)]
     return helper.make_model(helper.make_graph([node], op, *declared), opset_imports=opsets, ir_version=9)

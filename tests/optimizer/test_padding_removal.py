@@ -8,9 +8,9 @@ import pytest
 
 import sardonyx
 from tests.support import Graph, assert_outputs_match, open_session, reference_outputs
+from tests.support.encoders import WIDTH, bias_of, layer, pooled
 
-WIDTH, HEADS, LENGTH = 32, 4, 9
-LOWEST = np.finfo(np.float32).min
+LENGTH = 9
 
 MASKS = {
     "right padding": ["111111111", "111000000", "100000000"],
@@ -25,50 +25,6 @@ MASKS = {
 
 def mask_of(name):
     return np.array([[int(digit) for digit in row] for row in MASKS[name]], np.int64)
-
-
-def bias_of(graph, mask, masking):
-    keys = graph.Unsqueeze(mask, [1, 2])
-    if masking == "scaled":
-        return (np.float32(1) - graph.Cast(keys, to=1)) * np.float32(-1e4)
-    visible = graph.Cast(keys, to=9)
-    if masking in ("causal", "local"):
-        positions = graph.Range(np.int64(0), graph.Gather(graph.Shape(mask), np.int64(1)), np.int64(1))
-        distances = graph.Unsqueeze(positions, [1]) - positions
-        near = (
-            graph.GreaterOrEqual(distances, np.int64(0))
-            if masking == "causal"
-            else graph.Less(graph.Abs(distances), np.int64(2))
-        )
-        visible = graph.And(visible, near)
-    return graph.Where(visible, np.float32(0), LOWEST)
-
-
-def layer(graph, rows, bias, normalizes_first):
-    def normalized(values):
-        return graph.LayerNormalization(values, graph.weights(WIDTH), graph.weights(WIDTH))
-
-    def heads(values, order):
-        projected = values @ graph.weights(WIDTH, WIDTH) + graph.weights(WIDTH)
-        return graph.Transpose(graph.Reshape(projected, [0, 0, HEADS, -1]), perm=order)
-
-    source = normalized(rows) if normalizes_first else rows
-    scores = heads(source, [0, 2, 1, 3]) @ heads(source, [0, 2, 3, 1])
-    attended = graph.Transpose(graph.Softmax(scores + bias) @ heads(source, [0, 2, 1, 3]), perm=[0, 2, 1, 3])
-    rows = graph.Reshape(attended, [0, 0, -1]) @ graph.weights(WIDTH, WIDTH) + rows
-    rows = rows if normalizes_first else normalized(rows)
-    return graph.Tanh(rows @ graph.weights(WIDTH, 48)) @ graph.weights(48, WIDTH) + rows
-
-
-def pooled(graph, rows, mask, pooling):
-    weights = graph.Unsqueeze(mask, [2])
-    if pooling == "mean":
-        return graph.ReduceSum(rows * graph.Cast(graph.Expand(weights, graph.Shape(rows)), to=1), [1])
-    if pooling == "largest":
-        return graph.ReduceMax(graph.Where(graph.Cast(weights, to=9), rows, np.float32(-1e9)), axes=[1])
-    if pooling == "other weights":
-        return graph.ReduceSum(rows * (np.float32(1) - graph.Cast(weights, to=1)), [1])
-    return rows if pooling == "none" else graph.Gather(rows, np.int64(0 if pooling == "first" else -1), axis=1)
 
 
 def encoder(mask_array, masking="selected", pooling="first", normalizes_first=False, texts=None):

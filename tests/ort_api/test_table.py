@@ -104,7 +104,9 @@ def test_we_are_as_new_as_the_installed_onnx_runtime(api_base, library):
 def test_slots_beyond_those_that_we_know_answer_too(api_base, declared_slots):
     api = call(api_base, 0, NEWEST_VERSION)
     status = call(api, 500)
-    assert b"a later version" in call(api, declared_slots("OrtApi").index("GetErrorMessage!"), status, returns=ctypes.c_char_p)
+    assert b"a later version" in call(
+        api, declared_slots("OrtApi").index("GetErrorMessage!"), status, returns=ctypes.c_char_p
+    )
 
 
 def test_a_slot_without_a_status_says_that_it_did_nothing(api_base, declared_slots, capfd):

@@ -141,7 +141,10 @@ def test_the_device_is_an_option(options):
     assert ops_run_by("openvino", checked_steps(open_on([("OpenVINOExecutionProvider", options)], model), model))
 
 
-@pytest.mark.parametrize(("options", "name"), [({"device_id": "TPU"}, "TPU"), ({"device_id": 7}, "CPU.7"), ({"device_type": "AUTO:TPU"}, "AUTO:TPU")])
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [({"device_id": "TPU"}, "TPU"), ({"device_id": 7}, "CPU.7"), ({"device_type": "AUTO:TPU"}, "AUTO:TPU")],
+)
 def test_a_missing_device_is_named_with_those_that_exist(options, name):
     with pytest.raises(sardonyx.ProviderUnavailableError, match=f"no device '{name}'.*'device_id' to one of: CPU"):
         open_on([("OpenVINOExecutionProvider", options)], split_model())

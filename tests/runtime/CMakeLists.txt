@@ -1,6 +1,7 @@
 sardonyx_test(runtime_tests
     SOURCES
         allocation_test.cc
+        batcher_test.cc
         deferred_device.cc
         device_test.cc
         fault_test.cc

@@ -13,15 +13,21 @@ VERBS = {
     "bench": "model.onnx --runs 2",
     "profile": "model.onnx --peak-gflops 1 --peak-gbps 1",
     "diff": "model.onnx",
+    "quantize": "model.onnx out.onnx",
     "providers": "",
 }
-LONG_WORK = ["test case -o out", "bench model.onnx --runs 2", f"profile {VERBS['profile']}"]
+LONG_WORK = [
+    "test case -o out",
+    "bench model.onnx --runs 2",
+    *(f"{verb} {VERBS[verb]}" for verb in ("profile", "quantize")),
+]
 
 
 @pytest.fixture(autouse=True)
 def _files(tmp_path, write_model):
     (tmp_path / "case/test_data_set_0").mkdir(parents=True)
-    write_model("graph (float[2] x) => (float[2] y) { y = Relu(x) }")
+    weights = ", ".join(["1"] * 1024)
+    write_model(f"graph (float[2, 32] x) => (float[2, 32] y) <float[32, 32] w = {{{weights}}}> {{ y = MatMul(x, w) }}")
     write_model("graph () => (float y) { y = Constant<value_float = 1.0>() }", "case/model.onnx")
 
 

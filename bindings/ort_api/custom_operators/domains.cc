@@ -26,7 +26,8 @@ struct OperatorTable {
     int (*input_presence)(const OperatorTable*, std::size_t index);
     int (*output_presence)(const OperatorTable*, std::size_t index);
     void (*unused[5])();
-    Status* (*create_kernel_with_status)(const OperatorTable*, const Table::Slot* api, const KernelInfo*, void** kernel);
+    Status* (*create_kernel_with_status)(const OperatorTable*, const Table::Slot* api, const KernelInfo*,
+                                         void** kernel);
     Status* (*compute_with_status)(void* kernel, KernelContext*);
     void (*infer_shapes)();
     int (*start_version)(const OperatorTable*);
@@ -79,9 +80,10 @@ struct Overload {
         for (std::size_t index = 0; index < std::max(node.input_count(), inputs.size()); ++index) {
             const Formal* formal = formal_at(inputs, index);
             const ElementType type = node.input_type(index);
-            const bool fits = type == ElementType::kUndefined
-                                  ? formal == nullptr || formal->presence != Presence::kRequired
-                                  : formal != nullptr && (formal->type == type || formal->type == ElementType::kUndefined);
+            const bool fits =
+                type == ElementType::kUndefined
+                    ? formal == nullptr || formal->presence != Presence::kRequired
+                    : formal != nullptr && (formal->type == type || formal->type == ElementType::kUndefined);
             if (!fits) {
                 return false;
             }
@@ -218,7 +220,8 @@ void define_custom_domains(Table& api) {
     api.define<"CreateCustomOpDomain">(
         [](std::string_view name) { return std::make_unique<CustomDomain>(std::string(name)); });
     api.define_release<CustomDomain>("ReleaseCustomOpDomain");
-    api.define<"CustomOpDomain_Add">([](CustomDomain& domain, const OperatorTable& op) { domain.operators.push_back(&op); });
+    api.define<"CustomOpDomain_Add">(
+        [](CustomDomain& domain, const OperatorTable& op) { domain.operators.push_back(&op); });
     api.define<"AddCustomOpDomain">(
         [](Options& options, const CustomDomain& domain) { options.custom_domains.push_back(&domain); });
 }

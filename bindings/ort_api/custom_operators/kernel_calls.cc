@@ -99,18 +99,21 @@ void define_kernel_info(Table& api) {
 void run_in_parallel(const KernelContext& context, void (*task)(void* argument, std::size_t index), std::size_t count,
                      std::size_t /*batches*/, void* argument) {
     constexpr std::int64_t kWorthAThread = 1'000'000;
-    context.call().parallel_for(static_cast<std::int64_t>(count), kWorthAThread, [&](std::int64_t begin, std::int64_t end) {
-        for (std::int64_t index = begin; index < end; ++index) {
-            given(task)(argument, static_cast<std::size_t>(index));
-        }
-    });
+    context.call().parallel_for(static_cast<std::int64_t>(count), kWorthAThread,
+                                [&](std::int64_t begin, std::int64_t end) {
+                                    for (std::int64_t index = begin; index < end; ++index) {
+                                        given(task)(argument, static_cast<std::size_t>(index));
+                                    }
+                                });
 }
 
 void define_kernel_context(Table& api) {
-    api.define<"KernelContext_GetInputCount">([](const KernelContext& context) { return context.node().input_count(); });
+    api.define<"KernelContext_GetInputCount">(
+        [](const KernelContext& context) { return context.node().input_count(); });
     api.define<"KernelContext_GetOutputCount">(
         [](const KernelContext& context) { return context.node().output_count(); });
-    api.define<"KernelContext_GetInput">([](KernelContext& context, std::size_t index) { return context.input(index); });
+    api.define<"KernelContext_GetInput">(
+        [](KernelContext& context, std::size_t index) { return context.input(index); });
     api.define<"KernelContext_GetOutput">(
         [](KernelContext& context, std::size_t index, const std::int64_t* sizes, std::size_t rank) {
             return context.output(index, array_of(sizes, rank));

@@ -6,6 +6,7 @@ session = sardonyx.InferenceSession("model.onnx")
 
 from sardonyx import _native
 from sardonyx._alias import alias_onnxruntime
+from sardonyx._batcher import Batcher, BatcherStatistics
 from sardonyx._environment import (
     Environment,
     disable_telemetry_events,
@@ -25,6 +26,7 @@ from sardonyx._errors import (
     OutOfMemoryError,
     ProviderFailureError,
     ProviderUnavailableError,
+    QueueFullError,
     UnsupportedError,
 )
 from sardonyx._io_binding import IOBinding
@@ -50,6 +52,8 @@ def get_build_info() -> str:
 
 
 __all__ = [
+    "Batcher",
+    "BatcherStatistics",
     "CancelledError",
     "DeadlineExceededError",
     "Environment",
@@ -72,6 +76,7 @@ __all__ = [
     "ProviderFailureError",
     "ProviderUnavailableError",
     "QuantizeReport",
+    "QueueFullError",
     "RunOptions",
     "SessionOptions",
     "UnsupportedError",

@@ -17,7 +17,12 @@ def main() -> None:
         epilog="example: python -m sardonyx transcribe.py --model voice.onnx",
     )
     parser.add_argument("--version", action="version", version=f"sardonyx {sardonyx.__version__}")
-    parser.add_argument("--c-library", action="version", version=str(C_LIBRARY), help="print the path to preload for a program in another language")
+    parser.add_argument(
+        "--c-library",
+        action="version",
+        version=str(C_LIBRARY),
+        help="print the path to preload for a program in another language",
+    )
     parser.add_argument("-m", dest="is_module", action="store_true", help="the program is a module, as for `python -m`")
     parser.add_argument("command", nargs=argparse.PARSER, metavar="PROGRAM", help="a script, and its own arguments")
     arguments = parser.parse_args()

@@ -19,7 +19,9 @@ def take_over_c_api() -> None:
     mapped = {line[line.index("/") :] for line in Path("/proc/self/maps").read_text().splitlines() if "/" in line}
     for path in mapped - {ours}:
         if Path(path).name.startswith("libonnxruntime.so"):
-            warnings.warn(f"what has loaded {path} stays on ONNX Runtime: make the alias before importing it", stacklevel=2)
+            warnings.warn(
+                f"what has loaded {path} stays on ONNX Runtime: make the alias before importing it", stacklevel=2
+            )
     if C_LIBRARY.exists():
         ctypes.CDLL(ours, ctypes.RTLD_GLOBAL)
 

@@ -1,10 +1,11 @@
 """Runs on the engine's threads, and what becomes of them at `fork` and at exit."""
 
 import atexit
+import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,11 +21,35 @@ Outputs = Future[list[Any]]
 
 @dataclass
 class _Runs:
-    pending: dict[Outputs, RunOptions] = field(default_factory=dict)
+    stops: dict[Outputs, Callable[[], object]] = field(default_factory=dict)
     is_exiting: bool = False
 
 
 _runs = _Runs()
+
+
+@contextlib.contextmanager
+def starting(future: Outputs, stop: Callable[[], object]) -> Iterator[None]:
+    """Around the start of a run. Python's exit will call `stop`, and then wait for `settle`."""
+    # Listing the run before looking at `is_exiting` means that `_stop_runs` either sees it or prevents it.
+    _runs.stops[future] = stop
+    try:
+        if _runs.is_exiting:
+            raise RuntimeError("cannot start an asynchronous run while Python exits")
+        yield
+    except BaseException:
+        _runs.stops.pop(future, None)
+        raise
+
+
+def settle(future: Outputs, outcome: list[Any] | BaseException) -> None:
+    _runs.stops.pop(future, None)
+    if not (future.running() or future.set_running_or_notify_cancel()):
+        return
+    if isinstance(outcome, list):
+        future.set_result(outcome)
+    else:
+        future.set_exception(outcome)
 
 
 def start_run(
@@ -49,35 +74,24 @@ def start_run(
                 outputs, message = (outcome, "") if isinstance(outcome, list) else ([], str(outcome))
                 callback(outputs, user_data, message)
         finally:
-            _runs.pending.pop(future, None)
-            if isinstance(outcome, list):
-                future.set_result(outcome)
-            else:
-                future.set_exception(outcome)
+            settle(future, outcome)
 
-    # Listing the run before looking at `is_exiting` means that `_stop_runs` either sees it or prevents it.
-    _runs.pending[future] = options
-    try:
-        if _runs.is_exiting:
-            raise RuntimeError("cannot start an asynchronous run while Python exits")
+    with starting(future, lambda: setattr(options, "terminate", True)):
         session._run_async(output_names, input_feed, options, finish)
-    except BaseException:
-        _runs.pending.pop(future, None)
-        raise
     return future
 
 
 def _stop_runs() -> None:
     """No thread of the engine may be in Python, or enter it, once the interpreter starts to take itself apart."""
     _runs.is_exiting = True
-    for options in list(_runs.pending.values()):
-        options.terminate = True
-    while _runs.pending or _native.close_interpreter() > 0:
+    for stop in list(_runs.stops.values()):
+        stop()
+    while _runs.stops or _native.close_interpreter() > 0:
         time.sleep(0.001)
 
 
 def _forget_other_threads() -> None:
-    _runs.pending.clear()
+    _runs.stops.clear()
     _native.set_main_thread(threading.get_ident())
 
 

@@ -8,6 +8,12 @@ from pathlib import Path
 
 def main() -> None:
     """Becomes the native program, which lies beside the library that it needs."""
+    if sys.argv[1:2] == ["serve"]:
+        try:
+            from sardonyx.serving._command import main as serve
+        except ModuleNotFoundError as error:
+            sys.exit(f"onnx_run: serve needs the package {error.name}: pip install 'sardonyx[serve]'")
+        sys.exit(serve(sys.argv[2:]))
     # Python ignores these two, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -48,6 +48,10 @@ class ProviderFailureError(Error):
     """A device, a provider's library or a custom operator reported an error."""
 
 
+class QueueFullError(Error):
+    """Too many requests are waiting already. The same one may succeed later."""
+
+
 # The numbers are those of ErrorCode in sardonyx/error.h.
 _CLASSES: dict[int, type[Error]] = {
     1: InvalidArgumentError,

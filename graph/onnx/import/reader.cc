@@ -83,7 +83,8 @@ NamedTensors all_initializers(const ParsedFile& file, ExternalData& external_dat
     return initializers;
 }
 
-void add_inputs_and_constants(const proto::Model& file, NamedTensors initializers, Model& model, Scope& scope) {
+void add_inputs_and_constants(const proto::Model& file, NamedTensors initializers, const ReadOptions& options,
+                              Model& model, Scope& scope) {
     for (const auto& [name, tensor] : initializers) {
         model.initializers.push_back(describe_initializer(name, tensor));
     }
@@ -96,7 +97,11 @@ void add_inputs_and_constants(const proto::Model& file, NamedTensors initializer
         if (initializer != initializers.end()) {
             input.default_value = initializers.extract(initializer).mapped();
         }
-        scope.define(declared.name(), model.graph.add_input(declared.name(), facts_of_input(input)));
+        Facts facts = facts_of_input(input);
+        if (const auto shape = options.input_shapes.find(declared.name()); shape != options.input_shapes.end()) {
+            facts.shape = to_dims(shape->second);
+        }
+        scope.define(declared.name(), model.graph.add_input(declared.name(), facts));
     }
     for (const auto& [name, tensor] : initializers) {
         scope.define(name, model.graph.add_constant(tensor));
@@ -144,7 +149,8 @@ Model read(const StoredBytes& source, ExternalData external_data, const Logger& 
         recorder->begin_model(file.model);
     }
     Scope scope(model.graph, file.model.opset_import());
-    add_inputs_and_constants(file.model, all_initializers(file, external_data, options.initializers), model, scope);
+    add_inputs_and_constants(file.model, all_initializers(file, external_data, options.initializers), options, model,
+                             scope);
     Importer(functions, options.custom_operators, external_data, recorder)
         .import_nodes(file.model.graph().node(), scope);
     add_outputs(file.model.graph(), scope, model);

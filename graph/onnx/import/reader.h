@@ -18,6 +18,7 @@ struct ReadOptions {
     NamedTensors initializers;  ///< They take the place of those of the same names.
     std::map<std::string, int64_t> sizes_by_name;
     std::map<std::string, int64_t> sizes_by_denotation;
+    std::map<std::string, Shape> input_shapes;  ///< They take the place of the declared ones.
     CustomOperators custom_operators;
     DataSources data_sources;
     std::vector<std::string> extra_outputs;  ///< Values of the main graph that become outputs too.

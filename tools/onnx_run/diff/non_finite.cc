@@ -116,9 +116,11 @@ private:
         Names names;
         std::ranges::copy_if(sources, std::back_inserter(names), [&](const std::string& name) {
             const bool is_input = std::ranges::count(inputs_, name, &NamedValue::name) > 0;
-            return node.subgraphs.empty() || is_input || producers_.contains(name) || std::ranges::count(node.inputs, name) > 0;
+            return node.subgraphs.empty() || is_input || producers_.contains(name) ||
+                   std::ranges::count(node.inputs, name) > 0;
         });
-        const std::vector<Value> values = names.empty() ? std::vector<Value>() : side_.observe(inputs_, names, {}).values;
+        const std::vector<Value> values =
+            names.empty() ? std::vector<Value>() : side_.observe(inputs_, names, {}).values;
         for (std::size_t index = 0; index < names.size(); ++index) {
             const NonFiniteCounts counts = NonFiniteCounts::of(values[index]);
             if (counts.any() && !producers_.contains(names[index])) {
@@ -206,7 +208,8 @@ std::optional<NonFiniteOrigin> trace_non_finite(const sardonyx::GraphOutline& gr
 }
 
 void NonFiniteFlags::declare(Flags& flags) {
-    flags.flag("--find-non-finite", is_asked, "Name the first node that makes NaN or infinity, even if no output has one");
+    flags.flag("--find-non-finite", is_asked,
+               "Name the first node that makes NaN or infinity, even if no output has one");
 }
 
 bool NonFiniteFlags::explain(const std::string& model, const SessionFlags& flags, const std::vector<NamedValue>& inputs,

@@ -29,8 +29,8 @@ struct NonFiniteOrigin {
     std::string node;  ///< Empty if the value is an input or an initializer.
     std::string value;
     NonFiniteCounts counts;
-    std::string fusion;                     ///< What computes the value, if only the optimised graph makes them.
-    std::vector<std::string> operands;      ///< The range of each value that the node reads.
+    std::string fusion;                    ///< What computes the value, if only the optimised graph makes them.
+    std::vector<std::string> operands;     ///< The range of each value that the node reads.
     std::optional<std::string> turns_nan;  ///< The later node that makes NaN of an infinity from here.
 };
 

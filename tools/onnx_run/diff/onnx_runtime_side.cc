@@ -104,10 +104,10 @@ private:
         const Object info = api_.make("TensorTypeAndShapeInfo", "GetTensorTypeAndShape", value);
         std::vector<std::int64_t> shape(api_.get<std::size_t>("GetDimensionsCount", info.get()));
         api_.call("GetDimensions", info.get(), shape.data(), shape.size());
-        Tensor tensor(static_cast<ElementType>(require_shared_number(api_.get<int>("GetTensorElementType", info.get()))),
-                      shape);
+        Tensor tensor(
+            static_cast<ElementType>(require_shared_number(api_.get<int>("GetTensorElementType", info.get()))), shape);
         if (tensor.type() == ElementType::kString) {
-            for (std::size_t index = 0; std::string& text : tensor.mutable_values<std::string>()) {
+            for (std::size_t index = 0; std::string & text : tensor.mutable_values<std::string>()) {
                 text.resize(api_.get<std::size_t>("GetStringTensorElementLength", value, index));
                 api_.call("GetStringTensorElement", value, text.size(), index++, text.data());
             }
@@ -154,8 +154,9 @@ public:
             }
         }
         std::vector<void*> results(values.size());
-        api_.call("Run", session.get(), static_cast<void*>(nullptr), names.data(), pointers_to(feeds, &Object::get).data(),
-                  feeds.size(), pointers_to(values, &std::string::c_str).data(), values.size(), results.data());
+        api_.call("Run", session.get(), static_cast<void*>(nullptr), names.data(),
+                  pointers_to(feeds, &Object::get).data(), feeds.size(),
+                  pointers_to(values, &std::string::c_str).data(), values.size(), results.data());
 
         Observation observation{.description = fmt::format("ONNX Runtime {}, level {}", api_.version(), flags_.level)};
         for (void* result : results) {
@@ -168,7 +169,8 @@ private:
     /// The session uses the `initializers` where they lie.
     Object load(Names values, const ValueCopier& copier, std::vector<Object>& initializers) const {
         constexpr int kAllLevels = 99;
-        const auto level = static_cast<int>(std::ranges::find(SessionFlags::kLevels, flags_.level) - SessionFlags::kLevels.begin());
+        const auto level =
+            static_cast<int>(std::ranges::find(SessionFlags::kLevels, flags_.level) - SessionFlags::kLevels.begin());
         const Object options = api_.make("SessionOptions", "CreateSessionOptions");
         api_.call("SetSessionGraphOptimizationLevel", options.get(), flags_.level == "all" ? kAllLevels : level);
         api_.call("SetIntraOpNumThreads", options.get(), flags_.threads);
@@ -190,7 +192,8 @@ private:
         std::string bytes(std::filesystem::file_size(model_), '\0');
         std::ifstream(model_, std::ios::binary).read(bytes.data(), std::ssize(bytes));
         bytes += declare_outputs(values);
-        return api_.make("Session", "CreateSessionFromArray", environment_.get(), bytes.data(), bytes.size(), options.get());
+        return api_.make("Session", "CreateSessionFromArray", environment_.get(), bytes.data(), bytes.size(),
+                         options.get());
     }
 
     OnnxRuntimeLibrary api_;

@@ -49,10 +49,12 @@ void describe_result(const sardonyx::QuantizeReport& result, std::size_t sample_
     TextRows rows{{"", "before", "after", ""},
                   {"size", format_bytes(before), format_bytes(after), fmt::format("{:.0f}%", 100 * after / before)}};
     if (result.error && result.milliseconds_before && result.milliseconds_after) {
-        rows.push_back({"run", format_milliseconds(*result.milliseconds_before), format_milliseconds(*result.milliseconds_after),
+        rows.push_back({"run", format_milliseconds(*result.milliseconds_before),
+                        format_milliseconds(*result.milliseconds_after),
                         fmt::format("{:.2f} times as fast", *result.milliseconds_before / *result.milliseconds_after)});
         rows.push_back({"error", "0", fmt::format("{:.2g}", *result.error),
-                        sample_count > 0 ? fmt::format("on the samples ({})", sample_count) : "on random inputs, which says little"});
+                        sample_count > 0 ? fmt::format("on the samples ({})", sample_count)
+                                         : "on random inputs, which says little"});
     }
     report.print("\n{}\n", align_columns(rows, "<>><"));
     if (!result.why_unmeasured.empty()) {
@@ -71,7 +73,8 @@ public:
         flags.needs("--max-error", "--samples");
         input_flags_.declare_formats(flags);
         session_flags_.declare_for_loading(flags);
-        flags.example("quantize resnet.onnx resnet.int8.onnx --samples photos --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225");
+        flags.example(
+            "quantize resnet.onnx resnet.int8.onnx --samples photos --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225");
         flags.example("quantize smollm2 smollm2-int4 --to int4");
         flags.example("quantize encoder.onnx small.onnx --to int8 --samples texts --max-error 0.05");
     }
@@ -79,7 +82,8 @@ public:
     bool execute(Report& report) override {
         Progress progress;
         const sardonyx::QuantizeOptions options{
-            .precision = static_cast<sardonyx::Precision>(std::ranges::find(kPrecisions, precision_) - kPrecisions.begin()),
+            .precision =
+                static_cast<sardonyx::Precision>(std::ranges::find(kPrecisions, precision_) - kPrecisions.begin()),
             .samples = read_samples(progress),
             .max_error = std::isnan(max_error_) ? std::nullopt : std::optional(max_error_),
             .session = session_flags_.options(),

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 import sardonyx
+from sardonyx._session_flags import add_session_flags, session_options_from
 from sardonyx.generation import Chat, Generator
 
 # A terminal would take these as commands.
@@ -36,15 +37,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.add_argument(
             f"--{name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=description
         )
-    parser.add_argument("--provider", action="append", metavar="NAME[:KEY=VALUE,...]", default=[], help="such as cuda")
-    parser.add_argument("--threads", type=int, default=0, metavar="N", help="default: one for each core")
-    parser.add_argument("--cache-type", choices=["float32", "float16", "bfloat16"], help="default: the model's")
+    add_session_flags(parser)
     return parser.parse_args(arguments)
-
-
-def _provider(text: str) -> tuple[str, dict[str, str]]:
-    name, _, options = text.partition(":")
-    return name, dict(option.partition("=")[::2] for option in options.split(",") if option)
 
 
 def _messages() -> Iterator[str]:
@@ -73,12 +67,9 @@ def _reply(chat: Chat, message: str) -> None:
 def main(arguments: Sequence[str]) -> int:
     given = _parse(arguments)
     try:
-        options = sardonyx.SessionOptions()
-        options.intra_op_num_threads = given.threads
-        generator = Generator(given.folder, options, list(map(_provider, given.provider)), cache_type=given.cache_type)
-        generator.tokenizer.encode_chat(
-            [{"role": "user", "content": "?"}]
-        )  # What is missing shows before anyone types.
+        generator = Generator(given.folder, session_options_from(given), cache_type=given.cache_type)
+        # What is missing shows before anyone types.
+        generator.tokenizer.encode_chat([{"role": "user", "content": "?"}])
         chat = generator.chat(
             given.system, **{name: value for name in _SETTINGS if (value := getattr(given, name)) is not None}
         )

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from sardonyx import _native
-from sardonyx._environment import Environment, choose_environment
+from sardonyx._environment import Environment
 from sardonyx._errors import InvalidArgumentError, check_count
-from sardonyx._logging import LogSink
 from sardonyx._model_info import NodePlacement
-from sardonyx._options import FilePath, SessionOptions, to_native
-from sardonyx._providers import Provider, public_name, read_providers, with_added
+from sardonyx._native_setup import NativeSetup
+from sardonyx._options import FilePath, SessionOptions
+from sardonyx._providers import Provider, public_name
 from sardonyx.generation._text import TextStream, read_stop_strings
 from sardonyx.generation._tokenizer import Message, Tokenizer
 from sardonyx.generation._tokens import Generation, make_request
@@ -50,13 +50,8 @@ class Generator:
         options.speculates = bool(speculates)
         options.set_cache_type(_CACHE_TYPES[cache_type])
 
-        given = sess_options or SessionOptions()
-        session_options = to_native(given, with_added(read_providers(providers, None), given._providers), ())
-        self._environment = environment
-        self._log_sink = LogSink(given.log_callback)
-        self._log_sink.connect(session_options)
-        shared = choose_environment(environment, given.use_per_session_threads)
-        self._native = _native.Generator(Path(model).absolute(), options, session_options, shared)
+        self._setup = NativeSetup(sess_options, providers, environment)
+        self._native = _native.Generator(Path(model).absolute(), options, self._setup.options, self._setup.environment)
 
     @functools.cached_property
     def tokenizer(self) -> Tokenizer:
@@ -97,13 +92,16 @@ class Generator:
         **settings: Any,
     ) -> TextStream:
         """Queues a request that continues a text, or replies to a list of messages."""
-        stop_strings = read_stop_strings(stop)
         if isinstance(prompt, str):
             tokens = self.tokenizer.encode(prompt)
         elif all(isinstance(message, Mapping) for message in prompt):
             tokens = self.tokenizer.encode_chat(prompt, **(template_variables or {}))
         else:
             raise TypeError("the prompt must be text or a list of messages; for token ids, call start()")
+        return self._stream_after(tokens, stop, **settings)
+
+    def _stream_after(self, tokens: Sequence[int], stop: str | Iterable[str], **settings: Any) -> TextStream:
+        stop_strings = read_stop_strings(stop)
         if settings.get("stop_tokens") is None:
             settings["stop_tokens"] = {*self._native.stop_tokens(), self.tokenizer.end_token} - {None}
         return TextStream(self.start(tokens, **settings), self.tokenizer.decoder_after(tokens), stop_strings)

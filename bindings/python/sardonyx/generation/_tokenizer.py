@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from sardonyx._errors import FileError, InvalidArgumentError, InvalidModelError
+from sardonyx._model_files import read_settings, read_text_file
 
 Message = Mapping[str, Any]
 """Such as `{"role": "user", "content": "Hello"}`."""
@@ -24,7 +25,7 @@ class Tokenizer:
         except ImportError as error:
             raise ImportError(f"text needs the package {error.name}: pip install 'sardonyx[generation]'") from error
         self._folder = folder
-        if (definition := _read(folder / "tokenizer.json", str)) is None:
+        if (definition := read_text_file(folder / "tokenizer.json", str)) is None:
             raise FileError(f"there is no tokenizer.json in '{folder}'")
         try:
             self._tokenizer = tokenizers.Tokenizer.from_str(definition)
@@ -33,7 +34,7 @@ class Tokenizer:
         # Some files keep these from training, and would cut a prompt short.
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
-        settings = _read_settings(folder / "special_tokens_map.json") | _read_settings(folder / "tokenizer_config.json")
+        settings = read_settings(folder / "special_tokens_map.json") | read_settings(folder / "tokenizer_config.json")
         self._settings = settings
         self._named_tokens = {
             name: token.get("content") if isinstance(token, dict) else token
@@ -48,7 +49,8 @@ class Tokenizer:
 
     def encode(self, text: str) -> list[int]:
         """With the special tokens that the model expects around a text, and any that the text spells out."""
-        return list(self._tokenizer.encode(_checked(text)).ids)
+        # Unlike `encode`, this lets other threads run meanwhile.
+        return list(self._tokenizer.encode_batch_fast([_checked(text)])[0].ids)
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens)))
@@ -66,7 +68,7 @@ class Tokenizer:
         mark = secrets.token_hex(16)
         marked = [_with_marks(message, self._control_tokens(message), mark) for message in messages]
         pieces = self._render(marked, variables).split(mark)
-        encoding = self._tokenizer.encode(_checked("".join(pieces)), add_special_tokens=False)
+        (encoding,) = self._tokenizer.encode_batch([_checked("".join(pieces))], add_special_tokens=False)
         tokens: list[int] = list(encoding.ids)
         added = self._tokenizer.get_added_tokens_decoder()
         place = sum(map(len, pieces))
@@ -94,12 +96,18 @@ class Tokenizer:
             token.content for token in added if token.special or (token.content.strip() and token.content in template)
         ]
 
+    def _has_template(self) -> bool:
+        try:
+            return bool(self._template_text)
+        except InvalidModelError:
+            return False
+
     @functools.cached_property
     def _template_text(self) -> str:
         template = (
-            _read(self._folder / "chat_template.jinja", str)
+            read_text_file(self._folder / "chat_template.jinja", str)
             or self._settings.get("chat_template")
-            or _read_settings(self._folder / "chat_template.json").get("chat_template")
+            or read_settings(self._folder / "chat_template.json").get("chat_template")
         )
         if isinstance(template, list):
             named = [entry for entry in template if isinstance(entry, dict) and entry.get("name") == "default"]
@@ -154,24 +162,3 @@ def _with_marks(value: Any, tokens: Sequence[str], mark: str) -> Any:
     if isinstance(value, Mapping):
         return {key: _with_marks(part, tokens, mark) for key, part in value.items()}
     return [_with_marks(part, tokens, mark) for part in value] if isinstance(value, list | tuple) else value
-
-
-def _read(path: Path, parse: Callable[[str], Any]) -> Any:
-    """None if there is no such file."""
-    try:
-        return parse(path.read_text("utf-8-sig"))
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise FileError(f"cannot read '{path}': {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InvalidModelError(f"cannot read '{path}': it is not text in UTF-8") from error
-    except (ValueError, RecursionError) as error:
-        raise InvalidModelError(f"cannot read '{path}': {error}") from error
-
-
-def _read_settings(path: Path) -> dict[str, Any]:
-    settings = _read(path, json.loads)
-    if not isinstance(settings, dict | None):
-        raise InvalidModelError(f"cannot read '{path}': it is not a JSON object")
-    return settings or {}

@@ -1,0 +1,1 @@
+sardonyx_component(serving FOLDERS . USES runtime)
