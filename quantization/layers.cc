@@ -10,8 +10,6 @@ namespace {
 
 using Kind = Layer::Kind;
 
-constexpr std::int64_t kOpsetWithBroadcasts = 7;
-constexpr std::int64_t kOpsetWithDynamicInt8 = 11;
 constexpr std::int64_t kLeastBlockDepth = 32;
 
 bool is_plain_gemm(const proto::Node& node) {
@@ -118,7 +116,7 @@ std::optional<Form> channel_form(const Layer& layer, const SourceModel& source, 
     }
     // Finding the range would cost a depthwise or a first convolution more than it gains.
     const bool is_shallow = is_convolution && layer.weights.shape()[1] < 16;
-    return source.opset() >= kOpsetWithDynamicInt8 && !is_shallow ? std::optional(Form::kInt8Dynamic) : std::nullopt;
+    return is_shallow ? std::nullopt : std::optional(Form::kInt8Dynamic);
 }
 
 std::vector<Form> narrow_forms(const Layer& layer, const SourceModel& source, const LayerRules& rules) {
@@ -162,9 +160,6 @@ double Layer::bytes_as(Form form) const {
 }
 
 std::vector<Layer> find_layers(const SourceModel& source, const LayerRules& rules) {
-    if (source.opset() < kOpsetWithBroadcasts) {
-        return {};
-    }
     std::vector<Layer> layers = LayerFinder(source).find();
     for (Layer& layer : layers) {
         layer.ladder = narrow_forms(layer, source, rules);

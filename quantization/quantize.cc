@@ -3,6 +3,7 @@
 
 #include "core/fail.h"
 #include "core/io/atomic_file.h"
+#include "core/io/file_loader.h"
 #include "core/io/input_file.h"
 #include "graph/onnx/import/node_order.h"
 #include "graph/onnx/saving/model_files.h"
@@ -110,20 +111,27 @@ EncodedModel make_quantized(const generation::ModelFolder& folder, const Quantiz
     return quantized;
 }
 
+void require_sources_kept(const fs::path& model, const fs::path& target, SessionOptions options) {
+    const Model source = read_model(model, {.threshold = LogLevel::kError}, settings_of(options).reading);
+    for (const InputFile& file : source.loader->files()) {
+        std::error_code absent;
+        require(!fs::equivalent(file.stamp().path, target, absent),
+                "the output is a file of the model, whose weights would be lost");
+    }
+}
+
 QuantizeReport quantize_checked(const fs::path& model, const fs::path& output, const QuantizeOptions& options) {
     require(!options.max_error || *options.max_error >= 0, "the most error must be a number that is not negative");
     require(!options.max_error || !options.samples.empty(), "keeping to an error needs samples to measure it on");
     const generation::ModelFolder folder(model);
     const bool is_folder = fs::is_directory(model);
     const fs::path target = is_folder ? output / folder.file.lexically_relative(model) : output;
-    std::error_code absent;
-    require(!fs::equivalent(folder.file, target, absent),
-            "the output is the model itself, whose weights would be lost");
     require(!is_folder || !target.lexically_relative(output).string().starts_with(".."),
             "its model lies outside the folder");
     if (is_folder) {
         fs::create_directories(target.parent_path());
     }
+    require_sources_kept(folder.file, target, options.session);
     // A path that cannot be written is better found before the work than after it.
     static_cast<void>(AtomicFile(target));
 

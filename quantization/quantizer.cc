@@ -18,7 +18,7 @@ Quantizer::Quantizer(const SourceModel& source, const LayerRules& rules, std::sp
     require(
         !layers_.empty(),
         "it has nothing to quantise: that takes a Conv, or a MatMul, Gemm or Gather with at least {} constant weights "
-        "of a wider float type, in opset 7 or later",
+        "of a wider float type",
         kLeastWeights);
     if (!samples.empty()) {
         choose_watched_values();

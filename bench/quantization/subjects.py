@@ -77,13 +77,17 @@ def minilm() -> Subject:
     )
 
 
+def smollm2_checkpoint() -> Path:
+    files = ["*.json", "*.safetensors", "*.txt", "*.jinja"]
+    return Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=files))
+
+
 def smollm2() -> Subject:
     folder = models_folder() / "decoders" / "trained-135M-fp32"
     if not (folder / "genai_config.json").exists():
         from bench.generation.builder import build
 
-        files = ["*.json", "*.safetensors", "*.txt", "*.jinja"]
-        build(Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=files)), folder, "fp32")
+        build(smollm2_checkpoint(), folder, "fp32")
 
     def feeds(topic: str, count: int) -> list[Feeds]:
         return [{"input_ids": ids} for ids in _texts(folder / "tokenizer.json", topic, count, 256)]

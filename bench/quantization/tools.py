@@ -6,12 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import onnx
+import onnx.version_converter
 from onnxruntime import quantization
 from onnxruntime.quantization import matmul_nbits_quantizer
 
 import sardonyx
 from bench.models.inputs import Feeds
-from bench.quantization.subjects import Subject
+from bench.quantization.subjects import Subject, smollm2_checkpoint
 
 Tool = Callable[[Subject, Path], object]
 
@@ -30,6 +31,13 @@ def _ours(to: str, has_samples: bool) -> Tool:
     )
 
 
+def _in_opset(least: int, subject: Subject) -> onnx.ModelProto:
+    """The tools write nodes of a newer opset, and leave the others as they were."""
+    model = onnx.load(subject.model)
+    opset = next(imported.version for imported in model.opset_import if not imported.domain)
+    return model if opset >= least else onnx.version_converter.convert_version(model, least)
+
+
 def _dynamic(subject: Subject, path: Path) -> None:
     options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
     quantization.quantize_dynamic(onnx.load(subject.model), path, per_channel=True, extra_options=options)
@@ -39,7 +47,7 @@ def _static(method: str, subject: Subject, path: Path) -> None:
     # Quantising more of a transformer than its weights' products is far worse.
     is_transformer = "input_ids" in subject.samples[0]
     quantization.quantize_static(
-        onnx.load(subject.model),
+        _in_opset(17, subject),
         path,
         _Samples(subject),
         per_channel=True,
@@ -54,19 +62,16 @@ def _blocks(bits: int, ops: tuple[str, ...], subject: Subject, path: Path) -> No
     config = matmul_nbits_quantizer.DefaultWeightOnlyQuantConfig(
         block_size=32, is_symmetric=bits == 8, accuracy_level=4, op_types_to_quantize=ops, bits=bits
     )
-    quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(onnx.load(subject.model), bits=bits, algo_config=config)
+    quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(_in_opset(21, subject), bits=bits, algo_config=config)
     quantizer.process()
     onnx.save(quantizer.model.model, path)
 
 
 def _mixed(subject: Subject, path: Path) -> None:
     """The builder's best int4, which also shares the output layer with the embedding."""
-    from huggingface_hub import snapshot_download
-
     from bench.generation.builder import build
 
-    checkpoint = snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"])
-    build(Path(checkpoint), path.parent, "int4", ["algo_config=k_quant_mixed", "shared_embeddings=true"])
+    build(smollm2_checkpoint(), path.parent, "int4", ["algo_config=k_quant_mixed", "shared_embeddings=true"])
 
 
 logging.disable(logging.WARNING)

@@ -43,7 +43,8 @@ def _pairs(generator: np.random.Generator, rows: int, shortest: int, longest: in
     """Lengths are even on a logarithmic scale, and are padded to the longest, as a tokenizer does."""
     lengths = np.exp(generator.uniform(np.log(shortest), np.log(longest), (rows, 1))).round()
     mask = (np.arange(lengths.max()) < lengths).astype(np.int64)
-    return {"input_ids": generator.integers(1000, 30000, mask.shape) * mask, "attention_mask": mask}
+    ids = generator.integers(1000, 30000, mask.shape) * mask
+    return {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * mask}
 
 
 def _questions(model: Path, rows: int, shortest: int, longest: int) -> list[_Question]:
@@ -109,7 +110,7 @@ async def _throughput(model: Path) -> None:
 async def _overload(model: Path, minutes: float) -> None:
     """Over twice the clients that the queue holds. Some leave early, and some send a token that does not exist."""
     questions = [question for workload in _WORKLOADS for question in _questions(model, *workload)]
-    wrong = encode_request(model.stem, {"input_ids": np.array([[10**6]]), "attention_mask": np.array([[1]])})
+    wrong = encode_request(model.stem, {**_pairs(np.random.default_rng(0), 1, 2, 2), "input_ids": np.full((1, 2), 10**6)})
     counts: collections.Counter[object] = collections.Counter()
 
     async def visit(port: int, chance: random.Random) -> None:

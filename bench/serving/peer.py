@@ -11,7 +11,7 @@ import onnxruntime
 from sardonyx import Batcher
 from sardonyx.serving import Limits, create_app
 from sardonyx.serving._catalog import TensorModel
-from sardonyx.serving._command import listen, serve
+from sardonyx.serving._web_server import listen, serve
 
 
 class _Peer:

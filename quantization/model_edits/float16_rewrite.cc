@@ -103,7 +103,12 @@ class Float16Rewrite {
 public:
     Float16Rewrite(const SourceModel& source, const FormsByNode& forms, const ValueTypes& types,
                    const Calibration& calibration, Float16Weights& weights)
-        : source_(source), forms_(forms), types_(types), calibration_(calibration), weights_(weights), editor_(source) {
+        : source_(source),
+          forms_(forms),
+          types_(types),
+          calibration_(calibration),
+          weights_(weights),
+          editor_(source.encoded()) {
         for (const proto::ValueInfo& output : source.graph().output()) {
             outputs_.insert(output.name());
         }

@@ -11,9 +11,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// Before it, only the contrib forms of QuantizeLinear and DequantizeLinear have an axis.
-constexpr std::int64_t kOpsetWithAxis = 13;
-
 /// Of `MatMulNBits`: the data may be rounded to int8.
 constexpr std::int64_t kInt8Accuracy = 4;
 
@@ -41,10 +38,9 @@ Tensor float_vector(const std::vector<float>& elements) {
 /// Writes one graph anew.
 class IntegerRewrite {
 public:
-    IntegerRewrite(const SourceModel& source, const FormsByNode& forms, CodeStore& store, ModelEditor& editor,
-                   const proto::Graph& original, proto::Graph& graph)
-        : source_(source),
-          forms_(forms),
+    IntegerRewrite(const FormsByNode& forms, CodeStore& store, ModelEditor& editor, const proto::Graph& original,
+                   proto::Graph& graph)
+        : forms_(forms),
           store_(store),
           editor_(editor),
           original_(original),
@@ -74,7 +70,7 @@ private:
             if (node.attribute(index).has_g()) {
                 proto::Graph& body = *node.mutable_attribute(index)->mutable_g();
                 body.clear_node();
-                IntegerRewrite(source_, forms_, store_, editor_, original.attribute(index).g(), body).rewrite();
+                IntegerRewrite(forms_, store_, editor_, original.attribute(index).g(), body).rewrite();
             }
         }
         *graph_.add_node() = std::move(node);
@@ -198,23 +194,17 @@ private:
                 editor_.add_constant(value + "_zero_point", scalar_tensor(ElementType::kUInt8, coding.zero_point));
             const auto sum = coded_values_.sums.find(value);
             const std::string& numbers = sum != coded_values_.sums.end() ? sum->second : value;
-            const std::string codes = add(conversion("QuantizeLinear"), {numbers, scale, zero_point}, value + "_codes");
-            name = add(conversion("DequantizeLinear"), {codes, scale, zero_point}, value + "_decoded");
+            const std::string codes = add({"QuantizeLinear"}, {numbers, scale, zero_point}, value + "_codes");
+            name = add({"DequantizeLinear"}, {codes, scale, zero_point}, value + "_decoded");
         }
         return name;
     }
 
     std::string decoded_constant(const Layer& layer, const std::string& role, const Tensor& codes, const Tensor& scales,
                                  std::int64_t axis) {
-        Operation decoding = conversion("DequantizeLinear");
-        decoding.attributes["axis"] = axis;
         const Names inputs{constant(layer, role + "_codes", codes), constant(layer, role + "_scales", scales),
                            constant(layer, role + "_zero_points", Tensor(codes.type(), scales.shape()))};
-        return add(decoding, inputs, layer.weights_name + role + "_decoded");
-    }
-
-    [[nodiscard]] Operation conversion(const std::string& op) const {
-        return {.op = op, .is_contrib = source_.opset() < kOpsetWithAxis};
+        return add({"DequantizeLinear", {{"axis", axis}}}, inputs, layer.weights_name + role + "_decoded");
     }
 
     std::string constant(const Layer& layer, const std::string& role, const Tensor& tensor) {
@@ -229,7 +219,6 @@ private:
         editor_.add_node(graph_, operation, inputs, {node.output(0)}).set_name(node.name());
     }
 
-    const SourceModel& source_;
     const FormsByNode& forms_;
     CodeStore& store_;
     ModelEditor& editor_;
@@ -243,8 +232,8 @@ private:
 }  // namespace
 
 EncodedModel rewrite_to_integers(const SourceModel& source, const FormsByNode& forms, CodeStore& store) {
-    ModelEditor editor(source);
-    IntegerRewrite(source, forms, store, editor, source.graph(), editor.main_graph()).rewrite();
+    ModelEditor editor(source.encoded());
+    IntegerRewrite(forms, store, editor, source.graph(), editor.main_graph()).rewrite();
     return std::move(editor).finish();
 }
 

@@ -49,8 +49,8 @@ std::set<std::string> drop_dead_nodes(proto::Graph& graph) {
 
 }  // namespace
 
-ModelEditor::ModelEditor(const SourceModel& source) : model_(source.encoded()) {
-    claim_names_of(source.graph(), names_);
+ModelEditor::ModelEditor(EncodedModel source) : model_(std::move(source)) {
+    claim_names_of(main_graph(), names_);
     for (const NamedTensor& initializer : model_.initializers) {
         names_.claim(initializer.name);
     }

@@ -19,7 +19,7 @@ struct Operation {
 /// Makes a new model from a source. It starts with all but the nodes of the main graph.
 class ModelEditor {
 public:
-    explicit ModelEditor(const SourceModel& source);
+    explicit ModelEditor(EncodedModel source);
 
     [[nodiscard]] proto::Graph& main_graph() { return *model_.message.mutable_graph(); }
 

@@ -4,6 +4,7 @@
 #include "graph/onnx/import/operator_support.h"
 #include "graph/onnx/saving/model_files.h"
 #include "providers/cpu/cpu_provider.h"
+#include "quantization/model_edits/opset_upgrade.h"
 #include "runtime/placement/evaluation.h"
 #include "runtime/session/saving.h"
 #include "runtime/session/session_state.h"
@@ -39,6 +40,9 @@ SourceModel::SourceModel(const std::filesystem::path& path, SessionOptions optio
     Tally tally;
     encoded_ =
         model.writer->encode(simplify_for_saving(model.graph, *model.writer, settings.optimizer, evaluator, tally));
+    if (needs_newer_opset(encoded_)) {
+        encoded_ = with_newer_opset(encoded_, value_facts());
+    }
     for (const auto& [name, tensor] : encoded_.initializers) {
         constants_.emplace(name, tensor);
     }
@@ -47,16 +51,12 @@ SourceModel::SourceModel(const std::filesystem::path& path, SessionOptions optio
     }
 }
 
-std::int64_t SourceModel::opset() const {
-    return opset_version(encoded_.message.opset_import(), "");
-}
-
 const Tensor* SourceModel::constant(const std::string& name) const {
     const auto found = constants_.find(name);
     return found != constants_.end() ? &found->second : nullptr;
 }
 
-ValueTypes SourceModel::value_types() const {
+std::map<std::string, Facts> SourceModel::value_facts() const {
     std::set<std::string> read;
     for (const proto::Node& node : graph().node()) {
         add_read_names(node, read);
@@ -71,10 +71,19 @@ ValueTypes SourceModel::value_types() const {
     SessionOptions options = options_;
     ReadOptions& reading = settings_of(options).reading;
     const std::string bytes = serialize_for_loading(encoded_, names, reading);
+    const Model model = read_model(std::as_bytes(std::span(bytes)), {.threshold = LogLevel::kError}, reading);
+    std::map<std::string, Facts> facts;
+    for (size_t index = 0; index < model.outputs.size(); ++index) {
+        const Facts& known = model.graph.outputs()[index]->facts;
+        facts[model.outputs[index].name] = {.type = model.outputs[index].element_type, .shape = known.shape};
+    }
+    return facts;
+}
+
+ValueTypes SourceModel::value_types() const {
     ValueTypes types;
-    for (const ValueInfo& value :
-         read_model(std::as_bytes(std::span(bytes)), {.threshold = LogLevel::kError}, reading).outputs) {
-        types[value.name] = value.element_type;
+    for (const auto& [name, facts] : value_facts()) {
+        types[name] = facts.type;
     }
     return types;
 }

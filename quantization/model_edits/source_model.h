@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/threading/thread_pool.h"
+#include "graph/graph.h"
 #include "graph/onnx/saving/model_encoding.h"
 #include "sardonyx/session.h"
 
@@ -13,15 +14,14 @@ namespace sardonyx::quantization {
 
 using ValueTypes = std::map<std::string, ElementType>;
 
-/// A model after the basic rewrites, so that its weights are initializers with batch normalisation folded in. The
-/// large ones still lie in its file.
+/// A model after the basic rewrites, so that its weights are initializers with batch normalisation folded in, and in
+/// opset 13 or later. The large weights still lie in its file.
 class SourceModel {
 public:
     SourceModel(const std::filesystem::path& path, SessionOptions options, ThreadPool& pool);
 
     [[nodiscard]] const EncodedModel& encoded() const { return encoded_; }
     [[nodiscard]] const proto::Graph& graph() const { return encoded_.message.graph(); }
-    [[nodiscard]] std::int64_t opset() const;
     [[nodiscard]] std::uint64_t file_bytes() const { return file_bytes_; }
 
     /// Null unless the name is an initializer's.
@@ -34,6 +34,8 @@ public:
     [[nodiscard]] Session open(const EncodedModel& model, const std::vector<std::string>& extra_outputs = {}) const;
 
 private:
+    [[nodiscard]] std::map<std::string, Facts> value_facts() const;
+
     SessionOptions options_;
     std::shared_ptr<FileLoader> loader_;
     EncodedModel encoded_;

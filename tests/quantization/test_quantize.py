@@ -1,6 +1,7 @@
 """Quantised models, as both engines run them."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -60,17 +61,16 @@ def error_of(actual, expected):
 
 def errors_on_both_engines(original, quantized, feeds):
     (expected,) = onnxruntime.InferenceSession(original).run(None, feeds)
-    options = onnxruntime.SessionOptions()
-    # Without VNNI, ONNX Runtime's sums otherwise saturate.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    sessions = sardonyx.InferenceSession(quantized), onnxruntime.InferenceSession(quantized, options)
-    return [error_of(session.run(None, feeds)[0], expected) for session in sessions]
+    sessions = [sardonyx.InferenceSession(quantized), onnxruntime.InferenceSession(quantized)]
+    errors = [error_of(session.run(None, feeds)[0], expected) for session in sessions]
+    # Without VNNI, ONNX Runtime's integer sums saturate. It must still run the model.
+    return errors if "vnni" in Path("/proc/cpuinfo").read_text() else errors[:1]
 
 
 @pytest.mark.parametrize("write", [perceptron, convolutions, shared_weights, branches])
 @pytest.mark.parametrize("to", BOUNDS)
 @pytest.mark.parametrize("has_samples", [False, True])
-@pytest.mark.parametrize("opset", [11, 21])
+@pytest.mark.parametrize("opset", [7, 11, 21])
 def test_the_result_is_smaller_and_close_on_both_engines(tmp_path, write, to, has_samples, opset):
     (model, feeds), output = save(tmp_path, write, opset), tmp_path / "small.onnx"
     report = sardonyx.quantize(model, output, to, samples=[feeds] * has_samples)
@@ -84,6 +84,35 @@ def test_the_result_is_smaller_and_close_on_both_engines(tmp_path, write, to, ha
     )
     assert report.bytes_after < BOUNDS[to][1] * report.bytes_before
     assert not has_samples or report.error == pytest.approx(errors[0], rel=0.01, abs=1e-5)
+
+
+OLD_FORMS = {
+    "softmax over three axes": (11, lambda graph, x: graph.Softmax(x) * 50.0),
+    "softmax over the last": (11, lambda graph, x: graph.LogSoftmax(x, axis=3)),
+    "axes": (12, lambda graph, x: graph.Squeeze(graph.Unsqueeze(graph.ReduceSum(x, axes=[1]), axes=[0]), axes=[0, 2])),
+    "split": (11, lambda graph, x: graph.node("Split", x, outputs=2, axis=2, split=[1, 4])[1]),
+    "clip": (10, lambda graph, x: graph.Clip(graph.Clip(x, max=0.5), min=-0.25)),
+    "pad": (10, lambda graph, x: graph.Pad(x, pads=[0, 0, 1, 0, 0, 0, 2, 1], value=3.0)),
+    "slice": (9, lambda graph, x: graph.Slice(x, starts=[1], ends=[-1], axes=[2])),
+    "largest": (9, lambda graph, x: graph.node("TopK", x, outputs=2, k=3)[0]),
+    "upsample": (7, lambda graph, x: graph.Upsample(x, scales=[1.0, 1.0, 1.5, 2.0])),
+    "linear upsample": (9, lambda graph, x: graph.Upsample(x, [1.0, 1.0, 2.0, 2.5], mode="linear")),
+    "resize both ways": (10, lambda graph, x: graph.Resize(x, [1.0, 1.0, 1.7, 0.7])),
+    "resize to sizes": (11, lambda graph, x: graph.Resize(x, np.float32([]), np.float32([]), [2, 3, 7, 9])),
+    "scatter": (10, lambda graph, x: graph.Scatter(x, [[[[2]]]], [[[[9.0]]]], axis=3)),
+    "normalisation": (7, lambda graph, x: graph.BatchNormalization(graph.Tanh(x), *[[1.0, 2.0, 3.0]] * 4, spatial=1)),
+    "dropout": (11, lambda graph, x: graph.Dropout(x, ratio=0.3)),
+}
+
+
+@pytest.mark.parametrize("name", OLD_FORMS)
+def test_an_old_opset_keeps_its_meaning(tmp_path, name):
+    opset, write = OLD_FORMS[name]
+    model, feeds = save(
+        tmp_path, lambda graph: write(graph, graph.random_input(2, 3, 5, 32) @ graph.weights(32, 32)), opset
+    )
+    sardonyx.quantize(model, tmp_path / "small.onnx", "float16")
+    assert max(errors_on_both_engines(model, tmp_path / "small.onnx", feeds)) < 0.004
 
 
 @pytest.mark.parametrize(("has_samples", "expected"), [(False, "DynamicQuantizeLinear"), (True, "QuantizeLinear")])

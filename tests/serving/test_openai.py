@@ -13,6 +13,9 @@ from sardonyx.generation import Generator
 from sardonyx.serving import create_app
 from tests.serving.conftest import save_embedder
 
+# The client calls /v1/completions deprecated.
+pytestmark = pytest.mark.filterwarnings("ignore:deprecated")
+
 MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Héllo </s>"}]
 GREEDY = {"model": "decoder", "max_tokens": 24, "temperature": 0}
 

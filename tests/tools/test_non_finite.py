@@ -72,7 +72,8 @@ def test_a_node_with_subgraphs_is_named(report, write_model, feed):
 
 
 def test_an_overflow_that_only_a_rewrite_makes_is_told_apart(onnx_run, write_model, feed):
-    write_model("""graph (float[1, 2] x) => (float[1, 2] y) <float[2, 2] weights = {1e20, 0, 1e20, 1}, float gain = {1000}> {
+    write_model("""graph (float[1, 2] x) => (float[1, 2] y)
+        <float[2, 2] weights = {1e20, 0, 1e20, 1}, float gain = {1000}> {
         product = MatMul(x, weights)  [scale] scaled = Mul(product, gain)  y = Abs(scaled)
     }""")
     text = onnx_run(f"run {feed(2.0**56, -(2.0**56))}")

@@ -45,8 +45,8 @@ def quantize(
 ) -> QuantizeReport:
     """Writes a model, or a model's folder, in `float16`, `int8` or `int4`, as plain ONNX.
 
-    Each sample is the feed of one run, and for a decoder needs only the tokens. With `max_error`, layers stay wider until
-    the error on the samples is within it. `progress` is told the stage and how far that has come, from 0 to 1.
+    Each sample is the feed of one run, and for a decoder needs only the tokens. With `max_error`, layers stay wider
+    until the error on the samples is within it. `progress` is told the stage and how far that has come, from 0 to 1.
     """
     if to not in _PRECISIONS:
         raise InvalidArgumentError(f"`to` is {to!r}, but must be one of {', '.join(_PRECISIONS)}")

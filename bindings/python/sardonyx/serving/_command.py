@@ -1,17 +1,11 @@
-"""`onnx_run serve`: the application on uvicorn."""
+"""The flags of `onnx_run serve`, and what it prints."""
 
 import argparse
 import ipaddress
-import math
 import os
 import re
-import signal
-import socket
 import sys
 from collections.abc import Mapping, Sequence
-
-import uvicorn
-from starlette.types import ASGIApp
 
 import sardonyx
 from sardonyx._session_flags import add_session_flags, session_options_from
@@ -19,6 +13,7 @@ from sardonyx.serving import Limits, create_app
 from sardonyx.serving._catalog import Model, endpoint_of
 from sardonyx.serving._decoder import Decoder
 from sardonyx.serving._embedder import POOLINGS, Embedder
+from sardonyx.serving._web_server import listen, serve
 
 
 def _size(text: str) -> int:
@@ -64,27 +59,6 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
             flag, type=kind, default=default, metavar=placeholder, help=f"{description} (default: {shown})"
         )
     return parser.parse_args(arguments)
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise sardonyx.InvalidArgumentError(f"cannot listen on {host}, port {port}: {error}") from None
-
-
-def serve(app: ASGIApp, listener: socket.socket, timeout: float) -> None:
-    """Returns after SIGTERM, once the requests under way have been answered."""
-    config = uvicorn.Config(
-        app, ws="none", log_level="warning", access_log=False, proxy_headers=False, server_header=False
-    )
-    config.timeout_graceful_shutdown = math.ceil(min(timeout, 1e9))
-    server = uvicorn.Server(config)
-    # uvicorn raises the signal again when it has drained, which would otherwise kill the process.
-    signal.signal(signal.SIGTERM, server.handle_exit)
-    host, port = listener.getsockname()[:2]
-    print(f"listening on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
-    server.run([listener])
 
 
 def _announce(models: Mapping[str, Model]) -> None:
