@@ -18,7 +18,7 @@ from bench.models.inputs import Feeds
 from bench.quantization.subjects import SUBJECTS, Subject
 from bench.quantization.tools import TOOLS
 
-_ROUNDS = 9
+_ROUNDS = 21
 
 
 def _first_output(session: Any, subject: Subject, feeds: Feeds) -> NDArray[np.float32]:

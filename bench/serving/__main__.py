@@ -110,7 +110,9 @@ async def _throughput(model: Path) -> None:
 async def _overload(model: Path, minutes: float) -> None:
     """Over twice the clients that the queue holds. Some leave early, and some send a token that does not exist."""
     questions = [question for workload in _WORKLOADS for question in _questions(model, *workload)]
-    wrong = encode_request(model.stem, {**_pairs(np.random.default_rng(0), 1, 2, 2), "input_ids": np.full((1, 2), 10**6)})
+    wrong = encode_request(
+        model.stem, {**_pairs(np.random.default_rng(0), 1, 2, 2), "input_ids": np.full((1, 2), 10**6)}
+    )
     counts: collections.Counter[object] = collections.Counter()
 
     async def visit(port: int, chance: random.Random) -> None:

@@ -95,7 +95,9 @@ private:
 
     void add_product(const proto::Node& node, const Layer& layer, Form form, const WeightCodes& coded) {
         if (form == Form::kInt8Dynamic) {
-            add_dynamic_layer(node, "MatMulInteger", layer, coded.codes, coded.scales);
+            proto::Node evened = node;
+            evened.set_input(0, divided(node.input(0), coded.data_divisors));
+            add_dynamic_layer(evened, "MatMulInteger", layer, coded.codes, coded.scales);
         } else if (form == Form::kInt8Static) {
             add_in_place_of(node, {"MatMul"},
                             {node.input(0), decoded_constant(layer, "", coded.codes, coded.scales, 1)});
@@ -184,6 +186,20 @@ private:
         editor_.add_node(graph_, {"Add"}, {unbiased, bias}, {node.output(0)});
     }
 
+    /// The divisors depend only on the value, so its readers share the result.
+    std::string divided(const std::string& value, std::vector<float> divisors) {
+        if (divisors.empty()) {
+            return value;
+        }
+        std::string& name = divided_[value];
+        if (name.empty()) {
+            std::ranges::transform(divisors, divisors.begin(), [](float divisor) { return 1 / divisor; });
+            name = add({"Mul"}, {value, editor_.add_constant(value + "_factors", float_vector(divisors))},
+                       value + "_evened");
+        }
+        return name;
+    }
+
     const std::string& decoded(const std::string& value) {
         std::string& name = decoded_[value];
         if (name.empty()) {
@@ -226,6 +242,7 @@ private:
     proto::Graph& graph_;
     CodedValues coded_values_;
     std::map<std::string, std::string> decoded_;
+    std::map<std::string, std::string> divided_;
     std::map<std::string, Names> dynamic_codes_;
 };
 

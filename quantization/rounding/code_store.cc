@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "quantization/rounding/outlier_factors.h"
+
 namespace sardonyx::quantization {
 
 const WeightCodes* CodeStore::codes_of(const Layer& layer, Form form) {
@@ -15,8 +17,11 @@ const WeightCodes* CodeStore::codes_of(const Layer& layer, Form form) {
         coded = code_blocks(layer, 8, {}, pool_);
     } else if (is_new) {
         const bool is_convolution = layer.kind == Layer::Kind::kConvolution;
-        coded =
-            code_channels(layer, is_convolution ? hints_for_convolution(layer, form) : hints_for_product(layer), pool_);
+        DataHints hints = is_convolution ? hints_for_convolution(layer, form) : hints_for_product(layer);
+        if (form == Form::kInt8Dynamic) {
+            hints.outlier_factors = outlier_factors(layer, source_);
+        }
+        coded = code_channels(layer, hints, pool_);
     }
     return coded ? &*coded : nullptr;
 }

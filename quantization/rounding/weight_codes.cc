@@ -164,13 +164,18 @@ std::optional<WeightCodes> code_channels(const Layer& layer, const DataHints& hi
     WeightCodes coded{.codes = is_product ? Tensor(ElementType::kInt8, {depth, channels})
                                           : Tensor(ElementType::kInt8, layer.weights.shape()),
                       .scales = Tensor(ElementType::kFloat32, {channels}),
-                      .drift = std::vector<float>(channels)};
+                      .drift = std::vector<float>(channels),
+                      .data_divisors = hints.outlier_factors};
     const std::span<std::int8_t> codes = coded.codes.mutable_values<std::int8_t>();
     const std::span<float> scales = coded.scales.mutable_values<float>();
     const Eigen::ArrayXf importance = importance_of(hints, depth);
     const std::int64_t groups = std::ssize(hints.means) / depth;
     ErrorSums errors(channels);
-    const bool is_finite = for_each_channel(layer, depth, pool, [&](std::int64_t channel, const Row& weights) {
+    const bool is_finite = for_each_channel(layer, depth, pool, [&](std::int64_t channel, const Row& given) {
+        Eigen::ArrayXf weights = given;
+        if (!hints.outlier_factors.empty()) {
+            weights *= Eigen::ArrayXf::Map(hints.outlier_factors.data(), depth);
+        }
         const float scale =
             symmetric_scale(weights, importance, hints.least_scales.empty() ? 0 : hints.least_scales[channel]);
         const Eigen::ArrayXf steps = nearest_steps(weights, scale, -127, 127);

@@ -21,13 +21,17 @@ struct WeightCodes {
 
     /// How much the codes add to each channel's mean result, which a bias can take off again.
     std::vector<float> drift;
+
+    /// For each position along the depth, what the data must be divided by. Empty for none.
+    std::vector<float> data_divisors;
 };
 
 /// What is known of a layer's data. Any of it may be empty.
 struct DataHints {
-    std::vector<float> mean_squares;  ///< For each position along the depth.
-    std::vector<float> means;         ///< For each position along the depth, in each group of a convolution.
-    std::vector<float> least_scales;  ///< For each channel.
+    std::vector<float> mean_squares;     ///< For each position along the depth.
+    std::vector<float> means;            ///< For each position along the depth, in each group of a convolution.
+    std::vector<float> least_scales;     ///< For each channel.
+    std::vector<float> outlier_factors;  ///< For each position along the depth.
 };
 
 // These give nothing if a weight is not finite.

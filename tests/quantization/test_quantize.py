@@ -123,6 +123,23 @@ def test_int8_is_static_exactly_with_samples(tmp_path, has_samples, expected):
     assert operators & {"DynamicQuantizeLinear", "QuantizeLinear"} == {expected}
 
 
+@pytest.mark.parametrize("is_spelled_out", [False, True])
+def test_the_outliers_of_a_normalisation_do_not_spoil_the_rest(tmp_path, is_spelled_out):
+    scale, bias = np.float32([60] + [1] * 127), np.zeros(128, "f")
+
+    def write(graph):
+        rows = graph.random_input(8, 128)
+        normalized = (
+            graph.Tanh(rows) * scale + (bias + 0.1) if is_spelled_out else graph.LayerNormalization(rows, scale, bias)
+        )
+        first, second = (normalized @ (graph.draw((128, 64)) / scale[:, None]) for _ in range(2))
+        return first + second
+
+    model, feeds = save(tmp_path, write)
+    sardonyx.quantize(model, tmp_path / "small.onnx")
+    assert max(errors_on_both_engines(model, tmp_path / "small.onnx", feeds)) < 0.04
+
+
 @pytest.mark.parametrize("to", ["int8", "int4"])
 def test_a_tighter_limit_widens_more_until_none_can_be_met(tmp_path, to):
     (model, feeds), output = save(tmp_path, perceptron), tmp_path / "small.onnx"
