@@ -59,7 +59,7 @@ std::vector<Step> rank_steps(std::span<const Layer> layers, const Measure& measu
 }  // namespace
 
 Choice widen_sensitive_layers(std::span<const Layer> layers, const std::function<double(const Layer&)>& squared_error) {
-    constexpr double kWidenedShare = 0.125;
+    constexpr double kWidenedShare = 0.25;
     std::vector<Step> steps;
     double budget = 0;
     for (size_t index = 0; index < layers.size(); ++index) {

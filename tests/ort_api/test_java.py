@@ -28,12 +28,13 @@ def test_onnx_runtimes_own_binding_prints_the_same_on_both_libraries(library, on
     if not binding.exists():
         java_binding.build(binding, real_library)
 
-    def run_on(chosen):
+    def run_on(chosen, **variables):
         program = ["-cp", binding, Path(__file__).with_name("StockBinding.java"), models]
         choice = f"-Donnxruntime.native.onnxruntime.path={chosen}"
-        return output_of("java", f"-Djava.library.path={binding}", choice, *program)
+        return output_of("java", f"-Djava.library.path={binding}", choice, *program, **variables)
 
-    *results, release, engine = run_on(real_library)
+    # conda-forge's build needs a newer libstdc++ than the JVM would load.
+    *results, release, engine = run_on(real_library, LD_PRELOAD=str(onnx_runtime / "lib" / "libstdc++.so.6"))
     assert engine == "theirs"
     assert len(results) > 5
     assert run_on(library) == [*results, release, "ours"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import itertools
 import json
 import os
 import re
@@ -33,8 +34,22 @@ def write_rows(folder, count):
     return features
 
 
+def fatal_at_third_call(run, mark):
+    calls = itertools.count(1)
+
+    def counted(*arguments):
+        if next(calls) == 3:
+            # Two workers may get here at once, and only one can make the file.
+            with contextlib.suppress(FileExistsError):
+                mark.touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+        return run(*arguments)
+
+    return counted
+
+
 def spy(folder):
-    """A log callback that notes each worker's loads and plans, and kills the first worker to plan a second shape."""
+    """A log callback that notes each worker's loads and plans, and kills the first worker to reach its fourth batch."""
 
     def log(record):
         context = ray.get_runtime_context()
@@ -49,18 +64,14 @@ def spy(folder):
             notes["plans"] += 1
             (session,) = (item for item in gc.get_objects() if type(item) is sardonyx.InferenceSession)
             notes["threads"] = session.get_session_options().intra_op_num_threads
+            session.run = fatal_at_third_call(session.run, folder / "killed")
         process.write_text(json.dumps(notes))
-        if notes["plans"] == 2:
-            # Two workers may get here at once, and only one can make the file.
-            with contextlib.suppress(FileExistsError):
-                (folder / "killed").touch(exist_ok=False)
-                os.kill(os.getpid(), signal.SIGKILL)
 
     return log
 
 
 def test_every_row_comes_out_once_although_a_worker_is_killed_midway(cluster, tmp_path):
-    # The sixth batch of each block has another shape, so the worker dies in the middle of a task.
+    # A block has six batches, so the worker dies in the middle of a task.
     features = write_rows(tmp_path / "in", BLOCKS * (5 * BATCH + 50))
     options = sardonyx.SessionOptions(log_severity_level=0, log_verbosity_level=1, log_callback=spy(tmp_path))
     options.intra_op_num_threads = 3

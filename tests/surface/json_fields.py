@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 # It has no inputs that a test case must supply, and its noise makes any two sessions disagree.
 NOISE = "graph () => (float[1, 2] y) { noise = RandomUniform<shape = [1, 2]>()  y = Relu(noise) }"
 RELU = "graph (float[1, 2] x) => (float[1, 2] y) { y = Relu(x) }"
+ROOT_OF_NOISE = "graph (float[1, 64] x) => (float[1, 64] y) { y = Sqrt(x) }"
 
 COMMANDS = (
     "run relu.onnx --top 1",
@@ -26,6 +27,8 @@ COMMANDS = (
     "inspect relu.onnx --graph before",
     "inspect relu.onnx --graph before --format dot",
     "optimize relu.onnx optimized.onnx",
+    "quantize decoder quantized",
+    "run root.onnx",
     "bench relu.onnx --runs 2",
     "bench relu.onnx --runs 2 --tune --provider cpu",
     "bench decoder --prompt 2 --runs 1",
@@ -61,7 +64,7 @@ def json_fields():
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "case" / "test_data_set_0").mkdir(parents=True)
         SeededDecoder().save(Path(folder) / "decoder")
-        for name, text in (("relu.onnx", RELU), ("case/model.onnx", NOISE)):
+        for name, text in (("relu.onnx", RELU), ("root.onnx", ROOT_OF_NOISE), ("case/model.onnx", NOISE)):
             onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {text}'), Path(folder) / name)
         for command in COMMANDS:
             verb, *arguments = command.split()

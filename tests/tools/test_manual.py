@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from PIL import Image
 
 import sardonyx
 from bench.models.seeded_decoder import SeededDecoder
+from bench.serving.process import ServerProcess
 from tests.bindings.process import ENVIRONMENT, run_python
 from tests.generation.checks import save_byte_tokenizer
+from tests.support.encoders import save_text_encoder
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build" / "release"
@@ -78,6 +81,7 @@ def folder(tmp_path, write_model):
 
 def shell(command, folder):
     environment = ENVIRONMENT | {"PATH": f"{BUILD / 'bin'}:{ENVIRONMENT['PATH']}", "PWD": str(folder)}
+    environment["SARDONYX_PYTHON"] = sys.executable
     return subprocess.run(["sh", "-c", command], cwd=folder, env=environment, capture_output=True, text=True)
 
 
@@ -87,7 +91,15 @@ def expect_success_or_an_absent_provider(sample, result):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/getting-started.md", "docs/python.md", "docs/migrating.md", "docs/generation.md"]
+    "page",
+    [
+        "README.md",
+        "docs/getting-started.md",
+        "docs/python.md",
+        "docs/migrating.md",
+        "docs/generation.md",
+        "docs/quantization.md",
+    ],
 )
 def test_python_samples_run_one_after_another(folder, page):
     result = run_python("-c", "\n".join(samples(page, "python")), cwd=folder)
@@ -102,11 +114,24 @@ def test_python_samples_of_providers_run_where_those_can_start(folder, page):
 
 
 @pytest.mark.parametrize(
-    "page", ["../README", "getting-started", "cli", "custom-operators", "providers", "cuda", "dnnl", "openvino"]
+    "page",
+    [
+        "../README",
+        "getting-started",
+        "cli",
+        "quantization",
+        "custom-operators",
+        "providers",
+        "cuda",
+        "dnnl",
+        "openvino",
+    ],
 )
 def test_commands_run(folder, page):
     lines = "".join(samples(f"docs/{page}.md", "sh")).splitlines()
     commands = [line for line in lines if line.startswith(("onnx_run ", "cc ", "g++ ", "./minimal"))]
+    # Only the Python package's command serves.
+    commands = [command for command in commands if not command.startswith("onnx_run serve")]
     assert commands
     for command in commands:
         # What follows a pipe is another project's program, and a time budget only makes the test wait.
@@ -116,13 +141,23 @@ def test_commands_run(folder, page):
         expect_success_or_an_absent_provider(command, shell(command, folder))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/cpp.md", "docs/generation.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/cpp.md", "docs/generation.md", "docs/quantization.md", "docs/serving.md"]
+)
 def test_cpp_samples_run_one_after_another(folder, page):
     # Each sample has a scope inside the last one's, so it sees their variables and may declare them again.
     blocks = samples(page, "cpp")
     (folder / "samples.cc").write_text(CPP_PROGRAM.format(body="{".join(blocks) + "}" * (len(blocks) - 1)))
     link = f"-L{BUILD}/lib -lsardonyx -Wl,-rpath,{BUILD}/lib"
     result = shell(f"g++ -std=c++20 -Iinclude samples.cc {link} -o samples && ./samples", folder)
+    assert result.returncode == 0, result.stderr
+
+
+def test_python_samples_of_the_server_run(folder):
+    # The last one needs Ray, and is in that tier.
+    program = "\n".join(samples("docs/serving.md", "python")[:-1])
+    with ServerProcess.of_onnx_run(save_text_encoder(folder / "reranker.onnx", True), folder / "smollm2") as server:
+        result = run_python("-c", program.replace(":8000", f":{server.port}"), cwd=folder)
     assert result.returncode == 0, result.stderr
 
 
@@ -137,7 +172,7 @@ def test_the_tables_of_session_flags_say_which_verbs_take_each():
     recorded = [line.split() for line in (ROOT / "tests/surface/flags.txt").read_text().splitlines()]
     running = {"run", "bench", "test", "inspect", "profile", "diff"}
     tables = section.split("| Flag | Default |")[1:]
-    for table, verbs in zip(tables, [running | {"optimize"}, running, {"run", "bench"}], strict=True):
+    for table, verbs in zip(tables, [running | {"optimize", "quantize"}, running, {"run", "bench"}], strict=True):
         for flag in re.findall(r"`(--[\w-]+)", table):
             assert {words[1] for words in recorded if words[2:] == [flag]} == verbs, flag
 

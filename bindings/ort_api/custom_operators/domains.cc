@@ -73,8 +73,7 @@ struct Overload {
           inputs(read_formals(op, op.input_count(&op), op.input_type,
                               op.version >= kVersionWithPresence ? op.input_presence : nullptr)),
           outputs(read_formals(op, op.output_count(&op), op.output_type,
-                               op.version >= kVersionWithPresence ? op.output_presence : nullptr)),
-          has_statuses(op.version >= kVersionWithStatuses && op.compute == nullptr) {}
+                               op.version >= kVersionWithPresence ? op.output_presence : nullptr)) {}
 
     [[nodiscard]] bool takes(const CustomNode& node) const {
         for (std::size_t index = 0; index < std::max(node.input_count(), inputs.size()); ++index) {
@@ -104,7 +103,7 @@ struct Overload {
 
     [[nodiscard]] std::shared_ptr<void> create_kernel(const KernelInfo& info) const {
         void* kernel = nullptr;
-        if (has_statuses) {
+        if (table->version >= kVersionWithStatuses && table->create_kernel == nullptr) {
             throw_if_failed(table->create_kernel_with_status(table, api_slots(), &info, &kernel));
         } else {
             kernel = table->create_kernel(table, api_slots(), &info);
@@ -113,7 +112,7 @@ struct Overload {
     }
 
     void compute(void* kernel, KernelContext& context) const {
-        if (has_statuses) {
+        if (table->version >= kVersionWithStatuses && table->compute == nullptr) {
             throw_if_failed(table->compute_with_status(kernel, &context));
         } else {
             table->compute(kernel, &context);
@@ -129,7 +128,6 @@ struct Overload {
     const OperatorTable* table;
     Formals inputs;
     Formals outputs;
-    bool has_statuses;
 };
 
 class ForeignOperator final : public CustomOperator {

@@ -137,7 +137,8 @@ TEST(Shared, BadModelsHaveTheirCodes) {
 
 TEST(Ours, TheLibraryIsSardonyx) {
     EXPECT_THAT(Ort::GetBuildInfoString(), testing::StartsWith("Sardonyx "));
-    EXPECT_THAT([] { Ort::CustomOpDomain("mine"); }, fails_with(ORT_NOT_IMPLEMENTED, "CreateCustomOpDomain"));
+    EXPECT_THAT([] { Ort::LoraAdapter::CreateLoraAdapter("adapter", nullptr); },
+                fails_with(ORT_NOT_IMPLEMENTED, "CreateLoraAdapter"));
 }
 
 TEST(Ours, TheLevelAndDisabledPassesDecideTheGraph) {
