@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "core/tensor/tensor_elements.h"
 #include "graph/ops/axes.h"
@@ -65,6 +66,16 @@ InputAxes only_of_data(const Node& node, size_t axis) {
     return axes;
 }
 
+/// Whether each of the first sizes of `wider` is that of `narrower`, or an expression that broadcasts it. A constant
+/// broadcasts with any symbol, but a Reshape never checks that, so such a pair says nothing here.
+bool begins_with_broadcast_of(const Dims& wider, const Dims& narrower, size_t count) {
+    return std::ranges::equal(
+        wider | std::views::take(count), narrower | std::views::take(count), [](const Dim& wide, const Dim& narrow) {
+            return wide == narrow || (!wide.is_constant() && !narrow.is_constant() && !differ(wide, narrow) &&
+                                      broadcast_dims({wide}, {narrow})[0] == wide);
+        });
+}
+
 /// The sizes behind `axis` that a Reshape gives, if it leaves the others as they are and these are constants.
 std::optional<Integers> trailing_sizes(const Node& reshape, size_t axis) {
     const Dims& input = reshape.input(0)->facts.shape.value();
@@ -72,10 +83,8 @@ std::optional<Integers> trailing_sizes(const Node& reshape, size_t axis) {
     if (axis >= input.size() || !product(input.from(axis + 1)).is_constant()) {
         return std::nullopt;
     }
-    for (size_t leading = 0; leading <= axis; ++leading) {
-        if (!are_alike(input[leading], output[leading], SizeMatch::kOrBroadcast)) {
-            return std::nullopt;
-        }
+    if (!begins_with_broadcast_of(input, output, axis + 1) && !begins_with_broadcast_of(output, input, axis + 1)) {
+        return std::nullopt;
     }
     // A size that was given as -1 may be unknown, because the leading ones only broadcast.
     int64_t rest = product(input.from(axis + 1)).value();
@@ -86,7 +95,8 @@ std::optional<Integers> trailing_sizes(const Node& reshape, size_t axis) {
     }
     const auto unknowns = std::ranges::count(sizes, -1);
     std::ranges::replace(sizes, -1, rest);
-    return rest > 0 && (unknowns == 1 || (unknowns == 0 && rest == 1)) ? std::optional(sizes) : std::nullopt;
+    // One that would be 1 is there to take up what the leading sizes leave.
+    return (unknowns == 1 && rest > 1) || (unknowns == 0 && rest == 1) ? std::optional(sizes) : std::nullopt;
 }
 
 bool is_linear_layer(const Node& node) {

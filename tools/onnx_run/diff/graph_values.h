@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/outline.h"
+#include "runtime/profiling/diagnostics.h"
 
 // The values of a graph by name, and what they come from.
 

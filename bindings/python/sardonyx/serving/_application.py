@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import anyio
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -47,6 +48,8 @@ def create_app(
         exception_handlers={HTTPException: _refuse},
     )
     app.state.models = loaded
+    # A long text takes far more memory while it is being tokenised, so only a few are at once.
+    app.state.tokenizing = anyio.CapacityLimiter(4)
     return app
 
 

@@ -5,7 +5,7 @@ import ipaddress
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import sardonyx
 from sardonyx._session_flags import add_session_flags, session_options_from
@@ -23,7 +23,7 @@ def _size(text: str) -> int:
     return int(float(number) * (1000 if ending == "b" else 1024) ** " kmgt".index(prefix or " "))
 
 
-_LIMITS = {
+_LIMITS: dict[str, tuple[Callable[[str], float], str, str]] = {
     "max_body": (_size, "SIZE", "of one request, of which a quarter may be JSON"),
     "max_buffered": (_size, "SIZE", "of all requests and responses under way"),
     "memory_limit": (_size, "SIZE", "of one model's working memory"),

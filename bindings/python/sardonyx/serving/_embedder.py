@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sardonyx._batcher import Batcher
-from sardonyx._errors import InvalidArgumentError, InvalidModelError, UnsupportedError
+from sardonyx._errors import InvalidModelError, UnsupportedError
 from sardonyx._model_files import read_settings, read_text_file
 from sardonyx._model_info import NodeArg
 from sardonyx.generation import Tokenizer
@@ -76,11 +76,6 @@ class Embedder:
 
     async def embed(self, texts: Sequence[Sequence[int]]) -> Vectors:
         """A request takes one place in the queue at a time, however many texts it has."""
-        for index, tokens in enumerate(texts):
-            if not 0 < len(tokens) <= self.context_length:
-                raise InvalidArgumentError(
-                    f"input {index} has {len(tokens)} tokens, but must have 1 to {self.context_length}"
-                )
         vectors: dict[int, Vectors] = {}
         for group in self._groups(texts):
             run = self.batcher.submit([self._output], self._feed([texts[index] for index in group]))

@@ -44,9 +44,9 @@ class Gate:
             await exchange.run()
         finally:
             self.buffered -= exchange.held
-            # An error's traceback can keep the scope until the next collection.
-            scope["state"].pop("body", None)
             self.metrics.note_request(scope["state"]["model"], exchange.status, time.perf_counter() - start)
+            # It is part of a cycle, which would keep the body until the next collection.
+            scope["state"].clear()
 
 
 class _Exchange:
@@ -82,7 +82,7 @@ class _Exchange:
 
         if (body := await self._read_body()) is None:
             return
-        self._scope["state"]["body"] = self._decompressed(body)
+        self._scope["state"] |= {"body": self._decompressed(body), "reserve": self._reserve}
         watcher = asyncio.create_task(watch_client())
         try:
             await self._gate.app(self._scope, receive_nothing, self._respond)
@@ -104,21 +104,25 @@ class _Exchange:
         self.held += size
         self._gate.buffered += size
 
-    def _require_room(self, body_size: int) -> None:
-        if body_size > self._limits.max_body:
-            raise HTTPException(413, f"the request has more than the limit of {self._limits.max_body} bytes")
+    def _reserve(self, size: int) -> None:
+        """A request that is alone always has room."""
+        self._hold(size)
         if self._gate.buffered > max(self._limits.max_buffered, self.held):
             raise HTTPException(429, "the server holds as many requests as it has room for")
 
+    def _check_body_size(self, size: int) -> None:
+        if size > self._limits.max_body:
+            raise HTTPException(413, f"the request has more than the limit of {self._limits.max_body} bytes")
+
     async def _read_body(self) -> bytes | None:
         """None if the client leaves first."""
-        self._hold(_BYTES_FOR_A_REQUEST)
-        self._require_room(int(self._headers.get("content-length", 0)))
+        self._check_body_size(int(self._headers.get("content-length", 0)))
+        self._reserve(_BYTES_FOR_A_REQUEST)
         pieces = []
         while (message := await self._receive())["type"] == "http.request":
             pieces.append(message.get("body", b""))
-            self._hold(len(pieces[-1]))
-            self._require_room(self.held - _BYTES_FOR_A_REQUEST)
+            self._reserve(len(pieces[-1]))
+            self._check_body_size(self.held - _BYTES_FOR_A_REQUEST)
             if not message.get("more_body"):
                 return b"".join(pieces)
         return None
@@ -134,8 +138,8 @@ class _Exchange:
             plain = stream.decompress(body, self._limits.max_body + 1)
         except zlib.error as error:
             raise HTTPException(400, f"cannot decompress the request: {error}") from None
-        self._hold(len(plain))
-        self._require_room(len(plain))
+        self._check_body_size(len(plain))
+        self._reserve(len(plain))
         if not stream.eof or stream.unused_data:
             raise HTTPException(400, "cannot decompress the request: it is not one whole stream")
         return plain

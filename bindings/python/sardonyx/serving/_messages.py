@@ -1,5 +1,6 @@
 """JSON in and out, and refusals in the form that each protocol's clients read."""
 
+import codecs
 import logging
 from typing import Any, TypeVar
 
@@ -12,7 +13,15 @@ from sardonyx._errors import InvalidArgumentError, OutOfMemoryError, QueueFullEr
 
 _Message = TypeVar("_Message")
 
-_STATUSES = {InvalidArgumentError: 400, UnsupportedError: 400, OutOfMemoryError: 413, QueueFullError: 429}
+# As Python objects, or as tokens.
+_GROWTH_OF_JSON = 8
+
+_STATUSES: dict[type[Exception], int] = {
+    InvalidArgumentError: 400,
+    UnsupportedError: 400,
+    OutOfMemoryError: 413,
+    QueueFullError: 429,
+}
 _OPENAI_TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error"}
 
 
@@ -21,8 +30,11 @@ def read_json(request: Request, message_type: type[_Message], length: int | None
     text = memoryview(request.state.body)[:length]
     if len(text) > (most := request.state.limits.max_body // 4):
         raise HTTPException(413, f"the request has {len(text)} bytes of JSON, and the limit is {most}")
+    request.state.reserve(_GROWTH_OF_JSON * len(text))
     try:
-        return msgspec.json.decode(text[3:] if text[:3] == b"\xef\xbb\xbf" else text, type=message_type)
+        return msgspec.json.decode(
+            text[3:] if request.state.body.startswith(codecs.BOM_UTF8) else text, type=message_type
+        )
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidArgumentError(f"cannot read the request: {error}") from None
 

@@ -46,8 +46,10 @@ class Metrics:
                 generating.add_metric([name], model.generating)
                 tokens.add_metric([name], model.generated_tokens)
             else:
-                for family, count in zip((queued, runs, served), model.batcher.statistics, strict=True):
-                    family.add_metric([name], count)
+                statistics = model.batcher.statistics
+                queued.add_metric([name], statistics.queued)
+                runs.add_metric([name], statistics.runs)
+                served.add_metric([name], statistics.requests)
         return queued, runs, served, generating, tokens
 
     async def page(self, _request: Request) -> Response:

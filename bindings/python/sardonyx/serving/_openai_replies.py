@@ -34,6 +34,7 @@ class Completion(abc.ABC):
         self._decoder, self._request, self._prompts, self._has_logprobs = decoder, request, prompts, has_logprobs
         self._heading = {"id": f"cmpl-{secrets.token_hex(12)}", "created": int(time.time()), "model": request.model}
         self._generated = 0
+        self._spellings: dict[int, str] = {}
         self._characters: dict[int, int] = {}  # Sent so far, of each reply that has begun.
 
     @abc.abstractmethod
@@ -54,7 +55,9 @@ class Completion(abc.ABC):
                 await json_response(await self._whole(replies))(scope, receive, send)
 
     def _spelling(self, token: int) -> str:
-        return self._decoder.tokenizer.decoder_after(self._prompts[0].tokens)(token) or "\ufffd"
+        if token not in self._spellings:
+            self._spellings[token] = self._decoder.tokenizer.decoder_after(self._prompts[0].tokens)(token) or "\ufffd"
+        return self._spellings[token]
 
     def _choice(self, piece: Piece) -> dict[str, Any]:
         is_first, offset = piece.reply not in self._characters, self._characters.get(piece.reply, 0)

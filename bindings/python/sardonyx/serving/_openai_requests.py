@@ -1,5 +1,6 @@
 """The requests of OpenAI's API, and what their fields mean to a generator."""
 
+import array
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,7 @@ _MOST_CHARACTERS_IN_A_TOKEN = 32
 
 _Count = Annotated[int, Meta(ge=0, lt=1 << 31)]
 _Penalty = Annotated[float, Meta(ge=-2, le=2)]
+_Amount = Annotated[float, Meta(ge=0, le=1e6)]
 _StopString = Annotated[str, Meta(max_length=256)]
 _Alternatives = Annotated[int, Meta(ge=0, le=20)]
 
@@ -40,9 +42,16 @@ def check_characters(count: int, context_length: int) -> None:
 
 def encode_texts(
     texts: Sequence[str | list[int]], encode: Callable[[str], list[int]], context_length: int
-) -> list[list[int]]:
+) -> list[Sequence[int]]:
     check_characters(max(map(len, texts)), context_length)
-    return [encode(text) if isinstance(text, str) else text for text in texts]
+    encoded: list[Sequence[int]] = []
+    for index, text in enumerate(texts):
+        tokens = encode(text) if isinstance(text, str) else text
+        if not 0 < len(tokens) <= context_length:
+            raise InvalidArgumentError(f"input {index} has {len(tokens)} tokens, but must have 1 to {context_length}")
+        # A list would take nine times the memory while the request waits.
+        encoded.append(array.array("i", tokens))
+    return encoded
 
 
 class EmbeddingRequest(msgspec.Struct):
@@ -64,16 +73,16 @@ class GenerationRequest(msgspec.Struct, kw_only=True):
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
     seed: int | None = None
-    temperature: float | None = None
-    top_p: float | None = None
+    temperature: _Amount | None = None
+    top_p: _Amount | None = None
     top_k: Annotated[int, Meta(ge=-1, lt=1 << 31)] | None = None
-    min_p: float | None = None
-    repetition_penalty: float | None = None
+    min_p: _Amount | None = None
+    repetition_penalty: _Amount | None = None
     presence_penalty: _Penalty | None = None
     frequency_penalty: _Penalty | None = None
     logit_bias: dict[_Count, Annotated[float, Meta(ge=-100, le=100)]] | None = None
 
-    def prompts(self, texts: Sequence[list[int]], vocabulary_size: int, **own_settings: Any) -> list[Prompt]:
+    def prompts(self, texts: Sequence[Sequence[int]], vocabulary_size: int, **own_settings: Any) -> list[Prompt]:
         """`n` for each text."""
         if (highest := max(self.logit_bias or [0])) >= vocabulary_size:
             raise InvalidArgumentError(f"logit_bias names the token {highest}, but the model has {vocabulary_size}")

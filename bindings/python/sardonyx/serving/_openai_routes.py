@@ -2,9 +2,10 @@
 
 import base64
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from starlette.concurrency import run_in_threadpool
+import anyio.to_thread
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -26,8 +27,14 @@ from sardonyx.serving._openai_requests import (
     split_texts,
 )
 
+_Tokens = TypeVar("_Tokens")
+
 _MOST_EMBEDDINGS = 2048
 _STARTED = int(time.time())
+
+
+async def _tokenize(request: Request, encode: Callable[..., _Tokens], *arguments: object) -> _Tokens:
+    return await anyio.to_thread.run_sync(encode, *arguments, limiter=request.app.state.tokenizing)
 
 
 async def _complete(request: Request) -> ASGIApp:
@@ -35,7 +42,7 @@ async def _complete(request: Request) -> ASGIApp:
     decoder, texts = find_model(request, asked.model, Decoder), split_texts(asked.prompt)
     asked.check()
     decoder.require_room(len(texts) * (asked.n or 1))
-    tokens = await run_in_threadpool(encode_texts, texts, decoder.tokenizer.encode, decoder.generator.context_length)
+    tokens = await _tokenize(request, encode_texts, texts, decoder.tokenizer.encode, decoder.generator.context_length)
     prompts = asked.prompts(tokens, decoder.generator.vocabulary_size, alternatives=asked.logprobs)
     completion = TextCompletion(decoder, asked, prompts, asked.logprobs is not None)
     if asked.echo:
@@ -51,8 +58,8 @@ async def _chat(request: Request) -> ASGIApp:
         raise UnsupportedError(f"the model {asked.model!r} has no chat template: use /v1/completions")
     decoder.require_room(asked.n or 1)
     check_characters(sum(len(message["content"]) for message in messages), decoder.generator.context_length)
-    tokens = await run_in_threadpool(
-        lambda: decoder.tokenizer.encode_chat(messages, **asked.chat_template_kwargs or {})
+    tokens = await _tokenize(
+        request, lambda: decoder.tokenizer.encode_chat(messages, **asked.chat_template_kwargs or {})
     )
     limit = asked.max_tokens if asked.max_completion_tokens is None else asked.max_completion_tokens
     prompts = asked.prompts(
@@ -66,7 +73,7 @@ async def _embed(request: Request) -> Response:
     embedder, texts = find_model(request, asked.model, Embedder), split_texts(asked.input)
     if len(texts) > _MOST_EMBEDDINGS:
         raise HTTPException(413, f"the request has {len(texts)} inputs, and the limit is {_MOST_EMBEDDINGS}")
-    tokens = await run_in_threadpool(encode_texts, texts, embedder.encode, embedder.context_length)
+    tokens = await _tokenize(request, encode_texts, texts, embedder.encode, embedder.context_length)
     vectors = await embedder.embed(tokens)
     if asked.dimensions is not None:
         if asked.dimensions > vectors.shape[1]:

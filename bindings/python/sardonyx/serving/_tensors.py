@@ -30,7 +30,7 @@ _TYPES = (
     ("FP64", "double", np.float64),
     ("BYTES", "string", np.object_),
 )
-_DTYPES = {datatype: np.dtype(dtype) for datatype, _, dtype in _TYPES}
+_DTYPES: dict[str, np.dtype[Any]] = {datatype: np.dtype(dtype) for datatype, _, dtype in _TYPES}
 _DATATYPES = {dtype: datatype for datatype, dtype in _DTYPES.items()}
 _ONNX_DATATYPES = {f"tensor({name})": datatype for datatype, name, _ in _TYPES}
 
