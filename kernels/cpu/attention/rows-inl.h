@@ -65,6 +65,12 @@ HWY_INLINE void store_sums_of_lanes(const std::array<Vector, kCount>& sums, floa
             return hn::InterleaveLower(Floats(), left, right) + hn::InterleaveUpper(Floats(), left, right);
         };
         return store_folded(Floats(), add_pairs(add_pairs(sums[0], sums[2]), add_pairs(sums[1], sums[3])), output);
+    } else if constexpr (kCount == 1) {
+        // In the same order, so that a row's sum does not depend on how many others there are.
+        std::array<float, 4> copies;
+        store_sums_of_lanes<4>({sums[0], sums[0], sums[0], sums[0]}, copies.data());
+        *output = copies[0];
+        return;
     }
 #endif
     for (size_t index = 0; index < kCount; ++index) {

@@ -38,13 +38,13 @@ bool Gemv::takes(const MatrixStacks& stacks) {
     if (stacks.depth() == 0) {
         return false;
     }
+    if (stacks.columns() == 1 && has_contiguous_columns(stacks)) {
+        return true;
+    }
     // Rows of several matrices that meet the same right operand make packing it worthwhile.
     const bool is_shared = stacks.batch_axes() > 0 && stacks.right.shape[stacks.batch_axes() - 1] > 1 &&
                            stacks.right.strides[stacks.batch_axes() - 1] == 0;
-    if (stacks.rows() == 1) {
-        return !is_shared && (has_contiguous_columns(stacks) || stacks.right.strides.back() == 1);
-    }
-    return stacks.columns() == 1 && has_contiguous_columns(stacks);
+    return stacks.rows() == 1 && !is_shared && (has_contiguous_columns(stacks) || stacks.right.strides.back() == 1);
 }
 
 Gemv::Gemv(const MatrixStacks& stacks)

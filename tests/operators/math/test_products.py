@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.support import FLOATS, Sampler, check_node
+import sardonyx
+from tests.support import FLOATS, Graph, Sampler, check_node
 
 PRODUCT_TYPES = [*FLOATS, "int32", "int64", "uint32", "uint64"]
 
@@ -147,3 +148,14 @@ def test_einsum(equation, shapes, draw):
 def test_gemm_scales_large_integers_exactly():
     large = 2**55 + 1
     check_node("Gemm", [[[large]], [[1]], [[large]]], np.int64([[-large]]), alpha=2.0, beta=-3.0)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 17])
+@pytest.mark.parametrize("shape", [(19, 1, 100), (1, 19, 100), (19, 100)])
+def test_a_row_has_the_same_bits_alone_and_among_others(columns, shape):
+    graph = Graph()
+    model = graph.build(graph.random_input(*shape, dims=[None] * len(shape)) @ graph.weights(100, columns))
+    session = sardonyx.InferenceSession(model.data, providers=["CPUExecutionProvider"])
+    rows = model.feeds["input0"].reshape(19, *[1] * (len(shape) - 1), 100)
+    alone = [session.run(None, {"input0": row})[0].ravel() for row in rows]
+    np.testing.assert_array_equal(session.run(None, model.feeds)[0].reshape(19, columns), alone)
