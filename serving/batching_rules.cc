@@ -128,8 +128,11 @@ BatchingRules::BatchingRules(const std::filesystem::path& model, const Settings&
     for (const std::int64_t size : kTrialSizes) {
         try {
             obstacle_ = graph_obstacle(model, settings, inputs_, size).value_or("");
-            if (obstacle_.empty() &&
-                !agree_together(session, {trial_request(inputs_, size, 1), trial_request(inputs_, size, 2)})) {
+            const std::vector<Inputs> requests{trial_request(inputs_, size, 1), trial_request(inputs_, size, 2)};
+            if (!obstacle_.empty()) {
+                // The size may be at fault, and then this throws.
+                static_cast<void>(session.run(requests.front()));
+            } else if (!agree_together(session, requests)) {
                 obstacle_ = "a row's results change with its place or with the size of the batch";
             }
             break;

@@ -143,6 +143,7 @@ private:
     /// For a node that keeps the order of the elements, and may put a table's row in the place of each.
     bool follow_elements(const Node& node) {
         const bool picks_rows = node.is("GatherBlockQuantized") || node.is("LookUpStrings") ||
+                                node.is("GatherElements") ||
                                 (node.is("Gather") && axis_of(node, node.input(0)->facts.rank().value()) == 0);
         const size_t input = picks_rows && !node.is("LookUpStrings") ? 1 : 0;
         if (!(picks_rows || is_one_of(node, kReshapers) || is_one_of(node, kLookUps)) ||

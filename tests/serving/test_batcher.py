@@ -19,6 +19,9 @@ SEPARATE = {
     "flattened": lambda graph, x: graph.Reshape(graph.Reshape(x, [-1, 6]) @ graph.weights(6, 3), [-1, 12]),
     "sums in a row": lambda graph, x: graph.CumSum(graph.ReduceMean(x, [1]), np.int64(2)),
     "own products": lambda graph, x: x @ graph.Transpose(x, perm=[0, 2, 1]),
+    "looked up": lambda graph, x: graph.GatherElements(
+        graph.Expand(graph.weights(1, 4, 6), graph.Shape(x)), graph.ArgMax(x, axis=2), axis=2
+    ),
     "classes": lambda graph, x: graph.ArgMax(x, axis=2),
 }
 
@@ -27,6 +30,9 @@ MIXED = {
     "centred": lambda graph, x: x - graph.ReduceMean(x, [0]),
     "faintly": lambda graph, x: x + np.float32(1e-20) * graph.ReduceMax(x),
     "only for large values": lambda graph, x: graph.Where(graph.Greater(graph.ReduceMax(x), np.float32(100)), -x, x),
+    "a table for each place": lambda graph, x: graph.GatherElements(
+        graph.weights(9, 4, 6), graph.ArgMax(x, axis=2), axis=2
+    ),
     "running sum": lambda graph, x: graph.CumSum(x, np.int64(0)),
     "reversed": lambda graph, x: graph.Slice(x, [-1], [-1000], [0], [-1]),
     "one range for all": lambda graph, x: graph.DequantizeLinear(*graph.node("DynamicQuantizeLinear", x, outputs=3)),
