@@ -116,7 +116,8 @@ void define_providers(Table& api) {
 }  // namespace sardonyx::ort
 
 void* sardonyx_ort_append_provider(void* options, const char* provider, int argument) {
-    using namespace sardonyx::ort;
-    return CFunction<"OrtSessionOptionsAppendExecutionProvider", FunctionType<append_with_argument>>::call(
-        static_cast<Options*>(options), provider, argument);
+    namespace ort = sardonyx::ort;
+    return ort::CFunction<"OrtSessionOptionsAppendExecutionProvider",
+                          ort::FunctionType<ort::append_with_argument>>::call(static_cast<ort::Options*>(options),
+                                                                              provider, argument);
 }

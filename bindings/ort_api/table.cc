@@ -50,8 +50,9 @@ Status* answer_too_new() noexcept {
     }
     // What was never made needs no releasing.
     if (!listing.starts_with("Release")) {
-        std::fprintf(stderr, "%.*s is not implemented in Sardonyx: it did nothing, and returned zero\n",
-                     static_cast<int>(listing.find('!')), listing.data());
+        const std::string_view name = listing.substr(0, listing.find('!'));
+        std::fwrite(name.data(), 1, name.size(), stderr);
+        std::fputs(" is not implemented in Sardonyx: it did nothing, and returned zero\n", stderr);
     }
 }
 

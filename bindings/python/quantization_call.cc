@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 /// Samples are converted as a run's inputs are, which takes the model's declarations.
 std::list<Feed> convert_samples(const fs::path& model, const SessionOptions& options, const nb::list& samples) {
     std::list<Feed> feeds;
-    if (samples.size() == 0) {
+    if (samples.empty()) {
         return feeds;
     }
     const auto session = destroyed_without_gil([&] {

@@ -26,8 +26,8 @@ std::string serialize_for_loading(const EncodedModel& model, const std::vector<s
 
 }  // namespace
 
-SourceModel::SourceModel(const std::filesystem::path& path, SessionOptions options, ThreadPool& pool)
-    : options_(std::move(options)) {
+SourceModel::SourceModel(const std::filesystem::path& path, const SessionOptions& options, ThreadPool& pool)
+    : options_(options) {
     Settings& settings = settings_of(options_);
     settings.reading.for_saving = true;
     Model model = read_model(path, {.threshold = LogLevel::kError}, settings.reading);

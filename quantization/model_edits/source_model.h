@@ -18,7 +18,7 @@ using ValueTypes = std::map<std::string, ElementType>;
 /// opset 13 or later. The large weights still lie in its file.
 class SourceModel {
 public:
-    SourceModel(const std::filesystem::path& path, SessionOptions options, ThreadPool& pool);
+    SourceModel(const std::filesystem::path& path, const SessionOptions& options, ThreadPool& pool);
 
     [[nodiscard]] const EncodedModel& encoded() const { return encoded_; }
     [[nodiscard]] const proto::Graph& graph() const { return encoded_.message.graph(); }

@@ -47,12 +47,12 @@ void require_no_other_engine(void* library) {
 }  // namespace sardonyx::ort
 
 void sardonyx_ort_load_operators(const std::filesystem::path& path, sardonyx::ForeignOperators& operators) {
-    using namespace sardonyx::ort;
-    void* library = open_library(path);
-    require_no_other_engine(library);
-    Options options;
-    const auto register_operators =
-        reinterpret_cast<Status* (*)(Options*, const void*)>(dlsym(library, sardonyx::kOnnxRuntimeEntryPoint));
-    throw_if_failed(given(register_operators)(&options, sardonyx_ort_api_base()));
-    operators = operators_of(options.custom_domains);
+    namespace ort = sardonyx::ort;
+    void* library = ort::open_library(path);
+    ort::require_no_other_engine(library);
+    ort::Options options;
+    const auto register_operators = reinterpret_cast<ort::Status* (*)(ort::Options*, const void*)>(
+        dlsym(library, sardonyx::kOnnxRuntimeEntryPoint));
+    ort::throw_if_failed(ort::given(register_operators)(&options, sardonyx_ort_api_base()));
+    operators = ort::operators_of(options.custom_domains);
 }
