@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import onnx
 from onnx import numpy_helper
@@ -23,7 +24,7 @@ def suite_folder(suite: str) -> Path:
     if suite != "node":
         return Path(DATA_DIR) / suite
     cache_home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = cache_home / "sardonyx" / "node-cases" / onnx.__version__
+    folder = cache_home / "sardonyx" / "node-cases" / f"{onnx.__version__}-{ml_dtypes.__version__}"
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as staging:
