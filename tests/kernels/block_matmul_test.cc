@@ -139,6 +139,21 @@ TEST(PackedBlockMatMul, GivesARowTheSameBitsAmongAnyOthers) {
     }
 }
 
+TEST(PackedBlockMatMul, LosesNoNanOrInfinityAndMakesNone) {
+    Sampler sampler(10);
+    ThreadPool pool(1);
+    constexpr int64_t kDepth = 1056;
+    for (int trial = 0; trial < 40; ++trial) {
+        const SampledWeights weights(sampler, kDepth, 20);
+        std::vector<float> rows(2 * kDepth, sampler.one_of({0.0F, 0x1p-140F, 0x1p-122F, 1.0F}));
+        rows[sampler.between(0, kDepth - 1)] = sampler.one_of({NAN, INFINITY, -INFINITY});
+        const std::vector<float> output = weights.multiply(rows.data(), 2, true, nullptr, pool);
+        const auto is_finite = [](float number) { return std::isfinite(number); };
+        EXPECT_TRUE(std::none_of(output.begin(), output.begin() + 20, is_finite)) << trial;
+        EXPECT_TRUE(std::all_of(output.begin() + 20, output.end(), is_finite)) << trial;
+    }
+}
+
 TEST(BlockPacking, ShortensScalesOnlyIfNoneChanges) {
     Sampler sampler(9);
     ThreadPool pool(1);

@@ -11,6 +11,7 @@
 #include <array>
 
 #include "kernels/cpu/elementwise/elementwise-inl.h"
+#include "kernels/cpu/simd/lane_folds-inl.h"
 #include "kernels/cpu/simd/vector-inl.h"
 #include "kernels/cpu/simd/vector_kernels.h"
 
@@ -90,27 +91,6 @@ void transform_patch_of(const WinogradPatch& patch) {
     });
 }
 
-/// Adds the sum of each vector's lanes to its own total. Summing pairs of vectors takes far fewer shuffles.
-template <size_t kCount, int64_t kLanesPerSum = kLanes, size_t kSize = kCount>
-HWY_INLINE void add_sums_of_lanes(const Bundle<kSize>& vectors, float* totals) {
-    if constexpr (kLanesPerSum == 1) {
-        for_each_vector(kCount, [&](int64_t index, auto lanes) HWY_ATTR {
-            store_first(load_first(totals + index, lanes) + vectors[index / kLanes], totals + index, lanes);
-        });
-    } else {
-#if HWY_TARGET != HWY_SCALAR
-        Bundle<(kSize + 1) / 2> halved;
-        HWY_UNROLL(8)
-        for (size_t index = 0; index < halved.size(); ++index) {
-            const Vector low = vectors[2 * index];
-            const Vector high = vectors[std::min(2 * index + 1, kSize - 1)];
-            halved[index] = hn::ConcatEven(Floats(), high, low) + hn::ConcatOdd(Floats(), high, low);
-        }
-        add_sums_of_lanes<kCount, kLanesPerSum / 2>(halved, totals);
-#endif
-    }
-}
-
 template <int64_t kSide>
 void add_window_energies_of(const WinogradPatch& patch, const float* gains, float* energies) {
     constexpr int64_t kSpan = kSide + 2;
@@ -136,7 +116,10 @@ void add_window_energies_of(const WinogradPatch& patch, const float* gains, floa
         const int64_t column = output % kSide;
         windows[output] = triples[row][column] + triples[row + 1][column] + triples[row + 2][column];
     }
-    add_sums_of_lanes<kSide * kSide>(windows, energies);
+    const auto sums = fold_lanes_of_each(windows, [](Vector left, Vector right) HWY_ATTR { return left + right; });
+    for_each_vector(kSide * kSide, [&](int64_t index, auto lanes) HWY_ATTR {
+        store_first(load_first(energies + index, lanes) + sums[index / kLanes], energies + index, lanes);
+    });
 }
 
 /// Finishes some filters of the outputs whose sums `sums_in_row` gives.

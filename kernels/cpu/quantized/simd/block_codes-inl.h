@@ -7,41 +7,70 @@
 #define SARDONYX_BLOCK_CODES_INL_H
 #endif
 
-#include <bit>
-#include <cmath>
+#include <array>
 #include <limits>
 
 #include "kernels/cpu/quantized/simd/block_tile-inl.h"
+#include "kernels/cpu/simd/lane_folds-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sardonyx::cpu::HWY_NAMESPACE {
 
 constexpr int64_t kCodeTileRows = 4;
 
+/// Each chunk has a lane for its scale and its sum, so there are at most as many as lanes.
+template <int64_t kLength>
+HWY_INLINE void quantize_few_chunks(const float* numbers, int64_t chunks, std::int8_t* codes, ChunkSummary* summaries) {
+    const auto fold_each_chunk = [chunks](const auto& term_at, const auto& fold) HWY_ATTR {
+        std::array<IntegerVector, kLanes> folded;
+        HWY_UNROLL(16)
+        for (int64_t chunk = 0; chunk < kLanes; ++chunk) {
+            folded[chunk] = chunk < chunks ? term_at(chunk * kLength) : splat_integer(0);
+            for (int64_t step = kLanes; step < kLength && chunk < chunks; step += kLanes) {
+                folded[chunk] = fold(folded[chunk], term_at(chunk * kLength + step));
+            }
+        }
+        return fold_lanes_of_each(folded, fold)[0];
+    };
+
+    // As integers, the magnitudes keep their order, and NaN is the largest.
+    const auto magnitudes_at = [&](int64_t index)
+                                   HWY_ATTR { return hn::BitCast(Int32s(), hn::Abs(load(numbers + index))); };
+    const auto larger = [](IntegerVector left, IntegerVector right) HWY_ATTR { return hn::Max(left, right); };
+    const Vector largest = hn::BitCast(Floats(), fold_each_chunk(magnitudes_at, larger));
+    const Vector scale = hn::IfThenElse(largest < splat(kInfinity), largest / splat(127), hn::NaN(Floats()));
+    std::array<float, kLanes> scales;
+    std::array<float, kLanes> inverses;
+    store(scale, scales.data());
+    store(hn::IfThenElseZero(scale >= splat(std::numeric_limits<float>::min()), splat(1) / scale), inverses.data());
+
+    const auto write_codes_at = [&](int64_t index) HWY_ATTR {
+        const Vector units = load(numbers + index) * splat(inverses[index / kLength]);
+        const IntegerVector rounded = rounded_in_low_bits(units) - rounded_in_low_bits(splat(0));
+        store_lane_bytes(low_bytes(rounded), reinterpret_cast<std::uint8_t*>(codes + index), kLanes);
+        return rounded;
+    };
+    const auto sum = [](IntegerVector left, IntegerVector right) HWY_ATTR { return left + right; };
+    std::array<std::int32_t, kLanes> negated_sums;
+    hn::StoreU(splat_integer(0) - fold_each_chunk(write_codes_at, sum), Int32s(), negated_sums.data());
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+        summaries[chunk] = {scales[chunk], negated_sums[chunk]};
+    }
+}
+
+/// A chunk with NaN or an infinity gets NaN as its scale, whatever its codes are.
 inline void quantize_chunks(const float* numbers, int64_t count, int64_t length, std::int8_t* codes,
                             ChunkSummary* summaries) {
-    for (int64_t first = 0; first < count; first += length, ++summaries) {
-        // As integers, the magnitudes keep their order, and NaN is the largest.
-        IntegerVector magnitudes = splat_integer(0);
-        for (int64_t index = first; index < first + length; index += kLanes) {
-            magnitudes = hn::Max(magnitudes, hn::BitCast(Int32s(), hn::Abs(load(numbers + index))));
+    const bool are_long = length == kMaxChunkLength;
+    const int64_t total = are_long ? count / kMaxChunkLength : count / (kMaxChunkLength / 2);
+    for (int64_t chunk = 0; chunk < total; chunk += kLanes) {
+        const int64_t first = chunk * length;
+        const int64_t chunks = std::min(kLanes, total - chunk);
+        if (are_long) {
+            quantize_few_chunks<kMaxChunkLength>(numbers + first, chunks, codes + first, summaries + chunk);
+        } else {
+            quantize_few_chunks<kMaxChunkLength / 2>(numbers + first, chunks, codes + first, summaries + chunk);
         }
-        const auto largest = std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(Int32s(), magnitudes)));
-        const float scale = std::isfinite(largest) ? largest / 127 : std::numeric_limits<float>::quiet_NaN();
-        if (!std::isnormal(scale)) {
-            std::fill_n(codes + first, length, 0);
-            *summaries = {scale, {}};
-            continue;
-        }
-        const Vector inverse = splat(1 / scale);
-        IntegerVector total = splat_integer(0);
-        for (int64_t index = first; index < first + length; index += kLanes) {
-            const IntegerVector rounded =
-                rounded_in_low_bits(load(numbers + index) * inverse) - rounded_in_low_bits(splat(0));
-            store_lane_bytes(low_bytes(rounded), reinterpret_cast<std::uint8_t*>(codes + index), kLanes);
-            total -= rounded;
-        }
-        *summaries = {scale, hn::GetLane(hn::SumOfLanes(Int32s(), total))};
     }
 }
 
