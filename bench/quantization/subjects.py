@@ -56,6 +56,7 @@ def resnet50() -> Subject:
         import torch
         import transformers
 
+        model.parent.mkdir(parents=True, exist_ok=True)
         network = transformers.ResNetForImageClassification.from_pretrained("microsoft/resnet-50", return_dict=False)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -25,22 +25,32 @@ bool can_append(const Match& match, const ElementwiseStep& step, const Target& t
            target.wants_program(product.op().name, epilogue_with(product, step));
 }
 
+/// The axis of a product's result that has an element for each column or filter, counted from the end.
+std::optional<int64_t> column_axis_of(const Node& product) {
+    const std::optional<size_t> rank = product.input(kWeightsInput)->facts.rank();
+    if (product.is("Conv")) {
+        return rank ? std::optional(1 - static_cast<int64_t>(*rank)) : std::nullopt;
+    }
+    return product_form(product).has_blocks() || rank >= 2 ? std::optional<int64_t>(-1) : std::nullopt;
+}
+
 bool is_column_bias(const Match& match) {
     const Node& node = match.node("product");
     const ProductForm& form = product_form(node);
     const bool has_room = form.admits_epilogue() && form.epilogue.empty() && node.input(kBiasInput) == nullptr;
-    const bool has_columns = form.has_blocks() || node.input(kWeightsInput)->facts.rank() >= 2;
+    const std::optional<int64_t> axis = column_axis_of(node);
     const Facts& bias = match["bias"]->facts;
     const Facts& result = match["product"]->facts;
-    return has_room && has_columns && bias.rank() >= 1 && bias.rank() <= result.rank() &&
-           bias.dim(-1) == result.dim(-1) && product(*bias.shape) == result.dim(-1);
+    return has_room && axis && bias.rank() >= static_cast<size_t>(-*axis) && bias.rank() <= result.rank() &&
+           bias.dim(*axis) == result.dim(*axis) && product(*bias.shape) == result.dim(*axis);
 }
 
-Rule matmul_bias() {
-    return {product_of("MatMul") + constant("bias"), is_column_bias, [](const Match& match, Builder& builder) {
+/// A float convolution has taken its bias before this pass. One of codes shows it only once its scales are fused.
+Rule bias(std::string_view name) {
+    return {product_of(name) + constant("bias"), is_column_bias, [](const Match& match, Builder& builder) {
                 const Node& product = match.node("product");
-                const Tensor& bias = match["bias"]->constant();
-                Edge* vector = builder.constant(reshaped(bias, {bias.shape().back()}));
+                const Tensor& given = match["bias"]->constant();
+                Edge* vector = builder.constant(reshaped(given, {static_cast<int64_t>(given.element_count())}));
                 return builder.add_like(product, inputs_with(product, kBiasInput, vector)).output();
             }};
 }
@@ -106,16 +116,17 @@ Rule activation(std::string_view name, const Target& target) {
 }  // namespace
 
 void fuse_biases(Graph& graph, const Target& target, Tally& tally) {
-    rewrite(graph, {{"matmul_bias", fusion(target, "MatMul", matmul_bias())}}, tally);
+    rewrite(graph, {{"matmul_bias", fusion(target, "MatMul", bias("MatMul"))}}, tally);
 }
 
 void fuse_epilogues(Graph& graph, const Target& target, Tally& tally) {
     const std::vector<NamedRule> rules{
-        {"matmul_bias", fusion(target, "MatMul", matmul_bias())},
+        {"matmul_bias", fusion(target, "MatMul", bias("MatMul"))},
         {"matmul_residual", fusion(target, "MatMul", residual("MatMul", target))},
         {"transposed_residual", fusion(target, "MatMul", residual_after_transpose(target))},
         {"matmul_activation", fusion(target, "MatMul", activation("MatMul", target))},
         {"matmul_gate", fusion(target, "MatMul", gate(target))},
+        {"conv_bias", fusion(target, "Conv", bias("Conv"))},
         {"conv_residual", fusion(target, "Conv", residual("Conv", target))},
         {"conv_activation", fusion(target, "Conv", activation("Conv", target))},
     };

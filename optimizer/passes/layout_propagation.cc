@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "graph/edge_layout.h"
 #include "graph/ops/tensor/reshaping.h"
 #include "optimizer/passes/passes.h"
 
@@ -49,8 +50,7 @@ Layout layout_for_reader(const Edge& edge, size_t rank) {
 bool regroups_pixels(const Node& reshape) {
     const Edge& input = *reshape.input(0);
     const Dim channels = input.facts.dim(1);
-    return !input.layout.is_row_major() && input.layout == Layout::channels_last(input.facts.rank().value_or(0)) &&
-           channels.is_constant() && reshape.output()->facts.dim(1) == channels;
+    return is_channels_last(input) && channels.is_constant() && reshape.output()->facts.dim(1) == channels;
 }
 
 Layout choose_layout(const Node& node, const Edge& output, size_t rank, const FixedLayout& fixed_layout) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/edge_layout.h"
 #include "graph/ops/quantized/byte_arithmetic.h"
 #include "graph/ops/quantized/quantization.h"
 #include "kernels/cuda/elementwise/elementwise.h"
@@ -66,6 +67,12 @@ Job plan_dynamic_quantization(const Signature& signature) {
     return quantize_dynamically(signature.output.element_count());
 }
 
+/// It keeps the layout of an image.
+Kernel bind_dynamic_quantization(const BindRequest& request) {
+    const Access access = is_channels_last(*request.node.input(0)) ? kChannelsLast : kRowMajor;
+    return kernel_of({access}, access, plan_dynamic_quantization);
+}
+
 Kernel code_arithmetic(BinaryKind kind) {
     const auto plan = [kind](const Signature& signature) {
         const auto& [left, right, output] = signature.node.parameters.as<ByteArithmeticParameters>();
@@ -84,7 +91,7 @@ std::vector<KernelEntry> quantization_entries() {
     return {
         {"QuantizeLinear", bind_quantize, is_convertible, unsupported_conversion},
         {"DequantizeLinear", bind_dequantize, is_convertible, unsupported_conversion},
-        {"DynamicQuantizeLinear", kernel_of({kRowMajor}, kRowMajor, plan_dynamic_quantization), is_convertible},
+        {"DynamicQuantizeLinear", bind_dynamic_quantization, is_convertible},
         {"QuantizedAdd", code_arithmetic(BinaryKind::kAdd), is_device_code},
         {"QuantizedMul", code_arithmetic(BinaryKind::kMultiply), is_device_code},
         {"LookUpCodes", kernel_of({kAnyStrides, kRowMajor}, kAnyStrides, plan_lookup, {0}), is_device_code},

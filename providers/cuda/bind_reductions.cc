@@ -1,5 +1,6 @@
 // Reductions, scans, softmax and normalisations.
 
+#include "graph/edge_layout.h"
 #include "graph/ops/math/reductions.h"
 #include "graph/ops/nn/normalizations.h"
 #include "kernels/cuda/elementwise/elementwise.h"
@@ -100,8 +101,7 @@ Job plan_nhwc_group_normalization(const Signature& signature) {
 
 /// It keeps the layout of its input.
 Kernel bind_group_normalization(const BindRequest& request) {
-    const Edge& input = *request.node.input(0);
-    if (!input.layout.is_row_major() && input.layout == Layout::channels_last(input.facts.rank().value_or(0))) {
+    if (is_channels_last(*request.node.input(0))) {
         return kernel_of({kChannelsLast, kRowMajor}, kChannelsLast, plan_nhwc_group_normalization, {0});
     }
     return in_place(plan_group_normalization);

@@ -5,7 +5,7 @@ Scales are powers of two, so that fused and separate operators round alike and c
 
 import numpy as np
 
-from tests.optimizer.plants import FUSION, SHARED, SIZE, drawn, plant
+from tests.optimizer.plants import FUSION, SHARED, SIZE, channel_constant, drawn, plant
 from tests.support import element_type
 
 FLOAT = element_type("float32")
@@ -89,6 +89,12 @@ def scaled_sums(g, x, miss):
     sums = inner + g.draw.integers(shape, -999, 999, "int32") if g.draw.chance(0.5) else inner
     shape = {"another axis": (SIZE, 1), "raised rank": (1,) * (5 - len(shape)) + shape}.get(miss, shape)
     return g.Cast(sums, to=FLOAT) * (channel_scales(g) / 32).reshape(shape), inner
+
+
+@plant(*SHARED, "another axis", "raised rank", "per pixel", "overridable")
+def conv_bias(g, x, miss):
+    inner = g.Cast(integer_sums(g, x, "ConvInteger", miss), to=FLOAT) * (channel_scales(g) / 32).reshape(SIZE, 1, 1)
+    return inner + channel_constant(g, miss), inner
 
 
 @plant("overridable", "two bits")

@@ -24,6 +24,12 @@ def shuffle_channels(g, y):
     return g.node("Split", shuffled, axis=1, outputs=2)[1]
 
 
+def quantise_dynamically(g, y):
+    codes, scale, zero_point = g.node("DynamicQuantizeLinear", y, outputs=3)
+    sums = g.ConvInteger(codes, g.draw.integers((SIZE, SIZE, 3, 3), 0, 9, "uint8"), zero_point, pads=[1] * 4)
+    return g.Cast(sums, to=element_type("float32")) * (scale * g.weights(SIZE, 1, 1))
+
+
 # Each keeps the number of axes and of channels, so that a second convolution can follow.
 BETWEEN = {
     "elementwise": lambda g, y: g.Abs(y) * g.Cos(y),
@@ -115,6 +121,17 @@ def test_a_reshape_of_the_pixels_keeps_the_channels_last(capfd):
     steps = capfd.readouterr().err.partition("a new plan has")[2]
     assert "Cos" in steps
     assert "Copy" not in steps.partition("Cos")[2]
+
+
+def test_dynamic_quantisation_keeps_the_channels_last(capfd):
+    graph = Graph()
+    pooled = graph.MaxPool(LAYER.input(graph), kernel_shape=[2, 2])
+    model = graph.build(graph.GlobalAveragePool(quantise_dynamically(graph, pooled)))
+    check_model(model, levels=["all"])
+    open_session(model, log_severity_level=0, log_verbosity_level=2).run(None, model.feeds)
+    steps = capfd.readouterr().err.partition("a new plan has")[2]
+    assert "DynamicQuantizeLinear" in steps
+    assert "Copy" not in steps.partition("MaxPool")[2]
 
 
 def test_reorders_appear_only_at_the_borders(optimize):

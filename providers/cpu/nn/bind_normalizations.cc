@@ -1,5 +1,6 @@
 // Softmax, and normalisations over layers, instances, groups and windows of channels.
 
+#include "graph/edge_layout.h"
 #include "graph/ops/axes.h"
 #include "graph/ops/nn/normalizations.h"
 #include "kernels/cpu/elementwise/elementwise.h"
@@ -137,9 +138,7 @@ Routine prepare_group_normalization(const Signature& signature) {
 Kernel bind_group_normalization(const Node& node) {
     const Edge& input = *node.input(0);
     const Dim channels = input.facts.dim(1);
-    const bool is_channels_last =
-        !input.layout.is_row_major() && input.layout == Layout::channels_last(input.facts.rank().value_or(0));
-    if (is_channels_last && input.facts.type == ElementType::kFloat32 && channels.is_constant() &&
+    if (is_channels_last(input) && input.facts.type == ElementType::kFloat32 && channels.is_constant() &&
         channels.value() >= NhwcGroupNormalization::kLeastChannels) {
         return {{kChannelsLast, kRowMajor, kRowMajor}, kChannelsLast, prepare_pixel_group_normalization};
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/tensor/narrow_types.h"
+#include "graph/edge_layout.h"
 #include "graph/ops/quantized/byte_arithmetic.h"
 #include "graph/ops/quantized/quantization.h"
 #include "kernels/cpu/elementwise/elementwise.h"
@@ -126,6 +127,12 @@ Routine prepare_dynamic_quantization(const Signature& signature) {
     return {execute, dynamic_quantization_scratch(signature.threads)};
 }
 
+/// The order of the elements is nothing to it, so an image between convolutions stays as it lies.
+Kernel bind_dynamic_quantization(const Node& node) {
+    const Access access = is_channels_last(*node.input(0)) ? kChannelsLast : kRowMajor;
+    return {{access}, access, prepare_dynamic_quantization};
+}
+
 /// The codes in a tensor whose bytes may each hold several.
 Geometry unpacked_codes(const Geometry& stored, int64_t codes_per_byte) {
     Shape shape = stored.shape;
@@ -164,7 +171,7 @@ std::vector<KernelEntry> quantization_entries() {
     return {
         {"QuantizeLinear", bind_quantize},
         {"DequantizeLinear", bind_dequantize},
-        {"DynamicQuantizeLinear", Kernel{{kRowMajor}, kRowMajor, prepare_dynamic_quantization}},
+        {"DynamicQuantizeLinear", bind_dynamic_quantization},
         {"QuantizedAdd", bind_byte_arithmetic<BinaryKind::kAdd>},
         {"QuantizedMul", bind_byte_arithmetic<BinaryKind::kMultiply>},
         {"LookUpCodes", Kernel{{kAnyStrides, kUnread}, kAnyStrides, prepare_lookup}},
