@@ -17,8 +17,8 @@ endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
     find_program(SARDONYX_CCACHE ccache)
     if(SARDONYX_CCACHE)
-        # With relative paths, checkouts in different places share their results.
-        set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${SARDONYX_CCACHE})
+        # With relative paths, checkouts in different places share their results, also with debug information.
+        set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${SARDONYX_CCACHE})
     endif()
 endif()
 
